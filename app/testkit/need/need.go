@@ -1,0 +1,67 @@
+// Package need states what a test needs from the machine, and waits for conditions.
+package need
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// Missing skips the test, naming what to install. In CI, which installs everything, it fails instead.
+func Missing(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("this test needs %s", what)
+	}
+	t.Skipf("this test needs %s", what)
+}
+
+// Program returns the path of a system program, which the named package provides.
+func Program(t testing.TB, name, pkg string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, name+" (package "+pkg+")")
+	}
+	return path
+}
+
+// Slow skips the test unless it runs under `make test-all`.
+func Slow(t testing.TB) {
+	t.Helper()
+	if os.Getenv("LINCO_TEST_ALL") == "" {
+		t.Skip("slow: runs under `make test-all`")
+	}
+}
+
+// Root returns the top of the source tree, found upwards from the working directory.
+func Root() string {
+	dir, _ := os.Getwd()
+	for dir != filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+		dir = filepath.Dir(dir)
+	}
+	panic("tests and benchmarks must run inside the source tree")
+}
+
+// Cache returns a path in the ignored folder that holds what tests fetch.
+func Cache(elem ...string) string {
+	return filepath.Join(append([]string{Root(), ".cache"}, elem...)...)
+}
+
+// Patience is how long a test waits for a condition. It is long because only a failing test ever spends it.
+const Patience = 90 * time.Second
+
+// Until waits for the condition, and fails the test if it does not come.
+func Until(t testing.TB, what string, met func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(Patience); !met(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package approval
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+)
+
+// Title names the request in a few words, such as "Bash in shop".
+func (r Request) Title() string {
+	what := r.Tool
+	switch r.Kind {
+	case Trust:
+		if len(r.Paths) == 1 {
+			return "Trust " + filepath.Base(r.Paths[0]) + "?"
+		}
+		return fmt.Sprintf("Trust %d projects?", len(r.Paths))
+	case Bypass:
+		what = "Yolo mode"
+	case Questions:
+		what = "Question"
+	case Plan:
+		what = "Plan"
+	}
+	if r.Project == "" {
+		return what
+	}
+	return what + " in " + filepath.Base(r.Project)
+}
+
+// Subject is what the request is about: the command, the files or the question. It may have many lines.
+func (r Request) Subject() string {
+	switch {
+	case r.Command != "":
+		return r.Command
+	case len(r.Questions) > 0:
+		return r.Questions[0].Text
+	case len(r.Paths) > 0:
+		names := make([]string, len(r.Paths))
+		for i, p := range r.Paths {
+			names[i] = p
+			if rel, err := filepath.Rel(r.Project, p); err == nil && r.Kind == Permission && filepath.IsLocal(rel) {
+				names[i] = rel
+			}
+		}
+		return strings.Join(names, ", ")
+	default:
+		return r.Detail
+	}
+}
+
+// Body is everything that a person must be able to read before answering, as plain text.
+func (r Request) Body() string {
+	subject := r.Subject()
+	parts := []string{subject}
+	if len(r.Questions) > 0 {
+		parts = parts[:0]
+		for _, q := range r.Questions {
+			lines := []string{q.Text}
+			for i, o := range q.Options {
+				lines = append(lines, strings.TrimSuffix(fmt.Sprintf("%d. %s: %s", i+1, o.Label, o.Description), ": "))
+			}
+			parts = append(parts, strings.Join(lines, "\n"))
+		}
+	}
+	if r.Detail != "" && r.Detail != subject {
+		parts = append(parts, r.Detail)
+	}
+	if r.Diff != "" {
+		parts = append(parts, r.Diff)
+	}
+	return strings.Join(parts, "\n\n")
+}
+
+// Warning joins the reasons to think twice. It is empty when there are none.
+func (r Request) Warning() string {
+	reasons := r.Dangers
+	if r.Outside {
+		reasons = append(reasons[:len(reasons):len(reasons)], "reaches outside the project")
+	}
+	return strings.Join(reasons, "; ")
+}
+
+// HowToAnswer tells a chat without buttons what to type.
+func (r Request) HowToAnswer() string {
+	switch {
+	case r.LocalOnly:
+		return fmt.Sprintf("Only the computer can approve this: use the tray, or run `linco-tray approve %s` there.", r.ID)
+	case len(r.Questions) > 1:
+		return fmt.Sprintf("Reply `/answer %s <number or text>`, with `|` between the answers, or `/deny %[1]s`.", r.ID)
+	case r.Kind == Questions:
+		return fmt.Sprintf("Reply `/answer %s <number or text>` or `/deny %[1]s`.", r.ID)
+	default:
+		return fmt.Sprintf("Reply `/allow %s` or `/deny %[1]s [reason]`.", r.ID)
+	}
+}
+
+// CanRemember reports whether "Approve for this chat" applies.
+func (r Request) CanRemember() bool {
+	return r.Kind == Permission && r.Chat != "" && !r.Once && !r.PersonOnly && !r.LocalOnly
+}

@@ -1,0 +1,158 @@
+// Package event is the vocabulary that flows from an agent, through its chat, to a channel.
+// It is all that agents and channels have in common.
+package event
+
+import (
+	"io"
+	"time"
+
+	"linco-tray/bridge/approval"
+)
+
+// Event is one of the types in this package. Receivers ignore those that they have no use for.
+type Event interface{ event() }
+
+// Text is the next piece of the agent's reply.
+type Text struct{ Delta string }
+
+// Thinking is the next piece of the model's reasoning.
+type Thinking struct{ Delta string }
+
+// ToolCall announces a tool step. The chat sets Started and bounds Input.
+type ToolCall struct {
+	ID, Name string
+	Input    string
+	Started  time.Time
+}
+
+// ToolResult ends a tool step. The chat fills in Name and the times from the call, and bounds Output.
+type ToolResult struct {
+	ID, Name       string
+	Output         string
+	Failed         bool
+	Started, Ended time.Time
+}
+
+// Notice is passing news that is no part of the answer, such as a place in the queue or a retry.
+type Notice struct{ Text string }
+
+// Conversation gives the id under which the agent can resume this conversation. Send it as soon as resuming would work.
+type Conversation struct{ ID string }
+
+// Usage is the tokens that one turn, or one step of it, used. The chat adds them up.
+type Usage struct{ Input, Output, CacheRead, CacheWrite int64 }
+
+// CompactionPhase is how far a compaction has come.
+type CompactionPhase string
+
+// The phases.
+const (
+	CompactionStarted   CompactionPhase = "started"
+	CompactionCompleted CompactionPhase = "completed"
+	CompactionFailed    CompactionPhase = "failed"
+)
+
+// Compaction reports that the agent is shortening its context.
+type Compaction struct {
+	Phase  CompactionPhase
+	Manual bool
+	Error  string
+}
+
+// Idle ends work that the agent began by itself, between prompts. It goes no further than the chat.
+type Idle struct{ Err error }
+
+func (Text) event()         {}
+func (Thinking) event()     {}
+func (ToolCall) event()     {}
+func (ToolResult) event()   {}
+func (Notice) event()       {}
+func (Conversation) event() {}
+func (Usage) event()        {}
+func (Compaction) event()   {}
+func (Idle) event()         {}
+
+// The events below come from the chat, never from an agent.
+
+// Loaded describes the chat. It is the first event after the chat comes into memory.
+type Loaded struct {
+	ID, Agent, Conversation            string
+	Workspace, RuntimeDir, Attachments string
+	Images                             bool // the agent takes images
+}
+
+// Started says that the message has left the queue and the agent is working on it.
+type Started struct{}
+
+// Asked shows a request that waits for a person.
+type Asked struct{ Request approval.Request }
+
+// Settled withdraws a request that Asked showed on the same reply.
+type Settled struct {
+	Request approval.Request
+	Answer  approval.Answer
+}
+
+// Result is a command's answer for programs; End has the one for people. Data marshals to JSON.
+type Result struct {
+	Command string
+	Data    any
+}
+
+// Choices offers commands to pick from. End lists them too, for channels without buttons.
+type Choices struct {
+	Of    string // what is being chosen: "model", "effort", "project", "session", "agent" or "profile"
+	Items []Choice
+}
+
+// Choice is one button.
+type Choice struct {
+	Label, Value string
+	Command      string // the message that picks it
+	Current      bool
+}
+
+// Reference is a local file that an answer links to.
+type Reference struct {
+	Name, Path, Relative string
+	Command              string // the message that fetches it
+}
+
+// File is a file to send. Content is the open file that was judged; the channel closes it when done.
+type File struct {
+	Reference
+	MIME    string
+	Size    int64
+	Content interface {
+		io.ReaderAt
+		io.Closer
+	}
+}
+
+// Reason is why a turn ended.
+type Reason string
+
+// The reasons.
+const (
+	Completed Reason = "completed"
+	Failed    Reason = "error"
+	Cancelled Reason = "cancelled"
+)
+
+// End is a message's one outcome, and the last event of its reply.
+type End struct {
+	Reason       Reason      `json:"reason"`
+	Text         string      `json:"text"`            // the whole answer as Markdown, errors included; never empty
+	Error        string      `json:"error,omitempty"` // the cause alone, when Reason is Failed
+	Conversation string      `json:"conversation,omitempty"`
+	References   []Reference `json:"references,omitempty"`
+}
+
+func (Loaded) event()  {}
+func (Started) event() {}
+func (Asked) event()   {}
+func (Settled) event() {}
+func (Result) event()  {}
+func (Choices) event() {}
+func (File) event()    {}
+func (End) event()     {}

@@ -1,0 +1,58 @@
+// Package status holds the values that describe the bridge to the tray, the page and the command line.
+package status
+
+import (
+	"time"
+
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
+)
+
+// Snapshot is the bridge at one moment. Nothing in it changes afterwards.
+type Snapshot struct {
+	Links        []Link             `json:"links"`
+	Chats        []Chat             `json:"chats"`    // those in memory, latest first
+	Requests     []approval.Request `json:"requests"` // oldest first
+	Mode         approval.Mode      `json:"mode"`     // for new chats
+	YoloFromChat bool               `json:"yoloFromChat"`
+}
+
+// Link is one account's connection.
+type Link struct {
+	ID     string            `json:"id"`
+	Label  string            `json:"label"`
+	Local  bool              `json:"local,omitempty"` // the test page, which is no account
+	State  channel.LinkState `json:"state"`
+	Detail string            `json:"detail,omitempty"` // the cause and the next step, when not connected
+}
+
+// ChatState is what a chat is doing.
+type ChatState string
+
+// The states.
+const (
+	Idle     ChatState = "idle"
+	Working  ChatState = "working"
+	Waiting  ChatState = "waiting" // working, and a request is open
+	Stopping ChatState = "stopping"
+)
+
+// Chat is one conversation.
+type Chat struct {
+	ID      string          `json:"id"`
+	Address channel.Address `json:"address"`
+	Title   string          `json:"title"` // the start of its first message
+	Project string          `json:"project"`
+	Mode    approval.Mode   `json:"mode"`
+	State   ChatState       `json:"state"`
+	Queued  int             `json:"queued"`
+	Active  time.Time       `json:"active"`
+}
+
+// Alert is news for the person at the desk.
+type Alert struct {
+	Title, Text string // outside text may be in either
+	// BackToManual adds a button that sets Chat, or every chat if Chat is empty, to manual.
+	BackToManual bool
+	Chat         string
+}
