@@ -1,0 +1,112 @@
+package linco
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+	"time"
+)
+
+// The channel names with behaviour of their own. Any other name speaks the same protocol and needs a URL.
+const (
+	hosted     = "linco"
+	openSource = "linco-demo"
+)
+
+// ErrReload, as the cause of Run's context, tells the server that we leave for new settings and not for good.
+var ErrReload = errors.New("the settings changed")
+
+// Config describes one account. It is comparable with ==, and a zero number means its default.
+type Config struct {
+	Channel, Account, Agent string
+	URL                     string // DefaultURL if empty
+	AppID, AppSecret        string
+	AgentID                 string // echoed where a message names none; "main" if empty
+	Profile                 string // the Hermes profile or OpenClaw agent for messages that name none
+	AllowInsecure           bool   // permits ws://
+
+	Device               Device
+	Version, InstallType string
+	SelfUpdate           bool
+
+	ReconnectMin, ReconnectMax time.Duration // 1 s and 30 s
+	Heartbeat                  time.Duration // 30 s
+	ConnectTimeout             time.Duration // 15 s
+	PongTimeout                time.Duration // how long a server that owes us a pong may be silent; 14 s
+	MaxFrame                   int64         // the largest frame taken from the server; 350 MiB
+	MaxOutbox                  int           // bytes of unconfirmed frames kept in full; 8 MiB
+}
+
+// Device names this computer to the server.
+type Device struct{ ID, Name string }
+
+// DefaultURL returns where a channel connects unless told otherwise, or "" if it has no such place.
+func DefaultURL(channel, agent string) string {
+	switch channel {
+	case hosted:
+		return "wss://app.lincotalk.com/socket/ai/" + agent
+	case openSource:
+		return "ws://127.0.0.1:3300/bridge/ws/" + agent
+	default:
+		return ""
+	}
+}
+
+func (c Config) withDefaults() Config {
+	c.URL = cmp.Or(strings.TrimSpace(c.URL), DefaultURL(c.Channel, c.Agent))
+	c.AgentID = cmp.Or(c.AgentID, "main")
+	c.ReconnectMin = positiveOr(c.ReconnectMin, time.Second)
+	c.ReconnectMax = max(c.ReconnectMin, positiveOr(c.ReconnectMax, 30*time.Second))
+	c.Heartbeat = positiveOr(c.Heartbeat, 30*time.Second)
+	c.ConnectTimeout = positiveOr(c.ConnectTimeout, 15*time.Second)
+	c.PongTimeout = positiveOr(c.PongTimeout, 14*time.Second)
+	c.MaxFrame = positiveOr(c.MaxFrame, 350<<20)
+	c.MaxOutbox = positiveOr(c.MaxOutbox, 8<<20)
+	return c
+}
+
+func positiveOr[N ~int | ~int64](n, fallback N) N {
+	if n > 0 {
+		return n
+	}
+	return fallback
+}
+
+// Check says why the account cannot connect as it is set up. It does no I/O, and its error holds no secret.
+func (c Config) Check() error {
+	_, err := c.withDefaults().endpoint()
+	return err
+}
+
+// endpoint returns the address to dial, credentials included.
+func (c Config) endpoint() (string, error) {
+	if c.AppID == "" || c.AppSecret == "" {
+		return "", errors.New("The account has no appId or no appSecret. Run `linco-tray init --token …` with the token from the chat service.")
+	}
+	if c.URL == "" {
+		return "", fmt.Errorf("The channel %q has no address. Set the account's wsUrl.", c.Channel)
+	}
+	u, err := url.Parse(c.URL) // its error would quote the address, which may hold a token
+	switch {
+	case err != nil || u.Host == "" || u.User != nil || u.Scheme != "wss" && u.Scheme != "ws":
+		return "", errors.New("The account's wsUrl is not a WebSocket address. Write it as wss://host/path.")
+	case u.Scheme == "ws" && !c.AllowInsecure:
+		return "", fmt.Errorf("ws://%s is not encrypted. Use wss://, or set the account's allowInsecureWs for local debugging.", u.Host)
+	}
+	query := u.Query()
+	query.Del("appId")
+	query.Del("appSecret")
+	query.Set("token", c.AppID+":"+c.AppSecret)
+	u.RawQuery = query.Encode()
+	return u.String(), nil
+}
+
+// redact removes the secret from text that a server, a proxy or a library wrote.
+func (c Config) redact(s string) string {
+	if c.AppSecret == "" {
+		return s
+	}
+	return strings.NewReplacer(c.AppSecret, "[redacted]", url.QueryEscape(c.AppSecret), "[redacted]").Replace(s)
+}
