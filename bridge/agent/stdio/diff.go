@@ -1,0 +1,64 @@
+package stdio
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/aymanbagabas/go-udiff"
+)
+
+// maxCompared is the largest file that is read to show an edit in its context.
+const maxCompared = 8 << 20
+
+// Diff is the unified diff of one file. It is empty when nothing changes.
+func Diff(path, before, after string) string { return udiff.Unified(path, path, before, after) }
+
+// WriteDiff shows what writing content to the file would change.
+// Where the present text cannot be shown, it says so and shows all of the new text.
+func WriteDiff(path, content string) string {
+	before, err := readText(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Sprintf("This replaces a file that cannot be shown (%v).\n%s", err, Diff(path, "", content))
+	}
+	return Diff(path, before, content)
+}
+
+// ReplaceDiff shows what replacing old with replacement in the file would change: the first match, or all.
+// Where old is not found as it stands, or the file cannot be read, it compares just the two pieces.
+func ReplaceDiff(path, old, replacement string, all bool) string {
+	if old == "" {
+		return WriteDiff(path, replacement)
+	}
+	before, _ := readText(path)
+	if !strings.Contains(before, old) {
+		before = strings.ReplaceAll(before, "\r\n", "\n") // agents quote CRLF files with plain newlines
+	}
+	count, scope := 1, "one match"
+	if all {
+		count, scope = -1, "every match"
+	}
+	if !strings.Contains(before, old) {
+		return fmt.Sprintf("This replaces %s of the text below, shown without its context.\n%s", scope, Diff(path, old+"\n", replacement+"\n"))
+	}
+	return Diff(path, before, strings.Replace(before, old, replacement, count))
+}
+
+func readText(path string) (string, error) {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular(): // reading a FIFO or a device may never end
+		return "", errors.New("it is not an ordinary file")
+	case info.Size() > maxCompared:
+		return "", fmt.Errorf("it is over %d MiB", maxCompared>>20)
+	}
+	data, err := os.ReadFile(path)
+	if text := string(data); !strings.Contains(text, "\x00") {
+		return text, err
+	}
+	return "", errors.New("it is not text")
+}
