@@ -1,0 +1,161 @@
+//go:build linux || darwin
+
+package proc
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"linco-tray/app/testkit/need"
+)
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// atLogin returns a Runner as a start at login has it: a bare PATH, and bash with these start-up lines.
+func atLogin(t *testing.T, rc string) (*Runner, string) {
+	home := t.TempDir()
+	write(t, filepath.Join(home, ".bash_profile"), ". ~/.bashrc\n")
+	write(t, filepath.Join(home, ".bashrc"), "case $- in *i*) ;; *) return;; esac\necho >>~/probes\n"+rc)
+	r := runner(t, "")
+	r.fixed, r.env = false, []string{"HOME=" + home, "PATH=/usr/bin:/bin", "SHELL=" + need.Program(t, "bash", "bash")}
+	return r, home
+}
+
+func TestFindsProgramsFromALoginStart(t *testing.T) {
+	r, home := atLogin(t, `echo Welcome; PATH="$HOME/my tools:.:$PATH"`)
+	write(t, filepath.Join(home, "my tools/an-agent"), "#!/usr/bin/env its-runtime\n")
+	write(t, filepath.Join(home, "my tools/its-runtime"), "#!/bin/sh\necho ran\n")
+	write(t, filepath.Join(home, ".local/bin/usual"), "")
+
+	if _, err := r.LookPath(t.Context(), "sh"); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := os.Stat(filepath.Join(home, "probes")); err == nil {
+		t.Error("asked the shell about a program on the inherited PATH")
+	}
+	cmd, err := r.Command(t.Context(), "an-agent")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if out, err := cmd.Output(); string(out) != "ran\n" {
+		t.Errorf("output %q, %v", out, err)
+	}
+	if slices.Contains(filepath.SplitList(getenv(cmd.Env, "PATH")), ".") {
+		t.Error("the child's PATH has a relative folder")
+	}
+	for program, found := range map[string]bool{"usual": true, "~/.local/bin/usual": true, "absent": false, "/absent/sh": false, "": false} {
+		if _, err := r.LookPath(t.Context(), program); found && err != nil || !found && !errors.Is(err, exec.ErrNotFound) {
+			t.Errorf("%q: %v", program, err)
+		}
+	}
+	if probes, _ := os.ReadFile(filepath.Join(home, "probes")); len(probes) != 1 {
+		t.Errorf("asked the shell %d times", len(probes))
+	}
+}
+
+func TestAHangingShell(t *testing.T) {
+	t.Parallel()
+	r, home := atLogin(t, "cd; "+stubborn)
+	r.Warm()
+	hanging := noted(t, home)
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := r.LookPath(ended, "sh"); err != nil {
+		t.Errorf("a program on the inherited PATH: %v", err)
+	}
+	if _, err := r.Command(t.Context(), "sh"); err != nil {
+		t.Error(err)
+	}
+	need.Until(t, "the shell is gone", func() bool { return !alive(hanging) })
+}
+
+func TestChildrenGetNoSecrets(t *testing.T) {
+	kept := []string{"ANTHROPIC_API_KEY=theirs", "LINCO_HOME=/h", "WORD=cabs", "EMPTY=", "PATH=/usr/bin:/bin"}
+	r := New(Options{Hide: []string{"first-secret", "ab", ""}, Env: append([]string{
+		"LINCO_TOKEN=id:from-env", "LINCO_APP_SECRET=x", "LINCO_CLAUDE_APP_ID=y", "LINCO_HERMES_API_KEY=z", "CLAUDECODE=1",
+		"COPY=id:from-env", "URL=wss://host/?t=first-secret", "SHORT=ab", "LATER=second-secret",
+	}, kept...)})
+	defer r.Close()
+	r.Hide("second-secret")
+	found, err := r.Command(t.Context(), "env")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, cmd := range []*exec.Cmd{found, exec.Command(found.Path)} {
+		var out strings.Builder
+		cmd.Stdout = &out
+		p, err := r.Start(cmd)
+		if err != nil {
+			t.Fatal(err)
+		}
+		<-p.Done()
+		got := slices.DeleteFunc(strings.Fields(out.String()), func(e string) bool { return isVariable(e, markVariable) })
+		if !slices.Equal(got, kept) {
+			t.Errorf("the child saw %q", got)
+		}
+	}
+}
+
+func TestOpen(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("would open a real window")
+	}
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "xdg-open"), "#!/bin/sh\necho \"$1$LINCO_TOKEN\" >>\"$0.log\"\n")
+	t.Setenv("PATH", dir)
+	t.Setenv("LINCO_TOKEN", "secret")
+	for _, bad := range []string{"--help", ".", "file:///", filepath.Join(dir, "xdg-open")} {
+		if Open(bad) == nil {
+			t.Errorf("opened %q", bad)
+		}
+	}
+	const address = "http://127.0.0.1/?a=$(b)&c"
+	if err := Open(address); err != nil {
+		t.Fatal(err)
+	}
+	need.Until(t, "the opener has the address and no secret", func() bool {
+		got, _ := os.ReadFile(filepath.Join(dir, "xdg-open.log"))
+		return string(got) == address+"\n"
+	})
+}
+
+func TestBatchLine(t *testing.T) {
+	got, err := batchLine(`C:\a b\x.cmd`, []string{`" & calc`, `%PATH%`, `dir\`, `\"`, ``})
+	want := `cmd.exe /d /e:on /v:off /s /c ""C:\a b\x.cmd" """ & calc" "%%cd:~,%PATH%%cd:~,%" "dir\\" "\\""" """`
+	if got != want || err != nil {
+		t.Errorf("got  %s, %v\nwant %s", got, err, want)
+	}
+	if _, err := batchLine("x.cmd", []string{"a\ncalc"}); err == nil {
+		t.Error("passed a line break to cmd.exe")
+	}
+}
+
+func TestBypassShim(t *testing.T) {
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "node"), "")
+	shim := filepath.Join(dir, "tool.cmd")
+	for text, want := range map[string][]string{
+		"SET \"_prog=node\"\r\ntitle %COMSPEC% & \"%_prog%\"  \"%dp0%\\lib\\cli.js\" %*\r\n": {dir + "/node", dir + "/lib/cli.js", "arg"},
+		"CALL :find_dp0\r\n\"%dp0%\\lib\\tool.exe\"   %*\r\n":                                {dir + "/lib/tool.exe", "arg"},
+		"SET \"_prog=python\"\r\n\"%_prog%\"  \"%dp0%\\lib\\cli.py\" %*\r\n":                 {shim, "arg"},
+		"@echo off\r\njava -jar tool.jar %*\r\n":                                             {shim, "arg"},
+	} {
+		write(t, shim, text)
+		file, args := runner(t, "").bypassShim(shim, []string{"arg"}, nil)
+		if got := append([]string{file}, args...); !slices.Equal(got, want) {
+			t.Errorf("%q runs %q", text, got)
+		}
+	}
+}

@@ -1,0 +1,48 @@
+package proc
+
+import (
+	"bytes"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// endWithUs does nothing: macOS has no parent-death signal, so leftovers wait for Sweep.
+func endWithUs(*syscall.SysProcAttr) {}
+
+func bootID() string {
+	id, _ := unix.Sysctl("kern.bootsessionuuid")
+	return id
+}
+
+func processes() ([]entry, error) {
+	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	table := make([]entry, len(all))
+	for i := range all {
+		table[i] = toEntry(&all[i])
+	}
+	return table, err
+}
+
+func lookUp(pid int) (entry, bool) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return entry{}, false
+	}
+	return toEntry(info), true
+}
+
+func toEntry(info *unix.KinfoProc) entry {
+	const zombie = 5 // SZOMB in sys/proc.h
+	pid := int(info.Proc.P_pid)
+	session, _ := unix.Getsid(pid)
+	return entry{
+		identity: identity{PID: pid, Start: uint64(info.Proc.P_starttime.Nano())},
+		parent:   int(info.Eproc.Ppid), session: session, dead: info.Proc.P_stat == zombie,
+	}
+}
+
+func hasVariable(pid int, variable string) bool {
+	argsAndEnv, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return bytes.Contains(argsAndEnv, []byte("\x00"+variable+"\x00"))
+}
