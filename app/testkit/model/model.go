@@ -44,6 +44,9 @@ type format interface {
 func formats() []format {
 	return []format{
 		anthropic{},
+		responses{},
+		completions{},
+		gemini{},
 	}
 }
 
