@@ -1,0 +1,190 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"mime"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+
+	"github.com/google/uuid"
+
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel/page"
+)
+
+// maxText bounds a message's text and any JSON request.
+const maxText = 4 << 20
+
+func here() approval.Origin { return approval.Origin{Local: true, Via: page.Name} }
+
+func (st *site) routes() http.Handler {
+	api := http.NewServeMux()
+	api.Handle("POST /api/hello", JSON(st.hello))
+	api.HandleFunc("GET /api/feed", st.feed)
+	api.Handle("POST /api/requests/{id}", JSON(st.answer))
+	api.Handle("POST /api/mode", JSON(st.setMode))
+	api.Handle("POST /api/chats", JSON(st.createChat))
+	api.HandleFunc("POST /api/chats/{key}/messages", func(w http.ResponseWriter, r *http.Request) { respond(w, nil, st.receive(r)) })
+	api.HandleFunc("POST /api/chats/{key}/stop", func(w http.ResponseWriter, r *http.Request) {
+		respond(w, nil, st.chats.Stop(r.PathValue("key")))
+	})
+	api.HandleFunc("POST /api/chats/{key}/remove", func(w http.ResponseWriter, r *http.Request) {
+		respond(w, nil, st.chats.Remove(r.PathValue("key")))
+	})
+	api.Handle("POST /api/files/{id}", JSON(st.offerFile))
+
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /{$}", st.home)
+	mux.HandleFunc("GET /static/{name}", func(w http.ResponseWriter, r *http.Request) {
+		content, err := static.ReadFile("static/" + r.PathValue("name"))
+		if err != nil {
+			http.NotFound(w, r)
+			return
+		}
+		serveAsset(w, r, content)
+	})
+	mux.Handle("POST /pair", JSON(st.pair))
+	mux.HandleFunc("GET /download/{ticket}", st.download)
+	mux.Handle("/api/", st.signedIn(api))
+	for _, v := range st.views {
+		prefix := "/api/views/" + v.Name
+		api.Handle(prefix+"/", http.StripPrefix(prefix, v.API))
+		mux.HandleFunc("GET /views/"+v.Name+".js", func(w http.ResponseWriter, r *http.Request) { serveAsset(w, r, v.Module) })
+	}
+	return st.guard(mux)
+}
+
+// serveAsset names the types itself, because the Windows registry often calls a script plain text.
+func serveAsset(w http.ResponseWriter, r *http.Request, content []byte) {
+	types := map[string]string{".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".html": "text/html"}
+	w.Header().Set("Content-Type", types[path.Ext(r.URL.Path)]+"; charset=utf-8")
+	w.Write(content)
+}
+
+// JSON makes a handler for the page's `call` function. The error's text is shown to the person.
+func JSON[In any](handle func(*http.Request, In) (any, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var in In
+		if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxText)).Decode(&in); err != nil {
+			respond(w, nil, fmt.Errorf("The request could not be read: %w", err))
+			return
+		}
+		out, err := handle(r, in)
+		respond(w, out, err)
+	})
+}
+
+func respond(w http.ResponseWriter, out any, err error) {
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(out) // fails only if the tab has gone
+}
+
+func (st *site) hello(*http.Request, struct{}) (any, error) {
+	agents := []map[string]string{}
+	for _, a := range st.backend.Agents() {
+		agents = append(agents, map[string]string{"name": a.Name, "label": a.Label})
+	}
+	return map[string]any{"agents": agents, "views": append([]View{}, st.views...)}, nil
+}
+
+func (st *site) answer(r *http.Request, a approval.Answer) (any, error) {
+	if !a.Allowed() && a.Verdict != approval.Deny {
+		return nil, fmt.Errorf("%q is not an answer.", a.Verdict)
+	}
+	a.Origin = here()
+	return nil, st.backend.Answer(r.PathValue("id"), a)
+}
+
+// setMode sets one chat's mode or, with no chat, that of all.
+func (st *site) setMode(_ *http.Request, in struct{ Chat, Mode string }) (any, error) {
+	mode, err := approval.ParseMode(in.Mode)
+	if err != nil {
+		return nil, err
+	}
+	if in.Chat == "" {
+		return nil, st.backend.SetMode(mode, here())
+	}
+	chat, err := st.chats.Find(in.Chat)
+	if err != nil {
+		return nil, err
+	}
+	return nil, st.backend.SetChatMode(chat.Address(), mode, here())
+}
+
+func (st *site) createChat(_ *http.Request, in struct{ Agent string }) (any, error) {
+	if !slices.ContainsFunc(st.backend.Agents(), func(a agent.Info) bool { return a.Name == in.Agent }) {
+		return nil, fmt.Errorf("The agent %q is not installed. Choose another.", in.Agent)
+	}
+	return st.chats.Create(in.Agent)
+}
+
+// receive takes a message as a multipart form: a part named "text", and any number named "file".
+func (st *site) receive(r *http.Request) error {
+	id, err := uuid.Parse(r.URL.Query().Get("id"))
+	if err != nil {
+		return fmt.Errorf("The message needs an id: %w", err)
+	}
+	form, err := r.MultipartReader()
+	if err != nil {
+		return fmt.Errorf("The message could not be read: %w", err)
+	}
+	draft, err := st.chats.Compose(r.PathValue("key"))
+	if err != nil {
+		return err
+	}
+	defer draft.Discard()
+	var text []byte
+	for {
+		part, err := form.NextPart()
+		switch {
+		case err == io.EOF: //nolint:errorlint // a form that was cut short gives a wrapped EOF
+			return draft.Send(id.String(), string(text))
+		case err != nil:
+			return fmt.Errorf("The message did not arrive whole: %w", err)
+		case part.FormName() == "file":
+			err = draft.Attach(part.FileName(), part.Header.Get("Content-Type"), part)
+		default:
+			if text, err = io.ReadAll(io.LimitReader(part, maxText+1)); len(text) > maxText {
+				err = fmt.Errorf("The text is over %d MiB. Attach it as a file.", maxText>>20)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// offerFile returns a one-time address for a file, since a download cannot carry the key.
+// The address is empty once the file is no longer held, and the page must ask for it again.
+func (st *site) offerFile(r *http.Request, _ struct{}) (any, error) {
+	id := r.PathValue("id")
+	if !st.chats.Holds(id) {
+		return "", nil
+	}
+	return "/download/" + st.tickets.issue(forDownload, id), nil
+}
+
+func (st *site) download(w http.ResponseWriter, r *http.Request) {
+	id, _ := st.tickets.redeem(forDownload, r.PathValue("ticket"))
+	file, ok := st.chats.Take(id)
+	if !ok {
+		http.Error(w, "This download is over. Click the file in the chat again.", http.StatusGone)
+		return
+	}
+	defer file.Content.Close()
+	// Whatever the file is, it must never run on our origin.
+	h := w.Header()
+	h.Set("Content-Type", "application/octet-stream")
+	h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": file.Name}))
+	h.Set("Content-Length", strconv.FormatInt(file.Size, 10))
+	_, _ = io.Copy(w, io.NewSectionReader(file.Content, 0, file.Size)) // a short body shows as a failed download
+}

@@ -1,0 +1,183 @@
+// Package web serves the test page on the loopback interface. See auth.go for who may use it.
+package web
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"strconv"
+	"sync"
+	"time"
+
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/channel/page"
+	"linco-tray/bridge/status"
+)
+
+//go:embed static
+var static embed.FS
+
+// Backend is the app, as the page sees it. Errors are shown to the person as they are.
+type Backend interface {
+	Snapshot() status.Snapshot
+	// Watch signals, without counting, that the snapshot has changed, until ctx ends.
+	Watch(ctx context.Context) <-chan struct{}
+	Answer(id string, a approval.Answer) error
+	// SetMode sets the mode of every chat, and of new ones.
+	SetMode(approval.Mode, approval.Origin) error
+	SetChatMode(channel.Address, approval.Mode, approval.Origin) error
+	// Agents lists the installed agents, the preferred one first. It is called when a tab connects or starts a chat.
+	Agents() []agent.Info
+	// KeyFile is where the server keeps the secret behind its sign-ins. It is one of the app's own credentials.
+	KeyFile() string
+}
+
+// View is a further screen of the page, with an entry in its side bar. URL("view=" + Name) opens it.
+type View struct {
+	Name  string `json:"name"` // lower-case letters
+	Label string `json:"label"`
+	// Module is an ES module whose default export takes the element to fill. It may import /static/api.js and /static/dom.js.
+	Module []byte `json:"-"`
+	// API gets the signed-in page's requests below /api/views/NAME, with that prefix removed. See JSON.
+	API http.Handler `json:"-"`
+}
+
+// Server is the page's server. It costs nothing until it is started, and may be started again after Stop.
+type Server struct {
+	backend Backend
+	chats   *page.Channel
+	log     *slog.Logger
+
+	mu    sync.Mutex
+	views []View
+	site  *site // nil unless serving
+}
+
+// site is one spell of serving.
+type site struct {
+	backend Backend
+	chats   *page.Channel
+	views   []View
+	address netip.AddrPort
+	secret  secret
+	tickets tickets
+	stop    func()
+}
+
+// New returns a server that is not serving.
+func New(backend Backend, chats *page.Channel, log *slog.Logger) *Server {
+	return &Server{backend: backend, chats: chats, log: log}
+}
+
+// AddView adds a view. Call it before Start.
+func (s *Server) AddView(v View) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.views = append(s.views, v)
+}
+
+// Start begins serving, unless it already is. A host that is not a loopback address is read as 127.0.0.1,
+// and a port that cannot be had as any free one.
+func (s *Server) Start(host string, port int) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.site != nil {
+		return nil
+	}
+	key, err := loadSecret(s.backend.KeyFile())
+	if err != nil {
+		return fmt.Errorf("The test page could not keep its key: %w", err)
+	}
+	listener, err := s.listen(host, port)
+	if err != nil {
+		return fmt.Errorf("The test page could not listen on this computer: %w", err)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	st := &site{backend: s.backend, chats: s.chats, views: s.views, secret: key, address: listener.Addr().(*net.TCPAddr).AddrPort()}
+	server := &http.Server{
+		Handler:           st.routes(),
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       time.Minute,
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	st.stop = func() {
+		cancel() // ends the WebSockets, which Close does not know of
+		server.Close()
+		listener.Close() // Serve may not have taken it over yet
+	}
+	s.site = st
+	go func() {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			s.log.Error("the test page stopped", "error", err)
+			s.Stop()
+		}
+	}()
+	s.log.Info("serving the test page", "address", st.address.String())
+	return nil
+}
+
+func (s *Server) listen(host string, port int) (net.Listener, error) {
+	if ip, err := netip.ParseAddr(host); err != nil || !ip.IsLoopback() {
+		if host != "" && host != "localhost" {
+			s.log.Warn("the test page serves only this computer, so it ignores the configured host", "host", host)
+		}
+		host = "127.0.0.1"
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+	if err == nil {
+		return listener, nil
+	}
+	s.log.Warn("the test page takes a free port instead of the configured one", "error", err)
+	return net.Listen("tcp", net.JoinHostPort(host, "0"))
+}
+
+// Stop stops serving and disconnects every tab. Running turns go on.
+func (s *Server) Stop() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.site != nil {
+		s.site.stop()
+		s.site = nil
+	}
+}
+
+func (s *Server) current() *site {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.site
+}
+
+// Serving reports whether the server is started.
+func (s *Server) Serving() bool { return s.current() != nil }
+
+// Address is the page's address without a token, such as "http://127.0.0.1:3011/". It is empty unless serving.
+func (s *Server) Address() string {
+	if st := s.current(); st != nil {
+		return st.root()
+	}
+	return ""
+}
+
+func (st *site) root() string { return "http://" + st.address.String() + "/" }
+
+// URL returns a link that signs one browser in, once and soon. Never log it. It is empty unless serving.
+// The fragment may be empty, "request=ID" or "view=NAME".
+func (s *Server) URL(fragment string) string {
+	st := s.current()
+	if st == nil {
+		return ""
+	}
+	link := st.root() + "?token=" + st.tickets.issue(forLink, "")
+	if fragment != "" {
+		link += "#" + fragment
+	}
+	return link
+}

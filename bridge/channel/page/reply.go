@@ -1,0 +1,120 @@
+package page
+
+import (
+	"time"
+
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/event"
+)
+
+// maxStreamBytes bounds what is kept of one turn while it runs. Its answer still arrives whole, at the end.
+const maxStreamBytes = 8 << 20
+
+type reply struct {
+	c     *Channel
+	to    channel.Turn
+	chat  *chat
+	turn  *Turn
+	full  bool
+	picks []Choice // shown below the text that End brings
+}
+
+// Open implements channel.Channel.
+func (c *Channel) Open(to channel.Turn) channel.Reply {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ch := c.chats[to.Chat.Key]
+	if ch == nil {
+		ch = &chat{Chat: Chat{Key: to.Chat.Key, Agent: to.Chat.Agent, Active: time.Now()}}
+		// Before the saved list is read, an unknown chat may well be on it.
+		if ch.removed = c.listed; !ch.removed {
+			c.chats[ch.Key] = ch
+		}
+	}
+	t := ch.turn(to.ID)
+	if t == nil {
+		t = &Turn{ID: to.ID, Time: time.Now()}
+		ch.turns = append(ch.turns, t)
+	}
+	t.State = Waiting
+	c.touchLocked(t)
+	return &reply{c: c, to: to, chat: ch, turn: t}
+}
+
+func (r *reply) Send(e event.Event) {
+	r.c.mu.Lock()
+	defer r.c.mu.Unlock()
+	t := r.turn
+	r.c.touchLocked(t)
+	switch e := e.(type) {
+	case event.Started:
+		t.State = Working
+	case event.Asked:
+		t.add(Part{Kind: Request, ID: e.Request.ID, Title: e.Request.Title()})
+	case event.Settled:
+		t.settle(Request, e.Request.ID, string(e.Answer.Verdict), e.Answer.Origin.Via)
+	case event.ToolResult:
+		r.toolResult(e)
+	case event.Choices:
+		for _, item := range e.Items {
+			r.picks = append(r.picks, Choice{Label: item.Label, Command: item.Command, Current: item.Current})
+		}
+	case event.File:
+		t.add(Part{Kind: File, ID: r.c.holdLocked(e), Title: e.Name, Input: e.Command, Size: e.Size})
+	case event.End:
+		t.end(e)
+		if len(r.picks) > 0 {
+			t.add(Part{Kind: Choices, Choices: r.picks})
+		}
+		r.chat.trim()
+		r.c.saveLaterLocked(r.chat, r.to)
+	default:
+		r.progress(e)
+	}
+}
+
+func (r *reply) toolResult(e event.ToolResult) {
+	state := "done"
+	if e.Failed {
+		state = "failed"
+	}
+	if r.full {
+		e.Output = ""
+	}
+	r.turn.settle(Tool, e.ID, state, e.Output)
+}
+
+// progress records the events that an agent can send without end.
+func (r *reply) progress(e event.Event) {
+	t := r.turn
+	if t.Size > maxStreamBytes {
+		if !r.full {
+			r.full = true
+			t.add(Part{Kind: Notice, Text: "This turn is too long to show as it happens. The rest of the answer follows when it ends."})
+		}
+		return
+	}
+	switch e := e.(type) {
+	case event.Text:
+		t.stream(Text, e.Delta)
+	case event.Thinking:
+		t.stream(Thinking, e.Delta)
+	case event.ToolCall:
+		t.add(Part{Kind: Tool, ID: e.ID, Title: e.Name, Input: e.Input})
+	case event.Notice:
+		t.add(Part{Kind: Notice, Text: e.Text})
+	case event.Compaction:
+		t.add(Part{Kind: Notice, Text: compactionNews(e)})
+	}
+}
+
+func compactionNews(e event.Compaction) string {
+	switch e.Phase {
+	case event.CompactionStarted:
+		return "Shortening the context…"
+	case event.CompactionCompleted:
+		return "The context was shortened."
+	default:
+		return "The context could not be shortened. " + e.Error
+	}
+}
