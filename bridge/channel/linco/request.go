@@ -1,0 +1,123 @@
+package linco
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"linco-tray/bridge/approval"
+)
+
+// How much of a request is shown, in bytes.
+const (
+	requestInText  = 8 << 10
+	requestInFrame = 64 << 10
+)
+
+// requestFrame returns the frame that gives a request buttons, and the size of its text. There is none where
+// a yes from the chat is no answer: for questions, and for what only the computer may approve.
+func requestFrame(r approval.Request) (frame, int) {
+	text := describe(r, requestInFrame)
+	switch {
+	case r.LocalOnly:
+		return nil, 0
+	case r.Kind == approval.Permission || r.Kind == approval.Plan:
+		tool := r.Tool
+		if tool == "" {
+			tool = r.Title()
+		}
+		return frame{"type": "permission_request", "requestId": r.ID, "toolName": visible(tool), "input": text}, len(text)
+	case r.Kind == approval.Danger:
+		return frame{"type": "danger_warning", "requestId": r.ID, "text": visible(r.Title()) + "\n" + text}, len(text)
+	default:
+		return nil, 0
+	}
+}
+
+// requestText shows a request in the progress text, because the open-source platform drops its frame.
+func requestText(r approval.Request) string {
+	body := visible(r.Title()) + "\n" + describe(r, requestInText)
+	return fmt.Sprintf("**Waiting for you: %s**\n\n%s\n\n%s", r.ID, fenced(body), r.HowToAnswer())
+}
+
+func settledText(r approval.Request, a approval.Answer) string {
+	outcome := "was denied"
+	switch {
+	case a.Allowed() && r.Kind == approval.Questions:
+		outcome = "was answered"
+	case a.Allowed():
+		outcome = "was approved"
+	case a.Verdict == approval.Expired:
+		outcome = "got no answer in time, and was denied"
+	case a.Verdict == approval.Withdrawn:
+		outcome = "was withdrawn"
+	}
+	return fmt.Sprintf("Request %s %s.", r.ID, outcome)
+}
+
+func describe(r approval.Request, limit int) string {
+	whole := r.Body()
+	shown := head(whole, limit)
+	text := visible(shown)
+	if len(shown) < len(whole) {
+		text += fmt.Sprintf("\n[Shortened: %d more bytes. Read the whole at the computer, under Details in the tray.]", len(whole)-len(shown))
+	}
+	if warning := r.Warning(); warning != "" {
+		text = "Warning: " + visible(warning) + "\n" + text
+	}
+	return text
+}
+
+// visible spells out the characters that could hide or reorder a part of what is being approved.
+func visible(s string) string {
+	var b strings.Builder
+	for _, c := range strings.ReplaceAll(s, "\r\n", "\n") {
+		if c != '\n' && c != '\t' && (unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c)) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(c), "'"))
+		} else {
+			b.WriteRune(c)
+		}
+	}
+	return b.String()
+}
+
+// fenced makes a Markdown code block that the text cannot leave.
+func fenced(text string) string {
+	longest, run := 2, 0
+	for i := range len(text) {
+		if run++; text[i] != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		// On Codex connections the platform removes lines such as ::git-push{…}, unless they are indented.
+		if strings.HasPrefix(strings.TrimLeft(line, " \t"), "::") {
+			lines[i] = "    " + line
+		}
+	}
+	fence := strings.Repeat("`", longest+1)
+	return fence + "\n" + strings.Join(lines, "\n") + "\n" + fence
+}
+
+// head returns at most n bytes of s, in whole characters.
+func head(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	for n > 0 && !utf8.RuneStart(s[n]) {
+		n--
+	}
+	return s[:n]
+}
+
+// clip shortens s to about n bytes, and says so.
+func clip(s string, n int) string {
+	if len(s) <= n {
+		return s
+	}
+	return head(s, n) + "\n[shortened]"
+}
