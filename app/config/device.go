@@ -1,0 +1,48 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/moby/sys/atomicwriter"
+)
+
+// Device is how this computer introduces itself to a chat service.
+type Device struct{ ID, Name string }
+
+// Device returns the saved identity, and creates it the first time. If that cannot be saved,
+// the identity that comes with the error still serves for this run.
+func (c *Config) Device() (Device, error) {
+	file := filepath.Join(c.DataDir, "device.json")
+	data, _ := os.ReadFile(file)
+	saved, err := parse(file, data)
+	if err != nil {
+		saved = &Object{}
+	}
+	hostname, _ := os.Hostname()
+	device := Device{
+		ID:   cmp.Or(variable("LINCO_DEVICE_ID").text, saved.Text("id")),
+		Name: cmp.Or(variable("LINCO_DEVICE_NAME").text, saved.Text("name"), hostname),
+	}
+	if device.ID != "" {
+		return device, nil
+	}
+	device.ID = "linco-" + uuid.NewString()
+	saved.Set("id", device.ID)
+	saved.Set("name", cmp.Or(saved.Text("name"), hostname))
+	saved.Set("createdAt", time.Now().UTC().Format(time.RFC3339))
+	if data, err = saved.format(); err == nil {
+		err = os.MkdirAll(c.DataDir, 0o700)
+	}
+	if err == nil {
+		err = atomicwriter.WriteFile(file, data, 0o600)
+	}
+	if err != nil {
+		return device, fmt.Errorf("Cannot save this computer's id, so it will change at the next start: %w", err)
+	}
+	return device, nil
+}

@@ -1,0 +1,86 @@
+package control
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"path/filepath"
+	"strings"
+
+	"github.com/Microsoft/go-winio"
+	"golang.org/x/sys/windows"
+)
+
+// pipeOf returns the current user, and the name of that user's pipe for a home.
+func pipeOf(home string) (user *windows.SID, name string, err error) {
+	token, err := windows.GetCurrentProcessToken().GetTokenUser()
+	if err != nil {
+		return nil, "", err
+	}
+	if real, err := filepath.EvalSymlinks(home); err == nil {
+		home = real
+	}
+	sum := sha256.Sum256([]byte(token.User.Sid.String() + strings.ToLower(home)))
+	return token.User.Sid, `\\.\pipe\linco-tray-` + hex.EncodeToString(sum[:16]), nil
+}
+
+func listen(home string) (net.Listener, error) {
+	user, name, err := pipeOf(home)
+	if err != nil {
+		return nil, err
+	}
+	return winio.ListenPipe(name, &winio.PipeConfig{
+		SecurityDescriptor: fmt.Sprintf("O:%sD:P(A;;GA;;;%[1]s)", user),
+		MessageMode:        true, // for CloseWrite
+		InputBufferSize:    64 << 10,
+		OutputBufferSize:   64 << 10,
+	})
+}
+
+// checkClient has nothing to add: the pipe's ACL admits only this user.
+func checkClient(net.Conn) error { return nil }
+
+func dial(ctx context.Context, home string) (conn net.Conn, pid int, err error) {
+	user, name, err := pipeOf(home)
+	if err == nil {
+		conn, err = winio.DialPipeContext(ctx, name)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, ErrNotRunning
+	}
+	if err == nil {
+		if pid, err = checkServer(conn, user); err == nil {
+			return conn, pid, nil
+		}
+		conn.Close()
+	}
+	return nil, 0, fmt.Errorf("Cannot reach linco-tray: %w", err)
+}
+
+// checkServer looks at the pipe's owner, because any user can create a pipe of any name.
+func checkServer(conn net.Conn, user *windows.SID) (int, error) {
+	file, ok := conn.(interface{ Fd() uintptr })
+	if !ok {
+		return 0, errors.ErrUnsupported
+	}
+	pipe := windows.Handle(file.Fd())
+	info, err := windows.GetSecurityInfo(pipe, windows.SE_KERNEL_OBJECT, windows.OWNER_SECURITY_INFORMATION)
+	if err != nil {
+		return 0, err
+	}
+	if owner, _, err := info.Owner(); err != nil || owner == nil || !owner.Equals(user) {
+		return 0, errors.New("its pipe belongs to another user")
+	}
+	var pid uint32
+	err = windows.GetNamedPipeServerProcessId(pipe, &pid)
+	return int(pid), err
+}
+
+func dialLincoConnect(ctx context.Context, dataDir string) (net.Conn, error) {
+	key := hex.EncodeToString([]byte(dataDir))
+	return winio.DialPipeContext(ctx, `\\.\pipe\linco-connect-`+key[:min(len(key), 80)])
+}
