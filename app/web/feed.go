@@ -38,16 +38,6 @@ type chatView struct {
 	State   status.ChatState `json:"state,omitempty"`
 }
 
-type requestView struct {
-	approval.Request
-	Title       string `json:"title"`
-	Warning     string `json:"warning,omitempty"`
-	CanRemember bool   `json:"canRemember,omitempty"`
-	Channel     string `json:"channel,omitempty"`
-	ChatTitle   string `json:"chatTitle,omitempty"`
-	ChatKey     string `json:"chatKey,omitempty"` // if it is one of the page's
-}
-
 type turnView struct {
 	page.Turn
 	Parts []partView `json:"parts,omitempty"`
@@ -146,17 +136,6 @@ func (t *tab) next() frame {
 	return f
 }
 
-func describe(r approval.Request, chats []status.Chat) requestView {
-	view := requestView{Request: r, Title: r.Title(), Warning: r.Warning(), CanRemember: r.CanRemember()}
-	if i := slices.IndexFunc(chats, func(c status.Chat) bool { return c.ID == r.Chat }); i >= 0 {
-		view.Channel, view.ChatTitle = chats[i].Address.Channel, chats[i].Title
-		if view.Channel == page.Name {
-			view.ChatKey = chats[i].Address.Key
-		}
-	}
-	return view
-}
-
 func (t *tab) addTurns(f *frame) {
 	changes := t.chats.Changes(t.chat, t.revision)
 	f.Fresh, f.Order = t.turns == nil, changes.Order
@@ -188,6 +167,10 @@ func (sent *sentPart) advance(part page.Part) partView {
 	switch part.Kind {
 	case page.Text:
 		view.Text, view.edit = "", sent.markdown.advance(part.Text)
+	case page.Request, page.File:
+		view.Title = approval.Visible(part.Title)
+	case page.Tool:
+		view.Input = approval.Visible(part.Input)
 	case page.Thinking:
 		view.Text, sent.bytes = part.Text[sent.bytes:], len(part.Text)
 	}

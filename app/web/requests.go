@@ -1,0 +1,70 @@
+package web
+
+import (
+	"slices"
+	"time"
+
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel/page"
+	"linco-tray/bridge/status"
+)
+
+// requestView is a request as its card shows it: whole, and with hidden characters spelled out.
+type requestView struct {
+	ID          string         `json:"id"`
+	Kind        approval.Kind  `json:"kind"`
+	Created     time.Time      `json:"created"`
+	Expires     time.Time      `json:"expires,omitzero"`
+	Title       string         `json:"title"`
+	Agent       string         `json:"agent,omitempty"`
+	Project     string         `json:"project,omitempty"`
+	Channel     string         `json:"channel,omitempty"`
+	ChatTitle   string         `json:"chatTitle,omitempty"`
+	ChatKey     string         `json:"chatKey,omitempty"` // if the chat is one of the page's
+	Warning     string         `json:"warning,omitempty"`
+	Command     string         `json:"command,omitempty"`
+	Diff        string         `json:"diff,omitempty"`
+	Detail      string         `json:"detail,omitempty"`
+	Paths       []offer        `json:"paths,omitempty"`
+	Questions   []questionView `json:"questions,omitempty"`
+	CanRemember bool           `json:"canRemember,omitempty"`
+}
+
+type questionView struct {
+	Text    string  `json:"text"`
+	Multi   bool    `json:"multi,omitempty"`
+	Options []offer `json:"options,omitempty"`
+}
+
+// offer is something to tick. The answer carries Value, which is never shown.
+type offer struct {
+	Value       string `json:"value"`
+	Label       string `json:"label"`
+	Description string `json:"description,omitempty"`
+}
+
+func describe(r approval.Request, chats []status.Chat) requestView {
+	show := approval.Visible
+	view := requestView{
+		ID: r.ID, Kind: r.Kind, Created: r.Created, Expires: r.Expires, CanRemember: r.CanRemember(),
+		Title: show(r.Title()), Agent: show(r.Agent), Project: show(r.Project), Warning: show(r.Warning()),
+		Command: show(r.Command), Diff: show(r.Diff), Detail: show(r.Detail),
+	}
+	for _, path := range r.Paths {
+		view.Paths = append(view.Paths, offer{Value: path, Label: show(path)})
+	}
+	for _, q := range r.Questions {
+		question := questionView{Text: show(q.Text), Multi: q.Multi}
+		for _, o := range q.Options {
+			question.Options = append(question.Options, offer{o.Label, show(o.Label), show(o.Description)})
+		}
+		view.Questions = append(view.Questions, question)
+	}
+	if i := slices.IndexFunc(chats, func(c status.Chat) bool { return c.ID == r.Chat }); i >= 0 {
+		view.Channel, view.ChatTitle = chats[i].Address.Channel, show(chats[i].Title)
+		if view.Channel == page.Name {
+			view.ChatKey = chats[i].Address.Key
+		}
+	}
+	return view
+}

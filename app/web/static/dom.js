@@ -1,0 +1,111 @@
+// Small helpers for building the page. Strings only ever become text nodes.
+
+/** @typedef {Node | string | false | undefined} Child */
+
+/**
+ * Makes an element.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} [properties]
+ * @param {...(Child | Child[])} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
+export function el(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  for (const child of children.flat()) if (child) element.append(child);
+  return element;
+}
+
+/** @param {string} id */
+export function byId(id) {
+  return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/** @param {string} name an id in icons.svg */
+export function icon(name) {
+  const space = "http://www.w3.org/2000/svg";
+  const svg = document.createElementNS(space, "svg");
+  svg.ariaHidden = "true";
+  svg.appendChild(document.createElementNS(space, "use")).setAttribute("href", `/static/icons.svg#${name}`);
+  return svg;
+}
+
+/** @type {WeakMap<Element, string>} */
+const drawn = new WeakMap();
+
+/**
+ * Refills an element only if its data has changed, so that focus and selection survive other news.
+ * @param {Element} parent
+ * @param {unknown} data
+ * @param {() => Child[]} build
+ */
+export function redraw(parent, data, build) {
+  const key = JSON.stringify(data);
+  if (drawn.get(parent) === key) return;
+  drawn.set(parent, key);
+  const controls = () => [...parent.querySelectorAll("a, button")];
+  const focused = controls().findIndex((control) => control === document.activeElement);
+  parent.replaceChildren(...build().filter((child) => child !== false && child !== undefined));
+  if (focused >= 0) /** @type {HTMLElement | undefined} */ (controls()[focused])?.focus();
+}
+
+/**
+ * Shows a message above the chat; an empty one clears it.
+ * @param {string} text
+ */
+export function tell(text) {
+  byId("banner-text").textContent = text;
+  byId("banner").hidden = !text;
+}
+
+/**
+ * Runs something that the person asked for, and tells them if it fails.
+ * @param {() => Promise<unknown>} action
+ */
+export async function attempt(action) {
+  try {
+    await action();
+  } catch (error) {
+    tell(/** @type {Error} */ (error).message);
+  }
+}
+
+/**
+ * Has a screen reader say something.
+ * @param {string} text
+ */
+export function announce(text) {
+  const announcer = byId("announcer");
+  announcer.append(el("p", {}, text));
+  if (announcer.childElementCount > 5) announcer.firstElementChild?.remove();
+}
+
+/**
+ * Asks before a step that is hard to take back.
+ * @param {string} title
+ * @param {string} text
+ * @param {string} yes the button's label
+ * @returns {Promise<boolean>}
+ */
+export function confirmStep(title, text, yes) {
+  const dialog = /** @type {HTMLDialogElement} */ (byId("confirm"));
+  byId("confirm-title").textContent = title;
+  byId("confirm-text").textContent = text;
+  byId("confirm-yes").textContent = yes;
+  byId("confirm-yes").onclick = () => dialog.close("yes");
+  byId("confirm-no").onclick = () => dialog.close();
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}
+
+/** @param {number} bytes */
+export function formatSize(bytes) {
+  if (bytes < 1024) return `${bytes} B`;
+  return bytes < 2 ** 20 ? `${Math.round(bytes / 1024)} KiB` : `${Number((bytes / 2 ** 20).toFixed(1))} MiB`;
+}
+
+/** @param {string} time */
+export function formatTime(time) {
+  return new Date(time).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
+}

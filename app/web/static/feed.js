@@ -1,0 +1,55 @@
+// The live connection to the app.
+
+import { call, pageKey, SignedOut } from "./api.js";
+
+const retryMs = 1500;
+const probeMs = 5000;
+
+/** @typedef {"online" | "offline" | "silent" | "signed-out"} FeedState */
+
+export class Feed {
+  /** @type {WebSocket | undefined} */
+  #socket;
+  #chat = "";
+  #heard = true;
+  #on;
+
+  /** @param {{hello(hello: Hello): void, frame(frame: Frame): void, state(state: FeedState): void}} on */
+  constructor(on) {
+    this.#on = on;
+    // An open socket says nothing of a frozen app, so we ask for a frame now and then.
+    setInterval(() => {
+      if (this.#socket?.readyState !== WebSocket.OPEN || document.hidden) return;
+      if (!this.#heard) on.state("silent");
+      this.#heard = false;
+      this.#socket.send(this.#chat);
+    }, probeMs);
+  }
+
+  /** Connects, and does so again whenever the connection ends. */
+  async connect() {
+    const retry = () => {
+      this.#on.state("offline");
+      setTimeout(() => this.connect(), retryMs);
+    };
+    try {
+      this.#on.hello(await call("/api/hello"));
+    } catch (error) {
+      return error instanceof SignedOut ? this.#on.state("signed-out") : retry();
+    }
+    const socket = (this.#socket = new WebSocket(`ws://${location.host}/api/feed`, ["page", pageKey()]));
+    socket.onopen = () => socket.send(this.#chat);
+    socket.onclose = retry;
+    socket.onmessage = ({ data }) => {
+      this.#heard = true;
+      this.#on.state("online");
+      this.#on.frame(JSON.parse(data));
+    };
+  }
+
+  /** @param {string} chat the key of the chat whose turns the frames should carry */
+  follow(chat) {
+    this.#chat = chat;
+    if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(chat);
+  }
+}
