@@ -132,6 +132,9 @@ func (c *Channel) loadTurnsLocked(ch *chat) {
 		t := ch.turn(saved.ID)
 		if t != nil { // its outcome followed a restart
 			t.Time, t.Prompt, t.Attachments, t.Size = saved.Time, saved.Prompt, saved.Attachments, t.Size+len(saved.Prompt)
+			if !saved.State.Open() { // for the second time, and without the steps
+				t.Parts, t.Size = saved.Parts, saved.Size
+			}
 			ch.turns = slices.DeleteFunc(ch.turns, func(other *Turn) bool { return other == t })
 		} else if t = &saved; t.State.Open() {
 			t.State = TurnState(event.Failed)

@@ -1,0 +1,126 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+// outline spells nodes as tag(content).
+func outline(nodes []node) string {
+	var b strings.Builder
+	for _, n := range nodes {
+		if n.Tag == "" {
+			b.WriteString(n.Text)
+		} else {
+			fmt.Fprintf(&b, "%s(%s%s)", strings.TrimSuffix(n.Tag+"="+n.Value, "="), n.Text, outline(n.Children))
+		}
+	}
+	return b.String()
+}
+
+func whole(text string) []node { return new(markdown).advance(text).Blocks }
+
+func TestMarkdownBecomesNodes(t *testing.T) {
+	for text, want := range map[string]string{
+		"# a\n**b** *c* ~~d~~ `e<f>`":     "h3(a)p(strong(b) em(c) del(d) code(e<f>))",
+		"<script>alert(1)</script>":       "p(<script>alert(1)</script>)",
+		"a <img src=x> &amp; \\* b":       "p(a <img src=x> & * b)",
+		"![cat](http://a.example/c.png)":  "p(a=http://a.example/c.png(Image: cat))",
+		"[f](</a b/c.txt>)":               "p(a=/a b/c.txt(f))",
+		"```go\nx &amp; y\n```":           "pre=go(x &amp; y\n)",
+		"3. a\n4. b":                      "ol=3(li(p(a))li(p(b)))",
+		"- [x] a":                         "ul(li=completed(p(a)))",
+		"a|b\n-|-:\n1|2":                  "table(thead(th=none(a)th=right(b))tbody(tr(td=none(1)td=right(2))))",
+		strings.Repeat("> ", 5000) + "in": strings.Repeat("blockquote(", maxDepth) + "in" + strings.Repeat(")", maxDepth),
+	} {
+		if got := outline(whole(text)); got != want {
+			t.Errorf("%.40q gives\n%s, want\n%s", text, got, want)
+		}
+	}
+}
+
+// stream applies the edits as the page does, and counts their bytes.
+func stream(text string, step func() int) (blocks []node, sent int) {
+	var m markdown
+	for end := 0; end < len(text); {
+		end = min(end+step(), len(text))
+		e := m.advance(text[:end])
+		blocks = append(blocks[:e.Keep], e.Blocks...)
+		frame, _ := json.Marshal(e)
+		sent += len(frame)
+	}
+	return blocks, sent
+}
+
+func TestStreamingShowsWhatAReloadShowsAndLosesNoWord(t *testing.T) {
+	shapes := [][2]string{{"\n\n", " "}, {"\n\n```go\n", "\n"}, {"\n```\n", "\n\n"}, {"\n\n- ", "\n- "}, {"\n\na|b\n-|-\n", "|é\n"}, {"\n\n> ", "\n> "}, {"\n\n", "界"}, {"\n\n", "\n===\n"}}
+	for seed := range uint64(8) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		var text strings.Builder
+		words := 0
+		for text.Len() < 4*window {
+			shape := shapes[random.IntN(len(shapes))]
+			text.WriteString(shape[0])
+			for range 1 << random.IntN(12) {
+				text.WriteString("some words" + shape[1])
+				words++
+			}
+		}
+		blocks, _ := stream(text.String(), func() int { return 1 + random.IntN(window) })
+		if !reflect.DeepEqual(blocks, whole(text.String())) {
+			t.Errorf("seed %d: the streamed blocks differ", seed)
+		}
+		if got := strings.Count(outline(blocks), "words"); got != words {
+			t.Errorf("seed %d: %d words of %d", seed, got, words)
+		}
+	}
+}
+
+func TestALongCodeBlockStaysCode(t *testing.T) {
+	code := strings.Repeat("# not a *heading*\n\n", 4000)
+	blocks := whole("Before.\n\n````sh\n" + code + "````\nAfter.")
+	var got strings.Builder
+	for i, b := range blocks[1 : len(blocks)-1] {
+		if b.Tag != "pre" || b.Continues != (i > 0) {
+			t.Fatalf("block %d is %s, continues: %v", i, b.Tag, b.Continues)
+		}
+		got.WriteString(b.Text)
+	}
+	if got.String() != code || outline(blocks[len(blocks)-1:]) != "p(After.)" {
+		t.Errorf("%d bytes of %d, then %.40q", got.Len(), len(code), outline(blocks[len(blocks)-1:]))
+	}
+}
+
+func TestTrafficGrowsInStepWithTheAnswer(t *testing.T) {
+	for _, line := range []string{"A paragraph.\n\n", "one long line ", "- item\n"} {
+		step := func() int { return 4000 }
+		_, short := stream(strings.Repeat(line, 2*window/len(line)), step)
+		_, long := stream(strings.Repeat(line, 8*window/len(line)), step)
+		if long > 6*short {
+			t.Errorf("%q: four times the text takes %d bytes, against %d", line, long, short)
+		}
+	}
+}
+
+func FuzzMarkdown(f *testing.F) {
+	f.Add("```\n", "a|b\n-|-\n", uint16(5000))
+	f.Add("a|b\n-|-\n", "\t\xff[x]: y\r\n", uint16(900))
+	f.Fuzz(func(t *testing.T, start, repeated string, step uint16) {
+		text := start + strings.Repeat(repeated, 2*window/(len(repeated)+1))
+		blocks, _ := stream(text, func() int { return int(step) + 4000 })
+		if outline(blocks) != outline(whole(text)) {
+			t.Error("the streamed blocks differ")
+		}
+	})
+}
+
+func BenchmarkStreamedMegabyte(b *testing.B) {
+	text := strings.Repeat("Some **bold** words and `code`, as an answer has them.\n\n", 1<<20/56)
+	for b.Loop() {
+		stream(text, func() int { return 8 << 10 })
+	}
+}
