@@ -99,11 +99,15 @@ var terminalCodes = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]`)
 })
 
+// Plain takes colours and other terminal codes out of a program's text.
+func Plain(text string) string {
+	return terminalCodes().ReplaceAllString(strings.ToValidUTF8(text, ""), "")
+}
+
 // String returns the last few lines, without colours.
 func (t *tail) String() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	text := terminalCodes().ReplaceAllString(strings.ToValidUTF8(string(t.text), ""), "")
-	lines := strings.Split(strings.TrimSpace(text), "\n")
+	lines := strings.Split(strings.TrimSpace(Plain(string(t.text))), "\n")
 	return strings.Join(lines[max(0, len(lines)-tailLines):], "\n")
 }

@@ -28,6 +28,7 @@ type Program struct {
 	Label   string            // for people: "Claude Code"
 	Bin     string            // a name on PATH, or a path
 	Env     map[string]string // added to the runner's environment
+	Dir     string            // the folder to run in, until the caller sets another; empty means ours
 	Install string            // the command that installs or updates it; may be empty
 	Oldest  string            // the oldest version that works, such as "2.1.0"; may be empty
 }
@@ -47,6 +48,7 @@ func (p Program) Command(ctx context.Context, args ...string) (*exec.Cmd, error)
 	if err != nil {
 		return nil, fmt.Errorf("%s could not be started: %w", p.Label, err)
 	}
+	cmd.Dir = p.Dir
 	for name, value := range p.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}

@@ -1,0 +1,73 @@
+// Package conformance is the one suite that every agent adapter must pass, against the real program
+// with the model scripted.
+package conformance
+
+import (
+	"runtime"
+	"testing"
+
+	"linco-tray/app/testkit/model"
+	"linco-tray/bridge/agent"
+)
+
+// Subject is an agent under test, with what it cannot do. Each such limit belongs in docs/agents.md too.
+type Subject struct {
+	Setup Setup
+	// Plant fills a project folder with all the agent's own config that would loosen approvals or run code.
+	// That code should create the file proof. It is nil only for an agent that reads no config from a project.
+	Plant func(t *testing.T, dir, proof string)
+	// InstructionsFile is the project's file that must reach the model even without trust; empty if there is none.
+	InstructionsFile string
+	// CallTool is the step that calls a tool of one of Options.Tools, with no arguments. It is nil if they are not supported.
+	CallTool func(server, tool string) model.Step
+	// Adjust, if set, changes each chat's options, for example to name the scripted model.
+	Adjust func(*agent.Options)
+
+	Gateway        bool // a server of the adapter's outlives the sessions
+	NoThinking     bool
+	NoUsage        bool
+	NoInstructions bool // Options.Instructions do not reach the model
+	NoEditWatch    bool // what Options.Edits returns does not reach the model
+	EditsUnasked   bool // manual mode does not cover file edits
+	NoDiff         bool // it asks about an edit without showing it
+}
+
+type suite struct {
+	Subject
+	*Rig
+}
+
+// Run runs the suite. Its cases share one home and one adapter, in turn, and each has a project of its own.
+func Run(t *testing.T, subject Subject) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the scripts need a POSIX shell")
+	}
+	s := suite{subject, NewRig(t, subject.Setup)}
+	for _, c := range []struct {
+		name string
+		run  func(*testing.T)
+	}{
+		{"Check", s.check},
+		{"TwoTurns", s.twoTurns},
+		{"DeniedAndApprovedCommands", s.commands},
+		{"DeniedAndApprovedEdits", s.edits},
+		{"ManualYoloManual", s.modes},
+		{"Stop", s.stop},
+		{"ModelError", s.modelError},
+		{"PromptIsOnlyText", s.prompt},
+		{"UntrustedFolder", s.untrusted},
+		{"ToolServer", s.toolServer},
+		{"CloseLeavesNoProcess", s.closing},
+		{"ResumeAfterRestart", s.resume},
+	} {
+		t.Run(c.name, c.run)
+	}
+}
+
+func (s suite) options(t *testing.T) agent.Options {
+	opts := s.Options(t)
+	if s.Adjust != nil {
+		s.Adjust(&opts)
+	}
+	return opts
+}
