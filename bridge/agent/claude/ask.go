@@ -1,0 +1,133 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/approval"
+)
+
+// serve answers one of Claude Code's requests in the background, until it is withdrawn. The caller holds the lock.
+func (s *session) serve(id string, request gjson.Result) {
+	ctx, cancel := context.WithCancel(s.ctx)
+	s.asks[id] = cancel
+	go func() {
+		defer cancel()
+		response := object{"subtype": "success", "request_id": id}
+		switch request.Get("subtype").Str {
+		case "can_use_tool":
+			response["response"] = s.decide(ctx, request)
+		case "hook_callback":
+			response["response"] = s.hook(ctx, request.Get("callback_id").Str, request.Get("input"))
+		default:
+			response["subtype"], response["error"] = "error", "linco-tray cannot answer this request."
+		}
+		s.mu.Lock()
+		delete(s.asks, id)
+		s.mu.Unlock()
+		// This fails only when the request is withdrawn or the process is gone.
+		_ = s.conn.Send(ctx, object{"type": "control_response", "response": response})
+	}()
+}
+
+// decide asks the host. The answer never carries Claude Code's suggested rules, which would change the user's settings.
+func (s *session) decide(ctx context.Context, request gjson.Result) object {
+	r := s.describe(request)
+	answer := s.host.Ask(ctx, r)
+	if !answer.Allowed() {
+		return object{"behavior": "deny", "message": refusal(answer)}
+	}
+	input := request.Get("input")
+	if r.Kind != approval.Questions {
+		return object{"behavior": "allow"}
+	}
+	answers := map[string]string{}
+	for i, choices := range answer.Choices[:min(len(answer.Choices), len(r.Questions))] {
+		answers[r.Questions[i].Text] = strings.Join(choices, ", ")
+	}
+	return object{"behavior": "allow", "updatedInput": object{"questions": json.RawMessage(cmp.Or(input.Get("questions").Raw, "[]")), "answers": answers}}
+}
+
+func refusal(answer approval.Answer) string {
+	text := "The user refused this."
+	if answer.Verdict == approval.Expired {
+		text = "Nobody answered in time, so this is refused."
+	}
+	return strings.TrimSpace(text + " " + answer.Reason)
+}
+
+// describe turns a permission request into what a person must read to answer it.
+func (s *session) describe(request gjson.Result) approval.Request {
+	tool, input := request.Get("tool_name").Str, request.Get("input")
+	r := approval.Request{
+		Kind: approval.Permission, Tool: tool,
+		Outside:    request.Get("decision_reason_type").Str == "workingDir" || input.Get("dangerouslyDisableSandbox").Bool(),
+		Once:       request.Get("suppress_always_allow_rule").Bool() || request.Get("default_to_no").Bool(),
+		PersonOnly: request.Get("requires_user_interaction").Bool(),
+	}
+	path := s.pathOf(input)
+	switch {
+	case tool == "AskUserQuestion":
+		r.Kind, r.Questions = approval.Questions, questionsOf(input)
+		return r
+	case tool == "ExitPlanMode":
+		r.Kind, r.Detail = approval.Plan, cmp.Or(input.Get("plan").Str, "The agent wants to stop planning and begin. It wrote no plan.")
+		return r
+	case commandOf(tool, input) != "":
+		r.Command, r.Detail = commandOf(tool, input), input.Get("description").Str
+	case tool == "Write":
+		r.Diff = stdio.WriteDiff(path, input.Get("content").Str)
+	case tool == "Edit":
+		r.Diff = stdio.ReplaceDiff(path, input.Get("old_string").Str, input.Get("new_string").Str, input.Get("replace_all").Bool())
+	default:
+		r.Detail = strings.TrimSpace(input.Get("@pretty").Raw)
+	}
+	// An MCP tool's arguments are its own: one that is called path need not be a file here.
+	if path != "" && !strings.HasPrefix(tool, "mcp__") {
+		r.Paths = append(r.Paths, path)
+	}
+	if blocked := s.absolute(request.Get("blocked_path").Str); blocked != "" && blocked != path {
+		r.Paths = append(r.Paths, blocked)
+	}
+	if reason := request.Get("decision_reason").Str; reason != "" && request.Get("decision_reason_type").Str != "hook" {
+		r.Detail = strings.TrimSpace(fmt.Sprintf("%s\n\n%s", r.Detail, stdio.Plain(reason)))
+	}
+	return r
+}
+
+func questionsOf(input gjson.Result) []approval.Question {
+	var questions []approval.Question
+	for _, q := range input.Get("questions").Array() {
+		question := approval.Question{Text: q.Get("question").Str, Multi: q.Get("multiSelect").Bool()}
+		for _, o := range q.Get("options").Array() {
+			question.Options = append(question.Options, approval.Option{Label: o.Get("label").Str, Description: o.Get("description").Str})
+		}
+		questions = append(questions, question)
+	}
+	return questions
+}
+
+// pathOf returns the file or folder that a built-in tool works on, if any.
+func (s *session) pathOf(input gjson.Result) string {
+	return s.absolute(cmp.Or(input.Get("file_path").Str, input.Get("notebook_path").Str, input.Get("path").Str))
+}
+
+func (s *session) absolute(path string) string {
+	switch rest, inHome := strings.CutPrefix(path, "~/"); {
+	case path == "":
+		return ""
+	case inHome:
+		return filepath.Join(s.agent.sys.Home, rest)
+	case filepath.IsAbs(path):
+		return filepath.Clean(path)
+	default:
+		return filepath.Join(s.opts.Dir, path)
+	}
+}

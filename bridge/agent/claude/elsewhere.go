@@ -1,0 +1,54 @@
+package claude
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// openElsewhere reports whether a running Claude Code other than ours has the conversation open.
+// Claude Code itself lets two processes write to one transcript.
+func (c *claude) openElsewhere(id string, ours int) bool {
+	dir := filepath.Join(c.configDir(), "sessions")
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !strings.HasSuffix(entry.Name(), ".json") {
+			continue
+		}
+		status, _ := readFile(dir, entry.Name())
+		if pid := int(gjson.Get(status, "pid").Int()); gjson.Get(status, "sessionId").Str == id && pid > 0 && pid != ours && running(pid) {
+			return true
+		}
+	}
+	return false
+}
+
+func running(pid int) bool {
+	p, err := os.FindProcess(pid)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = p.Release() }()
+	// On Windows, finding it is the test.
+	return runtime.GOOS == "windows" || p.Signal(syscall.Signal(0)) == nil
+}
+
+// continuedSince reports whether the conversation has a message from after the given time.
+func (c *claude) continuedSince(dir, id string, since time.Time) bool {
+	t, err := c.openTranscript(dir, id)
+	if err != nil {
+		return false
+	}
+	defer t.close()
+	for r := range t.backward(max(0, t.size-summaryBytes)) {
+		if r.kind == prompt || r.kind == response {
+			return r.time().After(since)
+		}
+	}
+	return false
+}

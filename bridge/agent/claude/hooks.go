@@ -1,0 +1,58 @@
+package claude
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// The tools that run a command line and those that edit a file, as hook matchers.
+const (
+	shellTools = "Bash|PowerShell|Monitor"
+	editTools  = "Edit|Write|NotebookEdit"
+)
+
+// hookTimeout is in seconds. After it Claude Code goes on without us, so it is far above what an answer takes.
+const hookTimeout = 120
+
+// hooks registers our callbacks for this process only.
+func (s *session) hooks() object {
+	callback := func(matcher, id string) object {
+		return object{"matcher": matcher, "hookCallbackIds": []string{id}, "timeout": hookTimeout}
+	}
+	before := []object{callback(shellTools, "command")}
+	if s.opts.Edits == nil {
+		return object{"PreToolUse": before}
+	}
+	return object{"PreToolUse": append(before, callback(editTools, "editing")), "PostToolUse": []object{callback(editTools, "edited")}}
+}
+
+func (s *session) hook(ctx context.Context, id string, call gjson.Result) object {
+	input := call.Get("tool_input")
+	switch {
+	case id == "command" && mustAsk(commandOf(call.Get("tool_name").Str, input)):
+		return object{"hookSpecificOutput": object{"hookEventName": "PreToolUse", "permissionDecision": "ask"}}
+	case id == "editing" && s.opts.Edits != nil:
+		s.opts.Edits.Before(ctx, []string{s.pathOf(input)})
+	case id == "edited" && s.opts.Edits != nil:
+		if text := s.opts.Edits.After(ctx, []string{s.pathOf(input)}); text != "" {
+			return object{"hookSpecificOutput": object{"hookEventName": "PostToolUse", "additionalContext": text}}
+		}
+	}
+	return object{}
+}
+
+// commandOf returns the command line that a tool call runs, if it runs one.
+func commandOf(tool string, input gjson.Result) string {
+	if !slices.Contains(strings.Split(shellTools, "|"), tool) {
+		return ""
+	}
+	return input.Get("command").Str
+}
+
+// mustAsk picks the commands that reach the host even where the user's own rules allow them.
+func mustAsk(command string) bool {
+	return strings.Contains(strings.ToLower(command), "linco")
+}
