@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -36,7 +37,9 @@ func (r *Redactor) SetSecrets(secrets []string) {
 	for _, secret := range secrets {
 		if len(secret) >= minSecret {
 			quoted, _ := json.Marshal(secret)
-			r.known = append(r.known, secret, url.QueryEscape(secret), url.PathEscape(secret), string(quoted[1:len(quoted)-1]))
+			plain := strconv.Quote(secret) // as JSON without HTML escapes spells it too
+			r.known = append(r.known, secret, url.QueryEscape(secret), url.PathEscape(secret),
+				string(quoted[1:len(quoted)-1]), plain[1:len(plain)-1])
 		}
 	}
 	// Longest first, since one secret may begin with another.

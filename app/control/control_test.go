@@ -1,0 +1,163 @@
+package control
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"linco-tray/bridge/approval"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func fails(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got error %v, want one with %q", err, want)
+	}
+}
+
+func serve(t *testing.T, home string) *Server {
+	t.Helper()
+	s, err := Listen(home, home)
+	check(t, err)
+	t.Cleanup(func() { s.Close() })
+	Handle(s, "echo", func(_ context.Context, text string) (string, error) { return text, nil })
+	s.Serve()
+	return s
+}
+
+func echoes(t *testing.T, home, text string) {
+	t.Helper()
+	if got, err := Call[string](t.Context(), home, "echo", text); got != text || err != nil {
+		t.Errorf("got %d bytes back, and %v", len(got), err)
+	}
+}
+
+func TestOneInstancePerHome(t *testing.T) {
+	for _, home := range []string{t.TempDir(), filepath.Join(t.TempDir(), strings.Repeat("long ", 25)+"home")} {
+		if _, err := PID(t.Context(), home); !errors.Is(err, ErrNotRunning) || Locked(home) {
+			t.Fatalf("before the start: %v", err)
+		}
+		first := serve(t, home)
+		if _, err := Listen(home, home); !errors.Is(err, ErrRunning) || !Locked(home) {
+			t.Fatalf("a second instance got %v", err)
+		}
+		echoes(t, home, strings.Repeat("é\n", 100_000))
+		if pid, err := PID(t.Context(), home); pid != os.Getpid() {
+			t.Errorf("got process %d, %v", pid, err)
+		}
+		check(t, first.Close())
+		if _, err := Call[string](t.Context(), home, "echo", ""); !errors.Is(err, ErrNotRunning) || Locked(home) {
+			t.Fatalf("after the end: %v", err)
+		}
+		serve(t, home)
+		echoes(t, home, "again")
+	}
+}
+
+func TestBadCallsLeaveTheServerWorking(t *testing.T) {
+	home := t.TempDir()
+	Handle(serve(t, home), "fail", func(context.Context, none) (none, error) { return none{}, io.EOF })
+	for name, want := range map[string]string{"fail": "EOF", "unknown": "does not know the call", "echo": "not understood"} {
+		_, err := Call[string](t.Context(), home, name, none{})
+		fails(t, err, want)
+	}
+	conn, _, err := dial(t.Context(), home)
+	check(t, err)
+	defer conn.Close()
+	_, err = io.WriteString(conn, "not JSON\n")
+	check(t, err)
+	if answer, _ := io.ReadAll(conn); !strings.Contains(string(answer), `"error"`) {
+		t.Errorf("got %q", answer)
+	}
+	echoes(t, home, "fine")
+}
+
+func TestAHandlerEndsWithItsClientOrTheServer(t *testing.T) {
+	home := t.TempDir()
+	s := serve(t, home)
+	began, ended, result := make(chan none), make(chan none, 2), make(chan error)
+	Handle(s, "wait", func(ctx context.Context, _ none) (none, error) {
+		began <- none{}
+		<-ctx.Done()
+		ended <- none{}
+		return none{}, errors.New("cut short")
+	})
+	call := func(ctx context.Context) {
+		_, err := Call[none](ctx, home, "wait", none{})
+		result <- err
+	}
+	ctx, leave := context.WithCancel(t.Context())
+	go call(ctx)
+	<-began
+	leave()
+	<-ended
+	if err := <-result; !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+
+	silent, _, err := dial(t.Context(), home)
+	check(t, err)
+	defer silent.Close()
+	go call(t.Context())
+	<-began
+	check(t, s.Close())
+	fails(t, <-result, "cut short")
+}
+
+func TestStream(t *testing.T) {
+	home := t.TempDir()
+	HandleStream(serve(t, home), "shout", func(_ context.Context, greeting string) (func(*Stream), error) {
+		if greeting == "" {
+			return nil, errors.New("refused")
+		}
+		return func(s *Stream) {
+			_, _ = io.WriteString(s, greeting)
+			text, _ := io.ReadAll(s)
+			_, _ = io.WriteString(s, strings.ToUpper(string(text)))
+		}, nil
+	})
+	_, err := Dial(t.Context(), home, "shout", "")
+	fails(t, err, "refused")
+
+	ctx, cancel := context.WithCancel(t.Context())
+	s, err := Dial(ctx, home, "shout", "hi ")
+	cancel()
+	check(t, err)
+	defer s.Close()
+	_, err = io.WriteString(s, "a\nb")
+	check(t, errors.Join(err, s.CloseWrite()))
+	if got, err := io.ReadAll(s); string(got) != "hi A\nB" {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+type recorder struct {
+	App
+	answers chan approval.Answer
+}
+
+func (r recorder) Answer(_ string, a approval.Answer) error {
+	r.answers <- a
+	return nil
+}
+
+func TestTheServerSetsTheOriginAndChecksTheMode(t *testing.T) {
+	home, app := t.TempDir(), recorder{answers: make(chan approval.Answer, 1)}
+	HandleApp(serve(t, home), app)
+	check(t, Client{home}.Answer(t.Context(), "A1", approval.Answer{Verdict: approval.Allow, Origin: approval.Origin{Via: "menu"}}))
+	if a := <-app.answers; a.Origin != (approval.Origin{Local: true, Via: "cli"}) || !a.Allowed() {
+		t.Errorf("got %+v", a)
+	}
+	fails(t, Client{home}.SetMode(t.Context(), "anything"), "not an approval mode")
+}

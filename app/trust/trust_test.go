@@ -1,0 +1,123 @@
+//go:build unix
+
+package trust
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func fails(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got error %v, want one with %q", err, want)
+	}
+}
+
+// desk makes a user's home folder with these folders in it, and works there.
+func desk(t *testing.T, dirs ...string) (*Store, string) {
+	t.Helper()
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	check(t, err)
+	t.Setenv("HOME", home)
+	t.Chdir(home)
+	for _, dir := range dirs {
+		check(t, os.MkdirAll(dir, 0o700))
+	}
+	s, err := Open(filepath.Join(home, ".linco"))
+	check(t, err)
+	return s, home
+}
+
+func TestTrustCoversWhatIsReallyBelow(t *testing.T) {
+	s, home := desk(t, "shop/api", "shop-evil", "downloads/x")
+	check(t, os.Symlink(filepath.Join(home, "downloads/x"), "shop/out"))
+	check(t, os.Symlink("shop", "alias"))
+	check(t, s.Grant("alias"))
+	for dir, want := range map[string]bool{
+		"shop": true, "shop/api": true, "alias/api": true, home + "/shop/api/": true,
+		"shop-evil": false, "shop/out": false, "shop/out/..": false, "shop/..": false, "shop/missing": false, "": false,
+	} {
+		if s.Trusted(dir) != want {
+			t.Errorf("Trusted(%q) is %t", dir, !want)
+		}
+	}
+	check(t, os.Rename("shop", "old"))
+	check(t, os.Symlink("downloads", "shop"))
+	if s.Trusted("shop") {
+		t.Error("a link took over a trusted folder's trust")
+	}
+}
+
+func TestTheHomeFolderAndItsParentsAreRefused(t *testing.T) {
+	s, home := desk(t, "shop", ".linco")
+	check(t, os.Symlink(home, "loop"))
+	for _, dir := range []string{home, "..", "/", "loop"} {
+		fails(t, s.Grant("shop", dir), "cannot be trusted whole")
+	}
+	fails(t, s.Grant("missing"), "no such file")
+	check(t, os.WriteFile(s.file, fmt.Appendf(nil, `{"folders": [%q, "/", "shop"]}`, home), 0o600))
+	if s.Trusted("shop") || len(s.List()) > 0 {
+		t.Errorf("trusted: %v", s.List())
+	}
+}
+
+func TestRevoke(t *testing.T) {
+	s, home := desk(t, "code/a", "code/b", "gone", "kept")
+	check(t, s.Grant("code", "code/a", "code/b", "gone", "kept"))
+	fails(t, s.Revoke("code/a"), "still trusted, because "+home+"/code is")
+	check(t, s.Revoke("code"))
+	fails(t, s.Revoke("code/b"), "was not trusted")
+	check(t, os.Remove("gone"))
+	check(t, s.Revoke("gone"))
+	if !slices.Equal(s.List(), []string{home + "/kept"}) {
+		t.Errorf("trusted: %v", s.List())
+	}
+}
+
+func TestStoresOfOneHomeAgree(t *testing.T) {
+	dirs := strings.Fields("a b c d e f")
+	s, _ := desk(t, dirs...)
+	var grants sync.WaitGroup
+	for _, dir := range dirs {
+		grants.Go(func() {
+			other, _ := Open(filepath.Dir(s.file))
+			if err := other.Grant(dir); err != nil || !s.Trusted(dir) {
+				t.Errorf("%s is not trusted: %v", dir, err)
+			}
+		})
+	}
+	grants.Wait()
+	if info, _ := os.Stat(s.file); len(s.List()) != len(dirs) || info.Mode().Perm() != 0o600 {
+		t.Errorf("trusted: %v, in a file of mode %v", s.List(), info.Mode())
+	}
+}
+
+func TestABrokenRecordTrustsNothingAndIsKept(t *testing.T) {
+	s, _ := desk(t, "shop")
+	check(t, s.Grant("shop"))
+	check(t, os.WriteFile(s.file, []byte("{broken"), 0o600))
+	_, err := Open(filepath.Dir(s.file))
+	fails(t, err, "no folder is trusted")
+	fails(t, s.Grant("shop"), "Correct the file")
+	if s.Trusted("shop") {
+		t.Error("still trusted")
+	}
+	check(t, os.WriteFile(s.file, []byte("\ufeff"+`{"note": 1}`), 0o600))
+	check(t, s.Grant("shop"))
+	if data, _ := os.ReadFile(s.file); !strings.Contains(string(data), `"note": 1`) || !s.Trusted("shop") {
+		t.Errorf("the record is %s", data)
+	}
+}
