@@ -10,7 +10,7 @@ import (
 // Backend is the app as the tray sees it. Every call behind a click, those in State included, runs on a
 // goroutine of its own and may block. An error that it returns is shown to the person.
 type Backend interface {
-	// State is read after each change, and again at a click. It must not wait for I/O.
+	// State is read after each change, from several goroutines. It must not wait for I/O.
 	State() State
 	// Changes receives after State has changed. One receive may stand for many changes.
 	Changes() <-chan struct{}
@@ -97,12 +97,4 @@ const (
 type KeepAwake struct {
 	When Awake
 	Set  func(Awake) error
-}
-
-// Check is one finding of Diagnose.
-type Check struct {
-	Name   string // "session bus", "panel" or "notifications"
-	OK     bool
-	Detail string // what was found
-	Fix    string // the next step, when not OK
 }

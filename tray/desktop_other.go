@@ -2,8 +2,24 @@
 
 package tray
 
+import (
+	"os"
+)
+
 // Available reports whether there is a desktop to run on.
-func Available() bool { return true }
+func Available() bool { return hasIcon && os.Getenv("SSH_CONNECTION") == "" }
 
 // Diagnose checks what the icon and notifications need from the desktop.
-func Diagnose() []Check { return nil }
+func Diagnose() []Check {
+	if !hasIcon {
+		return []Check{{Name: "panel", Detail: "This build has no menu bar icon.", Fix: "Build with CGO_ENABLED=1, as `make build` does."}}
+	}
+	if !Available() {
+		return []Check{{Name: "panel", Detail: "An SSH session has no desktop.", Fix: withoutDesktop}}
+	}
+	return []Check{{Name: "panel", OK: true, Detail: "The system shows tray icons."}, notificationsCheck()}
+}
+
+func prepare() error { return nil }
+
+func hasPanel() bool { return true }

@@ -27,30 +27,38 @@ func Available() bool {
 	if err == nil {
 		conn.Close()
 	}
-	return err == nil
+	return err == nil && hasIcon
+}
+
+// prepare sets up the shared connection that systray will use. GTK panels ask for a menu's entries in batches,
+// and leave a submenu blank for good if its entries arrive before their parent.
+func prepare() error {
+	conn, err := dbus.SessionBus() // Available has found the address, so this launches nothing
+	if err != nil {
+		return err
+	}
+	return bus.AnswerInOrder(conn, "com.canonical.dbusmenu")
+}
+
+func hasPanel() bool {
+	conn, err := connect()
+	if err != nil {
+		return false
+	}
+	defer conn.Close()
+	return bus.Owner(conn, panelName) != ""
 }
 
 // Diagnose checks what the icon and notifications need from the desktop.
 func Diagnose() []Check {
 	conn, err := connect()
 	if err != nil {
-		return []Check{{Name: "session bus", Detail: "No desktop session: " + err.Error() + ".",
-			Fix: "Start linco-tray from a desktop session. Without one, answer requests from the chat or with `linco-tray approvals`."}}
+		return []Check{{Name: "session bus", Detail: "No desktop session: " + err.Error() + ".", Fix: withoutDesktop}}
 	}
-	defer conn.Close()
-
+	conn.Close()
 	panel := Check{Name: "panel", OK: true, Detail: "A panel shows tray icons."}
-	if bus.Owner(conn, panelName) == "" {
-		panel = Check{Name: "panel", Detail: "No panel shows tray icons.",
-			Fix: "On GNOME, enable the AppIndicator extension. Elsewhere, add the status tray to your panel. The icon then appears by itself."}
+	if !hasPanel() {
+		panel = Check{Name: "panel", Detail: "No panel shows tray icons.", Fix: withoutPanel}
 	}
-	notices := Check{Name: "notifications", Detail: "No notification daemon answers.",
-		Fix: "Install and start one, such as xfce4-notifyd. Until then, answer requests in the menu."}
-	const daemon = "org.freedesktop.Notifications"
-	call := bus.Call(conn.Object(daemon, "/org/freedesktop/Notifications"), daemon+".GetServerInformation")
-	var name, vendor, version, spec string
-	if call.Store(&name, &vendor, &version, &spec) == nil {
-		notices = Check{Name: "notifications", OK: true, Detail: name + " " + version + " shows notifications."}
-	}
-	return []Check{{Name: "session bus", OK: true, Detail: "The session bus answers."}, panel, notices}
+	return []Check{{Name: "session bus", OK: true, Detail: "The session bus answers."}, panel, notificationsCheck()}
 }

@@ -3,7 +3,154 @@ package tray
 import (
 	"context"
 	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/status"
+	"linco-tray/icons"
+	"linco-tray/tray/internal/plain"
+	"linco-tray/tray/notify"
 )
 
-// Run must be called on the main goroutine, and returns when ctx ends. It draws nothing yet.
-func Run(ctx context.Context, _ Backend, _ *slog.Logger) { <-ctx.Done() }
+// panelGrace is how long a panel may start after us at login before the person hears that there is none.
+const panelGrace = 5 * time.Second
+
+// Run shows the icon, the menu and notifications until ctx ends. Call it once, on the main goroutine.
+// Nothing that happens to the desktop makes it return sooner.
+func Run(ctx context.Context, b Backend, log *slog.Logger) {
+	if !Available() {
+		log.Info("there is no desktop, so there is no tray")
+		<-ctx.Done()
+		return
+	}
+	center := notify.Start(log)
+	defer center.Close()
+	defer time.AfterFunc(panelGrace, func() {
+		if !hasPanel() {
+			log.Warn("no panel shows tray icons", "fix", withoutPanel)
+			center.Alert(notify.Note{Title: "Linco Tray is running without an icon", Body: withoutPanel})
+		}
+	}).Stop()
+
+	t := &tray{backend: b, log: log, center: center, rows: newRows(), redraw: make(chan struct{}, 1)}
+	var following sync.WaitGroup
+	following.Go(func() { t.follow(ctx) })
+	t.show(ctx)
+	following.Wait()
+}
+
+// tray keeps notifications apart from drawing, so that either works when the other is stuck.
+type tray struct {
+	backend Backend
+	log     *slog.Logger
+	center  *notify.Center
+	redraw  chan struct{}
+
+	// Only the drawing goroutine uses these.
+	rows    *rows
+	root    node
+	icon    icons.Status
+	tooltip string
+}
+
+func (t *tray) follow(ctx context.Context) {
+	changes, alerts := t.backend.Changes(), t.backend.Alerts()
+	notes := t.announce(nil)
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case _, ok := <-changes:
+			if !ok {
+				changes = nil
+			}
+			select {
+			case t.redraw <- struct{}{}:
+			default:
+			}
+			notes = t.announce(notes)
+		case alert, ok := <-alerts:
+			if !ok {
+				alerts = nil
+				continue
+			}
+			t.center.Alert(alertNote(t.backend, alert))
+		}
+	}
+}
+
+// announce hands over a note for each open request. It reuses those that it returned before,
+// since a request never changes and may be huge.
+func (t *tray) announce(before map[string]notify.Note) map[string]notify.Note {
+	var open []notify.Note
+	notes := map[string]notify.Note{}
+	for _, request := range t.backend.State().Requests {
+		note, made := before[requestKey(request)]
+		if !made {
+			note = requestNote(t.backend, request)
+		}
+		open, notes[note.Key] = append(open, note), note
+	}
+	t.center.Ask(open, notify.Note{Title: "More requests are waiting", Body: "They are in the tray menu.",
+		Buttons: []notify.Button{{Label: "Show all", Press: func() error { return t.backend.OpenPage("") }}}})
+	return notes
+}
+
+func alertNote(b Backend, alert status.Alert) notify.Note {
+	lines, whole := plain.Fit(alert.Text, noticeWidth, noticeRows)
+	note := notify.Note{Title: plain.Line(alert.Title, menuWidth), Body: strings.Join(lines, "\n")}
+	if !whole && !strings.HasSuffix(note.Body, "…") {
+		note.Body += " …"
+	}
+	if alert.BackToManual {
+		note.Key = alert.Chat
+		note.Buttons = []notify.Button{{Label: "Back to manual", Press: func() error {
+			return b.SetMode(alert.Chat, approval.Manual, approval.Origin{Local: true, Via: "notification"})
+		}}}
+	}
+	return note
+}
+
+func (t *tray) show(ctx context.Context) {
+	if err := prepare(); err != nil {
+		t.log.Warn("cannot show the tray icon", "err", err)
+		return
+	}
+	defer t.survive()
+	withIcon(ctx, func(root widget) {
+		t.root.widget = root
+		t.draw()
+	}, func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-t.redraw:
+				t.draw()
+			}
+		}
+	})
+}
+
+// survive keeps the app running when the session bus has died, which makes systray panic.
+func (t *tray) survive() {
+	if cause := recover(); cause != nil {
+		t.log.Warn("the tray icon is gone; restart linco-tray to get it back", "cause", cause)
+	}
+}
+
+func (t *tray) draw() {
+	s := t.backend.State()
+	requests, unlisted := t.rows.place(t.backend, s.Requests)
+	if next := icon(s); next != t.icon {
+		t.icon = next
+		setIcon(next)
+	}
+	if next := "Linco Tray: " + summary(s); next != t.tooltip {
+		t.tooltip = next
+		setTooltip(next)
+	}
+	t.root.draw(menu(t.backend, s, requests, unlisted), t.center.Do)
+}

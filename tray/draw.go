@@ -1,0 +1,86 @@
+package tray
+
+import (
+	"slices"
+	"strings"
+	"sync/atomic"
+)
+
+// widget is a native menu, or an entry in one.
+type widget interface {
+	// add appends an entry. For a separator, which can never change, it returns nil.
+	add(it item, clicked func()) widget
+	change(from, to item)
+	remove()
+}
+
+// node is an item as it is drawn. One goroutine draws; any may click.
+type node struct {
+	item   item
+	widget widget
+	nodes  []*node
+	click  atomic.Pointer[func() error] // nil while the entry is greyed, hidden or removed
+}
+
+// draw makes the entries under n match want, touching only what differs. A click is handed to run.
+func (n *node) draw(want []item, run func(func() error)) {
+	// Entries can only be appended, so those that stay must be the start of want.
+	kept := 0
+	n.nodes = slices.DeleteFunc(n.nodes, func(old *node) bool {
+		if kept < len(want) && old.item.key == want[kept].key {
+			kept++
+			return false
+		}
+		old.remove()
+		return true
+	})
+	for i, it := range want {
+		if it.hidden {
+			it.click, it.items = nil, nil
+		}
+		if i >= kept {
+			n.nodes = append(n.nodes, &node{})
+		}
+		child := n.nodes[i]
+		if it.click == nil {
+			child.click.Store(nil)
+		} else {
+			child.click.Store(&it.click)
+		}
+		if i >= kept {
+			child.widget = n.widget.add(it, func() {
+				if click := child.click.Load(); click != nil {
+					run(*click)
+				}
+			})
+		}
+		child.draw(it.items, run)
+		// After its submenu, so that a row appears with its entries in place.
+		if i < kept && !it.separator {
+			child.widget.change(child.item, it)
+		}
+		child.item = it
+	}
+}
+
+func (n *node) remove() {
+	n.click.Store(nil)
+	for _, child := range n.nodes {
+		child.remove()
+	}
+	n.widget.remove()
+}
+
+func (it item) enabled() bool { return it.click != nil || len(it.items) > 0 }
+
+// escapeLabel doubles the character that marks a shortcut key in the system's menus.
+func escapeLabel(goos, label string) string {
+	switch goos {
+	case "darwin":
+		return label
+	case "windows":
+		return strings.ReplaceAll(label, "&", "&&")
+	default:
+		return strings.ReplaceAll(label, "_", "__")
+	}
+}

@@ -1,0 +1,341 @@
+// Package notify shows native notifications with buttons, a few at a time, and takes them back when they are over.
+package notify
+
+import (
+	"crypto/rand"
+	"log/slog"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"linco-tray/tray/internal/plain"
+)
+
+const appName = "Linco Tray"
+
+// Note is a notification. Its texts must be clean (see package plain); each system's escaping is done here.
+type Note struct {
+	Key         string // what it is about
+	Title, Body string
+	Buttons     []Button
+}
+
+// Button is a button on a Note.
+type Button struct {
+	Label string
+	Press func() error // run as by Center.Do
+}
+
+const (
+	// maxShown is how many requests, and how many alerts, are on the screen at once.
+	maxShown = 3
+	// reaction is the least time in which anyone reads a request. A sooner press was meant for what stood
+	// there before, as the second half of a double click is.
+	reaction = 500 * time.Millisecond
+	// closeWait bounds the wait for a stuck desktop at exit.
+	closeWait = 2 * time.Second
+)
+
+// driver is one system's notifications. It is used from one thread, and reports through Center.report.
+type driver interface {
+	show(p *popup) (handle, error)
+	withdraw(gone []*popup)
+	close()
+}
+
+// handle is what a D-Bus daemon calls a notification. Other systems have no use for it.
+type handle struct {
+	daemon string // its unique name on the bus
+	id     uint32
+}
+
+// popup is a Note that has been handed to the driver.
+type popup struct {
+	Note
+	handle
+	waits bool   // stays until it is answered
+	token string // never used twice, even by another run
+	at    time.Time
+	up    bool // on the screen, as far as we know
+	seen  bool // the person closed it or pressed a button
+}
+
+// action is the name under which the system reports a press of the nth button.
+func (p *popup) action(n int) string { return p.token + "." + strconv.Itoa(n) }
+
+// What a driver reports.
+type (
+	pressed struct{ daemon, action string }
+	closed  handle
+	// replaced says that another daemon has taken over, or none if it is empty.
+	replaced string
+)
+
+// Center owns the notifications. Its methods never wait for the desktop, except Close.
+type Center struct {
+	log  *slog.Logger
+	wake chan struct{}
+	done chan struct{}
+
+	mu    sync.Mutex
+	inbox inbox
+
+	// Only the Center's goroutine uses the rest.
+	driver   driver
+	now      func() time.Time
+	run      string // starts every token
+	serial   int
+	requests map[string]*popup // every open one; nil where only the popup named more stands for it
+	more     *popup
+	alerts   []*popup
+	failing  bool
+}
+
+type inbox struct {
+	open    []Note
+	more    Note
+	alerts  []Note
+	reports []any
+	closing bool
+}
+
+// Start returns a Center, which touches the desktop only when it first has something to show.
+func Start(log *slog.Logger) *Center { return start(log, time.Now, newDriver) }
+
+func start(log *slog.Logger, now func() time.Time, newDriver func(report func(any)) driver) *Center {
+	c := &Center{log: log, now: now, wake: make(chan struct{}, 1), done: make(chan struct{}),
+		run: rand.Text()[:12] + "-", requests: map[string]*popup{}}
+	c.driver = newDriver(c.report)
+	go c.serve()
+	return c
+}
+
+// Ask sets the requests that are open, oldest first, and withdraws all others. A request that finds the screen
+// full never gets a notification of its own: more stands for all such.
+func (c *Center) Ask(open []Note, more Note) {
+	c.post(func(in *inbox) { in.open, in.more = open, more })
+}
+
+// Alert shows news. In a burst, older alerts make way.
+func (c *Center) Alert(note Note) {
+	c.post(func(in *inbox) {
+		in.alerts = append(in.alerts, note)
+		if len(in.alerts) > maxShown {
+			i := leastNeeded(len(in.alerts), func(i int) Note { return in.alerts[i] })
+			in.alerts = slices.Delete(in.alerts, i, i+1)
+		}
+	})
+}
+
+// leastNeeded picks the alert that makes way: the oldest without a button, or else the oldest. Never the newest.
+func leastNeeded(n int, note func(int) Note) int {
+	for i := range n - 1 {
+		if len(note(i).Buttons) == 0 {
+			return i
+		}
+	}
+	return 0
+}
+
+// Do runs the call behind a click on a goroutine of its own, and tells the person if it fails.
+func (c *Center) Do(call func() error) {
+	go func() {
+		if err := call(); err != nil {
+			c.log.Warn("a click in the tray failed", "err", err)
+			c.Alert(Note{Title: "That did not work", Body: plain.Line(err.Error(), 300)})
+		}
+	}()
+}
+
+// Close withdraws every notification that has a button, since nothing would answer it.
+func (c *Center) Close() {
+	c.post(func(in *inbox) { in.closing = true })
+	select {
+	case <-c.done:
+	case <-time.After(closeWait):
+	}
+}
+
+func (c *Center) report(what any) {
+	c.post(func(in *inbox) { in.reports = append(in.reports, what) })
+}
+
+func (c *Center) post(change func(*inbox)) {
+	c.mu.Lock()
+	change(&c.inbox)
+	c.mu.Unlock()
+	select {
+	case c.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (c *Center) serve() {
+	if runtime.GOOS == "windows" || runtime.GOOS == "darwin" {
+		runtime.LockOSThread() // COM and autorelease pools belong to a thread
+	}
+	defer close(c.done)
+	for range c.wake {
+		c.mu.Lock()
+		in := c.inbox
+		c.inbox.alerts, c.inbox.reports = nil, nil
+		c.mu.Unlock()
+
+		if in.closing {
+			c.withdraw(slices.DeleteFunc(c.popups(), func(p *popup) bool { return len(p.Buttons) == 0 })...)
+			c.driver.close()
+			return
+		}
+		c.settle(in.open) // first, so that a press finds only what is still open
+		for _, what := range in.reports {
+			c.handle(what)
+		}
+		c.ask(in.open, in.more)
+		for _, note := range in.alerts {
+			c.alert(note)
+		}
+	}
+}
+
+func (c *Center) popups() []*popup {
+	all := append(slices.Clone(c.alerts), c.more)
+	for _, p := range c.requests {
+		all = append(all, p)
+	}
+	return slices.DeleteFunc(all, func(p *popup) bool { return p == nil })
+}
+
+func (c *Center) settle(open []Note) {
+	still := make(map[string]bool, len(open))
+	for _, note := range open {
+		still[note.Key] = true
+	}
+	var over []*popup
+	unshown := false
+	for key, p := range c.requests {
+		if still[key] {
+			unshown = unshown || p == nil
+			continue
+		}
+		delete(c.requests, key)
+		over = append(over, p)
+	}
+	if !unshown {
+		over, c.more = append(over, c.more), nil
+	}
+	c.withdraw(over...)
+}
+
+func (c *Center) ask(open []Note, more Note) {
+	shown := 0
+	for _, p := range c.requests {
+		if p != nil && !p.seen {
+			shown++
+		}
+	}
+	for _, note := range open {
+		if _, known := c.requests[note.Key]; known {
+			continue
+		}
+		if shown < maxShown {
+			shown++
+			c.requests[note.Key] = c.show(&popup{Note: note, waits: true})
+			continue
+		}
+		c.requests[note.Key] = nil
+		if c.more == nil || c.more.seen {
+			c.more = c.show(&popup{Note: more, waits: true})
+		}
+	}
+}
+
+func (c *Center) alert(note Note) {
+	c.alerts = slices.DeleteFunc(c.alerts, func(p *popup) bool {
+		same := p.Key == note.Key && p.Title == note.Title && p.Body == note.Body
+		if same {
+			c.withdraw(p)
+		}
+		return same || !p.up
+	})
+	p := &popup{Note: note}
+	if c.alerts = append(c.alerts, p); len(c.alerts) > maxShown {
+		i := leastNeeded(len(c.alerts), func(i int) Note { return c.alerts[i].Note })
+		c.withdraw(c.alerts[i])
+		c.alerts = slices.Delete(c.alerts, i, i+1)
+	}
+	c.show(p)
+}
+
+func (c *Center) show(p *popup) *popup {
+	c.serial++
+	p.token, p.at = c.run+strconv.Itoa(c.serial), c.now()
+	var err error
+	p.handle, err = c.driver.show(p)
+	if err != nil && !c.failing {
+		c.log.Warn("cannot show notifications; requests still appear in the menu", "err", err)
+	}
+	p.up, p.seen, c.failing = err == nil, false, err != nil
+	return p
+}
+
+func (c *Center) withdraw(popups ...*popup) {
+	popups = slices.DeleteFunc(popups, func(p *popup) bool { return p == nil || !p.up })
+	for _, p := range popups {
+		p.up = false
+	}
+	if len(popups) > 0 {
+		c.driver.withdraw(popups)
+	}
+}
+
+func (c *Center) handle(what any) {
+	switch what := what.(type) {
+	case pressed:
+		c.press(what)
+	case closed:
+		for _, p := range c.popups() {
+			if p.handle == handle(what) {
+				p.up, p.seen = false, true
+			}
+		}
+	case replaced:
+		popups := c.popups()
+		slices.SortFunc(popups, func(a, b *popup) int { return a.at.Compare(b.at) })
+		for _, p := range popups {
+			if p.daemon == string(what) {
+				continue
+			}
+			if p.up = false; p.waits && !p.seen && what != "" {
+				c.show(p)
+			}
+		}
+	}
+}
+
+func (c *Center) press(press pressed) {
+	for _, p := range c.popups() {
+		for n, button := range p.Buttons {
+			switch {
+			case p.action(n) != press.action:
+				continue
+			case p.daemon != press.daemon:
+				c.log.Warn("ignored a button press that did not come from the notification daemon", "from", press.daemon)
+			case p.waits && c.now().Sub(p.at) < reaction:
+				c.withdraw(p)
+				c.show(p) // the press has closed it
+			default:
+				p.seen = true
+				c.withdraw(p)
+				c.Do(button.Press)
+			}
+			return
+		}
+	}
+	// A D-Bus daemon may tell us of other programs' buttons too.
+	if press.daemon == "" || strings.HasPrefix(press.action, c.run) {
+		c.alert(Note{Title: "That notification is out of date", Body: "Nothing was changed. Open requests are in the tray menu."})
+	}
+}

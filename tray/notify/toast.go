@@ -1,0 +1,22 @@
+package notify
+
+import (
+	"html"
+	"strings"
+)
+
+// toastXML is a popup in the Windows toast schema. A click on its body is no button, so it answers nothing.
+func toastXML(p *popup) string {
+	var b strings.Builder
+	b.WriteString(`<toast`)
+	if p.waits {
+		b.WriteString(` scenario="reminder"`) // stays on the screen
+	}
+	b.WriteString(`><visual><binding template="ToastGeneric"><text>` + html.EscapeString(p.Title) + `</text><text>` +
+		html.EscapeString(p.Body) + `</text></binding></visual><actions>`)
+	for n, button := range p.Buttons {
+		b.WriteString(`<action activationType="foreground" content="` + html.EscapeString(button.Label) + `" arguments="` + p.action(n) + `"/>`)
+	}
+	b.WriteString(`</actions></toast>`)
+	return b.String()
+}

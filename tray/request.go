@@ -1,0 +1,176 @@
+package tray
+
+import (
+	"strconv"
+	"strings"
+
+	"linco-tray/bridge/approval"
+	"linco-tray/tray/internal/plain"
+	"linco-tray/tray/notify"
+)
+
+// How much of a request each surface shows. Windows gives a notification's body four lines.
+const (
+	menuWidth, menuRows     = 60, 10
+	noticeWidth, noticeRows = 42, 4
+	noticeButtons           = 3 // GNOME draws no more
+	buttonWidth             = 20
+	menuOptions             = 12
+)
+
+const (
+	warningSign = "⚠ "
+	details     = "Details…"
+	shortened   = "Shortened. Details… shows it all."
+)
+
+// choice is one way to answer a request.
+type choice struct {
+	label  string
+	answer approval.Answer
+}
+
+func (c choice) give(b Backend, request, via string) func() error {
+	c.answer.Origin = approval.Origin{Local: true, Via: via}
+	return func() error { return b.Answer(request, c.answer) }
+}
+
+// choices returns the answers that one click can give. Questions that need more than that have only a refusal.
+func choices(r approval.Request) (accept []choice, refuse choice) {
+	allow := approval.Answer{Verdict: approval.Allow}
+	refuse = choice{"Deny", approval.Answer{Verdict: approval.Deny}}
+	switch r.Kind {
+	case approval.Trust:
+		refuse.label = "Not now"
+		return []choice{{"Trust", allow}}, refuse
+	case approval.Questions:
+		if len(r.Questions) == 1 && !r.Questions[0].Multi && len(r.Questions[0].Options) <= menuOptions {
+			for _, option := range r.Questions[0].Options {
+				allow.Choices = [][]string{{option.Label}}
+				accept = append(accept, choice{option.Label, allow})
+			}
+		}
+		return accept, refuse
+	default:
+		accept = []choice{{"Approve", allow}}
+		if r.CanRemember() {
+			accept = append(accept, choice{"Approve for this chat", approval.Answer{Verdict: approval.AllowForChat}})
+		}
+		return accept, refuse
+	}
+}
+
+// excerpt is the request's text in at most rows rows. One of them is left for saying so if it is not whole.
+func excerpt(r approval.Request, width, rows int) (lines []string, whole bool) {
+	// Some desktops join a notification's lines, which would make two commands look like one.
+	r.Command = strings.ReplaceAll(strings.TrimRight(r.Command, "\n"), "\n", " "+plain.Break+"\n")
+	if r.Kind == approval.Trust {
+		r.Paths, r.Detail = nil, strings.Join(r.Paths, "\n")+"\n"+r.Detail
+	}
+	if lines, whole = plain.Fit(r.Body(), width, rows); whole {
+		return lines, true
+	}
+	r.Diff = changedLines(r.Diff, rows)
+	lines, _ = plain.Fit(r.Body(), width, rows-1)
+	return lines, false
+}
+
+// changedLines keeps the first added and removed lines of a diff, whose headers alone would fill a notification.
+func changedLines(diff string, most int) string {
+	if _, hunks, ok := strings.Cut(diff, "\n@@"); ok {
+		diff = hunks
+	}
+	var kept []string
+	for line := range strings.Lines(diff) {
+		if line[0] == '+' || line[0] == '-' {
+			if kept = append(kept, line); len(kept) == most {
+				break
+			}
+		}
+	}
+	return strings.Join(kept, "")
+}
+
+func signed(r approval.Request, title string) string {
+	if r.Warning() != "" {
+		return warningSign + title
+	}
+	return title
+}
+
+// requestItem puts what is asked above the answers, so that the pointer does not enter the submenu on Approve.
+func requestItem(b Backend, r approval.Request) item {
+	open := func() error { return b.OpenPage(r.ID) }
+	title := signed(r, plain.Line(r.Title(), menuWidth/2+10))
+	if subject := plain.Line(r.Subject(), menuWidth); subject != "" {
+		separator := ": "
+		if strings.HasSuffix(title, "?") {
+			separator = " "
+		}
+		title += separator + subject
+	}
+	var items []item
+	warning, wholeWarning := plain.Fit(r.Warning(), menuWidth, 4)
+	if len(warning) > 0 {
+		warning[0] = warningSign + warning[0]
+	}
+	for _, it := range textItems(warning) {
+		items = append(items, item{label: it.label, click: open}) // not greyed, so that it stands out
+	}
+	lines, whole := excerpt(r, menuWidth, menuRows)
+	items = append(items, textItems(lines)...)
+	if !whole || !wholeWarning {
+		items = append(items, item{label: shortened, click: open})
+	}
+	accept, refuse := choices(r)
+	for _, c := range append(accept, refuse) {
+		items = append(items, item{label: plain.Line(c.label, menuWidth), click: c.give(b, r.ID, "menu")})
+	}
+	items = append(items, item{label: details, click: open})
+	return item{label: plain.Line(title, menuWidth), items: keyed(requestKey(r), items)}
+}
+
+// requestKey tells a request from any earlier one with the same short code.
+func requestKey(r approval.Request) string { return r.ID + " " + strconv.FormatInt(r.Created.UnixNano(), 36) }
+
+func requestNote(b Backend, r approval.Request) notify.Note {
+	var body []string
+	warning, wholeWarning := plain.Fit(r.Warning(), noticeWidth, 2)
+	rows := noticeRows
+	for _, line := range warning {
+		body = append(body, "Warning: "+line)
+		rows--
+	}
+	lines, whole := excerpt(r, noticeWidth, rows)
+	body = append(body, lines...)
+	title := signed(r, plain.Line(r.Title(), noticeWidth))
+	if whole = whole && wholeWarning; !whole {
+		// In the title too, since a desktop may cut the body further.
+		title, body = title+" (shortened)", append(body, shortened)
+	}
+
+	accept, refuse := choices(r)
+	if r.Kind != approval.Questions {
+		accept = []choice{accept[0], refuse}
+	} else if !fitButtons(accept, whole) {
+		accept = nil
+	}
+	note := notify.Note{Key: requestKey(r), Title: title, Body: strings.Join(body, "\n")}
+	for _, c := range accept {
+		note.Buttons = append(note.Buttons, notify.Button{Label: plain.Line(c.label, buttonWidth), Press: c.give(b, r.ID, "notification")})
+	}
+	if len(note.Buttons) < noticeButtons {
+		note.Buttons = append(note.Buttons, notify.Button{Label: details, Press: func() error { return b.OpenPage(r.ID) }})
+	}
+	return note
+}
+
+// fitButtons reports whether every option can be a button that reads in full, beside Details… if the text is cut.
+func fitButtons(options []choice, whole bool) bool {
+	for _, c := range options {
+		if _, fits := plain.Fit(c.label, buttonWidth, 1); !fits {
+			return false
+		}
+	}
+	return len(options) < noticeButtons || len(options) == noticeButtons && whole
+}
