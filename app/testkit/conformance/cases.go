@@ -241,8 +241,8 @@ func (s suite) untrusted(t *testing.T) {
 	}
 }
 
-// toolServerSource is an MCP server whose one tool returns a variable of its environment.
-const toolServerSource = `
+// ToolServerSource is an MCP server whose one tool returns a variable of its environment.
+const ToolServerSource = `
 require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
   const { id, method, params } = JSON.parse(line);
   const results = {
@@ -261,7 +261,7 @@ func (s suite) toolServer(t *testing.T) {
 	}
 	opts := s.options(t)
 	script := filepath.Join(opts.RuntimeDir, "server.cjs")
-	WriteFile(t, script, toolServerSource)
+	WriteFile(t, script, ToolServerSource)
 	opts.Trusted = true
 	opts.Tools = []agent.ToolServer{{Name: "probe", Command: need.Program(t, "node", "nodejs"), Args: []string{script}, Env: map[string]string{"PROBE_WORD": "echidna"}}}
 	c := s.Open(t, opts)

@@ -1,0 +1,74 @@
+package live
+
+import (
+	"encoding/base64"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"linco-tray/bridge/agent"
+)
+
+const maxInstructions = 32 << 10 // as Codex limits AGENTS.md
+
+// Abs resolves a path that an agent gave relative to a folder.
+func Abs(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// SameFile reports whether two paths lead to one file or folder.
+func SameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	second, err2 := os.Stat(b)
+	return a == b || err == nil && err2 == nil && os.SameFile(first, second)
+}
+
+// Inside reports whether a path is in the folder, once links are resolved. One that does not exist is judged by its parent.
+func Inside(dir, path string) bool {
+	root, err := filepath.EvalSymlinks(dir)
+	if dir == "" || err != nil {
+		return false
+	}
+	real, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		_, missing := os.Lstat(path)
+		return missing != nil && path != filepath.Dir(path) && Inside(dir, filepath.Dir(path))
+	}
+	rel, err := filepath.Rel(root, real)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// Base64 reads an image for an agent that takes them inline.
+func Base64(image agent.Image) (string, error) {
+	data, err := os.ReadFile(image.Path)
+	if err != nil {
+		return "", fmt.Errorf("The image %s could not be read. Send it again.", filepath.Base(image.Path))
+	}
+	return base64.StdEncoding.EncodeToString(data), nil
+}
+
+// Instructions adds the first of the named files in the project to ours. It serves agents that drop a folder's
+// instructions along with its settings. The folder is not trusted, so a link that leads out of it is not followed.
+func Instructions(ours, dir string, names ...string) string {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return ours
+	}
+	defer root.Close()
+	for _, name := range names {
+		if info, err := root.Stat(name); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if file, err := root.Open(name); err == nil {
+			text, _ := io.ReadAll(io.LimitReader(file, maxInstructions))
+			_ = file.Close()
+			return strings.TrimSpace(fmt.Sprintf("%s\n\n# The project's %s\n\n%s", ours, name, strings.ToValidUTF8(string(text), "")))
+		}
+	}
+	return ours
+}

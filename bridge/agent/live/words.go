@@ -1,0 +1,93 @@
+package live
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"linco-tray/bridge/approval"
+)
+
+const maxReason = 600 // a provider's error can be a whole HTML page
+
+var signInTrouble = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\b401\b|unauthori[sz]ed|authenticat|api.key|log(ged)?.?in\b`)
+})
+
+// ModelError words a failed turn. signIn says how to log the agent in, such as "run `codex login`".
+func ModelError(label, reason, signIn string) error {
+	next := "Try again, or choose another model with /model."
+	if signInTrouble().MatchString(reason) {
+		next = "To log in, " + signIn + " on the computer."
+	}
+	return fmt.Errorf("%s got no answer from its model: %s. %s", label, Reason(reason), next)
+}
+
+// Reason fits an agent's own error text into one of our sentences.
+func Reason(text string) string {
+	// Providers' errors often arrive as a status and a JSON body.
+	if before, _, found := strings.Cut(text, "{"); found {
+		body := text[len(before):]
+		if message := gjson.Get(body, "error.message").Str + gjson.Get(body, "message").Str; message != "" {
+			text = before + message
+		}
+	}
+	text = strings.TrimRight(strings.Join(strings.Fields(text), " "), ".")
+	switch {
+	case text == "":
+		return "no reason was given"
+	case len(text) > maxReason:
+		return strings.ToValidUTF8(text[:maxReason], "") + "…"
+	}
+	return text
+}
+
+// Refusal is what the model is told about a request that was not approved.
+func Refusal(a approval.Answer) string {
+	if a.Verdict == approval.Expired {
+		return "Nobody answered the request for approval in time."
+	}
+	return strings.TrimSpace("The user did not approve this. " + a.Reason)
+}
+
+// Chosen returns the answer to one question of a request, if it has one.
+func Chosen(a approval.Answer, question int) []string {
+	if !a.Allowed() || question >= len(a.Choices) {
+		return []string{}
+	}
+	return a.Choices[question]
+}
+
+// Question reads a question in the shape that agents share: question, options with label and description, multiSelect.
+func Question(q gjson.Result) approval.Question {
+	question := approval.Question{Text: q.Get("question").Str, Multi: q.Get("multiSelect").Bool()}
+	for _, o := range q.Get("options").Array() {
+		question.Options = append(question.Options, approval.Option{Label: o.Get("label").Str, Description: o.Get("description").Str})
+	}
+	return question
+}
+
+// Text joins the text blocks of a message's or a tool result's content.
+func Text(content gjson.Result) string {
+	return strings.Join(Strings(content.Get(`#(type=="text")#.text`)), "\n")
+}
+
+// Strings reads a JSON list of strings.
+func Strings(list gjson.Result) []string {
+	var all []string
+	for _, s := range list.Array() {
+		all = append(all, s.Str)
+	}
+	return all
+}
+
+// Input is what a tool step shows of its arguments: the command if there is one, or else all of them.
+func Input(args gjson.Result) string {
+	if command := args.Get("command").Str; command != "" {
+		return command
+	}
+	return args.Raw
+}

@@ -1,0 +1,111 @@
+package pi
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/event"
+)
+
+// The extension's side of these is in extension.js.
+const (
+	gateTitle = "linco-tray"
+	allow     = "allow"
+)
+
+// dialog answers our extension's calls, and passes the dialogs of the user's own extensions to a person.
+func (s *session) dialog(m gjson.Result) {
+	id, method, title := m.Get("id").Str, m.Get("method").Str, m.Get("title").Str
+	if method == "notify" {
+		s.host.Emit(event.Notice{Text: m.Get("message").Str})
+	}
+	if !slices.Contains([]string{"confirm", "select", "input", "editor"}, method) {
+		return
+	}
+	s.requests.Go(id, func(ctx context.Context) {
+		if ms := m.Get("timeout").Int(); ms > 0 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, time.Duration(ms)*time.Millisecond)
+			defer cancel()
+		}
+		reply := object{"type": "extension_ui_response", "id": id}
+		switch {
+		case method == "input" && title == gateTitle:
+			reply["value"] = s.gate(ctx, gjson.Parse(m.Get("placeholder").Str))
+		case method == "confirm":
+			r := approval.Request{Kind: approval.Permission, Tool: "Extension", Detail: title + "\n" + m.Get("message").Str, PersonOnly: true}
+			reply["confirmed"] = s.host.Ask(ctx, r).Allowed()
+		default:
+			q := approval.Question{Text: title}
+			for _, option := range live.Strings(m.Get("options")) {
+				q.Options = append(q.Options, approval.Option{Label: option})
+			}
+			answer := s.host.Ask(ctx, approval.Request{Kind: approval.Questions, Questions: []approval.Question{q}, Detail: m.Get("prefill").Str})
+			if chosen := live.Chosen(answer, 0); len(chosen) > 0 {
+				reply["value"] = chosen[0]
+			} else {
+				reply["cancelled"] = true
+			}
+		}
+		_ = s.Send(context.WithoutCancel(ctx), reply) // if it fails, Pi is gone and the turn says so
+	})
+}
+
+// gate returns allow or a refusal before a tool runs, and text for the model after an edit.
+func (s *session) gate(ctx context.Context, use gjson.Result) string {
+	tool, path := use.Get("tool").Str, use.Get("path").Str
+	watched := s.opts.Edits != nil && (tool == "write" || tool == "edit")
+	if use.Get("when").Str == "after" {
+		if !watched {
+			return ""
+		}
+		return s.opts.Edits.After(ctx, []string{path})
+	}
+	if r, needed := s.request(tool, path, use.Get("input")); needed {
+		if answer := s.host.Ask(ctx, r); !answer.Allowed() {
+			return live.Refusal(answer)
+		}
+	}
+	if watched {
+		s.opts.Edits.Before(ctx, []string{path})
+	}
+	return allow
+}
+
+// request describes a tool call. Every tool needs one, but for reading inside the project and our own servers' tools.
+func (s *session) request(tool, path string, input gjson.Result) (r approval.Request, needed bool) {
+	r = approval.Request{Kind: approval.Permission, Tool: tool}
+	if path != "" {
+		r.Paths = []string{path}
+	}
+	switch tool {
+	case "bash", "powershell":
+		r.Command = input.Get("command").Str
+	case "write":
+		r.Diff = stdio.WriteDiff(path, input.Get("content").Str)
+	case "edit":
+		for _, edit := range input.Get("edits").Array() {
+			r.Diff += stdio.ReplaceDiff(path, edit.Get("oldText").Str, edit.Get("newText").Str, false)
+		}
+	case "read", "grep", "find", "ls":
+		path = cmp.Or(path, s.opts.Dir)
+		return r, !live.Inside(s.opts.Dir, path) && !live.Inside(s.opts.RuntimeDir, path)
+	case "tool_search":
+		return r, false
+	default:
+		r.Detail = input.Raw
+		return r, !slices.ContainsFunc(s.opts.Tools, func(server agent.ToolServer) bool {
+			return strings.HasPrefix(tool, "mcp__"+strings.ReplaceAll(server.Name, "-", "_")+"__")
+		})
+	}
+	return r, true
+}

@@ -1,0 +1,201 @@
+package pi
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/event"
+)
+
+type session struct {
+	*pi
+	*stdio.Conn
+	opts     agent.Options
+	host     agent.Host
+	id       string
+	calls    live.Calls
+	turns    live.Turns
+	requests live.Requests
+
+	configuring sync.Mutex
+	choice      *live.Choice // what was applied last; nil before the first time
+
+	// These belong to the reading goroutine.
+	failure error // of the model's last response
+	named   bool  // the conversation's id has been given
+}
+
+// refusal is the error text of a command that failed.
+type refusal string
+
+func (r refusal) Error() string { return "Pi refused: " + live.Reason(string(r)) + "." }
+
+func (s *session) call(ctx context.Context, kind string, command object) (gjson.Result, error) {
+	reply, err := s.calls.Do(ctx, s, func(id string) error {
+		command["id"], command["type"] = id, kind
+		return s.Send(ctx, command)
+	})
+	if err == nil && !reply.Get("success").Bool() {
+		err = refusal(reply.Get("error").Str)
+	}
+	return reply.Get("data"), err
+}
+
+// Configure has nothing to do for the mode: the gate always asks, and the chat answers by its mode.
+func (s *session) Configure(ctx context.Context, settings agent.Settings) error {
+	s.configuring.Lock()
+	defer s.configuring.Unlock()
+	wanted := live.Choice{Model: settings.Model, Effort: settings.Effort}
+	if s.choice != nil && *s.choice == wanted {
+		return nil
+	}
+	s.choice = nil
+	state, err := s.call(ctx, "get_state", object{})
+	if err != nil {
+		return err
+	}
+	current := live.Choice{Model: modelID(state.Get("model")), Effort: state.Get("thinkingLevel").Str}
+	target, err := live.Resolve(s.sys.Dir, s.id, current, wanted)
+	if err == nil && target.Model != current.Model {
+		err = s.setModel(ctx, target.Model)
+	}
+	if err == nil && target != current { // a change of model may change the level too
+		_, err = s.call(ctx, "set_thinking_level", object{"level": target.Effort})
+	}
+	if err == nil {
+		s.choice = &wanted
+	}
+	return err
+}
+
+func (s *session) setModel(ctx context.Context, name string) error {
+	known, err := s.models(ctx)
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(known, func(m gjson.Result) bool { return modelID(m) == name })
+	if i < 0 {
+		i = slices.IndexFunc(known, func(m gjson.Result) bool { return m.Get("id").Str == name })
+	}
+	if i < 0 {
+		return fmt.Errorf("Pi has no model called %s. Choose one with /model.", name)
+	}
+	_, err = s.call(ctx, "set_model", object{"provider": known[i].Get("provider").Str, "modelId": known[i].Get("id").Str})
+	return err
+}
+
+func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
+	// An extension may have begun a run of its own, which the message then follows.
+	prompt := object{"message": p.Text, "streamingBehavior": "followUp"}
+	if strings.HasPrefix(p.Text, "/") {
+		prompt["message"] = " " + p.Text // or Pi would run it as a command
+	}
+	var images []object
+	for _, image := range p.Images {
+		data, err := live.Base64(image)
+		if err != nil {
+			return err
+		}
+		images = append(images, object{"type": "image", "data": data, "mimeType": image.MIME})
+		prompt["images"] = images
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	defer s.turns.Begin()()
+	accepted, err := s.call(context.WithoutCancel(ctx), "prompt", prompt)
+	if reason, ok := errors.AsType[refusal](err); ok {
+		return live.ModelError(label, string(reason), signIn)
+	}
+	if err != nil || accepted.Get("disposition").Str == "handled" { // an extension took it, and no run follows
+		return err
+	}
+	return s.turns.Wait(ctx, s, "", s.abort)
+}
+
+func (s *session) abort() {
+	_ = s.Send(context.Background(), object{"type": "abort"}) // if it fails, Pi is gone and the turn says so
+	s.requests.Withdraw("")
+}
+
+func (s *session) Compact(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, s.abort)()
+	_, err := s.call(context.WithoutCancel(ctx), "compact", object{})
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return err
+}
+
+func (s *session) handle(m gjson.Result) {
+	switch m.Get("type").Str {
+	case "response":
+		s.calls.Reply(m.Get("id").Str, m)
+	case "message_update":
+		switch update := m.Get("assistantMessageEvent"); update.Get("type").Str {
+		case "text_delta":
+			s.host.Emit(event.Text{Delta: update.Get("delta").Str})
+		case "thinking_delta":
+			s.host.Emit(event.Thinking{Delta: update.Get("delta").Str})
+		}
+	case "message_end":
+		if message := m.Get("message"); message.Get("role").Str == "assistant" {
+			s.responded(message)
+		}
+	case "tool_execution_start":
+		s.host.Emit(event.ToolCall{ID: m.Get("toolCallId").Str, Name: m.Get("toolName").Str, Input: live.Input(m.Get("args"))})
+	case "tool_execution_end":
+		s.host.Emit(event.ToolResult{ID: m.Get("toolCallId").Str, Output: live.Text(m.Get("result.content")), Failed: m.Get("isError").Bool()})
+	case "auto_retry_start":
+		if m.Get("attempt").Int() == 1 {
+			s.host.Emit(event.Notice{Text: "Pi is trying its model again: " + live.Reason(m.Get("errorMessage").Str) + "."})
+		}
+	case "compaction_start":
+		s.host.Emit(event.Compaction{Phase: event.CompactionStarted, Manual: m.Get("reason").Str == "manual"})
+	case "compaction_end":
+		end := event.Compaction{Phase: event.CompactionCompleted, Manual: m.Get("reason").Str == "manual"}
+		if !m.Get("result").IsObject() {
+			end.Phase, end.Error = event.CompactionFailed, live.Reason(m.Get("errorMessage").Str)
+		}
+		s.host.Emit(end)
+	case "extension_ui_request":
+		s.dialog(m)
+	case "agent_settled": // not agent_end, which retries and compaction may follow
+		s.requests.Withdraw("") // Pi drops its dialogs without a word
+		err := s.failure
+		if s.failure = nil; m.Get("aborted").Bool() {
+			err = errors.New("Pi stopped before it had finished. Send a message to go on.")
+		}
+		if !s.turns.End("", err) {
+			s.host.Emit(event.Idle{Err: err})
+		}
+	}
+}
+
+func (s *session) responded(message gjson.Result) {
+	if !s.named { // only now is the session sure to be on disk
+		s.named = true
+		s.host.Emit(event.Conversation{ID: s.id})
+	}
+	if s.failure = nil; message.Get("stopReason").Str == "error" {
+		s.failure = live.ModelError(label, message.Get("errorMessage").Str, signIn)
+	}
+	if used := message.Get("usage"); used.Get("totalTokens").Int() > 0 {
+		s.host.Emit(event.Usage{
+			Input: used.Get("input").Int(), Output: used.Get("output").Int(),
+			CacheRead: used.Get("cacheRead").Int(), CacheWrite: used.Get("cacheWrite").Int(),
+		})
+	}
+}
