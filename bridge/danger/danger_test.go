@@ -58,7 +58,7 @@ var everyday = []string{
 	`chmod +x a`, `chmod 755 a`, `chmod -R u+w a`, `dd if=/dev/zero of=x`, `echo >/dev/null 2>/dev/stderr`, `kill -1 42`, `[ -f x ] && make`,
 	`find . -name '*.go' -exec gofmt -l {} +`, `ls | xargs wc -l`, `npm run format`, `npm run node`, `env`, `ls .*`, `crontab -l`,
 	`walk() { for d in "$1"/*; do walk "$d"; done; }; walk . | sort`, `rsync -a --exclude .env a b`, `perl -pi -e 's/a/b/' x`,
-	`sed -i 's/a\.b/c/' x`, `ssh -T git@host`, `powershell -Command "Get-ChildItem -Recurse | Select-Object Name"`, `cmd /c dir /s`,
+	`perl -i -pe 's/a/b/' x`, `sed -i 's/a\.b/c/' x`, `ssh -T git@host`, `powershell -Command "Get-ChildItem -Recurse | Select-Object Name"`, `cmd /c dir /s`,
 }
 
 // wrappings returns a command as agents and their tools really wrap it. A wrapper changes no verdict.

@@ -39,7 +39,9 @@ func (s *scan) interpreter(name string, args []string, in input) bool {
 		}
 		s.operand(option[0])
 		given = given || hasFlag(option, inline, "") || oneOf(option[0], "--eval --print --command")
-		stdin = stdin || hasFlag(option, "s", "") && shell || oneOf(option[0], "-i --interactive") && !shell
+		// To Perl and Ruby, -i means editing in place.
+		prompts := oneOf(option[0], "-i --interactive") && !shell && !oneOf(name, "perl ruby")
+		stdin = stdin || prompts || hasFlag(option, "s", "") && shell
 		other = other || oneOf(option[0], "--version -V --help -h --test") || !shell && (option[0] == "-v" || strings.HasPrefix(option[0], "-m"))
 		if len(args) > 0 && (oneOf(option[0], valued) || shell && option[0][1:] != "" && option[0][1] != '-' && strings.HasSuffix(option[0], "o")) {
 			args = args[1:]
