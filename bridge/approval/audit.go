@@ -1,0 +1,38 @@
+package approval
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Record is one line of the audit file: what was decided, when, and by whom. It holds no file content.
+type Record struct {
+	Time    time.Time `json:"time"`
+	ID      string    `json:"id,omitempty"`
+	Chat    string    `json:"chat,omitempty"`
+	Project string    `json:"project,omitempty"`
+	Kind    Kind      `json:"kind"`
+	Tool    string    `json:"tool,omitempty"`
+	Subject string    `json:"subject"`
+	Warning string    `json:"warning,omitempty"`
+	Verdict Verdict   `json:"verdict"`
+	Origin  Origin    `json:"origin"`
+}
+
+func newRecord(r Request, a Answer) Record {
+	subject := r.Subject()
+	if r.Kind == Trust && len(a.Choices) > 0 {
+		subject = strings.Join(slices.Concat(a.Choices...), ", ")
+	}
+	return Record{
+		Time: time.Now(), ID: r.ID, Chat: r.Chat, Project: r.Project, Kind: r.Kind, Tool: r.Tool,
+		Subject: fmt.Sprintf("%.4000s", subject), Warning: r.Warning(), Verdict: a.Verdict, Origin: a.Origin,
+	}
+}
+
+// ModeRecord records a switch of mode, for one chat or, with none, for all.
+func ModeRecord(chat string, mode Mode, origin Origin) Record {
+	return Record{Time: time.Now(), Chat: chat, Kind: "mode", Subject: string(mode), Verdict: Allow, Origin: origin}
+}

@@ -1,0 +1,227 @@
+package approval
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// DefaultTimeout is how long a request waits before it is denied.
+	DefaultTimeout = 15 * time.Minute
+	// maxOpen is far above what a person could answer; it stops a runaway agent from filling memory.
+	maxOpen = 1000
+	// maxClosed is how many settled requests are remembered, to explain a late answer and to keep their codes from reuse.
+	maxClosed = 1024
+)
+
+// ErrNotOpen is wrapped by the error for an answer whose request is over, or never was.
+var ErrNotOpen = errors.New("nothing was changed")
+
+// Broker holds the open requests. A request is recorded before it is shown, and settled exactly once.
+type Broker struct {
+	home    string // our own folder, which no mode lets an agent touch unasked
+	audit   func(Record)
+	changed func()
+
+	mu      sync.Mutex // taken before any lock that a Scope's Mode takes
+	timeout time.Duration
+	open    []*Ticket
+	closed  []outcome
+}
+
+type outcome struct {
+	id      string
+	verdict Verdict
+}
+
+// Ticket is a request that the broker has taken.
+type Ticket struct {
+	Request Request
+
+	broker *Broker
+	policy *policy
+	timer  *time.Timer
+	done   chan struct{}
+	answer Answer // set before done is closed
+}
+
+// NewBroker returns a broker that passes each decision to audit, and calls changed when the open requests change.
+// Neither may call the broker.
+func NewBroker(home string, audit func(Record), changed func()) *Broker {
+	return &Broker{home: home, audit: audit, changed: changed, timeout: DefaultTimeout}
+}
+
+// SetTimeout sets how long later requests wait.
+func (b *Broker) SetTimeout(d time.Duration) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.timeout = d
+}
+
+// Open takes a request. The scope's mode or memory may settle it at once; with a nil scope it waits for a person.
+func (b *Broker) Open(r Request, scope *Scope) *Ticket {
+	t := &Ticket{broker: b, done: make(chan struct{})}
+	t.policy = assess(&r, scope, b.home)
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	r.ID, r.Created = b.newCode(), time.Now()
+	t.Request = r
+	if answer, ok := t.policy.decide(r); ok {
+		b.settle(t, answer)
+		return t
+	}
+	if len(b.open) >= maxOpen {
+		b.settle(t, Answer{Verdict: Deny, Reason: "Too many requests are open.", Origin: Origin{Local: true, Via: "limit"}})
+		return t
+	}
+	// Nothing waits on a question of trust, and it must still be there when its owner is back at the desk.
+	if r.Kind != Trust {
+		t.Request.Expires = r.Created.Add(b.timeout)
+		t.timer = time.AfterFunc(b.timeout, func() {
+			t.end(Answer{Verdict: Expired, Reason: "Nobody answered in time.", Origin: Origin{Local: true, Via: "timeout"}})
+		})
+	}
+	b.open = append(b.open, t)
+	b.changed()
+	return t
+}
+
+// Requests lists what is open, oldest first.
+func (b *Broker) Requests() []Request {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	list := make([]Request, len(b.open))
+	for i, t := range b.open {
+		list[i] = t.Request
+	}
+	return list
+}
+
+// Answer settles the request with this code. The first answer wins.
+func (b *Broker) Answer(id string, a Answer) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	id = strings.ToLower(strings.TrimSpace(id))
+	i := slices.IndexFunc(b.open, func(t *Ticket) bool { return t.Request.ID == id })
+	if i < 0 {
+		return b.notOpen(id)
+	}
+	t := b.open[i]
+	if err := t.Request.accepts(a); err != nil {
+		return err
+	}
+	if a.Verdict == AllowForChat && !t.policy.remember(t.Request) {
+		a.Verdict = Allow
+	}
+	b.settle(t, a)
+	return nil
+}
+
+// Reconsider applies each scope's present mode to its open requests.
+func (b *Broker) Reconsider() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, t := range slices.Clone(b.open) {
+		if answer, ok := t.policy.decide(t.Request); ok {
+			b.settle(t, answer)
+		}
+	}
+}
+
+// Forget drops all that was approved for a chat.
+func (b *Broker) Forget(scope *Scope) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	scope.approved = nil
+}
+
+// Settled returns the answer, if there is one yet.
+func (t *Ticket) Settled() (Answer, bool) {
+	select {
+	case <-t.done:
+		return t.answer, true
+	default:
+		return Answer{}, false
+	}
+}
+
+// Wait returns the answer. If ctx ends first, the request is withdrawn.
+func (t *Ticket) Wait(ctx context.Context) Answer {
+	select {
+	case <-t.done:
+	case <-ctx.Done():
+		t.Withdraw()
+	}
+	return t.answer
+}
+
+// Withdraw ends the request unanswered, unless it is already settled.
+func (t *Ticket) Withdraw() {
+	t.end(Answer{Verdict: Withdrawn, Reason: "The request was withdrawn.", Origin: Origin{Local: true, Via: "asker"}})
+}
+
+func (t *Ticket) end(a Answer) {
+	t.broker.mu.Lock()
+	defer t.broker.mu.Unlock()
+	if _, over := t.Settled(); !over {
+		t.broker.settle(t, a)
+	}
+}
+
+// settle writes the audit before it releases the asker, so that nothing runs unrecorded.
+func (b *Broker) settle(t *Ticket, a Answer) {
+	if t.timer != nil {
+		t.timer.Stop()
+	}
+	b.audit(newRecord(t.Request, a))
+	if len(b.closed) == maxClosed {
+		b.closed = slices.Delete(b.closed, 0, 1)
+	}
+	b.closed = append(b.closed, outcome{t.Request.ID, a.Verdict})
+	t.answer = a
+	close(t.done)
+	if i := slices.Index(b.open, t); i >= 0 {
+		b.open = slices.Delete(b.open, i, i+1)
+		b.changed()
+	}
+}
+
+// NotOpen is the error for an answer to a code that names no request which the answerer may settle.
+func (b *Broker) NotOpen(id string) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.notOpen(id)
+}
+
+func (b *Broker) notOpen(id string) error {
+	for _, o := range b.closed {
+		if o.id == id {
+			return fmt.Errorf("Request %s was already %s, so %w.", id, o.verdict.Past(), ErrNotOpen)
+		}
+	}
+	return fmt.Errorf("No open request has the code %.20q, so %w. Check the code against the list of open requests.", id, ErrNotOpen)
+}
+
+// newCode is random, so that a button left over from an earlier run names nothing in this one.
+func (b *Broker) newCode() string {
+	const alphabet = "23456789abcdefghjkmnpqrstuvwxyz" // without those that look alike
+	for {
+		code := make([]byte, 5)
+		rand.Read(code)
+		for i, c := range code {
+			code[i] = alphabet[int(c)%len(alphabet)]
+		}
+		id := string(code)
+		if !slices.ContainsFunc(b.open, func(t *Ticket) bool { return t.Request.ID == id }) &&
+			!slices.ContainsFunc(b.closed, func(o outcome) bool { return o.id == id }) {
+			return id
+		}
+	}
+}
