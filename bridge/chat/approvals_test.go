@@ -1,0 +1,169 @@
+package chat_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"linco-tray/app/testkit/fake"
+	"linco-tray/app/testkit/need"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/event"
+	"linco-tray/bridge/status"
+)
+
+// asked waits for a reply's requests, and returns their codes by command.
+func asked(r *fake.Reply, n int) map[string]string {
+	codes := map[string]string{}
+	for _, e := range fake.Await[event.Asked](r, n) {
+		codes[e.Request.Command] = e.Request.ID
+	}
+	return codes
+}
+
+func TestThreeRequestsAnsweredOutOfOrder(t *testing.T) {
+	b := fake.NewBridge(t)
+	r := b.Chat.Say("a", "run touch a; touch b; touch c")
+	codes := asked(r, 3)
+	if state := b.Hub.Snapshot().Chats[0].State; state != status.Waiting {
+		t.Errorf("the chat is %s", state)
+	}
+	if err := b.Chat.Answer(b.Chat.Address("a"), "", approval.Permission, approval.Answer{Verdict: approval.Allow}); err == nil || !strings.Contains(err.Error(), codes["touch b"]) {
+		t.Errorf("an answer with no code gave %v", err)
+	}
+	ends(t, b.Chat.Say("a", "/ALLOW "+strings.ToUpper(codes["touch c"])), event.Completed, "approved")
+	ends(t, b.Chat.Say("a", "/deny "+codes["touch a"]+" not that one"), event.Completed, "denied")
+	if err := b.Answer(codes["touch a"], approval.Allow); !errors.Is(err, approval.ErrNotOpen) {
+		t.Errorf("a second answer gave %v", err)
+	}
+	b.Answer(codes["touch b"], approval.Allow)
+	ends(t, r, event.Completed, "refused touch a not that one; ran touch b; ran touch c")
+	if n := len(fake.All[event.Settled](r)); n != 3 {
+		t.Errorf("%d requests were withdrawn from the chat", n)
+	}
+	var origins []string
+	for _, record := range b.Audit() {
+		origins = append(origins, record.Subject+" "+record.Origin.Via)
+	}
+	if want := []string{"touch c fake", "touch a fake", "touch b menu"}; !slices.Equal(origins, want) {
+		t.Errorf("the audit has %q", origins)
+	}
+}
+
+func TestNothingButAnAnswerApproves(t *testing.T) {
+	b := fake.NewBridge(t)
+	r := b.Chat.Say("a", "run touch a")
+	code := asked(r, 1)["touch a"]
+	for _, text := range []string{"/allow", "/allow zzzzz", "/allow " + code + " only if it is safe", "/approve " + code, "/answer " + code + " yes"} {
+		ends(t, b.Chat.Say("a", text), event.Failed, code)
+	}
+	ends(t, b.Chat.Say("another chat", "/allow "+code), event.Failed)
+	prose := b.Chat.Say("a", "do not allow "+code)
+	if notice := fake.Await[event.Notice](prose, 1)[0]; !strings.Contains(notice.Text, "/allow "+code) {
+		t.Errorf("a waiting message is not shown the request: %q", notice.Text)
+	}
+	if err := b.Hub.Answer(code, approval.Answer{Verdict: "false"}); err == nil {
+		t.Error("an unknown verdict was taken")
+	}
+	b.Chat.Stop(b.Chat.Address("a"), "")
+	ends(t, r, event.Cancelled)
+	if err := b.Answer(code, approval.Allow); err == nil || len(b.Agent.Ran()) > 0 {
+		t.Errorf("a stale answer gave %v, and %q ran", err, b.Agent.Ran())
+	}
+}
+
+func TestUnansweredRequestIsDeniedAndTold(t *testing.T) {
+	b := fake.NewBridge(t, func(b *fake.Bridge) { b.Config.ApprovalTimeout = 200 * time.Millisecond })
+	ends(t, b.Chat.Say("a", "run touch a"), event.Completed, "refused touch a", "for want of an answer")
+	// That reply may have come after the platform gave up on it.
+	ends(t, b.Chat.Say("a", "/status"), event.Completed, "for want of an answer")
+	if text := b.Chat.Say("a", "/status").End().Text; strings.Contains(text, "for want") {
+		t.Errorf("told again: %q", text)
+	}
+}
+
+func TestApprovalForAChatCoversOnlyThatCommandThere(t *testing.T) {
+	b := fake.NewBridge(t)
+	r := b.Chat.Say("a", "run make")
+	b.Chat.Say("a", "/allow "+asked(r, 1)["make"]+" chat")
+	r.End()
+	ends(t, b.Chat.Say("a", "run make"), event.Completed, "ran make")
+	asked(b.Chat.Say("a", "run make clean"), 1)
+	asked(b.Chat.Say("b", "run make"), 1)
+}
+
+func TestYoloFromAChatNeedsTheComputer(t *testing.T) {
+	b := fake.NewBridge(t)
+	b.Chat.Say("a", "/approve yolo").End()
+	ends(t, b.Chat.Say("a", "/approve yolo"), event.Completed, "still manual")
+	requests := b.Hub.Snapshot().Requests
+	if len(requests) != 1 {
+		t.Fatalf("requests: %+v", requests)
+	}
+	b.Chat.Say("a", "/approve status").End()
+	ends(t, b.Chat.Say("a", "/allow "+requests[0].ID), event.Failed, "Only the computer")
+	b.Answer(requests[0].ID, approval.Allow)
+	need.Until(t, "the desk is told", func() bool { return len(b.Alerts()) == 1 })
+	ends(t, b.Chat.Say("a", "run rm -rf build"), event.Completed, "ran rm -rf build")
+
+	// An agent that is running without checks cannot be left running under manual.
+	running := hold(b, "a")
+	b.Hub.SetModeByID(b.Alerts()[0].Chat, approval.Manual, fake.Desk)
+	ends(t, running, event.Cancelled, "stricter")
+	asked(b.Chat.Say("a", "run touch a"), 1)
+
+	b.Hub.SetYoloFromChat(true)
+	ends(t, b.Chat.Say("b", "/approve yolo"), event.Completed, "is yolo")
+	if alerts := b.Alerts(); len(alerts) != 2 || !alerts[1].BackToManual {
+		t.Errorf("alerts: %+v", alerts)
+	}
+}
+
+func TestAutoConfirmsWhatIsOpenButNotACallToUs(t *testing.T) {
+	b := fake.NewBridge(t)
+	r := b.Chat.Say("a", "run touch a; linco-tray mode yolo")
+	asked(r, 2)
+	b.Chat.Say("a", "/approve auto").End()
+	if open := b.Hub.Snapshot().Requests; len(open) != 1 || open[0].Command != "linco-tray mode yolo" || len(b.Alerts()) != 1 {
+		t.Errorf("open: %+v, alerts: %+v", open, b.Alerts())
+	}
+}
+
+func TestTheTraySetsSavedChatsToo(t *testing.T) {
+	b := fake.NewBridge(t)
+	b.Hub.SetChatMode(b.Chat.Address("a"), approval.Yolo, fake.Desk)
+	b.Restart()
+	if mode := b.Hub.ChatMode(b.Chat.Address("a")); mode != approval.Yolo {
+		t.Fatalf("after a restart the mode is %s", mode)
+	}
+	b.Hub.SetMode(approval.Manual, fake.Desk)
+	b.Restart()
+	asked(b.Chat.Say("a", "run touch a"), 1)
+}
+
+func TestQuestionsReachAPersonInYolo(t *testing.T) {
+	b := fake.NewBridge(t, script(func(ctx context.Context, s *fake.Session) error {
+		answer := s.Ask(ctx, approval.Request{Kind: approval.Questions, Questions: []approval.Question{
+			{Text: "Which?", Options: []approval.Option{{Label: "pg"}, {Label: "lite"}}},
+		}})
+		s.Emit(event.Text{Delta: answer.Choices[0][0]})
+		return nil
+	}))
+	b.Hub.SetMode(approval.Yolo, fake.Desk)
+	r := b.Chat.Say("a", "script")
+	code := asked(r, 1)[""]
+	ends(t, b.Chat.Say("a", "/allow "+code), event.Failed, "/answer")
+	b.Chat.Say("a", "/answer "+code+" 2")
+	ends(t, r, event.Completed, "lite")
+}
+
+func TestLongRequestLeadsToTheWhole(t *testing.T) {
+	b := fake.NewBridge(t)
+	command := "echo " + strings.Repeat("x", 3000) + " ``` \u202e end"
+	code := asked(b.Chat.Say("a", "run "+command), 1)[command]
+	ends(t, b.Chat.Say("a", "/status"), event.Completed, "/show "+code)
+	ends(t, b.Chat.Say("a", "/show "+code), event.Completed, "````\necho x", "``` <U+202E> end\n````")
+}

@@ -1,0 +1,262 @@
+package chat
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/event"
+)
+
+const (
+	// grantLife is how long an approval that came after its message waits for the same message to be sent again.
+	grantLife = 15 * time.Minute
+)
+
+// pending is a request that outlives the message that raised it.
+type pending struct {
+	ticket *approval.Ticket
+	done   chan struct{} // closed once its answer has taken effect
+}
+
+// Ask raises a request from outside the hub and waits for its answer. If r.Chat names a chat in memory, the request
+// is shown there too, and the chat's mode applies.
+func (h *Hub) Ask(ctx context.Context, r approval.Request) approval.Answer {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(h.ctx, cancel)()
+	if c := h.find(r.Chat); c != nil {
+		return c.ask(ctx, c.listener(false), r)
+	}
+	return h.broker.Open(r, nil).Wait(ctx)
+}
+
+func (c *Chat) open(r approval.Request) *approval.Ticket {
+	r.Chat, r.Agent, r.Project = c.id, cmp.Or(r.Agent, c.addr.Agent), cmp.Or(r.Project, c.Saved().Workspace)
+	return c.hub.broker.Open(r, &c.scope)
+}
+
+// ask shows a request on a turn's reply, or with no turn on a reply of its own, and waits for the answer.
+func (c *Chat) ask(ctx context.Context, t *Turn, r approval.Request) approval.Answer {
+	// A stopped turn gets nothing more done, whatever its mode.
+	if ctx.Err() != nil || t != nil && t.stopped() {
+		return approval.Answer{Verdict: approval.Withdrawn, Reason: "The turn was stopped."}
+	}
+	ticket := c.open(r)
+	if answer, ok := ticket.Settled(); ok {
+		return answer
+	}
+	if t == nil {
+		c.mu.Lock()
+		if c.port != nil {
+			t = c.unprompted()
+			defer func() {
+				answer, _ := ticket.Settled()
+				t.finish(event.End{Reason: event.Completed, Text: verdict(ticket.Request, answer)})
+			}()
+		}
+		c.mu.Unlock()
+	}
+	if t == nil {
+		return ticket.Wait(ctx)
+	}
+	t.show(ticket)
+	defer context.AfterFunc(t.ctx, func() {
+		if t.stopped() {
+			ticket.Withdraw()
+		}
+	})()
+	answer := ticket.Wait(ctx)
+	if answer.Verdict == approval.Expired {
+		t.Note(verdict(ticket.Request, answer))
+		if !t.port.info.Buttons {
+			c.addNews(verdict(ticket.Request, answer))
+		}
+	}
+	t.hideSettled()
+	return answer
+}
+
+func (t *Turn) stopped() bool {
+	return t.ctx.Err() != nil && !errors.Is(context.Cause(t.ctx), errTurnOver)
+}
+
+func (t *Turn) show(ticket *approval.Ticket) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.reply != nil {
+		t.shown = append(t.shown, ticket)
+		t.reply.Send(event.Asked{Request: ticket.Request})
+	}
+}
+
+func (t *Turn) hideSettled() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.shown = slices.DeleteFunc(t.shown, func(ticket *approval.Ticket) bool {
+		answer, settled := ticket.Settled()
+		if settled && t.reply != nil {
+			t.reply.Send(event.Settled{Request: ticket.Request, Answer: answer})
+		}
+		return settled
+	})
+}
+
+// closeRequests brings the reply up to date before its outcome. A turn that ended well leaves its requests open,
+// for a sub-agent may still be waiting on one.
+func (t *Turn) closeRequests(withdraw bool) {
+	if withdraw {
+		t.mu.Lock()
+		for _, ticket := range t.shown {
+			ticket.Withdraw()
+		}
+		t.mu.Unlock()
+	}
+	t.hideSettled()
+}
+
+// Confirm asks before a command does something risky, and returns nil if it may go on. Where a person cannot answer
+// while the message waits, the error says so, and an approval given afterwards lets the same key through once.
+func (t *Turn) Confirm(ctx context.Context, key string, r approval.Request) error {
+	c := t.chat
+	r.Kind = approval.Danger
+	if t.port.info.Buttons {
+		return refusal(c.ask(ctx, t, r))
+	}
+	if c.useGrant(key) {
+		return nil
+	}
+	ticket := c.askLater(key, r, func(a approval.Answer) string {
+		if a.Allowed() {
+			c.grant(key)
+		}
+		return ""
+	})
+	if answer, ok := ticket.Settled(); ok {
+		c.useGrant(key)
+		return refusal(answer)
+	}
+	t.Send(event.Asked{Request: ticket.Request})
+	return fmt.Errorf("This needs approval first, as request %s. Once it is approved, send the same command again.", ticket.Request.ID)
+}
+
+func refusal(a approval.Answer) error {
+	if a.Allowed() {
+		return nil
+	}
+	return fmt.Errorf("The request was %s, so nothing was done.", a.Verdict.Past())
+}
+
+func (c *Chat) grant(key string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	maps.DeleteFunc(c.grants, func(_ string, at time.Time) bool { return time.Since(at) > grantLife })
+	c.grants[key] = time.Now()
+}
+
+func (c *Chat) useGrant(key string) bool {
+	// The approval may be a moment old, and its grant not yet written down.
+	c.settleLater(key)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	at, ok := c.grants[key]
+	delete(c.grants, key)
+	return ok && time.Since(at) <= grantLife
+}
+
+// askLater raises a request that stays open after its message has ended, unless one with this key already is.
+// then runs once with the answer, and what it returns is told to the chat.
+func (c *Chat) askLater(key string, r approval.Request, then func(approval.Answer) string) *approval.Ticket {
+	c.laterMu.Lock()
+	defer c.laterMu.Unlock()
+	c.mu.Lock()
+	p, ctx := c.later[key], c.port.ctx
+	c.mu.Unlock()
+	if p != nil {
+		return p.ticket
+	}
+	p = &pending{ticket: c.open(r), done: make(chan struct{})}
+	c.mu.Lock()
+	c.later[key] = p
+	c.mu.Unlock()
+	c.hub.tasks.Go(func() {
+		answer := p.ticket.Wait(ctx)
+		text := then(answer)
+		c.mu.Lock()
+		delete(c.later, key)
+		c.mu.Unlock()
+		if answer.Verdict == approval.Expired {
+			text = cmp.Or(text, verdict(p.ticket.Request, answer))
+		}
+		if answer.Verdict != approval.Withdrawn {
+			c.Tell(text)
+		}
+		close(p.done)
+	})
+	return p.ticket
+}
+
+// settleLater waits for the effects of the request with this key, if it has been answered.
+func (c *Chat) settleLater(key string) {
+	c.mu.Lock()
+	p := c.later[key]
+	c.mu.Unlock()
+	if p == nil {
+		return
+	}
+	if _, ok := p.ticket.Settled(); ok {
+		<-p.done
+	}
+}
+
+func (c *Chat) withdrawLater(key string) {
+	c.mu.Lock()
+	p := c.later[key]
+	c.mu.Unlock()
+	if p != nil {
+		p.ticket.Withdraw()
+		<-p.done
+	}
+}
+
+// Request finds the open request that a typed code names.
+func (t *Turn) Request(code string) (approval.Request, error) {
+	if code == "" {
+		return approval.Request{}, errors.New(paragraphs("Give the request's code.", t.chat.OpenRequests()))
+	}
+	return t.port.request(t.chat.id, code, "")
+}
+
+// Answer settles a request that Request found.
+func (t *Turn) Answer(r approval.Request, a approval.Answer) error {
+	a.Origin = t.Origin()
+	return t.port.hub.broker.Answer(r.ID, a)
+}
+
+// request finds an open request by its code or, with none, as the only one of its kind.
+// A remote chat reaches only its own.
+func (p *port) request(chat, id string, kind approval.Kind) (approval.Request, error) {
+	id = strings.ToLower(strings.TrimSpace(id))
+	matches := slices.DeleteFunc(p.hub.broker.Requests(), func(r approval.Request) bool {
+		if id == "" {
+			return r.Chat != chat || r.Kind != kind && (kind != approval.Permission || r.Kind != approval.Plan)
+		}
+		return r.ID != id || r.Chat != chat && !p.info.Local
+	})
+	switch {
+	case len(matches) == 1:
+		return matches[0], nil
+	case len(matches) > 1:
+		return approval.Request{}, errors.New("Several requests are open, so nothing was changed. Answer each by its code.\n\n" + list(matches))
+	case id == "":
+		return approval.Request{}, fmt.Errorf("No such request is open, so %w.", approval.ErrNotOpen)
+	default:
+		return approval.Request{}, p.hub.broker.NotOpen(id)
+	}
+}

@@ -1,0 +1,126 @@
+package chat_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+
+	"linco-tray/app/testkit/fake"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/event"
+)
+
+func TestRepeatedMessageRunsOnce(t *testing.T) {
+	b := fake.NewBridge(t)
+	m := channel.Message{Turn: channel.Turn{Chat: b.Chat.Address("a"), ID: "once"}, Text: "hi"}
+	b.Chat.Deliver(m)
+	b.Chat.Deliver(m).End()
+	if n := len(b.Chat.Replies()); n != 1 {
+		t.Errorf("%d replies", n)
+	}
+	b.Restart()
+	if r := b.Chat.Deliver(m); r != nil || len(b.Agent.Prompts()) != 1 {
+		t.Errorf("after a restart it got reply %v, and the agent %q", r, b.Agent.Prompts())
+	}
+}
+
+func TestUndeliveredOutcomesFollowARestartOnce(t *testing.T) {
+	b := fake.NewBridge(t)
+	b.Chat.Lossy.Store(true)
+	b.Chat.Say("a", "hi").End()
+	hold(b, "a")
+	b.Restart()
+	late := b.Chat.Replies()
+	if len(late) != 2 || !late[0].Turn.Late {
+		t.Fatalf("replies after the restart: %+v", late)
+	}
+	ends(t, late[0], event.Completed, "echo: hi")
+	ends(t, late[1], event.Cancelled, "shut down")
+	b.Restart()
+	if n := len(b.Chat.Replies()); n != 0 {
+		t.Errorf("%d delivered outcomes came again", n)
+	}
+}
+
+func recordPath(b *fake.Bridge, key string) string {
+	return filepath.Join(".linco/fake/sessions", b.Chat.Address(key).StorageID(), "session.json")
+}
+
+func TestChatSavedByLincoConnectResumesInManual(t *testing.T) {
+	b := fake.NewBridge(t)
+	project := b.Project("shop")
+	path := b.Write(recordPath(b, "a"), "\uFEFF"+`{"sessionId":"a","workspace":`+strconv.Quote(project)+`,"agentSessionId":"old",
+		"approveMode":"yolo","autoApprove":true,"hermesProfile":null,"future":{"x":1},
+		"agentSessionHistory":[{"id":"old","firstMessage":"fix it","messageCount":2,"usage":{"inputTokens":20}}]}`)
+	b.Chat.Say("a", "hi").End()
+	if o := b.Agent.Sessions()[0].Options; o.Conversation != "old" || o.Dir != project || o.Mode != approval.Manual {
+		t.Errorf("started with %+v", o)
+	}
+	ends(t, b.Chat.Say("a", "/usage"), event.Completed, "Turns: 3", "Input tokens: 30")
+
+	var doc struct {
+		Future              map[string]int
+		AgentSessionHistory []any
+	}
+	data, _ := os.ReadFile(path)
+	if err := json.Unmarshal(data, &doc); err != nil || doc.Future["x"] != 1 || len(doc.AgentSessionHistory) != 1 {
+		t.Errorf("other keys were not kept: %v\n%s", err, data)
+	}
+}
+
+func TestStorageIDIsLincoConnects(t *testing.T) {
+	if got := (channel.Address{Channel: "linco-demo", Account: "acc", Key: "a"}).StorageID(); got != "sid_341a809c65ca16e4419621e81512f174" {
+		t.Error(got)
+	}
+}
+
+func TestDamagedRecordIsKeptAside(t *testing.T) {
+	b := fake.NewBridge(t)
+	path := b.Write(recordPath(b, "a"), `{"agentSessionId":"ol`)
+	ends(t, b.Chat.Say("a", "hi"), event.Completed, "echo: hi", "damaged")
+	if data, _ := os.ReadFile(path + ".damaged"); string(data) != `{"agentSessionId":"ol` {
+		t.Errorf("kept %q", data)
+	}
+}
+
+func TestMissingProjectFallsBackAndReturns(t *testing.T) {
+	b := fake.NewBridge(t)
+	project := b.Project("shop")
+	b.SetTrusted(project)
+	b.Chat.Say("a", "/cd "+project).End()
+	os.RemoveAll(project)
+	ends(t, b.Chat.Say("a", "hi"), event.Completed, "is missing")
+	b.Project("shop")
+	b.Chat.Say("a", "again").End()
+	if dir := b.Agent.Sessions()[1].Options.Dir; dir != project {
+		t.Errorf("went on in %s", dir)
+	}
+}
+
+func TestUntrustedProjectWorksAndIsToldOnce(t *testing.T) {
+	b := fake.NewBridge(t)
+	project := b.Project("shop")
+	b.Chat.Say("a", "/cd "+project).End()
+	ends(t, b.Chat.Say("a", "one"), event.Completed, "echo: one", "not trusted")
+	if got := b.Chat.Say("a", "two").End().Text; got != "echo: two" || !slices.Contains(b.Needed(), project) {
+		t.Errorf("second answer %q, trust asked for %q", got, b.Needed())
+	}
+
+	b.SetTrusted(project)
+	running := hold(b, "a")
+	b.SetTrusted()
+	ends(t, running, event.Cancelled, "no longer trusts")
+	b.Chat.Say("a", "three").End()
+	b.Chat.Say("own", "hi").End()
+	var trusted []bool
+	for _, s := range b.Agent.Sessions() {
+		trusted = append(trusted, s.Options.Trusted)
+	}
+	if !slices.Equal(trusted, []bool{false, true, false, true}) {
+		t.Errorf("launched with trust %v", trusted)
+	}
+}

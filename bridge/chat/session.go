@@ -1,0 +1,322 @@
+package chat
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/event"
+)
+
+const instructions = "The person is talking to you from a chat app, probably on a phone, and sees only your replies. " +
+	"To hand over a file, name it in your reply as a Markdown link to its absolute path."
+
+// configureTimeout bounds a live switch. An agent that has not confirmed a stricter mode by then is stopped.
+const configureTimeout = 10 * time.Second
+
+// launch is all that a session cannot change once it has started.
+type launch struct {
+	agent        agent.Agent
+	dir, profile string
+	instructions string
+	trusted      bool
+}
+
+// session is a running agent, and the chat as that agent sees it.
+type session struct {
+	agent.Session
+	chat   *Chat
+	launch launch
+	mode   approval.Mode // the one in force; guarded by the chat's applyMu
+
+	ctx    context.Context // ends when the session is told to close
+	cancel context.CancelCauseFunc
+	closed chan struct{} // closed when its processes are gone
+	saving sync.WaitGroup
+}
+
+func (c *Chat) live() *session {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.session
+}
+
+// ready returns a session with the chat's present settings, starting or restarting one if need be.
+func (c *Chat) ready(ctx context.Context, t *Turn) (*session, error) {
+	want, err := c.plan(t)
+	if err != nil {
+		return nil, err
+	}
+	if s := c.live(); s != nil {
+		if s.launch == want && s.usable() && s.apply(ctx) == nil {
+			return s, nil
+		}
+		s.cancel(errStopped)
+		<-s.closed
+	}
+	s, err := c.start(ctx, want)
+	if errors.Is(err, agent.ErrConversationGone) {
+		t.Note(fmt.Sprintf("%s no longer has this chat's earlier conversation, so this is a new one.", want.agent.Info().Label))
+		c.mu.Lock()
+		c.rec.conversation = ""
+		c.mu.Unlock()
+		s, err = c.start(ctx, want)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// The mode or the trust may have changed while the agent was starting.
+	err = s.apply(ctx)
+	if errors.Is(err, agent.ErrRestart) && s.mode != c.Mode() || want.trusted && !c.Trusted(want.dir) {
+		return c.ready(ctx, t)
+	}
+	return s, err
+}
+
+// plan works out how the agent must be launched, and tells the turn what that takes away.
+func (c *Chat) plan(t *Turn) (launch, error) {
+	setup, ok := c.hub.config.Load().Agents[c.addr.Agent]
+	if !ok {
+		return launch{}, fmt.Errorf("The agent %q is no longer in the computer's settings. Add it again, or start another chat.", c.addr.Agent)
+	}
+	saved := c.Saved()
+	dir := saved.Workspace
+	if info, err := os.Stat(dir); dir != c.ownWorkspace() && (err != nil || !info.IsDir()) {
+		t.Note(fmt.Sprintf("The project folder %s is missing, so this ran in the chat's own folder.", Code(dir)))
+		dir = c.ownWorkspace()
+	}
+	if err := os.MkdirAll(c.ownWorkspace(), 0o700); err != nil {
+		return launch{}, fmt.Errorf("Cannot create the chat's folder: %w. Check the computer's disk space and permissions.", err)
+	}
+	want := launch{
+		agent: setup.Agent, dir: dir, profile: saved.Profile, trusted: c.Trusted(dir),
+		instructions: paragraphs(setup.Instructions, instructions),
+	}
+	if !want.trusted && c.hub.deps.Trust != nil {
+		c.hub.deps.Trust.Need(dir)
+		c.mu.Lock()
+		told := c.rec.ToldUntrusted == dir
+		c.rec.ToldUntrusted = dir
+		c.mu.Unlock()
+		if !told {
+			t.Note("This project is not trusted yet, so its own hooks, MCP servers and settings are off, and so are language servers. " +
+				"Trust it at the computer: in the tray, or with `linco-tray trust` and the folder.")
+		}
+	}
+	return want, nil
+}
+
+func (c *Chat) settings() agent.Settings {
+	setup, saved := c.Setup(), c.Saved()
+	return agent.Settings{Mode: c.Mode(), Model: cmp.Or(saved.Model, setup.Model), Effort: cmp.Or(saved.Effort, setup.Effort)}
+}
+
+func (c *Chat) start(ctx context.Context, l launch) (*session, error) {
+	opts := agent.Options{
+		Settings: c.settings(), Chat: c.addr.StorageID(), Dir: l.dir, RuntimeDir: c.dir,
+		Conversation: c.Saved().Conversation, Profile: l.profile, Instructions: l.instructions, Trusted: l.trusted,
+	}
+	if c.hub.deps.Tooling != nil {
+		opts.Tools, opts.Edits = c.hub.deps.Tooling.For(c.id, l.dir)
+	}
+	s := &session{chat: c, launch: l, mode: opts.Mode, closed: make(chan struct{})}
+	// The hub's end is not the session's: a turn gets its chance to stop politely first.
+	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	var err error
+	if s.Session, err = l.agent.Start(ctx, opts, s); err != nil {
+		s.cancel(err)
+		return nil, err
+	}
+	c.mu.Lock()
+	c.session = s
+	c.mu.Unlock()
+	c.hub.tasks.Go(s.supervise)
+	return s, nil
+}
+
+func (s *session) usable() bool {
+	select {
+	case <-s.Done():
+		return false
+	default:
+		return s.ctx.Err() == nil
+	}
+}
+
+// supervise cleans up after the session, however it ends.
+func (s *session) supervise() {
+	select {
+	case <-s.Done():
+		s.cancel(errors.New("The agent exited."))
+	case <-s.ctx.Done():
+	}
+	s.Close()
+	c := s.chat
+	c.hub.pool.wake(c)
+	c.endUnprompted(context.Cause(s.ctx))
+	c.mu.Lock()
+	c.session = nil
+	c.mu.Unlock()
+	s.saving.Wait()
+	close(s.closed)
+}
+
+// endSession closes a session, and stops the turn that it is working on. The result is closed when that is done.
+func (c *Chat) endSession(s *session, cause error) <-chan struct{} {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.session == s && c.speaker != nil {
+		c.speaker.cancel(cause)
+	}
+	s.cancel(cause)
+	return s.closed
+}
+
+// apply passes the chat's present settings to the agent.
+func (s *session) apply(ctx context.Context) error {
+	s.chat.applyMu.Lock()
+	defer s.chat.applyMu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, configureTimeout)
+	defer cancel()
+	settings := s.chat.settings()
+	err := s.Configure(ctx, settings)
+	if err == nil {
+		s.mode = settings.Mode
+	}
+	return err
+}
+
+// rest is called when the chat has nothing left to do. Its agent stays warm for a while.
+func (c *Chat) rest() {
+	c.mu.Lock()
+	s, idle := c.session, c.current == nil && c.speaker == nil
+	c.mu.Unlock()
+	if s == nil || !idle {
+		return
+	}
+	retire := func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.speaker == nil {
+			s.cancel(errStopped)
+		}
+	}
+	if p := c.via(); p.ctx.Err() != nil {
+		retire()
+		return
+	}
+	cfg := c.hub.config.Load()
+	c.hub.pool.rest(c, cfg.AgentIdle, cfg.MaxIdle, retire)
+}
+
+// Emit implements agent.Host.
+func (s *session) Emit(e event.Event) {
+	c := s.chat
+	opens := false
+	switch e := e.(type) {
+	case event.Usage:
+		c.mu.Lock()
+		c.rec.Usage.add(e)
+		c.mu.Unlock()
+		return
+	case event.Idle:
+		c.endUnprompted(e.Err)
+		c.rest()
+		return
+	case event.Conversation:
+		s.remember(e.ID)
+	case event.Text, event.Thinking, event.ToolCall:
+		opens = s.ctx.Err() == nil
+	}
+	if t := c.listener(opens); t != nil {
+		t.Send(e)
+	} else {
+		silence{}.Send(e)
+	}
+}
+
+// remember saves a new conversation id beside the stream, which must not wait for the disk.
+func (s *session) remember(id string) {
+	c := s.chat
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.rec.conversation == id || s.ctx.Err() != nil && c.speaker == nil {
+		return
+	}
+	c.rec.conversation = id
+	if c.session == s {
+		s.saving.Go(func() {
+			if err := c.save(); err != nil {
+				c.hub.deps.Log.Warn("cannot save a chat", "chat", c.id, "error", err)
+			}
+		})
+	}
+}
+
+// Ask implements agent.Host.
+func (s *session) Ask(ctx context.Context, r approval.Request) approval.Answer {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.ctx, cancel)()
+	r.Project = s.launch.dir
+	return s.chat.ask(ctx, s.chat.listener(false), r)
+}
+
+// listener returns the turn that the agent is speaking to. With open, it begins one for work that nobody prompted.
+func (c *Chat) listener(open bool) *Turn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.speaker == nil && open {
+		c.speaker = c.unprompted()
+		c.speaker.began = time.Now()
+		c.hub.Changed()
+	}
+	return c.speaker
+}
+
+// unprompted begins a reply that nobody asked for. The caller holds the lock.
+func (c *Chat) unprompted() *Turn {
+	address := channel.Turn{Chat: c.addr, ID: uuid.NewString(), Route: c.latest.Route, Unprompted: true}
+	return newTurn(c.port, c, channel.Message{Turn: address}, Job{})
+}
+
+// speakTo sends the agent's output to a turn from now on.
+func (c *Chat) speakTo(t *Turn) {
+	c.mu.Lock()
+	old := c.speaker
+	c.speaker = t
+	c.mu.Unlock()
+	if old != nil && old.address.Unprompted {
+		c.wrapUp(old, nil)
+	}
+}
+
+func (c *Chat) endUnprompted(err error) {
+	c.mu.Lock()
+	t := c.speaker
+	if t == nil || !t.address.Unprompted {
+		c.mu.Unlock()
+		return
+	}
+	c.speaker = nil
+	c.mu.Unlock()
+	c.wrapUp(t, err)
+	c.hub.Changed()
+}
+
+func (c *Chat) wrapUp(t *Turn, err error) {
+	end := t.outcome("", err)
+	t.finish(end)
+	if !t.port.info.Push {
+		c.addNews("Between messages, the agent said:\n\n" + excerpt(end.Text))
+	}
+}

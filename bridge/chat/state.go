@@ -1,0 +1,83 @@
+package chat
+
+import (
+	"cmp"
+	"path/filepath"
+
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/files"
+)
+
+// Saved is the part of a chat's state that commands read and change.
+type Saved struct {
+	Workspace, Conversation string
+	Model, Effort, Profile  string // the chat's own choices; empty means the default
+	Title                   string
+	Usage                   Usage
+}
+
+// Saved returns the chat's state.
+func (c *Chat) Saved() Saved {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	r := &c.rec
+	return Saved{
+		Workspace: r.workspace, Conversation: r.conversation,
+		Model: r.Model, Effort: r.Effort, Profile: r.Profile, Title: r.Title, Usage: r.Usage,
+	}
+}
+
+// Choose sets the chat's model and effort, from its next turn on.
+func (c *Chat) Choose(model, effort string) error {
+	c.mu.Lock()
+	c.rec.Model, c.rec.Effort = model, effort
+	c.mu.Unlock()
+	return unsaved(c.save())
+}
+
+// Bind moves the chat to a folder and a conversation; an empty conversation starts a new one, and an empty folder
+// is the chat's own. Only a Queued job may call it.
+func (t *Turn) Bind(dir, conversation, title string) error {
+	c := t.chat
+	t.EndAgent()
+	c.hub.broker.Forget(&c.scope)
+	c.mu.Lock()
+	c.rec.workspace, c.rec.conversation, c.rec.Title, c.rec.Usage = cmp.Or(dir, c.ownWorkspace()), conversation, title, Usage{}
+	c.mu.Unlock()
+	t.Send(c.describe())
+	return unsaved(c.save())
+}
+
+// SetProfile chooses the agent's profile for a chat whose conversation has not begun.
+func (t *Turn) SetProfile(profile string) error {
+	t.chat.mu.Lock()
+	t.chat.rec.Profile = profile
+	t.chat.mu.Unlock()
+	return unsaved(t.chat.save())
+}
+
+// Address names the chat.
+func (c *Chat) Address() channel.Address { return c.addr }
+
+// Setup is the chat's agent, with the user's choices for it.
+func (c *Chat) Setup() Setup {
+	if setup, ok := c.hub.config.Load().Agents[c.addr.Agent]; ok {
+		return setup
+	}
+	return c.setup
+}
+
+// Trusted reports whether a folder may run its own code in this chat.
+func (c *Chat) Trusted(dir string) bool {
+	return dir == c.ownWorkspace() || c.hub.deps.Trust != nil && c.hub.deps.Trust.Trusted(dir)
+}
+
+// Roots are the folders that decide which files the chat gets unasked.
+func (c *Chat) Roots() files.Roots {
+	return files.Roots{
+		Project: c.Saved().Workspace, Runtime: c.dir, Attachments: filepath.Join(c.dir, c.hub.config.Load().AttachmentsDir),
+		LincoHome: c.hub.deps.Home, UserHome: c.hub.deps.UserHome, Own: c.hub.deps.Own,
+	}
+}
+
+func (c *Chat) ownWorkspace() string { return filepath.Join(c.dir, "workspace") }

@@ -1,0 +1,169 @@
+package chat
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"time"
+
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/event"
+	"linco-tray/bridge/files"
+)
+
+// Turn is one message on its way to its one outcome.
+type Turn struct {
+	chat    *Chat // nil if it could not be loaded
+	port    *port
+	address channel.Turn
+	id      string
+	job     Job
+	files   []channel.Attachment
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	came    time.Time
+	began   time.Time // when the agent got the prompt; zero if it never did
+
+	mu     sync.Mutex
+	reply  channel.Reply // nil once the outcome is sent
+	answer transcript
+	shown  []*approval.Ticket // requests that the reply shows as open
+	notes  []string
+}
+
+type silence struct{}
+
+func (silence) Send(e event.Event) {
+	if f, ok := e.(event.File); ok {
+		f.Content.Close()
+	}
+}
+
+func newTurn(p *port, c *Chat, m channel.Message, job Job) *Turn {
+	t := &Turn{chat: c, port: p, address: m.Turn, id: m.ID, job: job, files: m.Files, came: time.Now(), reply: silence{}}
+	t.ctx, t.cancel = context.WithCancelCause(p.ctx)
+	if !m.Unprompted {
+		p.turns.Add(1)
+	}
+	if !m.Unprompted || p.info.Push {
+		t.reply = p.channel.Open(m.Turn)
+	}
+	return t
+}
+
+// Chat is the chat that the message came to.
+func (t *Turn) Chat() *Chat { return t.chat }
+
+// Channel describes where the message came from.
+func (t *Turn) Channel() channel.Info { return t.port.info }
+
+// Origin is who sent the message, for the answers and mode switches that it carries.
+func (t *Turn) Origin() approval.Origin { return t.port.origin() }
+
+// Send passes an event to the channel. After the outcome it does nothing.
+func (t *Turn) Send(e event.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.reply == nil {
+		silence{}.Send(e)
+	} else if e, ok := t.answer.take(e); ok {
+		t.reply.Send(e)
+	}
+}
+
+// Note adds a line below the outcome's text.
+func (t *Turn) Note(text string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.notes = append(t.notes, text)
+}
+
+// EndAgent stops the chat's agent, and returns when its processes are gone. The next prompt resumes the
+// conversation. Only a Queued job may call it.
+func (t *Turn) EndAgent() { t.chat.endAgent(errStopped) }
+
+func (t *Turn) run() { t.end(t.perform()) }
+
+func (t *Turn) perform() (string, error) {
+	if t.ctx.Err() == nil {
+		return t.job.Run(t.ctx, t)
+	}
+	if t.job.Refused != nil {
+		t.job.Refused(t, context.Cause(t.ctx))
+	}
+	return "", t.ctx.Err()
+}
+
+func (t *Turn) refuse(cause error) {
+	if t.job.Refused != nil {
+		t.job.Refused(t, cause)
+	}
+	t.end("", cause)
+}
+
+func (t *Turn) end(text string, err error) { t.finish(t.outcome(text, err)) }
+
+// outcome words how the turn ended, and saves that. It is called without the chat's lock.
+func (t *Turn) outcome(text string, err error) event.End {
+	files.Discard(t.files)
+	end := event.End{Reason: event.Completed}
+	var why string
+	switch {
+	case err != nil && t.ctx.Err() != nil:
+		end.Reason, why = event.Cancelled, context.Cause(t.ctx).Error()
+		if !errors.Is(context.Cause(t.ctx), errStopped) {
+			why += " This message was cut short: check what was done, then send it again."
+		}
+	case err != nil:
+		end.Reason, end.Error, why = event.Failed, err.Error(), err.Error()
+	}
+	t.closeRequests(end.Reason != event.Completed)
+
+	t.mu.Lock()
+	text = cmp.Or(text, t.answer.text())
+	notes := paragraphs(t.notes...)
+	t.mu.Unlock()
+	end.Text = cmp.Or(paragraphs(text, why), "The agent finished without saying anything.")
+
+	if c := t.chat; c != nil {
+		end.Conversation = c.Saved().Conversation
+		if !t.began.IsZero() {
+			end.References = c.Roots().References(text)
+			notes = paragraphs(notes, c.keep(end.Text))
+		}
+		if !t.address.Command && !t.address.Unprompted {
+			notes = paragraphs(notes, t.News())
+		}
+		notes = paragraphs(notes, c.reminder(t.port))
+	}
+	end.Text = strings.ToValidUTF8(paragraphs(end.Text, notes), "\uFFFD")
+
+	hub := t.port.hub
+	if err := hub.journal.End(t.port.info.ID, t.id, end); err != nil {
+		hub.deps.Log.Warn("cannot record an outcome", "error", err)
+	}
+	if !t.began.IsZero() && hub.deps.Finished != nil {
+		hub.deps.Finished(Finished{Chat: t.chat.Status(), Channel: t.port.info, End: end, Took: time.Since(t.began)})
+	}
+	return end
+}
+
+// finish sends the outcome.
+func (t *Turn) finish(end event.End) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, result := range t.answer.unfinished(end.Reason) {
+		t.reply.Send(result)
+	}
+	t.reply.Send(end)
+	t.reply, t.answer = nil, transcript{}
+	t.cancel(errTurnOver)
+	if !t.address.Unprompted {
+		t.port.turns.Done()
+	}
+}
+
+var errTurnOver = errors.New("the turn is over")

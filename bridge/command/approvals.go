@@ -1,0 +1,99 @@
+package command
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/chat"
+)
+
+func describeMode(mode approval.Mode) string {
+	switch mode {
+	case approval.Auto:
+		return "The approval mode is auto: requests are approved at once, except those that reach outside the project."
+	case approval.Yolo:
+		return "The approval mode is yolo: the agent does anything without asking."
+	default:
+		return "The approval mode is manual: every request waits for you."
+	}
+}
+
+func planApprove(call Call) Plan {
+	if call.Text == "" || strings.EqualFold(call.Text, "status") {
+		return Plan{Lane: chat.Inline, Run: func(context.Context, *chat.Turn) (string, error) {
+			return describeMode(call.Chat.Mode()) + " Change it with `/approve manual`, `auto` or `yolo`.", nil
+		}}
+	}
+	mode, err := approval.ParseMode(fmt.Sprintf("%.40s", call.Text))
+	if err != nil {
+		return Fail(fmt.Errorf("%w To approve a request, use `/allow CODE`.", err))
+	}
+	return Plan{Lane: chat.Inline, Run: func(_ context.Context, t *chat.Turn) (string, error) {
+		request, err := t.SetMode(mode)
+		if request != nil {
+			return fmt.Sprintf("Yolo mode needs consent at the computer, so the mode is still %s. It was asked as request %s.", call.Chat.Mode(), request.ID), nil
+		}
+		return describeMode(call.Chat.Mode()), err
+	}}
+}
+
+// withRequest plans a command whose first word is a request's code. It skips the queue, which that request may block.
+func withRequest(call Call, run func(t *chat.Turn, r approval.Request, rest string) (string, error)) Plan {
+	code, rest := cutWord(call.Text)
+	return Plan{Lane: chat.Inline, Run: func(_ context.Context, t *chat.Turn) (string, error) {
+		r, err := t.Request(code)
+		if err != nil {
+			return "", err
+		}
+		return run(t, r, rest)
+	}}
+}
+
+func settle(t *chat.Turn, r approval.Request, a approval.Answer, done string) (string, error) {
+	if err := t.Answer(r, a); err != nil {
+		return "", err
+	}
+	text := fmt.Sprintf("Request %s was %s.", r.ID, done)
+	if !t.Channel().Buttons && t.Chat().Busy() {
+		text += " If its turn no longer shows here, `/last` gives the answer when the agent is done."
+	}
+	return text, nil
+}
+
+func planAllow(call Call) Plan {
+	return withRequest(call, func(t *chat.Turn, r approval.Request, rest string) (string, error) {
+		verdict := approval.Allow
+		switch {
+		case strings.EqualFold(rest, "chat") && r.CanRemember():
+			verdict = approval.AllowForChat
+		case rest != "" && !strings.EqualFold(rest, "chat"):
+			// "/allow CODE only if the tests pass" is no plain yes.
+			return "", fmt.Errorf("Nothing was approved, because an approval takes no conditions. %s", r.HowToAnswer())
+		}
+		return settle(t, r, approval.Answer{Verdict: verdict}, verdict.Past())
+	})
+}
+
+func planDeny(call Call) Plan {
+	return withRequest(call, func(t *chat.Turn, r approval.Request, reason string) (string, error) {
+		return settle(t, r, approval.Answer{Verdict: approval.Deny, Reason: reason}, "denied")
+	})
+}
+
+func planAnswer(call Call) Plan {
+	return withRequest(call, func(t *chat.Turn, r approval.Request, text string) (string, error) {
+		choices, err := approval.ParseChoices(r, text)
+		if err != nil {
+			return "", err
+		}
+		return settle(t, r, approval.Answer{Verdict: approval.Allow, Choices: choices}, "answered")
+	})
+}
+
+func planShow(call Call) Plan {
+	return withRequest(call, func(_ *chat.Turn, r approval.Request, _ string) (string, error) {
+		return chat.Show(r, r.Body()), nil
+	})
+}

@@ -1,0 +1,48 @@
+package command
+
+import (
+	"slices"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"linco-tray/bridge/agent"
+)
+
+func TestSplit(t *testing.T) {
+	for text, want := range map[string][]string{
+		` a  b　c `:                    {"a", "b", "c"},
+		`--project "/my shop" 5`:      {"--project", "/my shop", "5"},
+		`--project="/my shop"`:        {"--project=/my shop"},
+		`"D:\work\app" "say \"hi\""`:  {`D:\work\app`, `say "hi"`},
+		`"D:\\work" "\\host\share" x`: {`D:\work`, `\\host\share`, "x"},
+		`"D:\" 5`:                     {`D:\`, "5"},
+		`“my shop” it's`:              {"my shop", "it's"},
+		`"open`:                       nil,
+	} {
+		if got, err := split(text); !slices.Equal(got, want) || (err == nil) != (want != nil) {
+			t.Errorf("%s gave %q, %v", text, got, err)
+		}
+	}
+}
+
+func FuzzArguments(f *testing.F) {
+	f.Add(`\\host\my "share"\`, `\x`)
+	f.Add("--project=", "")
+	f.Fuzz(func(t *testing.T, a, b string) {
+		parse(Call{Text: a + b}, "project=", "list")
+		if !utf8.ValidString(a) || !utf8.ValidString(b) {
+			return
+		}
+		if got, err := split(quote(a) + " " + quote(b)); err != nil || !slices.Equal(got, []string{a, b}) {
+			t.Errorf("%q and %q came back as %q, %v", a, b, got, err)
+		}
+	})
+}
+
+func TestRoundIDsAreLincoConnects(t *testing.T) {
+	round := agent.Round{Offset: 120, User: agent.Utterance{Text: " a  <b>\nc ", Time: time.UnixMilli(1767225600000)}}
+	if got := roundDigest("claude", "s1", round); got != "b66aeccee55fedfe2c873a00" {
+		t.Error(got)
+	}
+}

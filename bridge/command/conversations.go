@@ -1,0 +1,185 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/chat"
+	"linco-tray/bridge/event"
+)
+
+func planSessions(call Call) Plan {
+	a, err := parse(call, "project=")
+	limit, countErr := a.count(5)
+	data := func(dir string, items []object) object {
+		return object{"version": 1, "agentType": call.Chat.Address().Agent, "workspace": dir, "requestedLimit": limit, "returnedCount": len(items), "items": items}
+	}
+	plan := Plan{Lane: chat.Background, Failure: failure("sessions", data(a.flags["project"], []object{}))}
+	if err := cmp.Or(err, countErr); err != nil {
+		return plan.failing(err)
+	}
+	plan.Run = func(ctx context.Context, t *chat.Turn) (string, error) {
+		dir, err := folder(call.Chat, a.flags["project"])
+		if err != nil {
+			return "", err
+		}
+		saved, err := as[agent.Library](t).Conversations(ctx, dir, limit)
+		if err != nil {
+			return "", err
+		}
+		items, text := listConversations(t, saved, "in "+chat.Code(dir), func(s agent.Saved) (string, object) {
+			return "/bind --project " + quote(dir) + " " + quote(s.ID), object{"lastMessage": s.LastMessage}
+		})
+		t.Send(event.Result{Command: "sessions", Data: data(dir, items)})
+		return text, nil
+	}
+	return plan
+}
+
+func planChats(call Call) Plan {
+	a, err := parse(call)
+	limit, countErr := a.count(10)
+	data := func(items []object) object {
+		return object{"version": 1, "agentType": call.Chat.Address().Agent, "requestedLimit": limit, "returnedCount": len(items), "items": items}
+	}
+	plan := Plan{Lane: chat.Background, Failure: failure("chats", data([]object{}))}
+	if err := cmp.Or(err, countErr); err != nil {
+		return plan.failing(err)
+	}
+	plan.Run = func(ctx context.Context, t *chat.Turn) (string, error) {
+		saved, err := as[agent.LooseLister](t).LooseConversations(ctx, limit)
+		if err != nil {
+			return "", err
+		}
+		items, text := listConversations(t, saved, "without a project", func(s agent.Saved) (string, object) {
+			return "/bind --chat " + quote(s.ID), object{
+				"workspace": s.Dir, "source": agentType(t) + "-chats", "historyCommand": "/history --chat " + quote(s.ID),
+			}
+		})
+		t.Send(event.Result{Command: "chats", Data: data(items)})
+		return text, nil
+	}
+	return plan
+}
+
+// listConversations offers conversations. particular gives each one's bind command, and the fields that only this list has.
+func listConversations(t *chat.Turn, saved []agent.Saved, where string, particular func(agent.Saved) (string, object)) ([]object, string) {
+	items := []object{}
+	var choices []event.Choice
+	for i, s := range saved {
+		bind, item := particular(s)
+		title, when := cmp.Or(s.Title, s.FirstMessage, s.ID), s.Updated.Local().Format("2006-01-02 15:04")
+		item["index"], item["id"], item["title"], item["firstMessage"] = i+1, s.ID, title, s.FirstMessage
+		item["updatedAt"], item["updatedAtText"], item["transcriptPath"] = s.Updated.UnixMilli(), when, s.Transcript
+		item["bindCommand"], item["resumeCommand"] = bind, nil
+		if line, err := resumeLine(t, s.Dir, s.ID); err == nil {
+			item["resumeCommand"] = object{"language": "text", "text": line}
+		}
+		items = append(items, item)
+		choices = append(choices, event.Choice{
+			Label: fmt.Sprintf("%.60s, %s", title, when), Value: s.ID, Command: bind, Current: s.ID == t.Chat().Saved().Conversation,
+		})
+	}
+	if len(items) == 0 {
+		return items, "There are no saved conversations " + where + "."
+	}
+	return items, offer(t, "session", "Conversations "+where+", latest first:", choices)
+}
+
+func planBind(call Call) Plan {
+	a, err := parse(call, "project=", "chat=", "session=")
+	if err != nil {
+		return Fail(err)
+	}
+	id := cmp.Or(a.flags["chat"], a.flags["session"], strings.Join(a.words, " "))
+	if id == "" {
+		return Fail(errors.New("Say which conversation: `/bind ID`. `/sessions` lists them."))
+	}
+	return whenIdle(call, func(ctx context.Context, t *chat.Turn) (string, error) {
+		switch own := call.Chat.Saved().Conversation; own {
+		case id:
+			return "This chat already continues " + chat.Code(id) + ".", nil
+		case "":
+			return bind(ctx, t, a.flags["project"], id)
+		default:
+			return "", locked(t, "it is "+chat.Code(own))
+		}
+	})
+}
+
+func bind(ctx context.Context, t *chat.Turn, project, id string) (string, error) {
+	hint, err := folder(t.Chat(), project)
+	if err != nil {
+		return "", err
+	}
+	saved, err := as[agent.Library](t).Find(ctx, hint, id)
+	if err != nil {
+		return "", notFound(id, err)
+	}
+	// The conversation's own folder, not the typed one: otherwise any id would be a way into any folder.
+	if err := t.Bind(saved.Dir, saved.ID, cmp.Or(saved.Title, saved.FirstMessage)); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("This chat now continues %s, in %s.", chat.Code(saved.ID), chat.Code(t.Chat().Saved().Workspace)), nil
+}
+
+func notFound(id string, err error) error {
+	if errors.Is(err, agent.ErrConversationGone) {
+		return fmt.Errorf("The agent has no conversation %s. `/sessions` lists those that it has.", chat.Code(fmt.Sprintf("%.100s", id)))
+	}
+	return err
+}
+
+func planPC(call Call) Plan {
+	busy := call.Chat.Busy()
+	plan := Plan{Lane: chat.Queued, Run: func(_ context.Context, t *chat.Turn) (string, error) {
+		saved := call.Chat.Saved()
+		if saved.Conversation == "" {
+			return "", errors.New("This chat has no conversation yet. Send a message first.")
+		}
+		line, err := resumeLine(t, saved.Workspace, saved.Conversation)
+		if err != nil {
+			return "", err
+		}
+		if busy {
+			t.Note("The agent is still working here. Let it finish and send `/pc` again, so that only one of the two writes to the conversation.")
+		} else {
+			// A live agent would hold the conversation, and miss what is said in the terminal.
+			t.EndAgent()
+		}
+		return "To continue in a terminal:\n\n" + chat.Block(line), nil
+	}}
+	if busy {
+		plan.Lane = chat.Inline
+	}
+	return plan
+}
+
+// resumeLine is for a person to paste. We never run it.
+func resumeLine(t *chat.Turn, dir, id string) (string, error) {
+	if dir == "" {
+		return "", errors.New("The conversation has no folder to continue in.")
+	}
+	words := append([]string{dir}, as[agent.Library](t).ResumeArgs(id)...)
+	for i, word := range words {
+		if runtime.GOOS == "windows" {
+			words[i] = "'" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’").Replace(word) + "'"
+			continue
+		}
+		var err error
+		if words[i], err = syntax.Quote(word, syntax.LangBash); err != nil {
+			return "", fmt.Errorf("%s cannot be written as a shell command: %w.", chat.Code(word), err)
+		}
+	}
+	if runtime.GOOS == "windows" {
+		return "Set-Location -LiteralPath " + words[0] + "; & " + strings.Join(words[1:], " "), nil
+	}
+	return "cd " + words[0] + " && " + strings.Join(words[1:], " "), nil
+}

@@ -1,0 +1,220 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha1"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/chat"
+	"linco-tray/bridge/danger"
+	"linco-tray/bridge/event"
+	"linco-tray/bridge/files"
+)
+
+const maxProjects = 20
+
+func planCd(call Call) Plan {
+	if call.Text == "" {
+		return Plan{Lane: chat.Inline, Run: pwd}
+	}
+	// People type a path with spaces without quoting it.
+	path := call.Text
+	if words, err := split(path); err == nil && len(words) == 1 {
+		path = words[0]
+	}
+	return planMove(call, path)
+}
+
+func planMove(call Call, path string) Plan {
+	return whenIdle(call, func(ctx context.Context, t *chat.Turn) (string, error) {
+		c := call.Chat
+		saved := c.Saved()
+		dir, err := folder(c, path)
+		if err != nil {
+			return "", err
+		}
+		if dir != saved.Workspace {
+			if saved.Conversation != "" {
+				return "", locked(t, "works in "+chat.Code(saved.Workspace))
+			}
+			if err := mayEnter(ctx, t, dir); err != nil {
+				return "", err
+			}
+			if err := t.Bind(dir, "", ""); err != nil {
+				return "", err
+			}
+		}
+		return pwd(ctx, t)
+	})
+}
+
+func locked(t *chat.Turn, what string) error {
+	next := "Start a new chat"
+	if t.Channel().FreshStart {
+		next = "Send `/new` first"
+	}
+	return fmt.Errorf("This chat's conversation has begun, and %s. %s to change that.", what, next)
+}
+
+// folder turns a typed path into an existing folder. An empty path is the chat's project.
+func folder(c *chat.Chat, path string) (string, error) {
+	roots := c.Roots()
+	if path == "" {
+		return roots.Project, nil
+	}
+	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		path = roots.UserHome + rest
+	}
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(roots.Project, path)
+	}
+	path = filepath.Clean(path)
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("There is no folder %s on the computer. Give its full path, or pick one with `/project`.", chat.Code(fmt.Sprintf("%.500s", path)))
+	}
+	return path, nil
+}
+
+// mayEnter asks before a chat works in a folder that is no ordinary project, since an agent reads its project unasked.
+func mayEnter(ctx context.Context, t *chat.Turn, dir string) error {
+	c := t.Chat()
+	roots, real := c.Roots(), resolved(dir)
+	if depth(real) < 2 {
+		return fmt.Errorf("%s is too near the top of the disk to be a project. Choose a folder inside it.", chat.Code(real))
+	}
+	r := approval.Request{Tool: "/cd", Paths: []string{real}, Detail: "Let the agent work in this folder, and read it without asking?"}
+	switch {
+	case inside(real, resolved(roots.Runtime)):
+		return nil
+	case inside(real, resolved(roots.LincoHome)):
+		return errors.New("That is linco-tray's own folder, which holds its credentials. Choose a project folder.")
+	case c.Trusted(real):
+		return nil
+	case inside(resolved(roots.UserHome), real):
+		r.Dangers = []string{"holds the whole home folder"}
+	case danger.Path(real) != "":
+		r.Dangers = []string{danger.Path(real)}
+	case slices.ContainsFunc(parts(real), func(name string) bool { return name[0] == '.' }):
+		r.Dangers = []string{"a hidden folder"}
+	case slices.ContainsFunc([]string{"/etc", "/private/etc", "/proc", "/sys", "/dev", "/boot", "/run", "/var/lib", "/var/log", os.Getenv("SystemRoot")},
+		func(system string) bool { return inside(real, system) }) && !inside(real, "/run/media"):
+		r.Dangers = []string{"a system folder"}
+	default:
+		return nil
+	}
+	return t.Confirm(ctx, "cd "+real, r)
+}
+
+func planProject(call Call) Plan {
+	a, err := parse(call, "select=", "list")
+	if path := cmp.Or(a.flags["select"], strings.Join(a.words, " ")); err == nil && path != "" {
+		return planMove(call, path)
+	}
+	data := func(items []object) object {
+		return object{"version": 1, "agentType": call.Chat.Address().Agent, "currentWorkspace": call.Chat.Saved().Workspace, "items": items}
+	}
+	plan := Plan{Lane: chat.Background, Failure: failure("project", data([]object{}))}
+	if err != nil {
+		return plan.failing(err)
+	}
+	plan.Run = func(ctx context.Context, t *chat.Turn) (string, error) {
+		all, err := as[agent.Library](t).Projects(ctx)
+		if err != nil {
+			return "", err
+		}
+		roots := call.Chat.Roots()
+		items := []object{}
+		var choices []event.Choice
+		for _, p := range all {
+			if len(items) == maxProjects {
+				break
+			}
+			if !IsProject(p.Path, roots) || slices.ContainsFunc(choices, func(c event.Choice) bool { return c.Value == p.Path }) {
+				continue
+			}
+			choice := event.Choice{
+				Label: cmp.Or(p.Label, filepath.Base(p.Path)), Value: p.Path,
+				Command: "/project --select " + quote(p.Path), Current: p.Path == roots.Project,
+			}
+			choices, items = append(choices, choice), append(items, projectItem(len(items)+1, agentType(t), p, choice))
+		}
+		t.Send(event.Result{Command: "project", Data: data(items)})
+		if len(items) == 0 {
+			return "The agent has no projects on this computer yet. Choose a folder with `/cd PATH`.", nil
+		}
+		return offer(t, "project", "Projects, latest first:", choices), nil
+	}
+	return plan
+}
+
+func projectItem(index int, agentType string, p agent.Project, choice event.Choice) object {
+	sum := sha1.Sum([]byte(agentType + "\x00" + strings.ToLower(p.Path)))
+	id := cmp.Or(p.ID, agentType+":"+hex.EncodeToString(sum[:8]))
+	canonical := resolved(p.Path)
+	if canonical == p.Path {
+		canonical = ""
+	}
+	return object{
+		"index": index, "label": choice.Label, "name": choice.Label, "path": p.Path, "displayPath": p.Path,
+		"parentPath": filepath.Dir(p.Path), "basename": filepath.Base(p.Path), "canonicalPath": canonical, "source": p.Source,
+		"projectId": id, "project_id": id, "projectKey": id, "project_key": id,
+		"command": choice.Command, "sessionsCommand": "/sessions --project " + quote(p.Path),
+	}
+}
+
+// IsProject reports whether a folder that an agent has worked in is worth offering: it exists, and is neither the
+// home folder nor a tool's scratch space.
+func IsProject(dir string, roots files.Roots) bool {
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() || depth(dir) < 2 {
+		return false
+	}
+	if inside(roots.UserHome, dir) || inside(dir, roots.LincoHome) {
+		return false
+	}
+	if !inside(dir, roots.UserHome) && (inside(dir, os.TempDir()) || inside(dir, resolved(os.TempDir()))) {
+		return false
+	}
+	for _, scratch := range []string{".linco", "ddchat-sessions", "ddchat-claude-sessions"} {
+		if inside(dir, filepath.Join(roots.UserHome, scratch)) {
+			return false
+		}
+	}
+	slashed := filepath.ToSlash(dir) + "/"
+	return !slices.ContainsFunc([]string{"/.claude/worktrees/", "/.codex/", "/claude-cwdless-"}, func(s string) bool { return strings.Contains(slashed, s) })
+}
+
+// failure returns a Plan's Failure: the result's empty form, with the error.
+func failure(command string, empty object) func(string) event.Result {
+	return func(message string) event.Result {
+		empty["error"] = message
+		return event.Result{Command: command, Data: empty}
+	}
+}
+
+func resolved(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	return path
+}
+
+func inside(path, dir string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func parts(path string) []string {
+	return strings.FieldsFunc(path, func(c rune) bool { return c == filepath.Separator })
+}
+
+// depth counts a drive as a level, so that D:\shop is a project.
+func depth(path string) int { return len(parts(path)) }

@@ -1,0 +1,136 @@
+package command
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"linco-tray/bridge/chat"
+	"linco-tray/bridge/event"
+)
+
+// object is a result's JSON. The shapes are linco-connect's, which platforms rely on.
+type object = map[string]any
+
+// Usage is the command with its arguments, as people type it.
+func (c Command) Usage() string { return strings.TrimSpace("/" + c.Name + " " + c.Args) }
+
+func (tb *Table) help(_ context.Context, t *chat.Turn) (string, error) {
+	const note = "Any other message goes to the agent as it is."
+	items := []object{}
+	var lines []string
+	for _, c := range tb.Commands(t.Chat().Setup().Agent) {
+		if c.Name == "new" && !t.Channel().FreshStart {
+			continue
+		}
+		items = append(items, object{"command": "/" + c.Name, "label": c.Usage(), "description": c.About})
+		lines = append(lines, fmt.Sprintf("- `%s`: %s", c.Usage(), c.About))
+	}
+	t.Send(event.Result{Command: "help", Data: object{
+		"agentType": agentType(t), "returnedCount": len(items), "items": items, "notes": []string{note},
+	}})
+	return strings.Join(lines, "\n") + "\n\n" + note, nil
+}
+
+func (tb *Table) status(_ context.Context, t *chat.Turn) (string, error) {
+	c := t.Chat()
+	now, saved, setup := c.Status(), c.Saved(), c.Setup()
+	state := string(now.State)
+	if now.Queued > 0 {
+		state += fmt.Sprintf(", with %d waiting in line", now.Queued)
+	}
+	trust := "trusted"
+	if !c.Trusted(saved.Workspace) {
+		trust = "not trusted"
+	}
+	t.Note(t.News())
+	// Where there are no buttons, every reply lists them anyway.
+	if t.Channel().Buttons {
+		t.Note(c.OpenRequests())
+	}
+	return facts(
+		"State", state,
+		"Agent", setup.Agent.Info().Label,
+		"Project", chat.Code(saved.Workspace)+" ("+trust+")",
+		"Approval mode", string(now.Mode),
+		"Model", codeOr(cmp.Or(saved.Model, setup.Model), "the agent's default"),
+		"Effort", codeOr(cmp.Or(saved.Effort, setup.Effort), "the agent's default"),
+		"Conversation", codeOr(saved.Conversation, "not started"),
+		"linco-tray", tb.version,
+	), nil
+}
+
+func pwd(_ context.Context, t *chat.Turn) (string, error) {
+	return "The project folder is " + chat.Code(t.Chat().Saved().Workspace) + ".", nil
+}
+
+func base(_ context.Context, t *chat.Turn) (string, error) {
+	roots := t.Chat().Roots()
+	return facts("Project", chat.Code(roots.Project), "Chat's own folder", chat.Code(roots.Runtime), "Attachments", chat.Code(roots.Attachments)), nil
+}
+
+func usage(_ context.Context, t *chat.Turn) (string, error) {
+	u := t.Chat().Saved().Usage
+	if u.Input+u.Output+u.CacheRead+u.CacheWrite == 0 {
+		return fmt.Sprintf("Turns: %d. The agent has reported no token counts in this chat.", u.Turns), nil
+	}
+	return facts(
+		"Turns", fmt.Sprint(u.Turns), "Input tokens", fmt.Sprint(u.Input), "Output tokens", fmt.Sprint(u.Output),
+		"Read from cache", fmt.Sprint(u.CacheRead), "Written to cache", fmt.Sprint(u.CacheWrite),
+	), nil
+}
+
+func session(_ context.Context, t *chat.Turn) (string, error) {
+	id := t.Chat().Saved().Conversation
+	data := object{"agentType": agentType(t), "sessionKey": t.Chat().Address().Key, "agentSessionId": nil, "established": id != ""}
+	text := "This chat has no conversation yet. Send a message to start one."
+	if id != "" {
+		data["agentSessionId"], text = id, "The conversation is "+chat.Code(id)+"."
+	}
+	t.Send(event.Result{Command: "session", Data: data})
+	return text, nil
+}
+
+func last(_ context.Context, t *chat.Turn) (string, error) {
+	text, err := t.Chat().Last()
+	if err != nil {
+		return "", fmt.Errorf("Cannot read the latest answer: %w. Try `/history`.", err)
+	}
+	if t.Chat().Busy() {
+		t.Note("The agent is still working. Send `/last` again later for that answer.")
+	}
+	return cmp.Or(text, "This chat has no answer yet."), nil
+}
+
+func agentType(t *chat.Turn) string { return t.Chat().Address().Agent }
+
+// facts makes a list from names and values in turn.
+func facts(pairs ...string) string {
+	var lines []string
+	for i := 0; i < len(pairs); i += 2 {
+		lines = append(lines, "- "+pairs[i]+": "+pairs[i+1])
+	}
+	return strings.Join(lines, "\n")
+}
+
+func codeOr(text, fallback string) string {
+	if text == "" {
+		return fallback
+	}
+	return chat.Code(text)
+}
+
+// offer sends choices as buttons, and returns them as a list for where there are none.
+func offer(t *chat.Turn, of, heading string, items []event.Choice) string {
+	t.Send(event.Choices{Of: of, Items: items})
+	lines := []string{heading, ""}
+	for i, item := range items {
+		line := fmt.Sprintf("%d. %s: %s", i+1, chat.Code(item.Label), chat.Code(item.Command))
+		if item.Current {
+			line += " (current)"
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,69 @@
+package command
+
+import (
+	"context"
+	"errors"
+
+	"linco-tray/bridge/chat"
+)
+
+var errBusy = errors.New("The agent is working. Wait for it, or send `/stop` first.")
+
+// whenIdle plans a change that later messages must wait for, and that cannot be made under a working agent.
+func whenIdle(call Call, run Run) Plan {
+	if call.Chat.Busy() {
+		return Fail(errBusy)
+	}
+	return Plan{Lane: chat.Queued, Run: run}
+}
+
+// afterStop stops the chat's turns at once, and queues what follows. So a message that comes next is not stopped too.
+func afterStop(run func(ctx context.Context, t *chat.Turn, stopped bool) (string, error)) Plan {
+	stopped := false
+	return Plan{
+		Lane:   chat.Queued,
+		Before: func(c *chat.Chat) { stopped = c.Stop() },
+		Run:    func(ctx context.Context, t *chat.Turn) (string, error) { return run(ctx, t, stopped) },
+	}
+}
+
+func planStop(Call) Plan {
+	return afterStop(func(_ context.Context, t *chat.Turn, stopped bool) (string, error) {
+		t.EndAgent()
+		if !stopped {
+			return "Nothing was running.", nil
+		}
+		return "Stopped. The next message continues the conversation.", nil
+	})
+}
+
+func planReload(Call) Plan {
+	return afterStop(func(ctx context.Context, t *chat.Turn, _ bool) (string, error) {
+		if err := t.Restart(ctx); err != nil {
+			return "", err
+		}
+		return "The agent has restarted on the same conversation.", nil
+	})
+}
+
+func planNew(call Call) Plan {
+	return whenIdle(call, func(_ context.Context, t *chat.Turn) (string, error) {
+		if !t.Channel().FreshStart {
+			return "", errors.New("Here one chat is one conversation. Start a new chat in the chat app.")
+		}
+		dir := call.Chat.Saved().Workspace
+		return "The next message starts a new conversation in " + chat.Code(dir) + ".", t.Bind(dir, "", "")
+	})
+}
+
+func planCompact(call Call) Plan {
+	return Plan{Lane: chat.Queued, Run: func(ctx context.Context, t *chat.Turn) (string, error) {
+		if call.Chat.Saved().Conversation == "" {
+			return "", errors.New("There is nothing to compact yet. Send a message first.")
+		}
+		if err := t.Compact(ctx); err != nil {
+			return "", err
+		}
+		return "The conversation was compacted.", nil
+	}}
+}

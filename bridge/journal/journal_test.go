@@ -1,0 +1,94 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/event"
+)
+
+func open(t *testing.T, path string) *Journal {
+	t.Helper()
+	j, err := Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(j.closeFile)
+	return j
+}
+
+func owed(j *Journal) string {
+	var list []string
+	for _, e := range j.Owed("c") {
+		list = append(list, fmt.Sprint(e.Turn.ID, ":", e.End != nil))
+	}
+	return strings.Join(list, " ")
+}
+
+func TestAFileCutAnywhereOpensAndTakesMore(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "journal")
+	j := open(t, path)
+	j.Begin("c", channel.Turn{ID: "a"})
+	j.End("c", "a", event.End{Text: "done"})
+	j.Delivered("c", "a")
+	whole, _ := os.ReadFile(path)
+	states := []string{"z:false", "a:false z:false", "a:true z:false", "z:false"}
+	for n := 0; n <= len(whole); n += 7 {
+		os.WriteFile(path, whole[:n], 0o600)
+		if err := open(t, path).Begin("c", channel.Turn{ID: "z"}); err != nil {
+			t.Fatal(err)
+		}
+		// A line that lacks only its line feed is whole.
+		lines := strings.Count(string(whole[:min(n+1, len(whole))]), "\n")
+		if got := owed(open(t, path)); got != states[lines] {
+			t.Errorf("cut at %d: owed %q, want %q", n, got, states[lines])
+		}
+	}
+}
+
+func TestFileStaysSmallAndKeepsWhatMatters(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "journal")
+	j := open(t, path)
+	j.Begin("c", channel.Turn{ID: "open"})
+	for i := range 200 {
+		id := fmt.Sprint(i)
+		j.Begin("c", channel.Turn{ID: id})
+		j.End("c", id, event.End{Text: strings.Repeat("x", 10_000)})
+		j.Delivered("c", id)
+	}
+	if info, _ := os.Stat(path); info.Size() > 200_000 {
+		t.Errorf("the file has %d bytes", info.Size())
+	}
+	j = open(t, path)
+	if err := j.Begin("c", channel.Turn{ID: "0"}); !errors.Is(err, ErrRepeat) || owed(j) != "open:false" {
+		t.Errorf("a repeat gave %v, and %q is owed", err, owed(j))
+	}
+	if err := j.Begin("another channel", channel.Turn{ID: "0"}); err != nil {
+		t.Error(err)
+	}
+	j.seen[keyOf("c", "1")] = time.Now().Add(-keepIDs).UnixMicro()
+	if err := j.Begin("c", channel.Turn{ID: "1"}); err != nil {
+		t.Errorf("an id from two days ago gave %v", err)
+	}
+}
+
+func TestWhatFailedToBeWrittenIsWrittenLater(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "not yet")
+	j := open(t, filepath.Join(dir, "journal"))
+	if j.Begin("c", channel.Turn{ID: "a"}) == nil {
+		t.Fatal("no error")
+	}
+	os.Mkdir(dir, 0o700)
+	if err := j.Begin("c", channel.Turn{ID: "b"}); err != nil {
+		t.Fatal(err)
+	}
+	if got := owed(open(t, j.path)); got != "a:false b:false" {
+		t.Errorf("owed %q", got)
+	}
+}
