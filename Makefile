@@ -9,7 +9,7 @@ build:
 	CGO_ENABLED=$(CGO) go build -trimpath -ldflags '-s -w' -o $(BIN) ./app/linco-tray
 
 run: build
-	$(BIN)
+	$(BIN) --welcome
 
 test:
 	go test -race -timeout 15m ./...

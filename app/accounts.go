@@ -1,0 +1,73 @@
+package app
+
+import (
+	"sync"
+
+	"linco-tray/app/config"
+	"linco-tray/app/version"
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/channel/linco"
+)
+
+type runningAccount struct {
+	settings config.Account
+	device   config.Device
+	detach   func()
+}
+
+// connect makes the running channels match the settings, and leaves alone those that already do.
+// The caller holds reloadMu.
+func (a *App) connect(cfg *config.Config) {
+	var device config.Device
+	if len(cfg.Accounts) > 0 {
+		var err error
+		if device, err = cfg.Device(); err != nil {
+			a.log.Warn("cannot save this computer's id", "error", err)
+		}
+	}
+	kept := map[string]runningAccount{}
+	for _, account := range cfg.Accounts {
+		if old, ok := a.accounts[account.ID()]; ok && old.settings == account && old.device == device {
+			kept[account.ID()] = old
+			delete(a.accounts, account.ID())
+		}
+	}
+	var leaving sync.WaitGroup
+	for _, old := range a.accounts {
+		leaving.Go(old.detach)
+	}
+	leaving.Wait()
+	for _, account := range cfg.Accounts {
+		if _, ok := kept[account.ID()]; !ok {
+			kept[account.ID()] = runningAccount{account, device, a.hub.Attach(a.channel(account, device))}
+		}
+	}
+	a.accounts = kept
+}
+
+func (a *App) channel(account config.Account, device config.Device) channel.Channel {
+	l := account.Linco
+	return linco.New(linco.Config{
+		Channel: account.Channel, Account: account.Name, Agent: account.Agent, Profile: account.Profile,
+		URL: l.URL, AppID: l.AppID, AppSecret: l.AppSecret, AgentID: l.AgentID, AllowInsecure: l.AllowInsecure,
+		Device: linco.Device(device), Version: version.Version, InstallType: "source",
+		ReconnectMin: l.ReconnectMin, ReconnectMax: l.ReconnectMax, Heartbeat: l.Heartbeat, ConnectTimeout: l.ConnectTimeout,
+		MaxFrame: l.MaxFrameBytes,
+	}, a.log.Logger)
+}
+
+// accountEditor changes config.json for chat commands. The file's watcher then puts the change into force.
+type accountEditor struct{ home string }
+
+func (e accountEditor) IDs(channel string) ([]string, error) {
+	return config.AccountIDs(e.home, channel)
+}
+
+func (e accountEditor) Remove(channel, agent, account string) error {
+	_, err := config.RemoveAccount(e.home, channel, agent, account)
+	return err
+}
+
+func (e accountEditor) SetProfile(channel, agent, account, profile string) error {
+	return config.SetAccountProfile(e.home, channel, agent, account, profile)
+}

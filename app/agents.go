@@ -1,0 +1,90 @@
+package app
+
+import (
+	"cmp"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+
+	"linco-tray/app/config"
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/claude"
+	"linco-tray/bridge/agent/demo"
+	"linco-tray/bridge/chat"
+)
+
+// adapter returns the constructor for an agent in the settings, or nil.
+func adapter(settings config.Agent) func(agent.Config, agent.System) agent.Agent {
+	return map[string]func(agent.Config, agent.System) agent.Agent{
+		"claude": claude.New,
+		"demo":   demo.New,
+	}[settings.Name]
+}
+
+// Agents makes every agent in the settings that is not switched off. It does no I/O.
+func Agents(cfg *config.Config, runner agent.Runner, log *slog.Logger) map[string]agent.Agent {
+	home, _ := os.UserHomeDir()
+	agents := map[string]agent.Agent{}
+	for name, settings := range cfg.Agents {
+		if build := adapter(settings); build != nil && !settings.Off {
+			agents[name] = build(settings.Config, agent.System{
+				Runner: runner, Home: home, Dir: filepath.Join(cfg.DataDir, name, "adapter"), Log: log.With("agent", name),
+			})
+		}
+	}
+	return agents
+}
+
+type builtAgent struct {
+	agent.Agent
+	from agent.Config
+}
+
+// setups returns the agents for the hub. One whose settings are unchanged stays the same agent, so its chats keep running.
+func (a *App) setups(cfg *config.Config) map[string]chat.Setup {
+	built, setups := map[string]builtAgent{}, map[string]chat.Setup{}
+	for name, fresh := range Agents(cfg, a.runner, a.log.Logger) {
+		s := cfg.Agents[name]
+		built[name] = builtAgent{fresh, s.Config}
+		if old, ok := a.agents[name]; ok && reflect.DeepEqual(old.from, s.Config) {
+			built[name] = old
+		}
+		setups[name] = chat.Setup{
+			Agent: built[name].Agent, Model: s.Model, Effort: s.Effort, Profile: s.Profile,
+			Instructions: s.Instructions, CompactTimeout: s.CompactionTimeout,
+		}
+	}
+	a.agents = built
+	return setups
+}
+
+// installedAgents lists the agents whose programs are on this computer: the preferred one first, the demo last.
+func (a *App) installedAgents() []agent.Agent {
+	a.reloadMu.Lock()
+	built := a.agents
+	a.reloadMu.Unlock()
+	preferred := a.config.Load().Page.Agent
+	rank := func(name string) int {
+		switch name {
+		case preferred:
+			return 0
+		case "demo":
+			return 2
+		default:
+			return 1
+		}
+	}
+	var installed []agent.Agent
+	for _, name := range slices.SortedFunc(maps.Keys(built), func(x, y string) int { return cmp.Or(rank(x)-rank(y), cmp.Compare(x, y)) }) {
+		if program := built[name].Info().Program; program != "" {
+			if _, err := a.runner.LookPath(a.ctx, program); err != nil {
+				continue
+			}
+		}
+		installed = append(installed, built[name].Agent)
+	}
+	return installed
+}

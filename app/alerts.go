@@ -1,0 +1,45 @@
+package app
+
+import (
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"linco-tray/bridge/chat"
+	"linco-tray/bridge/event"
+	"linco-tray/bridge/status"
+)
+
+// longTurn is when the open-source platform stops waiting for an answer.
+const longTurn = 2 * time.Minute
+
+// alert shows news at the desk, if there is one. It never waits: under a flood the oldest news gives way.
+func (a *App) alert(alert status.Alert) {
+	for {
+		select {
+		case a.alerts <- alert:
+			return
+		default:
+		}
+		select {
+		case <-a.alerts:
+		default:
+		}
+	}
+}
+
+func (a *App) finished(f chat.Finished) {
+	// A channel that cannot start a message may have given up on this one, so the desk is told whatever the switch says.
+	missed := f.Took >= longTurn && !f.Channel.Push
+	if f.End.Reason == event.Cancelled || !missed && !a.settings.get().TurnNotices {
+		return
+	}
+	alert := status.Alert{Title: "Finished in " + filepath.Base(f.Chat.Project), Text: fmt.Sprintf("%.200s", f.End.Text)}
+	if f.End.Reason == event.Failed {
+		alert.Title, alert.Text = "Failed in "+filepath.Base(f.Chat.Project), fmt.Sprintf("%.200s", f.End.Error)
+	}
+	if missed {
+		alert.Text = "If the chat no longer shows the answer, send /last there.\n" + alert.Text
+	}
+	a.alert(alert)
+}

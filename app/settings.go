@@ -1,0 +1,92 @@
+package app
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"github.com/moby/sys/atomicwriter"
+
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/chat"
+)
+
+// settings are the choices made in the menu. They have a file of their own, so that a click never rewrites credentials
+// and works while config.json is broken. The zero value is the safe default.
+type settings struct {
+	chat.Policy
+	TrustOffered bool `json:"trustOffered"`
+	TurnNotices  bool `json:"notifyWhenTurnFinishes"`
+}
+
+type settingsFile struct {
+	path  string
+	value atomic.Pointer[settings]
+
+	mu  sync.Mutex
+	doc map[string]json.RawMessage // the whole file, unknown keys too
+}
+
+// openSettings never fails: what it cannot read stays at its default.
+func openSettings(home string, log *slog.Logger) *settingsFile {
+	f := &settingsFile{path: filepath.Join(home, "settings.json")}
+	var value settings
+	data, err := os.ReadFile(f.path)
+	if err == nil {
+		data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+		err = errors.Join(json.Unmarshal(data, &f.doc), json.Unmarshal(data, &value))
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		log.Warn("some of settings.json cannot be read, and is at its default", "error", err)
+	}
+	value.Mode, _ = approval.ParseMode(string(value.Mode))
+	f.value.Store(&value)
+	return f
+}
+
+func (f *settingsFile) get() settings { return *f.value.Load() }
+
+// change takes effect even if it cannot be saved.
+func (f *settingsFile) change(edit func(*settings)) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	value := f.get()
+	edit(&value)
+	f.value.Store(&value)
+
+	ours, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(ours, &f.doc); err != nil {
+		return err
+	}
+	data, err := json.MarshalIndent(f.doc, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
+		return err
+	}
+	return atomicwriter.WriteFile(f.path, append(data, '\n'), 0o600)
+}
+
+func (f *settingsFile) setPolicy(p chat.Policy) error {
+	return f.change(func(s *settings) { s.Policy = p })
+}
+
+// SavedMode is the mode that the app will start with.
+func SavedMode(home string) approval.Mode {
+	return openSettings(home, slog.New(slog.DiscardHandler)).get().Mode
+}
+
+// SaveMode sets every chat's mode while the app is not running.
+func SaveMode(home string, mode approval.Mode) error {
+	return openSettings(home, slog.New(slog.DiscardHandler)).change(func(s *settings) { s.Policy = s.WithMode(mode) })
+}

@@ -1,0 +1,151 @@
+package app
+
+import (
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"linco-tray/app/trust"
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/chat"
+	"linco-tray/bridge/command"
+	"linco-tray/bridge/files"
+	"linco-tray/bridge/status"
+)
+
+const (
+	trustDetail = "A trusted project may run its own hooks, MCP servers and settings, and language servers may start in it. " +
+		"Trust only code that you would run yourself."
+	// maxOffered keeps the first start's list short enough to read.
+	maxOffered = 50
+)
+
+// trustGate is the record of trusted folders, with the questions that add to it.
+type trustGate struct {
+	*trust.Store
+	app *App
+
+	mu sync.Mutex
+	// asked has each folder that was asked about in this run, so that "Not now" holds until the next.
+	// The function withdraws the question.
+	asked map[string]context.CancelFunc
+}
+
+func (a *App) openTrust(home string) *trustGate {
+	store, err := trust.Open(home)
+	if err != nil {
+		a.log.Error("no project is trusted", "error", err)
+		a.alert(status.Alert{Title: "No project is trusted", Text: err.Error()})
+	}
+	return &trustGate{Store: store, app: a, asked: map[string]context.CancelFunc{}}
+}
+
+// Need asks whether to trust a folder, unless that has been asked or cannot be granted.
+func (g *trustGate) Need(dir string) {
+	dir, err := trust.Resolve(dir)
+	if err != nil || g.Trusted(dir) {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.asked[dir] != nil {
+		return
+	}
+	ctx, cancel := context.WithCancel(g.app.ctx)
+	g.asked[dir] = cancel
+	go g.ask(ctx, dir)
+}
+
+func (g *trustGate) ask(ctx context.Context, dirs ...string) approval.Answer {
+	answer := g.app.hub.Ask(ctx, approval.Request{Kind: approval.Trust, Paths: dirs, Detail: trustDetail})
+	if len(answer.Choices) > 0 {
+		dirs = answer.Choices[0]
+	}
+	if answer.Allowed() {
+		if err := g.Grant(dirs...); err != nil {
+			g.app.log.Error("cannot trust a project", "error", err)
+			g.app.alert(status.Alert{Title: "The project was not trusted", Text: err.Error()})
+		}
+	}
+	return answer
+}
+
+// Grant trusts folders, and withdraws the questions that this answers.
+func (g *trustGate) Grant(dirs ...string) error {
+	defer g.changed()
+	return g.Store.Grant(dirs...)
+}
+
+// Revoke ends the trust in a folder, and stops what relied on it.
+func (g *trustGate) Revoke(dir string) error {
+	defer g.changed()
+	return g.Store.Revoke(dir)
+}
+
+func (g *trustGate) changed() {
+	g.mu.Lock()
+	maps.DeleteFunc(g.asked, func(dir string, withdraw context.CancelFunc) bool {
+		if !g.Trusted(dir) {
+			return false
+		}
+		withdraw()
+		return true
+	})
+	g.mu.Unlock()
+	g.app.hub.TrustChanged()
+	g.app.hub.Changed()
+}
+
+// offerKnownProjects asks once about the projects of saved chats and agents, so that nobody first meets the
+// question when away from the desk.
+func (g *trustGate) offerKnownProjects() {
+	a := g.app
+	if a.settings.get().TrustOffered {
+		return
+	}
+	if dirs := g.knownProjects(); len(dirs) > 0 {
+		g.ask(a.ctx, dirs...)
+	}
+	if a.ctx.Err() != nil {
+		return
+	}
+	if err := a.settings.change(func(s *settings) { s.TrustOffered = true }); err != nil {
+		a.log.Warn("cannot save the settings", "error", err)
+	}
+}
+
+func (g *trustGate) knownProjects() []string {
+	a := g.app
+	ctx, cancel := context.WithTimeout(a.ctx, time.Minute)
+	defer cancel()
+	roots := files.Roots{LincoHome: a.config.Load().DataDir}
+	roots.UserHome, _ = os.UserHomeDir()
+	candidates := chat.SavedProjects(roots.LincoHome)
+	for _, installed := range a.installedAgents() {
+		library, ok := installed.(agent.Library)
+		if !ok {
+			continue
+		}
+		projects, err := library.Projects(ctx)
+		if err != nil {
+			a.log.Info("cannot list an agent's projects", "agent", installed.Info().Name, "error", err)
+		}
+		for _, p := range projects {
+			candidates = append(candidates, p.Path)
+		}
+	}
+	var dirs []string
+	for _, candidate := range candidates {
+		if len(dirs) == maxOffered || !command.IsProject(candidate, roots) {
+			continue
+		}
+		if dir, err := trust.Resolve(candidate); err == nil && !slices.Contains(dirs, dir) && !g.Trusted(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
+}
