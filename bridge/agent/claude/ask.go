@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -65,10 +66,10 @@ func refusal(answer approval.Answer) string {
 
 // describe turns a permission request into what a person must read to answer it.
 func (s *session) describe(request gjson.Result) approval.Request {
-	tool, input := request.Get("tool_name").Str, request.Get("input")
+	tool, input, why := request.Get("tool_name").Str, request.Get("input"), request.Get("decision_reason_type").Str
 	r := approval.Request{
 		Kind: approval.Permission, Tool: tool,
-		Outside:    request.Get("decision_reason_type").Str == "workingDir" || input.Get("dangerouslyDisableSandbox").Bool(),
+		Outside:    why == "workingDir" || input.Get("dangerouslyDisableSandbox").Bool(),
 		Once:       request.Get("suppress_always_allow_rule").Bool() || request.Get("default_to_no").Bool(),
 		PersonOnly: request.Get("requires_user_interaction").Bool(),
 	}
@@ -93,10 +94,15 @@ func (s *session) describe(request gjson.Result) approval.Request {
 	if path != "" && !strings.HasPrefix(tool, "mcp__") {
 		r.Paths = append(r.Paths, path)
 	}
-	if blocked := s.absolute(request.Get("blocked_path").Str); blocked != "" && blocked != path {
+	blocked := s.absolute(request.Get("blocked_path").Str)
+	if blocked != "" {
 		r.Paths = append(r.Paths, blocked)
 	}
-	if reason := request.Get("decision_reason").Str; reason != "" && request.Get("decision_reason_type").Str != "hook" {
+	if r.Command != "" && (blocked != "" || why == "hook" || why == "subcommandResults") {
+		r.Paths = append(r.Paths, s.reached(r.Command)...)
+	}
+	r.Paths = slices.Compact(r.Paths)
+	if reason := request.Get("decision_reason").Str; reason != "" && why != "hook" {
 		r.Detail = strings.TrimSpace(fmt.Sprintf("%s\n\n%s", r.Detail, stdio.Plain(reason)))
 	}
 	return r
@@ -120,7 +126,7 @@ func (s *session) pathOf(input gjson.Result) string {
 }
 
 func (s *session) absolute(path string) string {
-	switch rest, inHome := strings.CutPrefix(path, "~/"); {
+	switch rest, inHome := strings.CutPrefix(path+"/", "~/"); {
 	case path == "":
 		return ""
 	case inHome:

@@ -61,7 +61,7 @@ func (c *claude) Check(ctx context.Context) (string, error) {
 
 // Models lists Claude Code's aliases, which always mean the latest of their family.
 func (c *claude) Models(context.Context, string) (agent.Models, error) {
-	settings, _ := readFile(c.configDir(), "settings.json")
+	settings, _ := readSettings(filepath.Join(c.configDir(), "settings.json"))
 	return agent.Models{
 		Models: []agent.Choice{
 			{ID: "sonnet", Label: "Sonnet"},
@@ -77,10 +77,27 @@ func (c *claude) Models(context.Context, string) (agent.Models, error) {
 			{ID: "xhigh", Label: "Extra high"},
 			{ID: "max", Label: "Max"},
 		},
-		DefaultModel:  cmp.Or(c.env("ANTHROPIC_MODEL"), gjson.Get(settings, "model").Str),
+		DefaultModel:  c.usualModel("", false),
 		DefaultEffort: gjson.Get(settings, "effortLevel").Str,
 		AnyModel:      true,
 	}, nil
+}
+
+// usualModel is the model that the user's own set-up names, if any.
+func (c *claude) usualModel(dir string, trusted bool) string {
+	files := []string{filepath.Join(c.configDir(), "settings.json")}
+	if trusted {
+		files = append(files, filepath.Join(dir, ".claude", "settings.json"), filepath.Join(dir, ".claude", "settings.local.json"))
+	}
+	variable, setting := c.env("ANTHROPIC_MODEL"), ""
+	for _, file := range files {
+		text, _ := readSettings(file)
+		variable, setting = cmp.Or(gjson.Get(text, "env.ANTHROPIC_MODEL").Str, variable), cmp.Or(gjson.Get(text, "model").Str, setting)
+	}
+	if model := cmp.Or(variable, setting); plain(model, modelPunctuation) {
+		return model
+	}
+	return ""
 }
 
 // env reads a variable as Claude Code will see it.

@@ -16,9 +16,14 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if os.Getenv(fakeVersion) != "" {
+		fakeMain()
+		return
+	}
 	// The adapter reads these, and must not find the developer's own.
 	os.Unsetenv("CLAUDE_CONFIG_DIR")
 	os.Unsetenv("ANTHROPIC_MODEL")
+	os.Unsetenv("LINCO_HOME")
 	os.Exit(m.Run())
 }
 

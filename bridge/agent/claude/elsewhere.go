@@ -47,7 +47,7 @@ func (c *claude) continuedSince(dir, id string, since time.Time) bool {
 	defer t.close()
 	for r := range t.backward(max(0, t.size-summaryBytes)) {
 		if r.kind == prompt || r.kind == response {
-			return r.time().After(since)
+			return r.time().After(since) && !r.time().After(time.Now()) // one from the future would be new for ever
 		}
 	}
 	return false

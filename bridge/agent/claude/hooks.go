@@ -1,11 +1,16 @@
 package claude
 
 import (
+	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"linco-tray/bridge/danger"
 )
 
 // The tools that run a command line and those that edit a file, as hook matchers.
@@ -22,17 +27,19 @@ func (s *session) hooks() object {
 	callback := func(matcher, id string) object {
 		return object{"matcher": matcher, "hookCallbackIds": []string{id}, "timeout": hookTimeout}
 	}
-	before := []object{callback(shellTools, "command")}
-	if s.opts.Edits == nil {
-		return object{"PreToolUse": before}
+	hooks := object{"PreToolUse": []object{callback(shellTools, "command"), callback(editTools, "editing")}}
+	if s.opts.Edits != nil {
+		hooks["PostToolUse"] = []object{callback(editTools, "edited")}
 	}
-	return object{"PreToolUse": append(before, callback(editTools, "editing")), "PostToolUse": []object{callback(editTools, "edited")}}
+	return hooks
 }
 
 func (s *session) hook(ctx context.Context, id string, call gjson.Result) object {
 	input := call.Get("tool_input")
+	ours := cmp.Or(os.Getenv("LINCO_HOME"), filepath.Join(s.agent.sys.Home, ".linco"))
 	switch {
-	case id == "command" && mustAsk(commandOf(call.Get("tool_name").Str, input)):
+	case id == "command" && mustAsk(commandOf(call.Get("tool_name").Str, input), ours),
+		id == "editing" && danger.OurState(s.pathOf(input), ours):
 		return object{"hookSpecificOutput": object{"hookEventName": "PreToolUse", "permissionDecision": "ask"}}
 	case id == "editing" && s.opts.Edits != nil:
 		s.opts.Edits.Before(ctx, []string{s.pathOf(input)})
@@ -53,6 +60,6 @@ func commandOf(tool string, input gjson.Result) string {
 }
 
 // mustAsk picks the commands that reach the host even where the user's own rules allow them.
-func mustAsk(command string) bool {
-	return strings.Contains(strings.ToLower(command), "linco")
+func mustAsk(command, ours string) bool {
+	return strings.Contains(strings.ToLower(command), "linco") || len(danger.Command(command)) > 0 || danger.ControlsUs(command, ours)
 }

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,10 @@ import (
 	"linco-tray/bridge/approval"
 )
 
-const startTimeout = 2 * time.Minute
+const (
+	startTimeout     = 2 * time.Minute
+	modelPunctuation = "-_.:/@[]"
+)
 
 func (c *claude) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {
 	if err := checkSettings(opts.Settings); err != nil {
@@ -62,7 +66,7 @@ func (c *claude) Start(ctx context.Context, opts agent.Options, host agent.Host)
 // checkSettings keeps names that come from a chat fit for a command line.
 func checkSettings(s agent.Settings) error {
 	for _, name := range []string{s.Model, s.Effort} {
-		if !plain(name, "-_.:/@[]") {
+		if !plain(name, modelPunctuation) {
 			return fmt.Errorf("%q is not the name of a model or an effort. Choose one with /model or /reasoning.", name)
 		}
 	}
@@ -105,7 +109,12 @@ func (s *session) arguments() []string {
 	if s.forking {
 		args = append(args, "--fork-session")
 	}
-	option("--model", s.opts.Model)
+	model := s.opts.Model
+	if model == "" && s.opts.Conversation != "" {
+		// Otherwise it comes back with the model that it last used, which may be a choice that has since been cleared.
+		model = cmp.Or(s.agent.usualModel(s.opts.Dir, s.opts.Trusted), "default")
+	}
+	option("--model", model)
 	option("--effort", s.opts.Effort)
 	if s.agent.cfg.AddRuntimeDir {
 		option("--add-dir", s.opts.RuntimeDir)
@@ -132,11 +141,10 @@ func (s *session) handshake(ctx context.Context) error {
 		s.mu.Lock()
 		refusal := s.refusal
 		s.mu.Unlock()
-		if refusal != nil && strings.Contains(refusal.Error(), "No conversation found") {
+		if why := fmt.Sprint(refusal, err); strings.Contains(why, "No conversation found") || strings.Contains(why, "valid session ID") {
 			return gone(s.opts.Conversation)
-		} else if refusal != nil {
-			return refusal
 		}
+		err = cmp.Or(refusal, err)
 	}
 	if version == "" { // old versions do not tell, or exit at a flag that they do not know
 		version, _ = s.agent.program.Version(ctx)

@@ -50,12 +50,7 @@ func readProject(dir, home string) project {
 }
 
 func (p *project) readRules(dir, name string) error {
-	// Rules only forbid, so a link to a file that is shared between projects is followed.
-	real, err := filepath.EvalSymlinks(filepath.Join(dir, name))
-	if err != nil {
-		return err
-	}
-	text, err := readFile(filepath.Split(real))
+	text, err := readSettings(filepath.Join(dir, name))
 	if err != nil || strings.TrimSpace(text) == "" {
 		return err
 	}
@@ -119,6 +114,9 @@ func (r *instructionReader) read(name string, depth int) {
 		}
 	}
 }
+
+// readSettings follows links, as people keep these files elsewhere. Nothing of the text reaches the model.
+func readSettings(path string) (string, error) { return readFile(filepath.Split(resolve(path))) }
 
 // readFile reads a small ordinary file below dir, without its byte order mark. It follows no link out of dir.
 func readFile(dir, name string) (string, error) {

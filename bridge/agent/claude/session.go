@@ -137,17 +137,15 @@ func (s *session) begin(t *turn) {
 
 // interrupt stops the turn and what it put in the background. If Claude Code ignores that, it waits for Close.
 func (s *session) interrupt(t *turn) {
-	s.mu.Lock()
-	tasks := t.tasks
-	s.mu.Unlock()
-	// An error means that the task is over already, or the process.
-	for _, id := range tasks {
-		_, _ = s.request(s.ctx, "stop_task", object{"task_id": id})
-	}
+	// An error means that what we are stopping is over already.
 	_, _ = s.request(s.ctx, "interrupt", object{"cancel_queued": true})
 	select {
 	case <-t.done:
 	case <-s.conn.Done():
+		return
+	}
+	for _, id := range t.tasks {
+		_, _ = s.request(s.ctx, "stop_task", object{"task_id": id})
 	}
 }
 
@@ -202,7 +200,8 @@ func (s *session) Configure(ctx context.Context, want agent.Settings) error {
 		return nil
 	case bypass != s.launchedBypass, switchErr != nil:
 		return agent.ErrRestart
-	case conversation != "" && !forking && (s.agent.openElsewhere(conversation, s.pid) || s.agent.continuedSince(s.opts.Dir, conversation, rested)):
+	case conversation == "" || forking:
+	case s.pid != 0 && s.agent.openElsewhere(conversation, s.pid), s.agent.continuedSince(s.opts.Dir, conversation, rested):
 		// Going on from what this process remembers would branch the transcript.
 		return agent.ErrRestart
 	}
