@@ -59,7 +59,7 @@ func (a *account) Info() channel.Info {
 		ID:      a.cfg.Channel + "/" + a.cfg.Agent + "/" + a.cfg.Account,
 		Name:    a.cfg.Channel,
 		Label:   a.cfg.Account + " on " + a.cfg.Channel,
-		Buttons: a.cfg.Channel == hosted,
+		Buttons: a.cfg.Channel != openSource,
 		MaxFile: maxFile,
 	}
 }

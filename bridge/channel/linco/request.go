@@ -1,10 +1,9 @@
 package linco
 
 import (
+	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"linco-tray/bridge/approval"
@@ -24,13 +23,10 @@ func requestFrame(r approval.Request) (frame, int) {
 	case r.LocalOnly:
 		return nil, 0
 	case r.Kind == approval.Permission || r.Kind == approval.Plan:
-		tool := r.Tool
-		if tool == "" {
-			tool = r.Title()
-		}
-		return frame{"type": "permission_request", "requestId": r.ID, "toolName": visible(tool), "input": text}, len(text)
+		tool := cmp.Or(r.Tool, r.Title())
+		return frame{"type": "permission_request", "requestId": r.ID, "toolName": approval.Visible(tool), "input": text}, len(text)
 	case r.Kind == approval.Danger:
-		return frame{"type": "danger_warning", "requestId": r.ID, "text": visible(r.Title()) + "\n" + text}, len(text)
+		return frame{"type": "danger_warning", "requestId": r.ID, "text": approval.Visible(r.Title()) + "\n" + text}, len(text)
 	default:
 		return nil, 0
 	}
@@ -38,7 +34,7 @@ func requestFrame(r approval.Request) (frame, int) {
 
 // requestText shows a request in the progress text, because the open-source platform drops its frame.
 func requestText(r approval.Request) string {
-	body := visible(r.Title()) + "\n" + describe(r, requestInText)
+	body := approval.Visible(r.Title()) + "\n" + describe(r, requestInText)
 	return fmt.Sprintf("**Waiting for you: %s**\n\n%s\n\n%s", r.ID, fenced(body), r.HowToAnswer())
 }
 
@@ -60,27 +56,14 @@ func settledText(r approval.Request, a approval.Answer) string {
 func describe(r approval.Request, limit int) string {
 	whole := r.Body()
 	shown := head(whole, limit)
-	text := visible(shown)
+	text := approval.Visible(shown)
 	if len(shown) < len(whole) {
-		text += fmt.Sprintf("\n[Shortened: %d more bytes. Read the whole at the computer, under Details in the tray.]", len(whole)-len(shown))
+		text += fmt.Sprintf("\n[Shortened: %d more bytes. Send /show %s to read the whole.]", len(whole)-len(shown), r.ID)
 	}
 	if warning := r.Warning(); warning != "" {
-		text = "Warning: " + visible(warning) + "\n" + text
+		text = "Warning: " + approval.Visible(warning) + "\n" + text
 	}
 	return text
-}
-
-// visible spells out the characters that could hide or reorder a part of what is being approved.
-func visible(s string) string {
-	var b strings.Builder
-	for _, c := range strings.ReplaceAll(s, "\r\n", "\n") {
-		if c != '\n' && c != '\t' && (unicode.IsControl(c) || unicode.Is(unicode.Bidi_Control, c)) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(c), "'"))
-		} else {
-			b.WriteRune(c)
-		}
-	}
-	return b.String()
 }
 
 // fenced makes a Markdown code block that the text cannot leave.
