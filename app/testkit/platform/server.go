@@ -66,6 +66,8 @@ type Server struct {
 	bytes   int64
 	turns   []*Turn
 	waits   []*Turn // those that the platform still knows
+
+	hopeless string
 }
 
 // New starts a server, which stops with the test.
@@ -105,10 +107,13 @@ func (s *Server) until(what string, met func() bool) {
 	defer deadline.Stop()
 	for {
 		s.mu.Lock()
-		ok, changed := met(), s.changed
+		ok, changed, hopeless := met(), s.changed, s.hopeless
 		s.mu.Unlock()
 		if ok {
 			return
+		}
+		if hopeless != "" {
+			s.t.Fatalf("no use waiting for %s: %s", what, hopeless)
 		}
 		select {
 		case <-changed:
@@ -117,6 +122,9 @@ func (s *Server) until(what string, met func() bool) {
 		}
 	}
 }
+
+// Abort makes every wait that is not yet met fail at once, as when the connector has exited.
+func (s *Server) Abort(why string) { s.update(func() { s.hopeless = why }) }
 
 func (s *Server) tail() string {
 	frames := s.Frames()
