@@ -29,9 +29,13 @@ func (t *Turn) prompt(ctx context.Context, text string) error {
 		if err != nil {
 			return err
 		}
-		if c.hub.deps.Stored != nil {
-			c.hub.deps.Stored()
-		}
+		defer func() {
+			if t.began.IsZero() {
+				accepted.Remove()
+			} else if c.hub.deps.Stored != nil {
+				c.hub.deps.Stored()
+			}
+		}()
 		images := c.Setup().Agent.Info().Images
 		prompt.Text = accepted.Prompt(text, images)
 		if images {

@@ -236,7 +236,7 @@ func TestIdleAgentStopsAndResumes(t *testing.T) {
 }
 
 func TestAttachmentsOfAMessageThatNeverRanAreRemoved(t *testing.T) {
-	b := fake.NewBridge(t)
+	b := fake.NewBridge(t, func(b *fake.Bridge) { b.Config.Attachments.Blocked = []string{".exe"} })
 	running := hold(b, "a")
 	attach := func(name string) channel.Attachment {
 		f, err := b.Chat.Spool()
@@ -253,6 +253,8 @@ func TestAttachmentsOfAMessageThatNeverRanAreRemoved(t *testing.T) {
 	ends(t, stopped, event.Cancelled)
 	ends(t, b.Chat.Say("a", "", attach("fine.txt"), attach("bad.EXE.")), event.Failed)
 	ends(t, b.Chat.Say("a", "/status", attach("notes.txt")), event.Completed, "echo: /status", "notes.txt")
+	b.Agent.Refuse = func(agent.Options) error { return errors.New("It is not installed.") }
+	ends(t, b.Chat.Say("b", "", attach("unread.txt")), event.Failed)
 
 	spooled, _ := os.ReadDir(filepath.Join(b.Home, "spool"))
 	kept, _ := filepath.Glob(filepath.Join(b.Home, "fake/sessions/*/attachments/*"))
