@@ -53,13 +53,11 @@ func (n *node) draw(want []item, run func(func() error)) {
 					run(*click)
 				}
 			})
-		}
-		child.draw(it.items, run)
-		// After its submenu, so that a row appears with its entries in place.
-		if i < kept && !it.separator {
+		} else if !it.separator {
 			child.widget.change(child.item, it)
 		}
 		child.item = it
+		child.draw(it.items, run) // only now, because Windows cannot give a hidden entry a submenu
 	}
 }
 

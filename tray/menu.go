@@ -84,10 +84,8 @@ func toggle(label string, s *Switch) item {
 
 // textItems shows clean lines as greyed entries.
 func textItems(lines []string) (items []item) {
-	for _, line := range lines {
-		for _, row := range plain.Wrap(line, menuWidth) {
-			items = append(items, item{label: row})
-		}
+	for _, row := range plain.Wrap(lines, menuWidth) {
+		items = append(items, item{label: row})
 	}
 	return items
 }

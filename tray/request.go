@@ -1,6 +1,7 @@
 package tray
 
 import (
+	"runtime"
 	"strconv"
 	"strings"
 
@@ -9,14 +10,22 @@ import (
 	"linco-tray/tray/notify"
 )
 
-// How much of a request each surface shows. Windows gives a notification's body four lines.
+// How much of a request each surface shows.
 const (
-	menuWidth, menuRows     = 60, 10
-	noticeWidth, noticeRows = 42, 4
-	noticeButtons           = 3 // GNOME draws no more
-	buttonWidth             = 20
-	menuOptions             = 12
+	menuWidth, menuRows = 60, 10
+	noticeWidth         = 42
+	noticeButtons       = 3 // GNOME draws no more
+	buttonWidth         = 20
+	menuOptions         = 12
 )
+
+// noticeRows is what the system shows of a notification's body.
+func noticeRows() int {
+	if runtime.GOOS == "windows" || runtime.GOOS == "darwin" {
+		return 4
+	}
+	return 6
+}
 
 const (
 	warningSign = "⚠ "
@@ -110,11 +119,11 @@ func requestItem(b Backend, r approval.Request) item {
 		title += separator + subject
 	}
 	var items []item
-	warning, wholeWarning := plain.Fit(r.Warning(), menuWidth, 4)
-	if len(warning) > 0 {
-		warning[0] = warningSign + warning[0]
+	warnings, wholeWarning := plain.Fit(strings.ReplaceAll(r.Warning(), "; ", "\n"), menuWidth, menuRows/2)
+	for i := range warnings {
+		warnings[i] = warningSign + warnings[i]
 	}
-	for _, it := range textItems(warning) {
+	for _, it := range textItems(warnings) {
 		items = append(items, item{label: it.label, click: open}) // not greyed, so that it stands out
 	}
 	lines, whole := excerpt(r, menuWidth, menuRows)
@@ -131,15 +140,15 @@ func requestItem(b Backend, r approval.Request) item {
 }
 
 // requestKey tells a request from any earlier one with the same short code.
-func requestKey(r approval.Request) string { return r.ID + " " + strconv.FormatInt(r.Created.UnixNano(), 36) }
+func requestKey(r approval.Request) string {
+	return r.ID + " " + strconv.FormatInt(r.Created.UnixNano(), 36)
+}
 
 func requestNote(b Backend, r approval.Request) notify.Note {
-	var body []string
-	warning, wholeWarning := plain.Fit(r.Warning(), noticeWidth, 2)
-	rows := noticeRows
-	for _, line := range warning {
-		body = append(body, "Warning: "+line)
-		rows--
+	body, wholeWarning, rows := []string(nil), true, noticeRows()
+	if warning := r.Warning(); warning != "" {
+		body, wholeWarning = plain.Fit(warningSign+warning, noticeWidth, 2)
+		rows -= min(2, len(plain.Wrap(body, noticeWidth)))
 	}
 	lines, whole := excerpt(r, noticeWidth, rows)
 	body = append(body, lines...)

@@ -99,7 +99,7 @@ func (t *tray) announce(before map[string]notify.Note) map[string]notify.Note {
 }
 
 func alertNote(b Backend, alert status.Alert) notify.Note {
-	lines, whole := plain.Fit(alert.Text, noticeWidth, noticeRows)
+	lines, whole := plain.Fit(alert.Text, noticeWidth, noticeRows())
 	note := notify.Note{Title: plain.Line(alert.Title, menuWidth), Body: strings.Join(lines, "\n")}
 	if !whole && !strings.HasSuffix(note.Body, "…") {
 		note.Body += " …"

@@ -18,7 +18,7 @@ for state in idle working waiting yolo offline; do
 	# On Linux systray garbles half-transparent pixels. The panel smooths the edge as it scales down.
 	rsvg-convert -w 64 "$svg" | convert - -channel A -threshold 50% +channel -background black -alpha background -strip "png32:status/$state.png"
 	rsvg-convert -w 32 -b black -s source/template.css "$svg" | convert - -alpha off -background black -alpha shape -strip "png32:status/$state-template.png"
-	ico "$svg" "status/$state.ico" 16 20 24 32
+	ico "$svg" "status/$state.ico" 16 24 32 48
 done
 
 for size in 64 256 512 1024; do rsvg-convert -w "$size" app.svg >"app-$size.png"; done

@@ -30,7 +30,6 @@ type userNotifications struct {
 	report  func(any)
 	center  objc.ID
 	shown   []*popup
-	serial  uint32
 	refused atomic.Bool
 }
 
@@ -112,8 +111,7 @@ func (d *userNotifications) show(p *popup) (handle, error) {
 	if p.waits {
 		send(content, "setSound:", send(class("UNNotificationSound"), "defaultSound"))
 	}
-	d.serial++
-	h := handle{id: d.serial}
+	h := handle{id: uint32(p.serial)}
 	request := send(class("UNNotificationRequest"), "requestWithIdentifier:content:trigger:", identifier(h), content, objc.ID(0))
 	send(d.center, "addNotificationRequest:withCompletionHandler:", request, objc.ID(0))
 	if d.refused.Swap(false) { // said once: the person may allow them at any time

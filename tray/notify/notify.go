@@ -46,9 +46,9 @@ type driver interface {
 	close()
 }
 
-// handle is what a D-Bus daemon calls a notification. Other systems have no use for it.
+// handle is what the system calls a notification.
 type handle struct {
-	daemon string // its unique name on the bus
+	daemon string // on D-Bus, the daemon's unique name
 	id     uint32
 }
 
@@ -56,11 +56,12 @@ type handle struct {
 type popup struct {
 	Note
 	handle
-	waits bool   // stays until it is answered
-	token string // never used twice, even by another run
-	at    time.Time
-	up    bool // on the screen, as far as we know
-	seen  bool // the person closed it or pressed a button
+	waits  bool   // stays until it is answered
+	token  string // never used twice, even by another run
+	serial int
+	at     time.Time
+	up     bool // on the screen, as far as we know
+	seen   bool // the person closed it or pressed a button
 }
 
 // action is the name under which the system reports a press of the nth button.
@@ -85,7 +86,6 @@ type Center struct {
 
 	// Only the Center's goroutine uses the rest.
 	driver   driver
-	now      func() time.Time
 	run      string // starts every token
 	serial   int
 	requests map[string]*popup // every open one; nil where only the popup named more stands for it
@@ -103,10 +103,10 @@ type inbox struct {
 }
 
 // Start returns a Center, which touches the desktop only when it first has something to show.
-func Start(log *slog.Logger) *Center { return start(log, time.Now, newDriver) }
+func Start(log *slog.Logger) *Center { return start(log, newDriver) }
 
-func start(log *slog.Logger, now func() time.Time, newDriver func(report func(any)) driver) *Center {
-	c := &Center{log: log, now: now, wake: make(chan struct{}, 1), done: make(chan struct{}),
+func start(log *slog.Logger, newDriver func(report func(any)) driver) *Center {
+	c := &Center{log: log, wake: make(chan struct{}, 1), done: make(chan struct{}),
 		run: rand.Text()[:12] + "-", requests: map[string]*popup{}}
 	c.driver = newDriver(c.report)
 	go c.serve()
@@ -271,7 +271,7 @@ func (c *Center) alert(note Note) {
 
 func (c *Center) show(p *popup) *popup {
 	c.serial++
-	p.token, p.at = c.run+strconv.Itoa(c.serial), c.now()
+	p.serial, p.token, p.at = c.serial, c.run+strconv.Itoa(c.serial), time.Now()
 	var err error
 	p.handle, err = c.driver.show(p)
 	if err != nil && !c.failing {
@@ -303,7 +303,7 @@ func (c *Center) handle(what any) {
 		}
 	case replaced:
 		popups := c.popups()
-		slices.SortFunc(popups, func(a, b *popup) int { return a.at.Compare(b.at) })
+		slices.SortFunc(popups, func(a, b *popup) int { return a.serial - b.serial })
 		for _, p := range popups {
 			if p.daemon == string(what) {
 				continue
@@ -323,7 +323,7 @@ func (c *Center) press(press pressed) {
 				continue
 			case p.daemon != press.daemon:
 				c.log.Warn("ignored a button press that did not come from the notification daemon", "from", press.daemon)
-			case p.waits && c.now().Sub(p.at) < reaction:
+			case p.waits && time.Since(p.at) < reaction:
 				c.withdraw(p)
 				c.show(p) // the press has closed it
 			default:

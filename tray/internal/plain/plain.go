@@ -37,25 +37,24 @@ func Fit(text string, width, rows int) (lines []string, whole bool) {
 	return lines, true
 }
 
-// Wrap breaks a line that Fit returned into rows of at most width columns, after a space where one is near.
-func Wrap(line string, width int) []string {
-	var rows []string
-	for {
-		end, used := 0, 0
-		for _, r := range line {
-			if used += columns(r); used > width {
-				break
+// Wrap breaks lines that Fit returned into rows of at most width columns, after a space where one is near.
+func Wrap(lines []string, width int) (rows []string) {
+	for _, line := range lines {
+		for line != "" {
+			end, used := 0, 0
+			for _, r := range line {
+				if used += columns(r); used > width {
+					break
+				}
+				end += utf8.RuneLen(r)
 			}
-			end += utf8.RuneLen(r)
+			if space := strings.LastIndexByte(line[:end], ' '); end < len(line) && space > end/2 {
+				end = space + 1
+			}
+			rows, line = append(rows, line[:end]), line[end:]
 		}
-		if end == len(line) {
-			return append(rows, line)
-		}
-		if space := strings.LastIndexByte(line[:end], ' '); space > end/2 {
-			end = space + 1
-		}
-		rows, line = append(rows, line[:end]), line[end:]
 	}
+	return rows
 }
 
 // clip reads no more of text than it shows.

@@ -1,0 +1,244 @@
+package tray
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/status"
+	"linco-tray/icons"
+)
+
+// recorder is a Backend that notes its calls.
+type recorder struct{ calls []string }
+
+func (r *recorder) note(words ...any) error {
+	r.calls = append(r.calls, strings.TrimSpace(fmt.Sprintln(words...)))
+	return nil
+}
+
+func (r *recorder) Answer(id string, a approval.Answer) error {
+	return r.note(id, a.Verdict, a.Choices, a.Origin)
+}
+func (r *recorder) SetMode(chat string, m approval.Mode, _ approval.Origin) error {
+	return r.note("mode", chat+":"+string(m))
+}
+func (r *recorder) State() State                  { return State{} }
+func (r *recorder) Changes() <-chan struct{}      { return nil }
+func (r *recorder) Alerts() <-chan status.Alert   { return nil }
+func (r *recorder) SetYoloFromChat(on bool) error { return r.note("yolo from chat", on) }
+func (r *recorder) StopChat(chat string) error    { return r.note("stop", chat) }
+func (r *recorder) OpenPage(id string) error      { return r.note("page", id) }
+func (r *recorder) ServePage(on bool) error       { return r.note("serve", on) }
+func (r *recorder) SetAutostart(on bool) error    { return r.note("autostart", on) }
+func (r *recorder) OpenLogs() error               { return r.note("logs") }
+func (r *recorder) Quit()                         { _ = r.note("quit") }
+
+// fake is a widget with systray's limits: it only appends, and a hidden entry takes no submenu.
+type fake struct {
+	*bench
+	parent  *fake
+	item    item
+	clicked func()
+	entries []*fake
+}
+
+// bench is the menu without systray.
+type bench struct {
+	recorder
+	t       testing.TB
+	rows    *rows
+	root    node
+	top     *fake
+	touched int
+}
+
+func newBench(t testing.TB) *bench {
+	b := &bench{t: t, rows: newRows()}
+	b.top = &fake{bench: b}
+	b.root.widget = b.top
+	return b
+}
+
+func (b *bench) draw(s State) {
+	requests, unlisted := b.rows.place(b, s.Requests)
+	b.root.draw(menu(b, s, requests, unlisted), func(call func() error) { must(b.t, call()) })
+}
+
+func (f *fake) add(it item, clicked func()) widget {
+	if f.item.hidden {
+		f.t.Fatalf("%q was added to a hidden entry", it.label)
+	}
+	f.touched++
+	child := &fake{bench: f.bench, parent: f, item: it, clicked: clicked}
+	f.entries = append(f.entries, child)
+	if it.separator {
+		return nil
+	}
+	return child
+}
+
+func (f *fake) change(from, to item) {
+	if from.checkbox != to.checkbox || from.label == "Approve" && to.label != from.label {
+		f.t.Fatalf("%q turned into %q", from.label, to.label)
+	}
+	if from.label != to.label || from.hidden != to.hidden || from.checked != to.checked || from.enabled() != to.enabled() {
+		f.touched++
+	}
+	f.item = to
+}
+
+func (f *fake) remove() {
+	f.touched++
+	f.parent.entries = slices.DeleteFunc(f.parent.entries, func(other *fake) bool { return other == f })
+}
+
+func (f *fake) labels() string {
+	var labels []string
+	for _, e := range f.entries {
+		if !e.item.hidden && !e.item.separator {
+			labels = append(labels, e.item.label)
+		}
+	}
+	return strings.Join(labels, " | ")
+}
+
+func (f *fake) find(path ...string) *fake {
+	f.t.Helper()
+	for _, step := range path {
+		i := slices.IndexFunc(f.entries, func(e *fake) bool { return !e.item.hidden && strings.Contains(e.item.label, step) })
+		if i < 0 {
+			f.t.Fatalf("no %q in: %s", step, f.labels())
+		}
+		f = f.entries[i]
+	}
+	return f
+}
+
+func equal(t *testing.T, got, want string) {
+	t.Helper()
+	if got != want {
+		t.Errorf("\n got: %s\nwant: %s", got, want)
+	}
+}
+
+func TestSectionsAppearWithTheirFeatures(t *testing.T) {
+	b := newBench(t)
+	b.draw(State{})
+	equal(t, b.top.labels(), "No account | Chats | Approval mode | Open test page | Serve test page | Start at login | Open logs | Quit")
+
+	s := State{Problem: "config.json is broken at line 3. Mend it.", Autostart: true,
+		Connect:     func() error { return b.note("connect") },
+		TurnNotices: &Switch{true, func(on bool) error { return b.note("turns", on) }},
+		KeepAwake:   &KeepAwake{AwakeWorking, func(when Awake) error { return b.note("awake", when) }},
+		Updates: &Updates{Current: "1.0.0", Available: "1.2.3", Check: func() error { return b.note("check") },
+			Install: func(v string) error { return b.note("install", v) }, Automatic: &Switch{Set: func(on bool) error { return b.note("automatic", on) }}},
+		Languages: &Languages{Servers: []Server{{ID: "gopls", Project: "/src/shop"}}, Installs: []Install{{"pyright", "40%"}}, Trusted: []string{"/src/shop"},
+			Stop: func(s Server) error { return b.note("stop", s.ID) }, Revoke: func(dir string) error { return b.note("revoke", dir) }},
+	}
+	s.Chats = []status.Chat{chat("one", status.Working)}
+	b.draw(s)
+	equal(t, b.top.labels(), "No account · 1 chat working | ⚠ config.json is broken at line 3. Mend it. | Connect a chat… | Chats | Approval mode | Language servers | "+
+		"Open test page | Serve test page | Notify when a turn finishes | Keep awake | Updates · 1.2.3 is available | Start at login | Open logs | Quit")
+	equal(t, b.top.find("Language").labels(), "gopls in shop | Installing pyright · 40% | Trusted projects")
+	for path, want := range map[string]string{
+		"Connect a chat": "connect", "Chats>one>Stop": "stop one", "Chats>one>Yolo": "mode one:yolo", "Approval mode>Auto": "mode :auto",
+		"Approval mode>Allow yolo": "yolo from chat true", "Language>gopls>Stop": "stop gopls", "Language>Trusted>shop>Revoke": "revoke /src/shop",
+		"Open test page": "page", "Serve": "serve true", "Notify": "turns false", "Keep awake>Never": "awake never", "Updates>Check now": "check",
+		"Updates>automatically": "automatic true", "Updates>Install 1.2.3": "install 1.2.3", "Start at login": "autostart false", "Open logs": "logs", "Quit": "quit",
+	} {
+		b.calls = nil
+		b.top.find(strings.Split(path, ">")...).clicked()
+		equal(t, strings.Join(b.calls, ","), want)
+	}
+
+	connect, install := b.top.find("Connect a chat"), b.top.find("Updates", "Install")
+	s.Links, s.Updates.Busy, b.calls = connected().Links, true, nil
+	b.draw(s)
+	connect.clicked()
+	install.clicked()
+	if len(b.calls) > 0 {
+		t.Errorf("hidden and greyed entries made calls: %q", b.calls)
+	}
+}
+
+func TestIconAndFirstLineSayWhatIsTrue(t *testing.T) {
+	link := func(state channel.LinkState) status.Link { return status.Link{State: state} }
+	up, working := []status.Link{link(channel.Connected)}, []status.Chat{chat("a", status.Working), chat("b", status.Working), chat("c", status.Idle)}
+	for _, c := range []struct {
+		s    status.Snapshot
+		icon icons.Status
+		line string
+	}{
+		{status.Snapshot{Links: up}, icons.Idle, "Connected"},
+		{status.Snapshot{Links: up, Chats: working}, icons.Working, "Connected · 2 chats working"},
+		{status.Snapshot{Links: up, Chats: []status.Chat{{Mode: approval.Yolo, State: status.Idle}}}, icons.Yolo, "Connected · yolo is on"},
+		{status.Snapshot{Links: up, Mode: approval.Yolo, Requests: []approval.Request{{}}}, icons.Waiting, "Connected · 1 waiting for you · yolo is on"},
+		{status.Snapshot{Links: append(up, link(channel.Rejected))}, icons.Offline, "1 of 2 accounts connected"},
+		{status.Snapshot{Links: []status.Link{link(channel.Connecting)}}, icons.Offline, "Connecting…"},
+		{status.Snapshot{Links: []status.Link{link(channel.Offline), {Local: true, State: channel.Connected}}}, icons.Offline, "Offline"},
+	} {
+		s := State{Snapshot: c.s}
+		equal(t, string(icon(s))+" "+summary(s), string(c.icon)+" "+c.line)
+	}
+}
+
+func TestActivityTouchesOnlyWhatChanged(t *testing.T) {
+	b, s := newBench(t), crowded(50, 1000)
+	s.Chats[999].State = status.Working
+	b.draw(s)
+	b.top.find("Chats", "Fix test 999")
+	b.top.find("Chats", "980 more")
+	b.touched = 0
+	s.Chats[0], s.Chats[5] = s.Chats[5], s.Chats[0]
+	s.Chats[0].State = status.Working
+	b.draw(s)
+	if b.touched != 3 { // the first line, the chat and its Stop
+		t.Errorf("touched %d entries", b.touched)
+	}
+}
+
+// Requests come and go at random, and reuse codes. Every Approve that was ever drawn is clicked after each step.
+func TestApproveOnlyEverAnswersItsOwnOpenRequest(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	b, s := newBench(t), connected()
+	drawn, rowOf := map[*fake]string{}, map[*fake]string{}
+	for step := range 300 {
+		closing := random.Float64()
+		s.Requests = slices.DeleteFunc(s.Requests, func(approval.Request) bool { return random.Float64() < closing*closing })
+		for n := range random.IntN(6) {
+			r := bash(fmt.Sprint("R", random.IntN(20)), fmt.Sprintf("job %d.%d;", step, n))
+			r.Created = r.Created.AddDate(2020, 0, step*10+n)
+			s.Requests = append(s.Requests, r)
+		}
+		b.draw(s)
+
+		listed, rowsNow := map[string]string{}, map[*fake]string{}
+		for _, r := range s.Requests[:min(len(s.Requests), maxRequests)] {
+			row := b.top.find(r.Command)
+			if was, used := rowOf[row]; used && was != r.Command {
+				t.Fatalf("the row of %q went straight to %q", was, r.Command)
+			}
+			drawn[row.find("Approve")], rowsNow[row], listed[r.Command] = r.Command, r.Command, r.ID+" allow [] {true menu}"
+		}
+		rowOf = rowsNow
+		for approve, command := range drawn {
+			b.calls = nil
+			approve.clicked()
+			if got := strings.Join(b.calls, ","); got != listed[command] {
+				t.Fatalf("Approve for %q gave %q, want %q", command, got, listed[command])
+			}
+		}
+	}
+}
+
+func BenchmarkRedrawCrowded(b *testing.B) {
+	menu, s := newBench(b), crowded(50, 1000)
+	for b.Loop() {
+		menu.draw(s)
+	}
+}

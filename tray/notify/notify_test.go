@@ -1,0 +1,220 @@
+package notify
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// screen is a driver that tests read and break between calls to synctest.Wait.
+type screen struct {
+	*Center
+	t       *testing.T
+	daemon  string
+	up      []popup
+	shown   int
+	stuck   chan struct{}
+	presses chan string
+}
+
+func (s *screen) show(p *popup) (handle, error) {
+	if s.stuck != nil {
+		<-s.stuck
+	}
+	if s.daemon == "" {
+		return handle{}, errors.New("no daemon")
+	}
+	s.shown++
+	copied := *p
+	copied.handle = handle{s.daemon, uint32(s.shown)}
+	s.up = append(s.up, copied)
+	return copied.handle, nil
+}
+
+func (s *screen) withdraw(gone []*popup) {
+	for _, p := range gone {
+		s.up = slices.DeleteFunc(s.up, func(up popup) bool { return up.handle == p.handle })
+	}
+}
+
+func (s *screen) close() {}
+
+func onScreen(t *testing.T, test func(*screen)) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &screen{t: t, daemon: ":1.1", presses: make(chan string, 10)}
+		s.Center = start(slog.New(slog.DiscardHandler), func(func(any)) driver { return s })
+		defer s.Close()
+		test(s)
+	})
+}
+
+func (s *screen) note(title string) Note {
+	return Note{Key: title, Title: title, Buttons: []Button{{"Approve", func() error { s.presses <- title; return nil }}}}
+}
+
+func (s *screen) open(titles ...string) {
+	var notes []Note
+	for _, title := range titles {
+		notes = append(notes, s.note(title))
+	}
+	s.Ask(notes, Note{Title: "more"})
+	synctest.Wait()
+}
+
+func (s *screen) click(p popup) {
+	s.report(pressed{p.daemon, p.action(0)})
+	synctest.Wait()
+}
+
+func (s *screen) shows(want ...string) {
+	s.t.Helper()
+	synctest.Wait()
+	var got []string
+	for _, p := range s.up {
+		got = append(got, p.Title)
+	}
+	if !slices.Equal(got, want) {
+		s.t.Fatalf("the screen shows %q, want %q", got, want)
+	}
+}
+
+func (s *screen) approved(want ...string) {
+	s.t.Helper()
+	var got []string
+	for len(s.presses) > 0 {
+		got = append(got, <-s.presses)
+	}
+	if !slices.Equal(got, want) {
+		s.t.Fatalf("approved %q, want %q", got, want)
+	}
+}
+
+const outOfDate = "That notification is out of date"
+
+func TestStaleButtonApprovesNothing(t *testing.T) {
+	onScreen(t, func(s *screen) {
+		s.open("a")
+		stale := s.up[0]
+		s.open()
+		s.shows()
+		s.open("a") // even under the same name
+		time.Sleep(reaction)
+		s.click(stale)
+		s.approved()
+		s.shows("a", outOfDate)
+		s.click(s.up[0])
+		s.approved("a")
+	})
+}
+
+func TestButtonOfAnEarlierRunApprovesNothing(t *testing.T) {
+	var stale popup
+	onScreen(t, func(s *screen) { s.open("a"); stale = s.up[0] })
+	onScreen(t, func(s *screen) {
+		s.open("a")
+		time.Sleep(reaction)
+		s.click(stale)
+		s.approved()
+	})
+}
+
+func TestSecondHalfOfADoubleClickApprovesNothing(t *testing.T) {
+	onScreen(t, func(s *screen) {
+		s.open("a")
+		time.Sleep(reaction / 2)
+		first := s.up[0]
+		s.click(first)
+		s.report(closed(first.handle))
+		s.approved()
+		s.shows("a")
+		time.Sleep(reaction)
+		s.click(s.up[0])
+		s.approved("a")
+	})
+}
+
+func TestManyRequestsDoNotFlood(t *testing.T) {
+	onScreen(t, func(s *screen) {
+		var titles []string
+		for i := range 50 {
+			titles = append(titles, fmt.Sprint(i))
+			s.open(titles...)
+		}
+		s.shows("0", "1", "2", "more")
+		s.open(titles[10:]...)
+		s.shows("more")
+		s.open("49", "new")
+		s.shows("more", "new")
+		s.open("new")
+		s.shows("new")
+	})
+}
+
+func TestBurstOfAlertsKeepsTheOneWithAButton(t *testing.T) {
+	onScreen(t, func(s *screen) {
+		s.Alert(s.note("yolo"))
+		for i := range 50 {
+			s.Alert(Note{Title: fmt.Sprint(i)})
+			if i%7 == 0 {
+				synctest.Wait()
+			}
+		}
+		s.shows("yolo", "48", "49")
+		s.Alert(Note{Title: "49"})
+		s.shows("yolo", "48", "49")
+	})
+}
+
+func TestNewDaemonShowsWhatWasNotDismissed(t *testing.T) {
+	onScreen(t, func(s *screen) {
+		s.open("a", "b")
+		s.report(replaced(s.daemon)) // the daemon that our own call started
+		s.report(closed(s.up[0].handle))
+		s.report(closed{":1.9", s.up[1].id})
+		s.shows("a", "b")
+		s.up, s.daemon = nil, ""
+		s.report(replaced(""))
+		s.open("a", "b", "c")
+		s.daemon = ":1.2"
+		s.report(replaced(s.daemon))
+		s.shows("b", "c")
+		s.approved()
+	})
+}
+
+func TestStuckDesktopHoldsNobodyUp(t *testing.T) {
+	onScreen(t, func(s *screen) {
+		s.stuck = make(chan struct{})
+		defer close(s.stuck)
+		began := time.Now()
+		for range 100 {
+			s.open("a")
+			s.Alert(Note{})
+		}
+		s.Close()
+		if waited := time.Since(began); waited != closeWait {
+			s.t.Fatalf("waited %v", waited)
+		}
+	})
+}
+
+func TestToastKeepsTextAsText(t *testing.T) {
+	const text = "]]></text><action content=\"x\" arguments='y'/> & $(calc)\nnext"
+	p := &popup{Note: Note{Title: text, Body: text, Buttons: []Button{{Label: `"a" <b>`}}}, token: "T-1", waits: true}
+	var toast struct {
+		Texts   []string `xml:"visual>binding>text"`
+		Actions []struct {
+			Content   string `xml:"content,attr"`
+			Arguments string `xml:"arguments,attr"`
+		} `xml:"actions>action"`
+	}
+	err := xml.Unmarshal([]byte(toastXML(p)), &toast)
+	if err != nil || !slices.Equal(toast.Texts, []string{text, text}) || fmt.Sprint(toast.Actions) != `[{"a" <b> T-1.0}]` {
+		t.Fatalf("got %q, %v", toast, err)
+	}
+}

@@ -1,0 +1,93 @@
+package tray
+
+import (
+	"strings"
+	"testing"
+
+	"linco-tray/bridge/approval"
+)
+
+func TestEachKindOffersItsAnswers(t *testing.T) {
+	once, several, multi := bash("A", "make"), question("A", "Yes", "No"), question("A", "Yes", "No")
+	once.Once = true
+	several.Questions = append(several.Questions, several.Questions[0])
+	multi.Questions[0].Multi = true
+	for _, c := range []struct {
+		request             approval.Request
+		menu, notice, first string
+	}{
+		{bash("A", "make"), "Approve | Approve for this chat | Deny | Details…", "Approve | Deny | Details…", "A allow []"},
+		{once, "Approve | Deny | Details…", "Approve | Deny | Details…", "A allow []"},
+		{approval.Request{ID: "A", Kind: approval.Bypass}, "Approve | Deny | Details…", "Approve | Deny | Details…", "A allow []"},
+		{approval.Request{ID: "A", Kind: approval.Trust, Paths: []string{"/a", "/b"}}, "Trust | Not now | Details…", "Trust | Not now | Details…", "A allow []"},
+		{question("A", "Yes", "No"), "Yes | No | Deny | Details…", "Yes | No | Details…", "A allow [[Yes]]"},
+		{question("A", "a", "b", "c", "d"), "a | b | c | d | Deny | Details…", "Details…", "A allow [[a]]"},
+		{question("A", "Yes, and delete the old tables"), "Yes, and delete the old tables | Deny | Details…", "Details…", "A allow [[Yes, and delete the old tables]]"},
+		{several, "Deny | Details…", "Details…", "A deny []"},
+		{multi, "Deny | Details…", "Details…", "A deny []"},
+	} {
+		b := &recorder{}
+		var labels, buttons []string
+		for _, it := range requestItem(b, c.request).items {
+			if it.click == nil {
+				continue
+			}
+			if labels = append(labels, it.label); len(labels) == 1 {
+				must(t, it.click())
+			}
+		}
+		for _, button := range requestNote(b, c.request).Buttons {
+			buttons = append(buttons, button.Label)
+		}
+		equal(t, strings.Join(labels, " | "), c.menu)
+		equal(t, strings.Join(buttons, " | "), c.notice)
+		equal(t, b.calls[0], c.first+" {true menu}")
+	}
+}
+
+// surfaces returns all that the menu and the notification say of a request.
+func surfaces(r approval.Request) []string {
+	var rows []string
+	for _, it := range requestItem(&recorder{}, r).items {
+		rows = append(rows, it.label)
+	}
+	note := requestNote(&recorder{}, r)
+	return []string{strings.Join(rows, ""), note.Title + note.Body}
+}
+
+func TestTextIsWholeOrSaysThatItIsNot(t *testing.T) {
+	for _, filler := range []string{"x", " ", "\n", "\t", "中", "\u202e", "a b\n"} {
+		for _, n := range []int{0, 3, 30, 100, 240, 260, 590, 610, 1 << 20} {
+			r := bash("A", "echo "+strings.Repeat(filler, n)+";rm")
+			for _, shown := range surfaces(r) {
+				if strings.Contains(shown, ";rm") == strings.Contains(shown, shortened) || len(shown) > 3000 {
+					t.Errorf("%d of %q show as %q", n, filler, shown)
+				}
+			}
+		}
+	}
+	for _, shown := range surfaces(edit("A", 40)) {
+		if !strings.Contains(shown, shortened) || !strings.Contains(shown, "-const tax") || strings.Contains(shown, "+++") {
+			t.Errorf("a long diff shows as %q", shown)
+		}
+	}
+}
+
+func TestWarningsAndLineBreaksShow(t *testing.T) {
+	r := bash("A", "echo hi\nsudo x")
+	r.Dangers, r.Outside = []string{"runs as root"}, true
+	for _, shown := range surfaces(r) {
+		for _, want := range []string{"⚠ runs as root", "outside the project", "echo hi ↵"} {
+			if !strings.Contains(shown, want) {
+				t.Errorf("no %q in %q", want, shown)
+			}
+		}
+	}
+	equal(t, requestItem(&recorder{}, r).label, "⚠ Bash in shop: echo hi ↵ sudo x")
+}
+
+func TestLabelsAreEscapedForEachSystem(t *testing.T) {
+	for goos, want := range map[string]string{"linux": "a__b && c", "windows": "a_b &&&& c", "darwin": "a_b && c"} {
+		equal(t, escapeLabel(goos, "a_b && c"), want)
+	}
+}
