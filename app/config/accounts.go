@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -24,7 +25,11 @@ type listed struct {
 
 func (a Account) is(other Account) bool { return strings.EqualFold(a.ID(), other.ID()) }
 
-func (r *resolver) accounts(agents map[string]Agent) (accounts []Account) {
+func (r *resolver) accounts(agents map[string]Agent) (accounts []Account, skipped int) {
+	skip := func(a listed, why string, args ...any) {
+		skipped++
+		r.warn("The account %s is skipped: %s", a.ID(), fmt.Sprintf(why, args...))
+	}
 	candidates := r.enabledAccounts()
 	if len(candidates) == 0 && r.chosenEntry == nil {
 		unlisted := listed{Account: r.chosen}
@@ -40,7 +45,7 @@ func (r *resolver) accounts(agents map[string]Agent) (accounts []Account) {
 	for _, c := range candidates {
 		a, known := agents[c.Agent]
 		if !known {
-			r.warn("The account %s is skipped: there is no agent %q. Correct the name, or set agents.%[2]s.command.", c.ID(), c.Agent)
+			skip(c, "there is no agent %q. Correct the name, or set agents.%[1]s.command.", c.Agent)
 		}
 		if !known || a.Off {
 			continue
@@ -51,17 +56,17 @@ func (r *resolver) accounts(agents map[string]Agent) (accounts []Account) {
 		login := [3]string{c.Linco.URL, c.Linco.AppID, c.Linco.AppSecret}
 		switch {
 		case c.Linco.AppID == "" || c.Linco.AppSecret == "":
-			r.warn("The account %s is skipped: it lacks an appId or an appSecret. Run `linco-tray init --force` with its token.", c.ID())
+			skip(c, "it lacks an appId or an appSecret. Run `linco-tray init --force` with its token.")
 		case c.Linco.URL == "":
-			r.warn("The account %s is skipped: its channel has no default address. Set its \"wsUrl\".", c.ID())
+			skip(c, "its channel has no default address. Set its \"wsUrl\".")
 		case taken[login] != "":
-			r.warn("The account %s is skipped: it has the token of %s, and they would disconnect each other. Remove one.", c.ID(), taken[login])
+			skip(c, "it has the token of %s, and they would disconnect each other. Remove one.", taken[login])
 		default:
 			taken[login] = c.ID()
 			accounts = append(accounts, c.Account)
 		}
 	}
-	return accounts
+	return accounts, skipped
 }
 
 // enabledAccounts lists the file's enabled accounts in active channels, as far as the environment selects them.

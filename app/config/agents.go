@@ -77,6 +77,9 @@ func (r *resolver) agent(name string) Agent {
 				Key:        r.text("", accountFirst("API_KEY", "apiKey")...),
 				AutoStart:  r.flag(true, ownFirst("AUTO_START_GATEWAY", "autoStartGateway")...),
 				PerProfile: r.flag(true, env("PROFILE_SCOPED_GATEWAY"), own.value("profileScopedGateway")),
+				// The adapter knows the defaults, as it does for the URL.
+				StartTimeoutMs: r.count(0, ownFirst("GATEWAY_START_TIMEOUT_MS", "gatewayStartTimeoutMs")...),
+				TurnTimeoutMs:  r.count(0, ownFirst("TURN_TIMEOUT_MS", "turnTimeoutMs")...),
 			},
 		},
 		Model:             r.text("", env("MODEL"), own.value("model")),
@@ -89,7 +92,6 @@ func (r *resolver) agent(name string) Agent {
 	a.Enabled = r.flag(r.hasEnabledAccount(name), env("ENABLED"), own.value("enabled"))
 
 	bin := []value{env("BIN"), account.value("bin"), own.value("command"), own.value("bin")}
-	startTimeout := ownFirst("GATEWAY_START_TIMEOUT_MS", "gatewayStartTimeoutMs")
 	switch name {
 	case "claude":
 		bin = append(bin, variable("CLAUDE_BIN"))
@@ -104,12 +106,9 @@ func (r *resolver) agent(name string) Agent {
 		}
 	case "openclaw":
 		bin = append(bin, variable("OPENCLAW_BIN"), r.root.value("openclawBin"))
-		a.Gateway.StartTimeoutMs = r.count(30_000, startTimeout...)
-		a.Gateway.TurnTimeoutMs = r.count(600_000, ownFirst("TURN_TIMEOUT_MS", "turnTimeoutMs")...)
 	case "hermes":
 		bin = slices.Insert(bin, 1, variable("HERMES_BIN"), own.value("hermesBin"))
 		a.Gateway.Home = r.path(env("HOME"), variable("HERMES_HOME"), own.value("hermesHome"))
-		a.Gateway.StartTimeoutMs = r.count(15_000, startTimeout...)
 	}
 	a.Bin = r.path(bin...)
 	return a

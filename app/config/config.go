@@ -29,6 +29,8 @@ type Config struct {
 	Accounts []Account
 	// Warnings name what was skipped or ignored, each with its fix.
 	Warnings []string
+	// Skipped counts the enabled accounts that cannot be used.
+	Skipped int
 
 	secrets []string
 }
@@ -115,6 +117,15 @@ func Home() (string, error) {
 		return "", fmt.Errorf("Cannot find your home folder: %w. Set LINCO_HOME.", err)
 	}
 	return filepath.Abs(dir)
+}
+
+// HomeArgs returns the arguments that make this program use the same home when it starts in another folder or
+// environment, as it does at login.
+func HomeArgs(home string) []string {
+	if !variable("LINCO_HOME").given() {
+		return nil
+	}
+	return []string{"--home", home}
 }
 
 // expand replaces a leading ~, which no shell has done for a value in a file.

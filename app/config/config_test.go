@@ -169,14 +169,14 @@ func TestAgents(t *testing.T) {
 	cfg := load(t, `{"codexBin": "low", "agents": {
 		"claude": {"bin": "file", "model": "opus", "effort": "High", "addRuntimeDir": false, "enabled": false},
 		"codex": {"networkAccess": false, "reasoningEffort": "low", "compactionTimeoutMs": 5},
-		"hermes": {"bin": "low", "hermesBin": "h", "baseUrl": "http://127.0.0.1:1", "apiKey": "hermes-key", "profile": "work", "autoStartGateway": false},
+		"hermes": {"bin": "low", "hermesBin": "h", "baseUrl": "http://127.0.0.1:1", "apiKey": "hermes-key", "profile": "work", "autoStartGateway": false, "gatewayStartTimeoutMs": 9},
 		"Goose": {"command": "goose", "args": ["acp", " a b "], "env": {"MY_API_KEY": "goose-key", "N": 1}},
 		"../up": {"command": "x"}, "logs": {"command": "x"}, "cluade": {"model": "x"}}}`,
 		"CLAUDE_BIN=below-the-file", "CODEX_BIN=env", "LINCO_HERMES_ACP_MODEL=m", "LINCO_OPENCLAW_AGENT_ID=ops", "LINCO_PI_ENABLED=yes")
 	claude, codex, hermes, goose := cfg.Agents["claude"], cfg.Agents["codex"], cfg.Agents["hermes"], cfg.Agents["goose"]
 	equal(t, []any{claude.Bin, claude.Model, claude.Effort, claude.AddRuntimeDir, claude.Off}, []any{"file", "opus", "high", false, true})
 	equal(t, []any{codex.Bin, codex.NetworkAccess, codex.Effort, codex.CompactionTimeout}, []any{"env", false, "low", 5 * time.Millisecond})
-	equal(t, []any{hermes.Bin, hermes.Profile, fmt.Sprint(hermes.Gateway)}, []any{"h", "work", "{http://127.0.0.1:1 hermes-key  false true 15000 0}"})
+	equal(t, []any{hermes.Bin, hermes.Profile, fmt.Sprint(hermes.Gateway)}, []any{"h", "work", "{http://127.0.0.1:1 hermes-key  false true 9 0}"})
 	equal(t, []any{goose.Custom, goose.Bin, goose.Args, goose.Env}, []any{true, "goose", []string{"acp", " a b "}, map[string]string{"MY_API_KEY": "goose-key", "N": "1"}})
 	equal(t, []any{cfg.Agents["hermes-acp"].Model, cfg.Agents["openclaw"].Profile, cfg.Agents["pi"].Enabled}, []any{"m", "ops", true})
 	equal(t, len(cfg.Agents), len(BuiltinAgents())+1)

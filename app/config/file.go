@@ -25,7 +25,8 @@ const (
 	lockPatience = 30 * time.Second
 )
 
-var errEmpty = errors.New("is empty. Put {} in it, or delete it.")
+// ErrEmpty is wrapped by the error about a file with nothing in it, which Edit may fill.
+var ErrEmpty = errors.New("is empty. Put {} in it, or delete it.")
 
 // read parses a home's config.json. A missing file is an empty object.
 func read(home string) (*Object, error) {
@@ -52,7 +53,7 @@ func parse(file string, data []byte) (*Object, error) {
 	text := bytes.TrimSpace(data)
 	if len(text) == 0 {
 		// Not the defaults: a save that was cut short must not disconnect every account.
-		return nil, fmt.Errorf("%s %w", file, errEmpty)
+		return nil, fmt.Errorf("%s %w", file, ErrEmpty)
 	}
 	line := 0
 	for content := range bytes.Lines(data) {
@@ -87,7 +88,7 @@ func Edit(home string, change func(root *Object) error) error {
 	defer lock.Close()
 
 	root, err := read(home)
-	if errors.Is(err, errEmpty) {
+	if errors.Is(err, ErrEmpty) {
 		root = &Object{}
 	} else if err != nil {
 		return err

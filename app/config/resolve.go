@@ -33,7 +33,7 @@ func resolve(home string, root *Object) (*Config, error) {
 		cfg.DataDir = under(home, moved)
 	}
 	cfg.Agents = r.agents()
-	cfg.Accounts = r.accounts(cfg.Agents)
+	cfg.Accounts, cfg.Skipped = r.accounts(cfg.Agents)
 	cfg.secrets = secrets(root, cfg)
 	for _, warning := range r.warnings {
 		if !slices.Contains(cfg.Warnings, warning) {

@@ -43,7 +43,7 @@ func open(ctx context.Context, home, name string, req any) (*Stream, json.RawMes
 	case !keep():
 		err = fmt.Errorf("linco-tray did not answer (%w). If it hangs, `linco-tray stop` ends it.", ctx.Err())
 	case err != nil:
-		err = fmt.Errorf("linco-tray hung up before it answered (%w). See `linco-tray status`.", err)
+		err = fmt.Errorf("%w (%w). See `linco-tray status`.", ErrHungUp, err)
 	case answer.Error != "":
 		err = errors.New(answer.Error)
 	default:

@@ -19,6 +19,8 @@ import (
 var (
 	// ErrNotRunning is the error of a call when no app listens on the home.
 	ErrNotRunning = errors.New("linco-tray is not running. Start it with `linco-tray start --daemon`.")
+	// ErrHungUp is wrapped by the error of a call that the app left unanswered, as it does while it stops.
+	ErrHungUp = errors.New("linco-tray hung up before it answered")
 	// ErrRunning is Listen's error when another instance has the home.
 	ErrRunning = errors.New("linco-tray is already running. See `linco-tray status`, or end it with `linco-tray stop`.")
 )
