@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"linco-tray/app"
+	"linco-tray/app/config"
+	"linco-tray/app/doctor"
+	"linco-tray/bridge/agent"
+	"linco-tray/tray"
+)
+
+func doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "doctor", Short: "Check the settings, agents, links and desktop, and say how to fix each", Args: arguments(0, 0),
+		RunE: untimed(func(c call) error {
+			checks := doctor.Run(c.ctx, doctor.Subject{
+				Home: c.home, Desktop: tray.Diagnose,
+				Agents: func(cfg *config.Config, runner agent.Runner) map[string]agent.Agent {
+					return app.Agents(cfg, runner, slog.New(slog.DiscardHandler))
+				},
+			})
+			var err error
+			for _, check := range checks {
+				c.say("%-4s  %s: %s", check.Result, check.Name, check.Detail)
+				if check.Fix != "" {
+					c.say("      %s", check.Fix)
+				}
+				if check.Result == doctor.Failed {
+					err = errSaid
+				}
+			}
+			return err
+		}),
+	}
+}
