@@ -12,11 +12,12 @@ import (
 type runningAccount struct {
 	settings config.Account
 	device   config.Device
+	link     string // the channel's id
 	detach   func()
 }
 
-// connect makes the running channels match the settings, and leaves alone those that already do.
-// The caller holds reloadMu.
+// connect makes the running channels match the settings. It leaves alone those that already do, unless they have
+// given up: a reload is how a person says "try again". The caller holds reloadMu.
 func (a *App) connect(cfg *config.Config) {
 	var device config.Device
 	if len(cfg.Accounts) > 0 {
@@ -25,9 +26,13 @@ func (a *App) connect(cfg *config.Config) {
 			a.log.Warn("cannot save this computer's id", "error", err)
 		}
 	}
+	rejected := map[string]bool{}
+	for _, link := range a.hub.Snapshot().Links {
+		rejected[link.ID] = link.State == channel.Rejected
+	}
 	kept := map[string]runningAccount{}
 	for _, account := range cfg.Accounts {
-		if old, ok := a.accounts[account.ID()]; ok && old.settings == account && old.device == device {
+		if old, ok := a.accounts[account.ID()]; ok && old.settings == account && old.device == device && !rejected[old.link] {
 			kept[account.ID()] = old
 			delete(a.accounts, account.ID())
 		}
@@ -39,7 +44,8 @@ func (a *App) connect(cfg *config.Config) {
 	leaving.Wait()
 	for _, account := range cfg.Accounts {
 		if _, ok := kept[account.ID()]; !ok {
-			kept[account.ID()] = runningAccount{account, device, a.hub.Attach(a.channel(account, device))}
+			ch := a.channel(account, device)
+			kept[account.ID()] = runningAccount{account, device, ch.Info().ID, a.hub.Attach(ch)}
 		}
 	}
 	a.accounts = kept

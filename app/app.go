@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -86,6 +87,7 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	defer a.log.Close()
+	slog.SetDefault(a.log.Logger) // for libraries that log by themselves
 	a.runner = proc.New(proc.Options{Home: home, Hide: cfg.Secrets(), Log: a.log.Logger})
 	defer a.runner.Close()
 	// Before any chat resumes: an agent left over from a crash may still be working on its conversation.
@@ -98,7 +100,7 @@ func Run(ctx context.Context, opts Options) error {
 
 	userHome, _ := os.UserHomeDir()
 	a.hub, err = chat.New(chat.Deps{
-		Home: cfg.DataDir, UserHome: userHome, Own: ownFiles(home), Log: a.log.Logger,
+		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: ownFiles(home), Log: a.log.Logger,
 		Policy: a.settings.get().Policy, SavePolicy: a.settings.setPolicy,
 		Commands: command.New(accountEditor{home}, version.Version, a.commands...).Job,
 		Trust:    a.trust,
@@ -125,6 +127,7 @@ func Run(ctx context.Context, opts Options) error {
 	a.log.Info("started", "version", version.Version, "accounts", len(cfg.Accounts), "tray", a.hasTray)
 	defer a.log.Info("stopping")
 
+	a.runner.Warm()
 	a.tasks.Go(func() { a.watchConfig(home) })
 	a.tasks.Go(a.trust.offerKnownProjects)
 	a.pruneAttachments()

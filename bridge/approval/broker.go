@@ -25,7 +25,7 @@ var ErrNotOpen = errors.New("nothing was changed")
 
 // Broker holds the open requests. A request is recorded before it is shown, and settled exactly once.
 type Broker struct {
-	home    string // our own folder, which no mode lets an agent touch unasked
+	homes   []string // our own folders, which no mode lets an agent touch unasked
 	audit   func(Record)
 	changed func()
 
@@ -53,8 +53,8 @@ type Ticket struct {
 
 // NewBroker returns a broker that passes each decision to audit, and calls changed when the open requests change.
 // Neither may call the broker.
-func NewBroker(home string, audit func(Record), changed func()) *Broker {
-	return &Broker{home: home, audit: audit, changed: changed, timeout: DefaultTimeout}
+func NewBroker(homes []string, audit func(Record), changed func()) *Broker {
+	return &Broker{homes: homes, audit: audit, changed: changed, timeout: DefaultTimeout}
 }
 
 // SetTimeout sets how long later requests wait.
@@ -67,7 +67,7 @@ func (b *Broker) SetTimeout(d time.Duration) {
 // Open takes a request. The scope's mode or memory may settle it at once; with a nil scope it waits for a person.
 func (b *Broker) Open(r Request, scope *Scope) *Ticket {
 	t := &Ticket{broker: b, done: make(chan struct{})}
-	t.policy = assess(&r, scope, b.home)
+	t.policy = assess(&r, scope, b.homes)
 
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -12,7 +12,7 @@ import (
 
 var desk = Origin{Local: true, Via: "menu"}
 
-func newBroker(home string) *Broker { return NewBroker(home, func(Record) {}, func() {}) }
+func newBroker(home string) *Broker { return NewBroker([]string{home}, func(Record) {}, func() {}) }
 
 func TestWhatEachModeConfirms(t *testing.T) {
 	user := t.TempDir()
@@ -90,7 +90,7 @@ func TestReadingAFileDoesNotCoverEditingIt(t *testing.T) {
 
 func TestFirstAnswerWins(t *testing.T) {
 	var records atomic.Int32
-	b := NewBroker(t.TempDir(), func(Record) { records.Add(1) }, func() {})
+	b := NewBroker(nil, func(Record) { records.Add(1) }, func() {})
 	for round := range int32(100) {
 		ticket := b.Open(Request{Kind: Plan}, nil)
 		winners := make(chan Verdict, 4)

@@ -31,7 +31,7 @@ type policy struct {
 }
 
 // assess labels a request with its dangers and with whether it leaves the project.
-func assess(r *Request, scope *Scope, home string) *policy {
+func assess(r *Request, scope *Scope, homes []string) *policy {
 	p := &policy{scope: scope}
 	if r.Kind == Trust || r.Kind == Bypass {
 		r.LocalOnly = true
@@ -42,7 +42,7 @@ func assess(r *Request, scope *Scope, home string) *policy {
 	dangers := slices.Clone(r.Dangers)
 	if r.Command != "" {
 		dangers = append(dangers, danger.Command(r.Command)...)
-		p.controlsUs = danger.ControlsUs(r.Command, home)
+		p.controlsUs = slices.ContainsFunc(homes, func(home string) bool { return danger.ControlsUs(r.Command, home) })
 	}
 	paths := make([]string, len(r.Paths))
 	for i, path := range r.Paths {
@@ -50,7 +50,7 @@ func assess(r *Request, scope *Scope, home string) *policy {
 		if reason := danger.Path(paths[i]); reason != "" {
 			dangers = append(dangers, reason)
 		}
-		p.controlsUs = p.controlsUs || danger.OurState(paths[i], home)
+		p.controlsUs = p.controlsUs || slices.ContainsFunc(homes, func(home string) bool { return danger.OurState(paths[i], home) })
 		if !within(paths[i], r.Project) && (scope == nil || !within(paths[i], scope.Dir)) {
 			r.Outside = true
 		}

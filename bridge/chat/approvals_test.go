@@ -11,6 +11,7 @@ import (
 	"linco-tray/app/testkit/fake"
 	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/status"
 )
@@ -166,4 +167,21 @@ func TestLongRequestLeadsToTheWhole(t *testing.T) {
 	code := asked(b.Chat.Say("a", "run "+command), 1)[command]
 	ends(t, b.Chat.Say("a", "/status"), event.Completed, "/show "+code)
 	ends(t, b.Chat.Say("a", "/show "+code), event.Completed, "````\necho x", "``` <U+202E> end\n````")
+}
+
+func TestRequestFromElsewhereReachesAChatButNotItsMode(t *testing.T) {
+	b := fake.NewBridge(t, func(b *fake.Bridge) { b.Chat.Traits.Push, b.Chat.Traits.Buttons = true, true })
+	b.Hub.SetMode(approval.Yolo, fake.Desk)
+	answered := make(chan approval.Answer)
+	go func() {
+		to := channel.Turn{Chat: b.Chat.Address("a"), Route: []byte(`7`)}
+		answered <- b.Hub.AskIn(t.Context(), b.Chat.Traits.ID, to, approval.Request{Kind: approval.Permission, Command: "make"})
+	}()
+	need.Until(t, "the chat is shown the request", func() bool { return len(b.Chat.Replies()) == 1 })
+	r := b.Chat.Replies()[0]
+	b.Chat.Say("a", "/deny "+asked(r, 1)["make"])
+	if answer := <-answered; answer.Allowed() || string(r.Turn.Route) != "7" {
+		t.Errorf("the answer is %+v, by the route %s", answer, r.Turn.Route)
+	}
+	ends(t, r, event.Completed, "denied")
 }

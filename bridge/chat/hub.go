@@ -30,6 +30,7 @@ import (
 // Deps is what the app lends to the hub. Home and Log are required.
 type Deps struct {
 	Home, UserHome string
+	ConfigHome     string   // where the settings are, if not in Home
 	Own            []string // files outside Home that hold our credentials
 	Log            *slog.Logger
 
@@ -129,7 +130,7 @@ func New(deps Deps, cfg Config) (*Hub, error) {
 	}
 	h := &Hub{deps: deps, journal: j, chats: map[string]*Chat{}, watchers: map[chan struct{}]bool{}}
 	h.ctx, h.stop = context.WithCancelCause(context.Background())
-	h.broker = approval.NewBroker(deps.Home, h.audit, h.Changed)
+	h.broker = approval.NewBroker(slices.Compact([]string{deps.Home, cmp.Or(deps.ConfigHome, deps.Home)}), h.audit, h.Changed)
 	deps.Policy.Mode, _ = approval.ParseMode(string(deps.Policy.Mode))
 	h.policy.Store(&deps.Policy)
 	h.Configure(cfg)

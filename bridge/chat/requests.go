@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 )
 
@@ -28,13 +29,64 @@ type pending struct {
 // Ask raises a request from outside the hub and waits for its answer. If r.Chat names a chat in memory, the request
 // is shown there too, and the chat's mode applies.
 func (h *Hub) Ask(ctx context.Context, r approval.Request) approval.Answer {
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := h.bound(ctx)
 	defer cancel()
-	defer context.AfterFunc(h.ctx, cancel)()
 	if c := h.find(r.Chat); c != nil {
 		return c.ask(ctx, c.listener(false), r)
 	}
 	return h.broker.Open(r, nil).Wait(ctx)
+}
+
+// AskIn is Ask for a request that a chat did not raise but should see. to gives the chat and the route to it.
+// If that channel is not running, the request is shown at this computer alone.
+func (h *Hub) AskIn(ctx context.Context, channelID string, to channel.Turn, r approval.Request) approval.Answer {
+	r.Chat, r.PersonOnly = "", true
+	c := h.reach(channelID, to)
+	if c == nil {
+		return h.Ask(ctx, r)
+	}
+	ctx, cancel := h.bound(ctx)
+	defer cancel()
+	return c.ask(ctx, nil, r)
+}
+
+// TellIn gives news to a chat that need not have had a message in this run.
+func (h *Hub) TellIn(channelID string, to channel.Turn, text string) {
+	if c := h.reach(channelID, to); c != nil {
+		c.Tell(text)
+	}
+}
+
+// reach loads a chat and gives it a way to its channel, or returns nil.
+func (h *Hub) reach(channelID string, to channel.Turn) *Chat {
+	h.mu.Lock()
+	ports := slices.Clone(h.ports)
+	h.mu.Unlock()
+	i := slices.IndexFunc(ports, func(p *port) bool { return p.info.ID == channelID })
+	if i < 0 {
+		return nil
+	}
+	c, err := h.chat(to.Chat)
+	if err != nil {
+		h.deps.Log.Warn("cannot reach a chat", "error", err)
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.port != ports[i] {
+		c.port, c.latest = ports[i], to
+	}
+	return c
+}
+
+// bound returns a context that also ends when the hub does.
+func (h *Hub) bound(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(h.ctx, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
 }
 
 func (c *Chat) open(r approval.Request) *approval.Ticket {
