@@ -127,7 +127,8 @@ func (st *site) createChat(_ *http.Request, in struct{ Agent string }) (any, err
 	return st.chats.Create(in.Agent)
 }
 
-// receive takes a message as a multipart form: a part named "text", and any number named "file".
+// receive takes a message as a multipart form: any parts named "file", then the text.
+// The text comes last because the reader cannot tell a form that ends from one that is cut between two parts.
 func (st *site) receive(r *http.Request) error {
 	id, err := uuid.Parse(r.URL.Query().Get("id"))
 	if err != nil {
@@ -142,25 +143,23 @@ func (st *site) receive(r *http.Request) error {
 		return err
 	}
 	defer draft.Discard()
-	var text []byte
-	for {
-		part, err := form.NextPart()
-		switch {
-		case err == io.EOF: //nolint:errorlint // a form that was cut short gives a wrapped EOF
-			return draft.Send(id.String(), string(text))
-		case err != nil:
-			return fmt.Errorf("The message did not arrive whole: %w", err)
-		case part.FormName() == "file":
-			err = draft.Attach(part.FileName(), part.Header.Get("Content-Type"), part)
-		default:
-			if text, err = io.ReadAll(io.LimitReader(part, maxText+1)); len(text) > maxText {
-				err = fmt.Errorf("The text is over %d MiB. Attach it as a file.", maxText>>20)
-			}
-		}
-		if err != nil {
+	part, err := form.NextPart()
+	for ; err == nil && part.FormName() == "file"; part, err = form.NextPart() {
+		if err := draft.Attach(part.FileName(), part.Header.Get("Content-Type"), part); err != nil {
 			return err
 		}
 	}
+	var text []byte
+	if err == nil {
+		text, err = io.ReadAll(io.LimitReader(part, maxText+1))
+	}
+	switch {
+	case err != nil:
+		return fmt.Errorf("The message did not arrive whole: %w", err)
+	case len(text) > maxText:
+		return fmt.Errorf("The text is over %d MiB. Attach it as a file.", maxText>>20)
+	}
+	return draft.Send(id.String(), string(text))
 }
 
 // offerFile returns a one-time address for a file, since a download cannot carry the key.

@@ -25,6 +25,7 @@ type frame struct {
 	Open     []string         `json:"open,omitempty"` // the ids of all open requests
 	Requests []requestView    `json:"requests,omitempty"`
 	Chat     string           `json:"chat"`
+	ChatMode approval.Mode    `json:"chatMode,omitempty"`
 	Fresh    bool             `json:"fresh,omitempty"` // Turns starts from nothing
 	Order    []string         `json:"order,omitempty"`
 	Turns    []turnView       `json:"turns,omitempty"`
@@ -34,7 +35,6 @@ type chatView struct {
 	page.Chat
 	// The rest is known only while the bridge has the chat in memory.
 	Project string           `json:"project,omitempty"`
-	Mode    approval.Mode    `json:"mode,omitempty"`
 	State   status.ChatState `json:"state,omitempty"`
 }
 
@@ -123,7 +123,10 @@ func (t *tab) next() frame {
 		}
 	}
 	for _, c := range t.chats.Chats() {
-		f.Chats = append(f.Chats, chatView{c, live[c.Key].Project, live[c.Key].Mode, live[c.Key].State})
+		f.Chats = append(f.Chats, chatView{c, live[c.Key].Project, live[c.Key].State})
+		if c.Key == t.chat {
+			f.ChatMode = t.backend.ChatMode(c.Address())
+		}
 	}
 	for _, r := range snapshot.Requests {
 		f.Open = append(f.Open, r.ID)

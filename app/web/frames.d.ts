@@ -18,6 +18,7 @@ interface Frame {
   open?: string[];
   requests?: OpenRequest[];
   chat: string;
+  chatMode?: string;
   fresh?: boolean;
   order?: string[];
   turns?: Turn[];
@@ -34,7 +35,6 @@ interface Chat {
   agent: string;
   title: string;
   project?: string;
-  mode?: string;
   state?: string;
 }
 

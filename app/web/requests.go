@@ -1,7 +1,9 @@
 package web
 
 import (
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"linco-tray/bridge/approval"
@@ -51,7 +53,11 @@ func describe(r approval.Request, chats []status.Chat) requestView {
 		Command: show(r.Command), Diff: show(r.Diff), Detail: show(r.Detail),
 	}
 	for _, path := range r.Paths {
-		view.Paths = append(view.Paths, offer{Value: path, Label: show(path)})
+		label := path
+		if rel, err := filepath.Rel(r.Project, path); err == nil && r.Kind == approval.Permission && !r.Outside && filepath.IsLocal(rel) {
+			label = rel
+		}
+		view.Paths = append(view.Paths, offer{Value: path, Label: show(label)})
 	}
 	for _, q := range r.Questions {
 		question := questionView{Text: show(q.Text), Multi: q.Multi}
@@ -62,6 +68,9 @@ func describe(r approval.Request, chats []status.Chat) requestView {
 	}
 	if i := slices.IndexFunc(chats, func(c status.Chat) bool { return c.ID == r.Chat }); i >= 0 {
 		view.Channel, view.ChatTitle = chats[i].Address.Channel, show(chats[i].Title)
+		if strings.Contains(r.Project, chats[i].Address.StorageID()) {
+			view.Project = "" // the chat's own workspace, whose path tells a person nothing
+		}
 		if view.Channel == page.Name {
 			view.ChatKey = chats[i].Address.Key
 		}

@@ -33,6 +33,8 @@ type Backend interface {
 	// SetMode sets the mode of every chat, and of new ones.
 	SetMode(approval.Mode, approval.Origin) error
 	SetChatMode(channel.Address, approval.Mode, approval.Origin) error
+	// ChatMode is a chat's mode, even if the snapshot lacks the chat.
+	ChatMode(channel.Address) approval.Mode
 	// Agents lists the installed agents, the preferred one first. It is called when a tab connects or starts a chat.
 	Agents() []agent.Info
 	// KeyFile is where the server keeps the secret behind its sign-ins. It is one of the app's own credentials.

@@ -52,7 +52,7 @@ func (b *Browser) Fresh(t testing.TB) *Browser {
 	return fresh
 }
 
-// Downloaded waits for a finished download, and returns its content.
+// Downloaded waits for a finished download, returns its content and removes it.
 func (b *Browser) Downloaded(name string) (content []byte) {
 	b.t.Helper()
 	need.Until(b.t, name+" is downloaded", func() bool {
@@ -61,6 +61,7 @@ func (b *Browser) Downloaded(name string) (content []byte) {
 		content, err = os.ReadFile(filepath.Join(b.downloads, name))
 		return err == nil && len(entries) == 0
 	})
+	check(b.t, os.Remove(filepath.Join(b.downloads, name)))
 	return content
 }
 

@@ -37,7 +37,7 @@ export function drawCard(request, answer) {
     origin(request),
     !!warning && el("p", { className: "warning" }, icon("warn"), el("span", {}, el("strong", {}, "Careful: "), marked(warning))),
     !!command && el("pre", { className: "command" }, marked(command)),
-    kind !== "trust" && paths.length > 0 && el("ul", { className: "paths" }, paths.map(({ label }) => el("li", { title: label }, marked(within(request.project, label))))),
+    kind !== "trust" && paths.length > 0 && el("ul", { className: "paths" }, paths.map(({ label }) => el("li", {}, marked(label)))),
     !!detail && el("p", { className: "detail" }, marked(detail)),
     !!diff && el("pre", { className: "diff" }, colour(diff)),
     groups,
@@ -61,19 +61,10 @@ function origin({ agent, channel, chatTitle, chatKey, project, expires }) {
   const facts = [
     agent,
     channel && (chatKey ? el("a", { href: `#chat=${chatKey}` }, chat) : `${chat} on ${channel}`),
-    project && el("span", { className: "project", title: project }, project),
+    project,
     expires && `expires ${formatTime(expires)}`,
   ];
   return el("p", { className: "origin" }, facts.map((fact) => fact && el("span", {}, fact)));
-}
-
-/**
- * Shortens a path that is plainly inside the project.
- * @param {string | undefined} project
- * @param {string} path
- */
-function within(project, path) {
-  return project && path.startsWith(project) && /[/\\]/.test(path[project.length]) ? path.slice(project.length + 1) : path;
 }
 
 /**

@@ -134,7 +134,7 @@ function draw() {
   byId("start").hidden = !!view || !!chat?.title || (!!shown && !chat);
   byId("agents").hidden = !!shown;
   byId("stop").hidden = !transcript.busy;
-  drawModes(byId("chat-modes"), shown ? chat?.mode : latest.mode, currentChat);
+  drawModes(byId("chat-modes"), latest.chat === shown ? (latest.chatMode ?? latest.mode) : undefined, currentChat);
   drawSide(latest, shown, labelOf);
 }
 
@@ -155,8 +155,8 @@ async function currentChat() {
  */
 async function send(id, text, files) {
   const form = new FormData();
-  form.append("text", new Blob([text])); // as a string, its line ends would become CRLF
   for (const file of files) form.append("file", file);
+  form.append("text", new Blob([text])); // as a string, its line ends would become CRLF
   sent.add(id);
   transcript.following = true;
   await call(`/api/chats/${await currentChat()}/messages?id=${id}`, form);

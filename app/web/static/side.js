@@ -36,7 +36,7 @@ export function drawSide({ chats = [], links = [], mode }, shown, labelOf) {
     chats.map((chat) => {
       const title = chat.title || "New chat";
       const state = chat.state === "waiting" ? "waiting for you" : chat.state === "idle" ? undefined : chat.state;
-      const facts = el("small", { className: state ? `state ${chat.state}` : "" }, labelOf(chat.agent), state && ` · ${state}`);
+      const facts = el("small", { className: state ? `state ${chat.state}` : "" }, state ?? labelOf(chat.agent));
       return el(
         "li",
         {},

@@ -96,7 +96,7 @@ export class TurnView {
         return [summary, ...[input, text].map((body) => !!body && el("pre", { tabIndex: 0 }, body))];
       }
       case "request":
-        return [icon("shield"), el("span", {}, state ? `${verdicts[state]}: ${title}` : `Asked: ${title}`, text && ` · ${text}`)];
+        return [icon("shield"), el("span", { className: state ? "" : "unanswered" }, `${verdicts[state ?? ""] ?? "Asked"}: ${title}`, text && ` (${text})`)];
       case "choices":
         return (part.choices ?? []).map(({ label, command, current }) =>
           el("button", { className: "chip", ariaCurrent: String(!!current), onclick: () => this.#sender.command(command) }, current && icon("check"), el("span", {}, label)),

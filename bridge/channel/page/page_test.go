@@ -122,6 +122,9 @@ func TestTheOutcomeAddsOnlyWhatWasNotStreamed(t *testing.T) {
 			event.Text{Delta: "Tw"}, event.Notice{Text: "retrying"}, event.Text{Delta: "o."}, done(outcome))
 		r.shows("m completed: " + want)
 	}
+	r := newRig(t)
+	r.turn("m", event.Text{Delta: "OK"}, event.ToolCall{Name: "Bash"}, event.Text{Delta: "OK, done"}, done("OK, done"))
+	r.shows("m completed: OK|Bash|OK, done")
 }
 
 func TestARestartKeepsTheRecordAndTakesLateOutcomes(t *testing.T) {

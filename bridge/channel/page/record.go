@@ -185,11 +185,18 @@ func (t *Turn) settle(kind Kind, id, state, text string) {
 
 // end adds whatever the outcome says beyond the text that was streamed.
 func (t *Turn) end(e event.End) {
-	rest := strings.TrimSpace(e.Text)
+	after := func(text, start string) string {
+		return strings.TrimSpace(strings.TrimPrefix(strings.TrimSpace(text), strings.TrimSpace(start)))
+	}
+	// The outcome starts with all the streamed texts, with the last one, or with none.
+	rest, afterLast := strings.TrimSpace(e.Text), e.Text
 	for _, p := range t.Parts {
 		if p.Kind == Text {
-			rest = strings.TrimSpace(strings.TrimPrefix(rest, strings.TrimSpace(p.Text)))
+			rest, afterLast = after(rest, p.Text), after(e.Text, p.Text)
 		}
+	}
+	if len(afterLast) < len(rest) {
+		rest = afterLast
 	}
 	if rest != "" {
 		t.add(Part{Kind: Text, Text: rest})
