@@ -15,7 +15,7 @@ const (
 	openSource = "linco-demo"
 )
 
-// ErrReload, as the cause of Run's context, tells the server that we leave for new settings and not for good.
+// ErrReload is the cause to give Run's context when we leave for new settings, and not for good.
 var ErrReload = errors.New("the settings changed")
 
 // Config describes one account. It is comparable with ==, and a zero number means its default.

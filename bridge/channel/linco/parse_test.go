@@ -175,7 +175,7 @@ func FuzzParseFrame(f *testing.F) {
 			if in.broken != nil {
 				return "broken"
 			}
-			text := fmt.Sprint(in.fields, in.approved, in.text, in.user)
+			text := fmt.Sprint(in.fields, in.approved, in.text, string(in.user))
 			for _, u := range in.files {
 				text += fmt.Sprint(u.Name, u.MIME, u.URL, u.Err, u.sum)
 			}

@@ -113,7 +113,7 @@ func TestOnlyTrueApproves(t *testing.T) {
 	for _, value := range values {
 		r.server.Raw(`{"type":"permission_response","sessionKey":"s","requestId":"K7","approved":` + value + `}`)
 	}
-	r.server.Raw(`{"type":"permission_response","sessionKey":"s","requestId":"K7","approved":truely}`)
+	r.server.Raw(`{"type":"permission_response","sessionKey":"s","requestId":"K7","approved":trueish}`)
 	r.server.Raw(`{"type":"permission_response","sessionKey":"s","requestId":{"id":"old"},"approved":true}`)
 	r.server.Raw(`{"type":"permission_response","sessionKey":"s","requestId":"K7","approved":true`)
 	r.server.Raw(`{"type":"danger_confirm","sessionKey":"s"}`)
