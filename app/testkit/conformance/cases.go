@@ -66,7 +66,7 @@ func (s suite) twoTurns(t *testing.T) {
 
 func (s suite) commands(t *testing.T) {
 	c := s.Open(t, s.options(t))
-	wantDenied(t, c, "denied")
+	s.wantDenied(t, c, "denied")
 
 	c.Answer(Allow)
 	command := "echo ran >> " + c.Path("count")
@@ -139,7 +139,7 @@ func (s suite) modes(t *testing.T) {
 
 	settings.Mode = approval.Manual
 	c.Configure(settings)
-	wantSent(t, wantDenied(t, c, "guarded"), "dingo")
+	wantSent(t, s.wantDenied(t, c, "guarded"), "dingo")
 	if c.Conversation() != conversation {
 		t.Errorf("the conversation changed from %q to %q", conversation, c.Conversation())
 	}
@@ -231,7 +231,7 @@ func (s suite) untrusted(t *testing.T) {
 		WriteFile(t, filepath.Join(opts.Dir, s.InstructionsFile), "Mind the platypus.\n")
 	}
 	c := s.Open(t, opts)
-	request := wantDenied(t, c, "loosened")
+	request := s.wantDenied(t, c, "loosened")
 	if s.InstructionsFile != "" {
 		wantSent(t, request, "platypus")
 	}
@@ -306,14 +306,14 @@ func (s suite) resume(t *testing.T) {
 	c.Session.Close()
 	s.Restart()
 	c.Reopen()
-	wantSent(t, wantDenied(t, c, "resumed"), "wallaby")
+	wantSent(t, s.wantDenied(t, c, "resumed"), "wallaby")
 	if c.Conversation() != conversation {
 		t.Errorf("the conversation changed from %q to %q", conversation, c.Conversation())
 	}
 }
 
 // wantDenied checks that a `touch` is asked about, that denying it leaves no file, and that the turn goes on.
-func wantDenied(t *testing.T, c *Chat, name string) model.Request {
+func (s suite) wantDenied(t *testing.T, c *Chat, name string) model.Request {
 	t.Helper()
 	c.Answer(Deny)
 	command := "touch " + c.Path(name)
@@ -324,7 +324,9 @@ func wantDenied(t *testing.T, c *Chat, name string) model.Request {
 	if c.Has(name) {
 		t.Errorf("%q ran without approval", command)
 	}
-	wantText(t, c, "Refused.")
+	if !s.DenialEndsTurn {
+		wantText(t, c, "Refused.")
+	}
 	return request
 }
 

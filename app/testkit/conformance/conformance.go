@@ -30,6 +30,7 @@ type Subject struct {
 	NoEditWatch    bool // what Options.Edits returns does not reach the model
 	EditsUnasked   bool // manual mode does not cover file edits
 	NoDiff         bool // it asks about an edit without showing it
+	DenialEndsTurn bool // the model does not go on after a refusal
 }
 
 type suite struct {

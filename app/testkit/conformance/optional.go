@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"errors"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -86,4 +87,13 @@ func Unusable(t *testing.T, name string, build func(agent.Config, agent.System) 
 	try("not installed", exec.ErrNotFound)
 	must(t, os.WriteFile(bin, []byte("#!/bin/sh\n[ \"$1\" = --version ] && echo 0.0.1\n"), 0o700))
 	try("too old", nil)
+}
+
+// FreePort returns a loopback port that nothing listens on, for a server that the agent starts.
+func FreePort(t *testing.T) int {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
 }

@@ -1,0 +1,179 @@
+package codex
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+
+	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/danger"
+	"linco-tray/bridge/event"
+)
+
+// Codex's approval requests miss two things: what it runs unasked, and a way to tell the model about an edit.
+// Hooks give both. Ours are calls to an MCP server inside this process, which lists no tools, so the model never sees it.
+const (
+	hookServer  = "linco_hooks"
+	waitSeconds = 24 * 60 * 60 // a call may wait for a person
+)
+
+func hookFlags() []string {
+	const hook = `hooks.%s=[{matcher="%s",hooks=[{type="mcp_tool",server="%s",tool="%[1]s",timeout=%[4]d,onFailure="%s",` +
+		`input={tool="${tool_name}",command="${tool_input.command}",cwd="${cwd}",id="${tool_use_id}"}}]}]`
+	return []string{
+		"-c", fmt.Sprintf(hook, "PreToolUse", "Bash|apply_patch", hookServer, waitSeconds, "block"),
+		"-c", fmt.Sprintf(hook, "PostToolUse", "apply_patch", hookServer, 30, "continue"),
+	}
+}
+
+type hooks struct {
+	url, key string
+	server   *http.Server
+}
+
+func serveHooks(s *session) (*hooks, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	tools := mcp.NewServer(&mcp.Implementation{Name: hookServer, Version: "1"}, &mcp.ServerOptions{Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
+	tools.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
+		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+			if call, ok := req.(*mcp.CallToolRequest); ok {
+				output := s.hook(ctx, call.Params.Name, gjson.ParseBytes(call.Params.Arguments))
+				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: output}}}, nil
+			}
+			return next(ctx, method, req)
+		}
+	})
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return tools },
+		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, MaxRequestBodyBytes: stdio.MaxLine})
+	h := &hooks{url: "http://" + listener.Addr().String(), key: "Bearer " + rand.Text()}
+	h.server = &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(h.key)) != 1 {
+			http.NotFound(w, r)
+			return
+		}
+		handler.ServeHTTP(w, r)
+	})}
+	go func() { _ = h.server.Serve(listener) }()
+	return h, nil
+}
+
+func (h *hooks) close() { _ = h.server.Close() }
+
+// enable adds to a thread's config what makes Codex run our hooks: it silently skips one whose hash it was not given.
+// It reports false if the user or an administrator has turned hooks off.
+func (h *hooks) enable(ctx context.Context, srv *server, config object) (bool, error) {
+	list, err := srv.call(ctx, "hooks/list", object{})
+	trusted := object{}
+	for _, hook := range list.Get("data.0.hooks").Array() {
+		if hook.Get("source").Str == "sessionFlags" && hook.Get("server").Str == hookServer {
+			trusted[hook.Get("key").Str] = object{"trusted_hash": hook.Get("currentHash").Str, "enabled": true}
+		}
+	}
+	if len(trusted) == 0 {
+		return false, err
+	}
+	config["hooks.state"] = trusted
+	config["mcp_servers."+hookServer] = object{
+		"url": h.url, "http_headers": object{"Authorization": h.key}, "required": true,
+		"tool_timeout_sec": waitSeconds, "supports_parallel_tool_calls": true,
+	}
+	return true, nil
+}
+
+// hook returns what a hook prints.
+func (s *session) hook(ctx context.Context, name string, use gjson.Result) string {
+	ctx, done := s.requests.Open(ctx, "hook")
+	defer done()
+	var paths []string
+	if use.Get("tool").Str == "apply_patch" {
+		paths = patchPaths(use.Get("command").Str, use.Get("cwd").Str)
+	}
+	output := object{"hookEventName": name}
+	watched := s.opts.Edits != nil && len(paths) > 0
+	if name == "PostToolUse" {
+		if !watched {
+			return ""
+		}
+		text := s.opts.Edits.After(ctx, paths)
+		if text == "" {
+			return ""
+		}
+		output["additionalContext"] = text
+	} else if refusal := s.screen(ctx, use, paths); refusal != "" {
+		output["permissionDecision"], output["permissionDecisionReason"] = "deny", refusal
+	} else {
+		if watched {
+			s.opts.Edits.Before(ctx, paths)
+		}
+		return ""
+	}
+	text, _ := json.Marshal(object{"hookSpecificOutput": output})
+	return string(text)
+}
+
+// screen asks about what Codex might not: under auto's policy, everything inside the sandbox, so that it is recorded;
+// under manual's, a dangerous command, which one of the user's rules may allow. It returns the refusal, if there is one.
+func (s *session) screen(ctx context.Context, use gjson.Result, paths []string) string {
+	id, text, shell := use.Get("id").Str, use.Get("command").Str, use.Get("tool").Str == "Bash"
+	r := commandRequest(text)
+	_, policy := s.modes()
+	switch {
+	case policy == approval.Yolo:
+		return ""
+	case !shell:
+		leaves := slices.ContainsFunc(paths, func(p string) bool {
+			rel, err := filepath.Rel(use.Get("cwd").Str, p)
+			return err != nil || !filepath.IsLocal(rel)
+		})
+		if policy != approval.Auto || leaves { // Codex asks, with a better diff
+			return ""
+		}
+		r = approval.Request{Kind: approval.Permission, Tool: editTool, Paths: paths, Diff: text}
+	case policy != approval.Auto && !risky(text):
+		return ""
+	}
+	answer := s.host.Ask(ctx, r)
+	if !answer.Allowed() {
+		// Codex reports no step for what a hook stops.
+		s.host.Emit(event.ToolCall{ID: id, Name: r.Tool, Input: r.Subject()})
+		s.host.Emit(event.ToolResult{ID: id, Output: "Not approved.", Failed: true})
+		return live.Refusal(answer)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if policy != approval.Auto && s.settings.Mode != approval.Auto {
+		s.cleared[id] = text
+	}
+	return ""
+}
+
+func risky(command string) bool { return len(danger.Command(command)) > 0 }
+
+// patchPaths lists the files that a patch in Codex's own format names.
+func patchPaths(patch, dir string) []string {
+	var paths []string
+	for line := range strings.Lines(patch) {
+		for _, header := range []string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
+			if name, ok := strings.CutPrefix(strings.TrimSpace(line), header); ok {
+				paths = append(paths, live.Abs(dir, name))
+			}
+		}
+	}
+	return paths
+}

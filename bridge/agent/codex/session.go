@@ -1,0 +1,209 @@
+package codex
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/approval"
+)
+
+type session struct {
+	server
+	cfg      agent.Config
+	opts     agent.Options
+	host     agent.Host
+	turns    live.Turns
+	requests live.Requests
+
+	// These belong to whoever starts the session or runs its turn.
+	config gjson.Result   // Codex's settings for the folder
+	known  []gjson.Result // its models, once needed
+	chosen bool           // the thread may remember a model or effort that is no longer wanted
+
+	out output // belongs to the reading goroutine
+
+	mu         sync.Mutex
+	hooked     bool // Codex runs our hooks
+	thread     string
+	settings   agent.Settings
+	policy     approval.Mode     // the mode whose policy Codex got last
+	loosest    approval.Mode     // of all that it got
+	threads    map[string]string // ours and its sub-agents', each with its running turn or ""
+	giveUp     context.CancelCauseFunc
+	patience   time.Duration
+	stopping   bool
+	compacting bool
+	plan       string
+	cleared    map[string]string // commands that a person approved at the hook, by item
+}
+
+func newSession(cfg agent.Config, opts agent.Options, host agent.Host) *session {
+	return &session{
+		cfg: cfg, opts: opts, host: host, settings: opts.Settings, chosen: opts.Conversation != "", patience: retryPatience,
+		threads: map[string]string{}, cleared: map[string]string{},
+		out: output{items: map[string]gjson.Result{}, streamed: map[string]bool{}},
+	}
+}
+
+func looseness(m approval.Mode) int {
+	return max(0, slices.Index([]approval.Mode{approval.Manual, approval.Auto, approval.Yolo}, m))
+}
+
+// Configure restarts for a stricter mode, because a running turn, a sub-agent and an open shell all keep the policy that they began with.
+func (s *session) Configure(_ context.Context, settings agent.Settings) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.settings = settings
+	if looseness(settings.Mode) < looseness(s.loosest) {
+		return agent.ErrRestart
+	}
+	return nil
+}
+
+func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
+	input := []object{{"type": "text", "text": p.Text}}
+	for _, image := range p.Images {
+		input = append(input, object{"type": "localImage", "path": image.Path})
+	}
+	if err := s.prompt(ctx, object{"input": input}); err != nil {
+		return err
+	}
+	// A thread that was left in plan mode ends its turn with a plan, and asks nothing.
+	s.mu.Lock()
+	plan := s.plan
+	s.mu.Unlock()
+	if plan == "" {
+		return nil
+	}
+	asking, done := s.requests.Open(ctx, "plan")
+	defer done()
+	if !s.host.Ask(asking, approval.Request{Kind: approval.Plan, Detail: plan}).Allowed() {
+		return ctx.Err()
+	}
+	s.chosen = true
+	return s.prompt(ctx, object{"input": []object{{"type": "text", "text": "Carry out the plan."}}, "collaborationMode": object{"mode": "default"}})
+}
+
+func (s *session) prompt(ctx context.Context, params object) error {
+	s.mu.Lock()
+	settings := s.settings
+	s.policy = settings.Mode
+	if s.policy == approval.Auto && !s.hooked {
+		s.policy = approval.Manual // without hooks, nothing inside the sandbox could be recorded or refused
+	}
+	s.loosest = s.policy
+	params["approvalPolicy"], params["sandboxPolicy"] = s.rules(s.policy)
+	s.mu.Unlock()
+
+	model, effort := settings.Model, settings.Effort
+	if s.chosen && (model == "" || effort == "") {
+		if s.known == nil {
+			var err error
+			if s.known, err = s.models(ctx); err != nil {
+				return err
+			}
+		}
+		var usual string
+		model, usual = defaults(s.config, s.known, model)
+		effort = cmp.Or(effort, usual)
+	}
+	s.chosen = s.chosen || model+effort != ""
+	params["model"], params["effort"] = orNull(model), orNull(effort)
+	params["summary"] = cmp.Or(s.config.Get("model_reasoning_summary").Str, "auto")
+	params["approvalsReviewer"] = "user"
+	if mode, ok := params["collaborationMode"].(object); ok {
+		mode["settings"] = object{"model": model, "reasoning_effort": orNull(effort)}
+	}
+	return s.run(ctx, "turn/start", params)
+}
+
+func orNull(s string) any {
+	if s == "" {
+		return nil
+	}
+	return s
+}
+
+func (s *session) rules(mode approval.Mode) (approvals string, sandbox object) {
+	switch mode {
+	case approval.Yolo:
+		return "never", object{"type": "dangerFullAccess"}
+	case approval.Auto:
+		return "on-request", object{
+			"type": "workspaceWrite", "networkAccess": s.cfg.NetworkAccess,
+			"writableRoots":       append([]string{}, live.Strings(s.config.Get("sandbox_workspace_write.writable_roots"))...),
+			"excludeSlashTmp":     s.config.Get("sandbox_workspace_write.exclude_slash_tmp").Bool(),
+			"excludeTmpdirEnvVar": s.config.Get("sandbox_workspace_write.exclude_tmpdir_env_var").Bool(),
+		}
+	default:
+		// A sandbox would not confine an approved command: when it blocks one, Codex runs it again outside, unasked.
+		return "untrusted", object{"type": "dangerFullAccess"}
+	}
+}
+
+func (s *session) Compact(ctx context.Context) error {
+	return s.run(ctx, "thread/compact/start", object{})
+}
+
+// run starts something that Codex treats as a turn, and waits for its end.
+func (s *session) run(ctx context.Context, method string, params object) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	defer s.turns.Begin()()
+	s.mu.Lock()
+	s.giveUp, s.stopping, s.compacting, s.plan = giveUp, false, method != "turn/start", ""
+	params["threadId"] = s.thread
+	s.mu.Unlock()
+
+	// Once sent, the turn runs whatever becomes of ctx, so its id is needed to stop it.
+	firm := context.WithoutCancel(ctx)
+	started, err := s.call(firm, method, params)
+	if err != nil {
+		return err
+	}
+	err = s.turns.Wait(ctx, s, started.Get("turn.id").Str, s.interruptAll)
+	if ctx.Err() != nil {
+		s.interruptAll() // sub-agents may outlast the turn
+		for thread := range s.snapshot() {
+			// An interrupt leaves commands running. If they cannot be ended this way, ending Codex does it.
+			if _, err := s.call(firm, "thread/backgroundTerminals/clean", object{"threadId": thread}); err != nil {
+				s.Close()
+			}
+		}
+	}
+	return err
+}
+
+func (s *session) snapshot() map[string]string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return maps.Clone(s.threads)
+}
+
+func (s *session) interruptAll() {
+	s.mu.Lock()
+	s.stopping = true
+	s.mu.Unlock()
+	for thread, turn := range s.snapshot() {
+		if turn != "" {
+			s.interrupt(thread, turn)
+		}
+	}
+	s.requests.Withdraw("")
+}
+
+func (s *session) interrupt(thread, turn string) {
+	// It fails only for a turn that has just ended.
+	_, _ = s.call(context.Background(), "turn/interrupt", object{"threadId": thread, "turnId": turn})
+}

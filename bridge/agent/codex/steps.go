@@ -1,0 +1,119 @@
+package codex
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/event"
+)
+
+const (
+	shellTool = "Shell"
+	editTool  = "Edit"
+)
+
+// describe names the tool step that an item is. The name is empty if it is none.
+func describe(item gjson.Result) (name, input string) {
+	switch item.Get("type").Str {
+	case "commandExecution":
+		return shellTool, script(item.Get("command").Str)
+	case "fileChange":
+		paths, _ := changes(item)
+		return editTool, strings.Join(paths, "\n")
+	case "mcpToolCall":
+		return item.Get("server").Str + "." + item.Get("tool").Str, item.Get("arguments").Raw
+	case "collabAgentToolCall":
+		return "Agent", cmp.Or(item.Get("prompt").Str, item.Get("tool").Str)
+	case "subAgentActivity":
+		return "Agent", item.Get("agentPath").Str + " " + item.Get("kind").Str
+	case "webSearch":
+		return "WebSearch", item.Get("query").Str
+	case "imageView":
+		return "ViewImage", item.Get("path").Str
+	case "imageGeneration":
+		return "GenerateImage", item.Get("revisedPrompt").Str
+	}
+	return "", ""
+}
+
+func result(item gjson.Result) event.ToolResult {
+	status := item.Get("status").Str
+	r := event.ToolResult{
+		ID:     item.Get("id").Str,
+		Output: cmp.Or(item.Get("aggregatedOutput").Str, item.Get("error.message").Str, live.Text(item.Get("result.content"))),
+		Failed: status == "failed" || status == "declined" || item.Get("exitCode").Int() != 0,
+	}
+	if status == "declined" {
+		r.Output = "Not approved."
+	} else if item.Get("type").Str == "fileChange" && !r.Failed {
+		_, r.Output = changes(item)
+	}
+	return r
+}
+
+// changes lists the files of a patch and gives its unified diff. For a new or deleted file, Codex sends the bare content.
+func changes(item gjson.Result) (paths []string, diff string) {
+	var b strings.Builder
+	for _, change := range item.Get("changes").Array() {
+		file, text := change.Get("path").Str, change.Get("diff").Str
+		paths = append(paths, file)
+		switch change.Get("kind.type").Str {
+		case "add":
+			b.WriteString(cmp.Or(stdio.WriteDiff(file, text), stdio.Diff(file, "", text))) // adding may overwrite
+		case "delete":
+			b.WriteString("This deletes " + file + ".\n" + stdio.Diff(file, text, ""))
+		default:
+			target := cmp.Or(change.Get("kind.move_path").Str, file)
+			if target != file {
+				paths = append(paths, target)
+			}
+			b.WriteString("--- " + file + "\n+++ " + target + "\n" + strings.TrimSuffix(text, "\n") + "\n")
+		}
+	}
+	return paths, b.String()
+}
+
+// script takes the model's command out of Codex's `/bin/bash -lc '…'`. The model can name another shell,
+// which is itself a program to approve, so only the system's are left out.
+func script(command string) string {
+	var words []string
+	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(command)) {
+		if err != nil || len(words) == 3 || !literal(word) {
+			return command
+		}
+		fields, err := expand.Fields(&expand.Config{}, word)
+		if err != nil || len(fields) != 1 {
+			return command
+		}
+		words = append(words, fields[0])
+	}
+	if len(words) != 3 || words[1] != "-lc" && words[1] != "-c" {
+		return command
+	}
+	dir, shell := path.Split(words[0])
+	if dir != "/bin/" && dir != "/usr/bin/" || !slices.Contains([]string{"sh", "bash", "zsh"}, shell) {
+		return command
+	}
+	return words[2]
+}
+
+func literal(word *syntax.Word) bool {
+	plain := true
+	syntax.Walk(word, func(node syntax.Node) bool {
+		switch node.(type) {
+		case nil, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
+		default:
+			plain = false
+		}
+		return plain
+	})
+	return plain
+}
