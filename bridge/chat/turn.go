@@ -57,6 +57,9 @@ func newTurn(p *port, c *Chat, m channel.Message, job Job) *Turn {
 // Chat is the chat that the message came to.
 func (t *Turn) Chat() *Chat { return t.chat }
 
+// Address is the chat and the route to it, as Hub.TellIn takes them. It may be saved.
+func (t *Turn) Address() channel.Turn { return t.address }
+
 // Channel describes where the message came from.
 func (t *Turn) Channel() channel.Info { return t.port.info }
 

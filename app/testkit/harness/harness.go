@@ -10,7 +10,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -248,12 +250,21 @@ func (a *App) Console() string { return readAll(filepath.Join(a.dir, "console"))
 func (a *App) Log() string { return readAll(filepath.Join(a.Home, "logs", "*")) }
 
 func (a *App) checkRaces() {
-	for report := range strings.SplitSeq(readAll(filepath.Join(a.dir, "race.*")), "WARNING: DATA RACE") {
-		// The tray library reads its menu for the panel without the lock that it changes it under.
-		if strings.Contains(report, "goroutine") && !strings.Contains(report, "fyne.io/systray.(*tray).Get") {
+	for _, report := range strings.Split(readAll(filepath.Join(a.dir, "race.*")), "WARNING: DATA RACE")[1:] {
+		if !withinTrayLibrary(report) {
 			a.t.Errorf("data race in the app:%s", report)
 		}
 	}
+}
+
+// withinTrayLibrary reports a race between systray's own code and its own answers to the panel, which it sends
+// without the lock that it changes them under. A race with an access made by our code never counts as one.
+func withinTrayLibrary(report string) bool {
+	accesses, _, _ := strings.Cut(report, "\nGoroutine ")
+	// For each access, the innermost function that is ours or one of the two libraries'.
+	makers := regexp.MustCompile(`(?sm)^[A-Z][^\n]* at 0x.*?^  (linco-tray/|main\.|fyne\.io/systray|github\.com/godbus/)`).FindAllStringSubmatch(accesses, -1)
+	return strings.Contains(accesses, "fyne.io/systray") &&
+		!slices.ContainsFunc(makers, func(m []string) bool { return m[1] == "linco-tray/" || m[1] == "main." })
 }
 
 func readAll(pattern string) string {
