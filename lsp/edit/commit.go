@@ -1,0 +1,221 @@
+package edit
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/moby/sys/atomicwriter"
+	"golang.org/x/sync/errgroup"
+
+	"linco-tray/lsp/fault"
+)
+
+// Status is how a commit or a repair ended.
+type Status string
+
+// The statuses.
+const (
+	Applied            Status = "applied"
+	NoChanges          Status = "no_changes"
+	FailedRestored     Status = "failed_restored"     // every file is as it was
+	RollbackIncomplete Status = "rollback_incomplete" // some could not be put back yet; the next repair tries again
+	ManualRecovery     Status = "manual_recovery"     // someone changed a replaced file, so it was left alone
+)
+
+// Outcome reports a commit or a repair. Its names are relative to the workspace.
+type Outcome struct {
+	Status    Status
+	Artifacts []string // backups that were kept, each holding a file's old content
+}
+
+const (
+	lockCount = 32 // files share this many locks, so that a large commit needs few descriptors
+	writers   = 16 // so that the disk can flush many files at once
+)
+
+// Store commits plans, and keeps in Dir what it needs to repair them.
+type Store struct {
+	Dir string
+	// before runs ahead of each file operation, and fails it by returning an error. Only tests set it.
+	before func(operation string) error
+}
+
+func (s Store) do(operation string, run func() error) error {
+	if s.before != nil {
+		if err := s.before(operation); err != nil {
+			return err
+		}
+	}
+	return run()
+}
+
+// lock takes the files' locks in ascending order, so that two commits cannot wait for each other.
+// They hold between processes too, and the system drops them when the holder dies.
+func (s Store) lock(ctx context.Context, j *journal) (unlock func(), err error) {
+	var numbers []int
+	for _, f := range j.Files {
+		numbers = append(numbers, int(crc32.ChecksumIEEE([]byte(strings.ToLower(filepath.Join(j.Workspace, f.Name))))%lockCount))
+	}
+	slices.Sort(numbers)
+	var held []*flock.Flock
+	unlock = func() {
+		for _, lock := range held {
+			lock.Close()
+		}
+	}
+	if err := os.MkdirAll(filepath.Join(s.Dir, "locks"), 0o700); err != nil {
+		return nil, err
+	}
+	for _, n := range slices.Compact(numbers) {
+		lock := flock.New(filepath.Join(s.Dir, "locks", "edit-"+strconv.Itoa(n)))
+		if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+			unlock()
+			return nil, err
+		}
+		held = append(held, lock)
+	}
+	return unlock, nil
+}
+
+// Commit applies a plan to every file or to none. With an error, no file was changed.
+// Once files are being replaced it no longer heeds ctx.
+func (s Store) Commit(ctx context.Context, plan *Plan) (Outcome, error) {
+	if len(plan.Files) == 0 {
+		return Outcome{Status: NoChanges}, nil
+	}
+	j := &journal{store: s, id: strings.ToLower(rand.Text()[:12]), Workspace: plan.Workspace}
+	for _, f := range plan.Files {
+		j.Files = append(j.Files, entry{filepath.FromSlash(f.Name), f.Old, f.New})
+	}
+	s.Recover(ctx) // another process may have died in these files
+	unlock, err := s.lock(ctx, j)
+	if err != nil {
+		return Outcome{}, err
+	}
+	defer unlock()
+	for _, f := range plan.Files {
+		if _, err := f.content(); err != nil {
+			return Outcome{}, err
+		}
+	}
+	// Through a Root, a folder that is swapped for a link meanwhile cannot lead outside.
+	if j.root, err = os.OpenRoot(plan.Workspace); err != nil {
+		return Outcome{}, err
+	}
+	defer j.root.Close()
+
+	if err = j.commit(ctx, plan); err == nil {
+		j.finish(nil)
+		return Outcome{Status: Applied}, nil
+	}
+	outcome := j.rollBack()
+	if outcome.Status == FailedRestored && (fault.Is(err, fault.InvalidFile) || fault.Is(err, fault.Cancelled)) {
+		return Outcome{}, err
+	}
+	return outcome, nil
+}
+
+func (j *journal) commit(ctx context.Context, plan *Plan) error {
+	s := j.store
+	if err := s.do("write journal", j.write); err != nil {
+		return err
+	}
+	group, staging := errgroup.WithContext(ctx)
+	group.SetLimit(writers)
+	for i, f := range plan.Files {
+		group.Go(func() error {
+			if err := staging.Err(); err != nil {
+				return err
+			}
+			return j.stage(i, f)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := errors.Join(j.syncFolders(), ctx.Err()); err != nil {
+		return err
+	}
+	for i, f := range plan.Files {
+		err := s.do("replace", func() error {
+			if _, err := f.content(); err != nil {
+				return err
+			}
+			return j.root.Rename(j.temporary(i), j.Files[i].Name)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if err := j.syncFolders(); err != nil {
+		return err
+	}
+	// This rename is the moment at which the commit has happened.
+	if err := s.do("mark done", func() error { return os.Rename(j.path(), j.path()+doneSuffix) }); err != nil {
+		return err
+	}
+	j.done = true
+	return nil
+}
+
+// stage writes a file's new content and its backup beside it, in that order.
+func (j *journal) stage(i int, f File) error {
+	old, err := f.content()
+	if err != nil {
+		return err
+	}
+	info, err := j.root.Lstat(j.Files[i].Name)
+	if err != nil {
+		return err
+	}
+	if err := j.create(j.temporary(i), f.apply(old), info); err != nil {
+		return err
+	}
+	return j.create(j.backup(i), old, info)
+}
+
+func (j *journal) create(name, content string, like fs.FileInfo) error {
+	var file *os.File
+	s := j.store
+	err := s.do("create", func() (err error) {
+		file, err = j.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := s.do("write", func() error { _, err := file.WriteString(content); return err }); err != nil {
+		return err
+	}
+	keepOwner(file, like)
+	if err := s.do("chmod", func() error { return file.Chmod(like.Mode()) }); err != nil {
+		return err
+	}
+	return s.do("sync", file.Sync)
+}
+
+func (j *journal) write() error {
+	data, err := json.Marshal(j)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(j.store.journals(), 0o700); err != nil {
+		return err
+	}
+	if err := atomicwriter.WriteFile(j.path(), data, 0o600); err != nil {
+		return err
+	}
+	return syncFolder(os.Open(j.store.journals()))
+}

@@ -1,0 +1,301 @@
+// Package pool shares language servers between clients: one for each project and server id.
+package pool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"reflect"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"linco-tray/lsp/disk"
+	"linco-tray/lsp/fault"
+	"linco-tray/lsp/host"
+	"linco-tray/lsp/server"
+)
+
+// Options configure a Pool.
+type Options struct {
+	Runner  host.Runner
+	Trust   host.Trust
+	Idle    time.Duration // after which an unused server stops
+	Max     int           // of live servers
+	Changed func()
+}
+
+// Target is a server, and the folder whose changes it must hear of.
+type Target struct {
+	server.Spec
+	Watch string
+}
+
+// Running describes a live server.
+type Running struct {
+	ID       string `json:"id"`
+	Root     string `json:"root"` // absolute
+	Starting bool   `json:"starting,omitempty"`
+}
+
+// Pool starts servers when they are needed and stops them when they are not.
+type Pool struct {
+	Options
+	live sync.WaitGroup
+
+	mu     sync.Mutex
+	closed bool
+	slots  map[key]*slot
+	trees  map[string]*disk.Tree
+}
+
+type key struct{ id, root string }
+
+// A slot is one life of one server.
+type slot struct {
+	Target
+	end   context.CancelCauseFunc
+	life  context.Context
+	ready chan struct{} // closed when server or err is set
+	gone  chan struct{} // closed when its processes are
+	turn  chan struct{} // holds a value while someone uses the server
+
+	server *server.Server
+	err    error
+
+	users int // guarded by Pool.mu, as are the next two
+	used  time.Time
+	idle  *time.Timer
+}
+
+// errStopped ends a server on purpose. Its callers are not given another.
+var errStopped = errors.New("stopped")
+
+// New returns an empty Pool, which has no goroutine and no timer.
+func New(o Options) *Pool {
+	return &Pool{Options: o, slots: map[key]*slot{}, trees: map[string]*disk.Tree{}}
+}
+
+// Use runs do with sole use of the server, once that knows of every change on disk. If the server dies,
+// do runs once more on a new one, so it must not write.
+func (p *Pool) Use(ctx context.Context, target Target, do func(*server.Server) error) error {
+	for crashes, restarts := 0, 0; ; {
+		s, err := p.join(target)
+		if err != nil {
+			return err
+		}
+		err = s.use(ctx, do)
+		p.leave(s)
+		switch {
+		case err == nil || ctx.Err() != nil:
+			return err
+		case errors.Is(context.Cause(s.life), errStopped):
+			return fault.New(fault.Cancelled, "%s was stopped. Ask again to start it.", target.Route.ID)
+		case errors.Is(err, server.ErrRestart) || errors.Is(context.Cause(s.life), server.ErrRestart):
+			if restarts++; restarts > 3 {
+				return fault.New(fault.NotLoaded, "The project's configuration keeps changing. Try again when it has settled.")
+			}
+		case s.server != nil && !s.server.Alive() && crashes == 0:
+			crashes++
+		default:
+			return err
+		}
+		p.retire(s, server.ErrRestart)
+		<-s.gone
+	}
+}
+
+func (s *slot) use(ctx context.Context, do func(*server.Server) error) error {
+	select {
+	case <-s.ready:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if s.err != nil {
+		return s.err
+	}
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	defer s.server.Trim()
+	_, err := s.server.Sync(ctx)
+	if err == nil {
+		err = do(s.server)
+	}
+	if s.server.Hung(err) {
+		s.end(err)
+	}
+	return err
+}
+
+// Warm starts a server without waiting for it.
+func (p *Pool) Warm(target Target) {
+	if s, err := p.join(target); err == nil {
+		p.leave(s)
+	}
+}
+
+// serves reports whether a slot's server is what the target asks for.
+func (s *slot) serves(target Target) bool {
+	a, b := s.Spec, target.Spec
+	a.Route.Priority, a.Route.AutoInstall = b.Route.Priority, b.Route.AutoInstall
+	return s.life.Err() == nil && disk.Within(s.Watch, target.Watch) && reflect.DeepEqual(a, b)
+}
+
+func (p *Pool) join(target Target) (*slot, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return nil, context.Canceled
+	}
+	k := key{target.Route.ID, target.Root}
+	s := p.slots[k]
+	if s != nil && !s.serves(target) {
+		p.remove(s, server.ErrRestart)
+		s = nil
+	}
+	if s == nil {
+		if len(p.slots) >= p.Max && !p.evict() {
+			return nil, fault.New(fault.Unavailable, "%d language servers are at work, which is the limit. Try again shortly.", p.Max)
+		}
+		s = &slot{Target: target, ready: make(chan struct{}), gone: make(chan struct{}), turn: make(chan struct{}, 1)}
+		s.life, s.end = context.WithCancelCause(context.Background())
+		s.idle = time.AfterFunc(p.Idle, func() { p.reap(s) })
+		p.slots[k] = s
+		if p.trees[target.Watch] == nil {
+			p.trees[target.Watch] = disk.NewTree(target.Watch)
+		}
+		tree := p.trees[target.Watch]
+		p.live.Go(func() { p.run(s, tree) })
+	}
+	s.users++
+	return s, nil
+}
+
+func (p *Pool) leave(s *slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s.users, s.used = s.users-1, time.Now()
+	if s.life.Err() == nil {
+		s.idle.Reset(p.Idle)
+	}
+}
+
+func (p *Pool) reap(s *slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.users == 0 {
+		p.remove(s, errStopped)
+	}
+}
+
+// evict stops the server that has been unused for longest. The caller holds mu.
+func (p *Pool) evict() bool {
+	var oldest *slot
+	for _, s := range p.slots {
+		if s.users == 0 && (oldest == nil || s.used.Before(oldest.used)) {
+			oldest = s
+		}
+	}
+	if oldest != nil {
+		p.remove(oldest, errStopped)
+	}
+	return oldest != nil
+}
+
+// run is a server's whole life. It does not depend on the request that caused it, so a slow start is not wasted.
+func (p *Pool) run(s *slot, tree *disk.Tree) {
+	p.Changed()
+	// The slot is listed by now, so either a revocation finds it or this check finds the revocation.
+	if p.Trust.Trusted(s.Root) {
+		s.server, s.err = server.Start(s.life, p.Runner, s.Spec, tree.Follow())
+	} else {
+		s.err = fault.New(fault.Untrusted, "This project is no longer trusted.")
+	}
+	if s.err != nil {
+		p.retire(s, s.err) // before anyone hears of it, so that their next request starts afresh
+	}
+	close(s.ready)
+	if s.err == nil {
+		p.Changed()
+		select {
+		case <-s.life.Done():
+		case <-s.server.Gone():
+		}
+		p.retire(s, errors.New("it died"))
+		s.server.Stop()
+	}
+	close(s.gone)
+	p.Changed()
+	if len(p.Running()) == 0 {
+		debug.FreeOSMemory() // an idle program would keep the servers' share for minutes
+	}
+}
+
+func (p *Pool) retire(s *slot, cause error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.remove(s, cause)
+}
+
+// remove ends a slot. The caller holds mu.
+func (p *Pool) remove(s *slot, cause error) {
+	s.end(cause)
+	s.idle.Stop()
+	if k := (key{s.Route.ID, s.Root}); p.slots[k] == s {
+		delete(p.slots, k)
+	}
+	for _, other := range p.slots {
+		if other.Watch == s.Watch {
+			return
+		}
+	}
+	delete(p.trees, s.Watch)
+}
+
+// Stop ends the servers that match, and returns when they are gone.
+func (p *Pool) Stop(match func(id, root string) bool) {
+	p.mu.Lock()
+	var ending []*slot
+	for _, s := range slices.Collect(maps.Values(p.slots)) {
+		if match(s.Route.ID, s.Root) {
+			p.remove(s, errStopped)
+			ending = append(ending, s)
+		}
+	}
+	p.mu.Unlock()
+	for _, s := range ending {
+		<-s.gone
+	}
+}
+
+// Running lists the live servers by project, then id.
+func (p *Pool) Running() (list []Running) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for k, s := range p.slots {
+		running := Running{ID: k.id, Root: k.root}
+		select {
+		case <-s.ready:
+		default:
+			running.Starting = true
+		}
+		list = append(list, running)
+	}
+	slices.SortFunc(list, func(a, b Running) int { return cmp.Or(cmp.Compare(a.Root, b.Root), cmp.Compare(a.ID, b.ID)) })
+	return list
+}
+
+// Close stops every server, and starts no more.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	p.Stop(func(string, string) bool { return true })
+	p.live.Wait()
+}

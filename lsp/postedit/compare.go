@@ -1,0 +1,172 @@
+package postedit
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"linco-tray/lsp/disk"
+	"linco-tray/lsp/fault"
+	"linco-tray/lsp/protocol"
+	"linco-tray/lsp/server"
+)
+
+// A problem is one error, with what identifies it when lines move.
+type problem struct {
+	path    string
+	at      protocol.Position
+	message string
+	source  string // its line
+}
+
+// errorsIn returns a file's errors. One that is gone, or that the server leaves out, has none to report.
+func errorsIn(ctx context.Context, s *server.Server, path string) ([]problem, error) {
+	defer s.Trim()
+	doc, report, err := s.Diagnose(ctx, path)
+	if fault.Is(err, fault.InvalidFile) || server.Unchecked(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	var problems []problem
+	for _, d := range report.Findings {
+		if d.Severity == protocol.Error {
+			problems = append(problems, problem{path, doc.Text.Plain(d.Range.Start), d.Message, strings.TrimSpace(doc.Text.Line(d.Range.Start.Line))})
+		}
+	}
+	return problems, nil
+}
+
+// introduced returns the errors that are there now, and were not when the edited files held their old content.
+func introduced(ctx context.Context, s *server.Server, old map[string]*string) (found outcome, err error) {
+	var broken [][]problem
+	look := func(path string) error {
+		problems, err := errorsIn(ctx, s, path)
+		if len(problems) > 0 {
+			broken = append(broken, problems)
+		}
+		return err
+	}
+	before := map[string]string{}
+	for _, path := range slices.Sorted(maps.Keys(old)) {
+		if err := look(path); err != nil {
+			return found, err
+		}
+		if old[path] != nil {
+			before[path] = *old[path]
+		}
+	}
+	// Dependents get a third of the time that is left, since checking the old content can take as long again.
+	deadline, _ := ctx.Deadline()
+	until := time.Now().Add(time.Until(deadline) / 3)
+	search, cancel := context.WithDeadline(ctx, until)
+	defer cancel()
+	names := changedNames(before)
+	others := dependents(search, s, before, names)
+	found.partial = search.Err() != nil
+	for _, path := range others {
+		if _, edited := old[path]; edited {
+			continue
+		}
+		if time.Now().After(until) || len(broken) > maxShown {
+			found.partial = true
+			break
+		}
+		if err := look(path); err != nil {
+			return found, err
+		}
+	}
+	if len(broken) == 0 {
+		return found, nil
+	}
+	compare := func() error {
+		for _, now := range broken {
+			path := now[0].path
+			switch content, edited := old[path]; {
+			case edited && (content == nil || *content == ""):
+			case !s.CanPretend():
+				now = slices.DeleteFunc(now, func(p problem) bool { return !touched(p, before[path], names) })
+			default:
+				then, err := errorsIn(ctx, s, path)
+				if err != nil {
+					return err
+				}
+				now = without(now, then)
+			}
+			found.errors = append(found.errors, now...)
+		}
+		return nil
+	}
+	if s.CanPretend() {
+		err = s.Pretend(ctx, before, compare)
+	} else {
+		err = compare()
+	}
+	return found, err
+}
+
+// without pairs each old error with a present one, on the same line of source if it can, and returns the rest.
+func without(now, then []problem) []problem {
+	for _, key := range []func(problem) string{
+		func(p problem) string { return p.message + "\n" + p.source },
+		func(p problem) string { return p.message },
+	} {
+		now, then = subtract(now, then, key), subtract(then, now, key)
+	}
+	return now
+}
+
+func subtract(from, these []problem, key func(problem) string) (rest []problem) {
+	counts := map[string]int{}
+	for _, p := range these {
+		counts[key(p)]++
+	}
+	for _, p := range from {
+		if counts[key(p)]--; counts[key(p)] < 0 {
+			rest = append(rest, p)
+		}
+	}
+	return rest
+}
+
+// touched stands in for a comparison where a server cannot be shown old content. It reports whether
+// an error is on a line that the edit wrote, or that uses a name from a declaration that it changed.
+func touched(p problem, oldContent string, names map[string]bool) bool {
+	return oldContent != "" && !strings.Contains(oldContent, p.source) || mentionsAny(p.source, names) > 0
+}
+
+// changedNames returns the identifiers on the lines that the edits removed or rewrote, less common keywords.
+func changedNames(before map[string]string) map[string]bool {
+	names := map[string]bool{}
+	for path, content := range before {
+		now, _ := disk.Read(path)
+		kept := map[string]bool{}
+		for line := range strings.Lines(now) {
+			kept[line] = true
+		}
+		for line := range strings.Lines(content) {
+			if !kept[line] {
+				for word := range disk.Identifiers(line) {
+					names[word] = true
+				}
+			}
+		}
+	}
+	for word := range strings.FieldsSeq("pub fn let mut use self return const export function func def int void static") {
+		delete(names, word)
+	}
+	return names
+}
+
+func mentionsAny(text string, names map[string]bool) int {
+	seen := map[string]bool{}
+	for word := range disk.Identifiers(text) {
+		if names[word] {
+			seen[word] = true
+		}
+	}
+	return len(seen)
+}

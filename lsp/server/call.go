@@ -1,0 +1,131 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"linco-tray/lsp/fault"
+	"linco-tray/lsp/protocol"
+)
+
+// Refusal is a server's error reply. Its Message is outside text.
+type Refusal struct {
+	Code    int64
+	Message string
+	public  *fault.Error
+}
+
+func (r *Refusal) Error() string { return r.public.Error() }
+func (r *Refusal) Unwrap() error { return r.public }
+
+// The replies by which a server asks to be asked again.
+const (
+	requestCancelled = -32800
+	contentModified  = -32801
+	serverCancelled  = -32802
+)
+
+// Call sends a request and waits for its reply, within the time that the settings allow.
+func (s *Server) Call(ctx context.Context, method string, params, result any) error {
+	return s.call(ctx, s.Route.Timing.Request, method, params, result)
+}
+
+func (s *Server) call(caller context.Context, limit time.Duration, method string, params, result any) error {
+	ctx, cancel := context.WithTimeout(caller, limit)
+	defer cancel()
+	for ctx.Err() == nil {
+		s.requests++
+		var raw json.RawMessage
+		err := s.conn.Call(ctx, method, params, &raw, jsonrpc2.PickID(jsonrpc2.ID{Num: s.requests}))
+		reply, refused := errors.AsType[*jsonrpc2.Error](err)
+		switch {
+		case err == nil:
+			s.news.update(func() { s.news.ignored = 0 })
+			if result != nil && len(raw) > 0 && json.Unmarshal(raw, result) != nil {
+				return fault.New(fault.RuntimeFailed, "%s gave a malformed answer.", s.Route.ID)
+			}
+			return nil
+		case refused && (reply.Code == contentModified || reply.Code == serverCancelled || reply.Code == requestCancelled):
+			_, _ = s.await(ctx, 20*time.Millisecond, func() bool { return false })
+		case refused:
+			return &Refusal{reply.Code, reply.Message, fault.New(fault.RuntimeFailed,
+				"%s refused the request (error %d). Check that the file is part of the project's build.", s.Route.ID, reply.Code)}
+		case ctx.Err() != nil:
+			s.notify("$/cancelRequest", protocol.Object{"id": s.requests})
+		default:
+			s.conn.Close()
+			return s.died()
+		}
+	}
+	if caller.Err() != nil {
+		return caller.Err()
+	}
+	return &timeout{fault.New(fault.RuntimeFailed, "%s did not answer within %v. It may still be loading the project: try again.", s.Route.ID, limit)}
+}
+
+type timeout struct{ public *fault.Error }
+
+func (t *timeout) Error() string { return t.public.Error() }
+func (t *timeout) Unwrap() error { return t.public }
+
+// Hung takes note of how an operation ended, and reports whether the server has now let two in a row
+// time out without showing any work in progress.
+func (s *Server) Hung(outcome error) (hung bool) {
+	if _, late := errors.AsType[*timeout](outcome); late {
+		s.news.update(func() {
+			s.news.ignored++
+			hung = s.news.ignored >= 2 && len(s.news.working) == 0
+		})
+	}
+	return hung
+}
+
+func (s *Server) died() error {
+	return fault.New(fault.RuntimeFailed, "%s stopped unexpectedly. %s", s.Route.ID, s.advice())
+}
+
+// notify drops its error: a broken connection fails the request that follows.
+func (s *Server) notify(method string, params any) {
+	_ = s.conn.Notify(context.Background(), method, params)
+}
+
+// await waits for a condition on the news, which it tests with their lock held. It reports whether that came in time.
+func (s *Server) await(ctx context.Context, limit time.Duration, met func() bool) (bool, error) {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	for {
+		s.news.mu.Lock()
+		done, more := met(), s.news.more
+		s.news.mu.Unlock()
+		if done {
+			return true, nil
+		}
+		select {
+		case <-more:
+		case <-timer.C:
+			return false, nil
+		case <-ctx.Done():
+			return false, ctx.Err()
+		case <-s.Gone():
+			return false, s.died()
+		}
+	}
+}
+
+// awaitLoad is await for a sign that the project is loaded.
+func (s *Server) awaitLoad(ctx context.Context, limit time.Duration, met func() bool) error {
+	loaded, err := s.await(ctx, limit, met)
+	if err == nil && !loaded {
+		return fault.New(fault.NotLoaded, "%s is still loading the project, so its answer would be partial. Try again shortly.", s.Route.ID)
+	}
+	return err
+}
+
+// roundTrip returns once the server has dealt with all that was sent before. Any reply to an unknown request shows that.
+func (s *Server) roundTrip(ctx context.Context) {
+	_ = s.call(ctx, s.Route.Timing.PushGrace, "linco/ping", protocol.Object{}, nil)
+}

@@ -1,0 +1,238 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+
+	"linco-tray/lsp/catalog"
+	"linco-tray/lsp/disk"
+	"linco-tray/lsp/protocol"
+)
+
+// keptOpen is how many documents stay open between operations.
+const keptOpen = 24
+
+// Doc is a file that the server has open.
+type Doc struct {
+	Path    string
+	Text    protocol.Text
+	Version int
+
+	info    fs.FileInfo // of the file before it was read
+	used    int
+	stale   bool   // only opening it again makes the server take in what has changed
+	project string // the TypeScript project that holds it, once known
+}
+
+// ID is the document's name in a request.
+func (d *Doc) ID() protocol.Object { return protocol.Object{"uri": protocol.URI(d.Path)} }
+
+// At returns the parameters of a request about a position.
+func (d *Doc) At(p protocol.Position) protocol.Object {
+	return protocol.Object{"textDocument": d.ID(), "position": p}
+}
+
+// Text indexes a file's content the way that this server counts positions in it.
+func (s *Server) Text(raw string) protocol.Text {
+	// These drop the mark when they read a file themselves.
+	drops := s.IsTypeScript() || s.Route.Dialect == catalog.Prompt
+	return protocol.NewText(raw, !drops)
+}
+
+// Read returns a file's text as the server should have it.
+func (s *Server) Read(path string) (protocol.Text, error) {
+	raw, err := s.raw(path)
+	return s.Text(raw), err
+}
+
+func (s *Server) raw(path string) (string, error) {
+	if raw, ok := s.pretended[path]; ok {
+		return raw, nil
+	}
+	return disk.Read(path)
+}
+
+// Version returns the version of a document, or 0 if it is not open.
+func (s *Server) Version(path string) int {
+	if doc := s.docs[path]; doc != nil {
+		return doc.Version
+	}
+	return 0
+}
+
+// Sync tells the server of every change on disk so far, and returns those that concern it.
+func (s *Server) Sync(ctx context.Context) (disk.Changes, error) {
+	changes := s.feed.Drain()
+	if changes == nil {
+		return nil, s.died() // it was stopped
+	}
+	maps.DeleteFunc(changes, func(path string, _ disk.Kind) bool {
+		return !s.Route.Reads(path) && !s.dialect.concerns(path) && !s.news.watches(path)
+	})
+	for path, doc := range s.docs { // an open file may lie where the tree is not followed
+		if _, known := changes[path]; known || doc.info == nil {
+			continue
+		}
+		if info, err := os.Lstat(path); err != nil {
+			changes[path] = disk.Deleted
+		} else if info.Size() != doc.info.Size() || !info.ModTime().Equal(doc.info.ModTime()) {
+			changes[path] = disk.Changed
+		}
+	}
+	s.tell(changes)
+	return changes, s.dialect.catchUp(ctx, s)
+}
+
+// tell only queues notifications, so a cancelled request cannot lose a change.
+func (s *Server) tell(changes disk.Changes) {
+	if len(changes) == 0 {
+		return
+	}
+	s.dialect.note(s, changes)
+	var events []protocol.Object
+	for path, kind := range changes {
+		if s.words != nil && s.ownSource(path) {
+			s.words.Update(path, kind)
+		}
+		if doc := s.docs[path]; doc != nil {
+			s.reload(doc)
+		}
+		events = append(events, protocol.Object{"uri": protocol.URI(path), "type": kind})
+	}
+	s.notify("workspace/didChangeWatchedFiles", protocol.Object{"changes": events})
+}
+
+func (s *Server) reload(doc *Doc) {
+	doc.info, _ = os.Lstat(doc.Path)
+	raw, err := s.raw(doc.Path)
+	if err != nil {
+		s.close(doc)
+	} else if raw != doc.Text.Raw {
+		doc.Text = s.Text(raw)
+		s.number(doc)
+		s.notify("textDocument/didChange", protocol.Object{
+			"textDocument":    protocol.Object{"uri": protocol.URI(doc.Path), "version": doc.Version},
+			"contentChanges":  []protocol.Object{{"text": doc.Text.Body()}},
+			"wantDiagnostics": true, // makes clangd publish for this very version
+		})
+	}
+}
+
+// number gives a document a version that none has had, so that no late publication can match it.
+func (s *Server) number(doc *Doc) {
+	s.clock++
+	doc.Version = s.clock
+	s.news.update(func() {
+		s.news.versions[doc.Path] = doc.Version
+		if s.Route.Dialect != catalog.Rust {
+			delete(s.news.published, doc.Path)
+		}
+	})
+}
+
+// Open returns a document, opening it if need be.
+func (s *Server) Open(ctx context.Context, path string) (*Doc, error) {
+	doc := s.docs[path]
+	if doc != nil && doc.stale {
+		s.close(doc)
+		doc = nil
+	}
+	if doc == nil {
+		info, _ := os.Lstat(path)
+		text, err := s.Read(path)
+		if err != nil {
+			return nil, err
+		}
+		if s.closed[path] {
+			if s.roundTrip(ctx); ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			clear(s.closed)
+		}
+		doc = &Doc{Path: path, Text: text, info: info}
+		s.docs[path] = doc
+		s.number(doc)
+		s.notify("textDocument/didOpen", protocol.Object{"textDocument": protocol.Object{
+			"uri": protocol.URI(path), "languageId": s.Route.Language(path), "version": doc.Version, "text": text.Body(),
+		}})
+	}
+	s.clock++
+	doc.used = s.clock
+	return doc, nil
+}
+
+func (s *Server) close(doc *Doc) {
+	delete(s.docs, doc.Path)
+	s.news.update(func() {
+		delete(s.news.versions, doc.Path)
+		if s.Route.Dialect != catalog.Rust {
+			delete(s.news.published, doc.Path)
+		}
+	})
+	if s.generic() && !s.pulls() {
+		s.closed[doc.Path] = true
+	}
+	s.notify("textDocument/didClose", protocol.Object{"textDocument": doc.ID()})
+}
+
+// Trim closes all but the most recently used documents.
+func (s *Server) Trim() {
+	if len(s.docs) <= keptOpen {
+		return
+	}
+	docs := slices.SortedFunc(maps.Values(s.docs), func(a, b *Doc) int { return cmp.Compare(b.used, a.used) })
+	for _, doc := range docs[keptOpen:] {
+		if _, held := s.pretended[doc.Path]; !held {
+			s.close(doc)
+		}
+	}
+}
+
+// CanPretend reports whether the server checks what it is sent. Rust's compiler reads the disk.
+func (s *Server) CanPretend() bool { return s.Route.Dialect != catalog.Rust }
+
+// Pretend runs do while the server believes that files have other content. The disk is not touched.
+func (s *Server) Pretend(ctx context.Context, content map[string]string, do func() error) error {
+	changes := disk.Changes{}
+	defer func() {
+		s.pretended = nil
+		for path := range changes {
+			if !disk.Exists(path) {
+				changes[path] = disk.Deleted
+			}
+		}
+		s.tell(changes)
+	}()
+	for path := range content {
+		changes[path] = disk.Changed
+	}
+	s.pretended = content
+	s.tell(changes)
+	for path := range content {
+		if _, err := s.Open(ctx, path); err != nil {
+			return err
+		}
+	}
+	return do()
+}
+
+// ownSource reports whether a file is of the server's language, and the project's own.
+func (s *Server) ownSource(path string) bool {
+	return s.Route.Reads(path) && disk.Within(s.Root, path) && !disk.Excluded(s.Root, path, s.Exclude)
+}
+
+func (s *Server) sources() []string {
+	return slices.DeleteFunc(s.feed.Files(s.Route.Reads), func(path string) bool { return !s.ownSource(path) })
+}
+
+// Mentions returns the project's files that hold a word, less those to skip.
+func (s *Server) Mentions(ctx context.Context, word string, skip func(path string) bool) ([]string, error) {
+	if s.words == nil {
+		s.words = disk.NewWords(s.sources())
+	}
+	return s.words.Find(ctx, word, skip)
+}

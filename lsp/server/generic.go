@@ -1,0 +1,119 @@
+package server
+
+import (
+	"context"
+	"time"
+
+	"linco-tray/lsp/catalog"
+	"linco-tray/lsp/disk"
+	"linco-tray/lsp/protocol"
+)
+
+// generic is the dialect of a server that gets no special treatment. The others embed it for its defaults.
+type generic struct{}
+
+func (generic) launch(spec Spec) launch {
+	off := protocol.Object{"enable": false}
+	switch spec.Route.ID {
+	case "yaml-language-server": // it would download lists of schemas, and change its mind when they arrive
+		return launch{options: protocol.Object{"yaml": protocol.Object{"validate": true, "schemaStore": off, "kubernetesCRDStore": off}}}
+	case "json":
+		if spec.Offline {
+			return launch{options: protocol.Object{"handledSchemaProtocols": []string{"file"}}}
+		}
+	case "eslint":
+		return launch{options: protocol.Object{
+			"validate": "on", "nodePath": nil, "rulesCustomizations": []any{}, "problems": protocol.Object{},
+			"experimental": protocol.Object{}, "workingDirectory": protocol.Object{"mode": "auto"},
+		}}
+	}
+	return launch{}
+}
+
+func (generic) concerns(string) bool                   { return false }
+func (generic) catchUp(context.Context, *Server) error { return nil }
+
+func (generic) note(s *Server, _ disk.Changes) {
+	// Only reopening is sure to make a server that cannot be asked publish again.
+	if !s.pulls() {
+		for _, doc := range s.docs {
+			doc.stale = true
+		}
+	}
+}
+
+func (generic) load(ctx context.Context, s *Server, _ *Doc, word string) error {
+	if _, err := s.openStrays(ctx, word, nil); err != nil {
+		return err
+	}
+	if s.Route.Dialect == catalog.Prompt {
+		return nil
+	}
+	s.roundTrip(ctx)
+	return s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return len(s.news.working) == 0 })
+}
+
+func (g generic) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
+	if s.Route.Dialect != catalog.Unknown {
+		return s.firstReport(ctx, doc, s.Route.Timing.PushGrace)
+	}
+	if err := g.load(ctx, s, doc, ""); err != nil {
+		return nil, err
+	}
+	first, err := s.firstReport(ctx, doc, s.Route.Timing.PushGrace)
+	if err != nil {
+		return nil, err
+	}
+	pulled := s.pulls()
+	if pulled && len(first.Findings) > 0 {
+		return first, nil
+	}
+	// An empty list is often followed by the real one. Take each next publication until there is quiet.
+	latest := first
+	for deadline := time.Now().Add(s.Route.Timing.PushGrace); time.Now().Before(deadline); {
+		quiet := s.Route.Timing.Settle
+		if len(latest.Findings) == 0 {
+			quiet = s.Route.Timing.PullGrace
+		}
+		more, err := s.await(ctx, quiet, func() bool {
+			next := s.news.published[doc.Path]
+			if next == nil || next == latest {
+				return false
+			}
+			latest = next
+			return true
+		})
+		if err != nil {
+			return nil, err
+		}
+		if !more {
+			break
+		}
+	}
+	if pulled {
+		return latest, nil
+	}
+	return latest.doubted("The server does not say when it has finished, so more may follow."), nil
+}
+
+// firstReport asks for a document's findings or, if the server cannot be asked, waits for it to publish some.
+func (s *Server) firstReport(ctx context.Context, doc *Doc, limit time.Duration) (*Report, error) {
+	if s.pulls() {
+		return s.pull(ctx, doc)
+	}
+	var report *Report
+	came, err := s.await(ctx, limit, func() bool {
+		report = s.news.published[doc.Path]
+		return report != nil || s.news.pulls
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case !came:
+		return nil, s.unfinished()
+	case s.pulls():
+		return s.pull(ctx, doc)
+	}
+	s.news.update(func() { s.news.ignored = 0 })
+	return report, nil
+}

@@ -1,0 +1,188 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"strings"
+
+	"linco-tray/lsp/catalog"
+	"linco-tray/lsp/disk"
+	"linco-tray/lsp/fault"
+	"linco-tray/lsp/protocol"
+)
+
+// Past this many changed files, loading the projects again is quicker than reading each.
+const manyChanges = 200
+
+// typescript drives tsserver through typescript-language-server. That server's publications are late,
+// missing or empty at first, so they are switched off and tsserver is asked directly.
+type typescript struct {
+	generic
+	changed  map[string]bool            // unopened files that tsserver's own watcher may not have seen yet
+	reload   bool                       // the set of files or the configuration has changed
+	projects map[string]map[string]bool // the files of each configured project
+}
+
+// beside finds a package where Node.js would, starting from a server's program.
+func beside(program, pkg string) (string, bool) {
+	pkg = filepath.Join("node_modules", pkg)
+	dir, found := disk.Nearest("", filepath.Dir(disk.Real(program)), pkg)
+	return filepath.Join(dir, pkg), found
+}
+
+// Fits reports whether a program can serve a route. For Vue it needs Vue's plugin beside it.
+func Fits(route catalog.Entry, program string) bool {
+	if route.Dialect != catalog.Vue {
+		return true
+	}
+	_, found := beside(program, "@vue/language-server")
+	return found
+}
+
+// IsTypeScript reports whether the server is one of TypeScript's own.
+func (s *Server) IsTypeScript() bool {
+	return s.Route.Dialect != catalog.Unknown && s.Route.Reads(".ts")
+}
+
+func (*typescript) launch(spec Spec) launch {
+	// The second, syntax-only process would give partial answers while the project loads.
+	tsserver := protocol.Object{"useSyntaxServer": "never"}
+	// Left to itself, the server would run the project's own copy of TypeScript.
+	if path, found := beside(spec.Program, "typescript/lib/tsserver.js"); found {
+		tsserver["path"] = path
+	}
+	options := protocol.Object{"disableAutomaticTypingAcquisition": true, "tsserver": tsserver}
+	if spec.Route.Dialect == catalog.Vue {
+		location, _ := beside(spec.Program, "@vue/language-server")
+		options["plugins"] = []protocol.Object{{"name": "@vue/typescript-plugin", "location": location, "languages": []string{"vue"}}}
+	}
+	return launch{options: options, noPushes: true}
+}
+
+func (*typescript) concerns(path string) bool {
+	return filepath.Ext(path) == ".json" || filepath.Base(filepath.Dir(path)) == "node_modules"
+}
+
+func (t *typescript) note(s *Server, changes disk.Changes) {
+	for path, kind := range changes {
+		name := filepath.Base(path)
+		configures := name == "package.json" || strings.Contains(name, "sconfig") || filepath.Base(filepath.Dir(path)) == "node_modules"
+		if kind != disk.Changed || configures || len(t.changed) > manyChanges {
+			t.reload = true
+		} else if s.docs[path] == nil {
+			t.changed[path] = true
+		}
+	}
+}
+
+func (t *typescript) catchUp(ctx context.Context, s *Server) error {
+	if len(s.docs) == 0 && s.clock == 0 { // it has loaded nothing yet
+		t.reload = false
+		clear(t.changed)
+	}
+	if t.reload {
+		if err := tsserver(ctx, s, "reloadProjects", nil, nil); err != nil {
+			return err
+		}
+		t.reload = false
+		clear(t.changed)
+		clear(t.projects)
+		for _, doc := range s.docs {
+			doc.project = ""
+		}
+	}
+	for path := range t.changed {
+		if s.docs[path] == nil {
+			if err := tsserver(ctx, s, "reload", protocol.Object{"file": path}, nil); err != nil {
+				return err
+			}
+		}
+		delete(t.changed, path)
+	}
+	return nil
+}
+
+func tsserver(ctx context.Context, s *Server, command string, args protocol.Object, body any) error {
+	var reply struct {
+		Success bool
+		Body    json.RawMessage
+	}
+	err := s.Call(ctx, "workspace/executeCommand", protocol.Object{"command": "typescript.tsserverRequest", "arguments": []any{command, args}}, &reply)
+	if err == nil && body != nil && (!reply.Success || json.Unmarshal(reply.Body, body) != nil) {
+		return s.unchecked()
+	}
+	return err
+}
+
+// enter makes sure that a document is in a working project. Over its size limit, tsserver calls every file clean.
+func (t *typescript) enter(ctx context.Context, s *Server, doc *Doc, listFiles bool) error {
+	if doc.project != "" && (!listFiles || t.projects[doc.project] != nil) {
+		return nil
+	}
+	var info struct {
+		ConfigFileName          string
+		FileNames               []string
+		LanguageServiceDisabled bool
+	}
+	if err := tsserver(ctx, s, "projectInfo", protocol.Object{"file": protocol.URI(doc.Path), "needFileNameList": listFiles}, &info); err != nil {
+		return err
+	}
+	if info.LanguageServiceDisabled {
+		return fault.New(fault.NotLoaded, "TypeScript gave up on this project, which holds too much JavaScript. Exclude generated files in its configuration.")
+	}
+	doc.project = info.ConfigFileName
+	if listFiles {
+		files := map[string]bool{}
+		// A project that tsserver made up for loose files changes with what is open.
+		if filepath.Ext(doc.project) == ".json" {
+			for _, name := range info.FileNames {
+				files[filepath.FromSlash(name)] = true
+			}
+		}
+		t.projects[doc.project] = files
+	}
+	return nil
+}
+
+func (t *typescript) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
+	if err := t.enter(ctx, s, doc, false); err != nil {
+		return nil, err
+	}
+	type place struct{ Line, Offset int }
+	severities := map[string]int{"error": protocol.Error, "warning": protocol.Warning, "suggestion": protocol.Hint}
+	var findings []protocol.Diagnostic
+	for _, command := range []string{"syntacticDiagnosticsSync", "semanticDiagnosticsSync"} {
+		var body []struct {
+			Start, End     place
+			Text, Category string
+			Code           json.RawMessage
+		}
+		if err := tsserver(ctx, s, command, protocol.Object{"file": protocol.URI(doc.Path)}, &body); err != nil {
+			return nil, err
+		}
+		for _, d := range body {
+			findings = append(findings, protocol.Diagnostic{
+				Range: protocol.Range{
+					Start: protocol.Position{Line: d.Start.Line - 1, Character: d.Start.Offset - 1},
+					End:   protocol.Position{Line: d.End.Line - 1, Character: d.End.Offset - 1},
+				},
+				Severity: severities[d.Category], Code: d.Code, Source: "typescript", Message: d.Text,
+			})
+		}
+	}
+	return newReport(findings), nil
+}
+
+// load brings in a repository's other projects, and loose files, by opening those that mention the word.
+func (t *typescript) load(ctx context.Context, s *Server, doc *Doc, word string) error {
+	if word == "" {
+		return nil
+	}
+	if err := t.enter(ctx, s, doc, true); err != nil {
+		return err
+	}
+	files := t.projects[doc.project]
+	_, err := s.openStrays(ctx, word, func(path string) bool { return files[path] })
+	return err
+}

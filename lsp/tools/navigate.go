@@ -1,0 +1,187 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"linco-tray/lsp/catalog"
+	"linco-tray/lsp/disk"
+	"linco-tray/lsp/fault"
+	"linco-tray/lsp/protocol"
+	"linco-tray/lsp/server"
+)
+
+const maxSourceLine = 160
+
+// place is a location as results show it.
+type place struct {
+	Path      string `json:"path"`
+	Line      int    `json:"line"`
+	Character int    `json:"character"`
+	Text      string `json:"text,omitempty"`
+	Caller    string `json:"caller,omitempty"`
+
+	file string
+	at   protocol.Position
+}
+
+func (c *call) place(uri string, at protocol.Position) place {
+	file, _ := protocol.Path(uri)
+	return place{Path: c.Name(file), Line: at.Line + 1, Character: at.Character, file: file, at: at}
+}
+
+// locations is a reply that may be one location, a list of them, or a list of links.
+type locations []protocol.Location
+
+func (l *locations) UnmarshalJSON(data []byte) error {
+	if data[0] == '{' {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	var items []struct {
+		protocol.Location
+		TargetURI            string
+		TargetSelectionRange protocol.Range
+	}
+	err := json.Unmarshal(data, &items)
+	for _, item := range items {
+		if item.TargetURI != "" {
+			item.Location = protocol.Location{URI: item.TargetURI, Range: item.TargetSelectionRange}
+		}
+		*l = append(*l, item.Location)
+	}
+	return err
+}
+
+// list sorts places, and returns the page that the call asks for, each with its line of source.
+func (c *call) list(s *server.Server, key string, places []place, other protocol.Object) json.RawMessage {
+	external := func(p place) int { return strings.Count(p.Path, "<external>") }
+	slices.SortFunc(places, func(a, b place) int {
+		return cmp.Or(external(a)-external(b), cmp.Compare(a.file, b.file), a.at.Compare(b.at))
+	})
+	places = slices.Compact(places)
+	shown := first(places[min(c.Offset, len(places)):], c.Limit)
+	var text protocol.Text
+	for i := range shown {
+		p := &shown[i]
+		if i == 0 || p.file != shown[i-1].file {
+			text = s.Text("")
+			if disk.Within(c.Workspace, disk.Real(p.file)) {
+				text, _ = s.Read(p.file)
+			}
+		}
+		p.Character = text.Plain(p.at).Character
+		p.Text = fault.Cut(strings.TrimSpace(strings.TrimPrefix(text.Line(p.at.Line), protocol.BOM)), maxSourceLine)
+	}
+	return page(key, shown, len(places), other)
+}
+
+// find asks for locations. If all, the answer must cover the whole project.
+func (c *call) find(ctx context.Context, key, feature string, all bool, extra protocol.Object) (result any, err error) {
+	err = c.withSpot(ctx, catalog.Semantic, feature+"Provider", func(at spot) error {
+		var other protocol.Object
+		if all {
+			err = at.loadAll(ctx)
+		} else {
+			other, err = at.loadSome(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		params := at.doc.At(at.at)
+		if extra != nil {
+			params["context"] = extra
+		}
+		var found locations
+		if err := at.Call(ctx, "textDocument/"+feature, params, &found); err != nil {
+			return err
+		}
+		var places []place
+		for _, l := range found {
+			places = append(places, c.place(l.URI, l.Range.Start))
+		}
+		result = c.list(at.Server, key, places, other)
+		return nil
+	})
+	return result, err
+}
+
+func (c *call) definition(ctx context.Context) (any, error) {
+	return c.find(ctx, "definitions", "definition", false, nil)
+}
+
+func (c *call) references(ctx context.Context) (any, error) {
+	return c.find(ctx, "references", "references", true, protocol.Object{"includeDeclaration": c.IncludeDeclaration})
+}
+
+func (c *call) implementations(ctx context.Context) (any, error) {
+	return c.find(ctx, "implementations", "implementation", true, nil)
+}
+
+func (c *call) callers(ctx context.Context) (result any, err error) {
+	err = c.withSpot(ctx, catalog.Semantic, "callHierarchyProvider", func(at spot) error {
+		if err := at.loadAll(ctx); err != nil {
+			return err
+		}
+		var functions []json.RawMessage
+		if err := at.Call(ctx, "textDocument/prepareCallHierarchy", at.doc.At(at.at), &functions); err != nil {
+			return err
+		}
+		if len(functions) == 0 {
+			return fault.New(fault.InvalidFile, "There is no function at that place.")
+		}
+		var places []place
+		for _, function := range first(functions, 8) {
+			var calls []struct {
+				From       struct{ Name, URI string }
+				FromRanges []protocol.Range
+			}
+			if err := at.Call(ctx, "callHierarchy/incomingCalls", protocol.Object{"item": function}, &calls); err != nil {
+				return err
+			}
+			for _, call := range calls {
+				for _, r := range call.FromRanges {
+					p := c.place(call.From.URI, r.Start)
+					p.Caller = c.Scrub.Line(call.From.Name, 120)
+					places = append(places, p)
+				}
+			}
+		}
+		result = c.list(at.Server, "callers", places, nil)
+		return nil
+	})
+	return result, err
+}
+
+func (c *call) hover(ctx context.Context) (any, error) {
+	var result protocol.Object
+	err := c.withSpot(ctx, catalog.Semantic, "hoverProvider", func(at spot) (err error) {
+		if result, err = at.loadSome(ctx); err != nil {
+			return err
+		}
+		var reply struct{ Contents any }
+		err = at.Call(ctx, "textDocument/hover", at.doc.At(at.at), &reply)
+		result["hover"] = strings.TrimSpace(c.Scrub.Text(markup(reply.Contents), 4000))
+		return err
+	})
+	return result, err
+}
+
+// markup flattens a hover's content: a text, an object that holds one, or a list of either.
+func markup(contents any) string {
+	switch v := contents.(type) {
+	case string:
+		return v
+	case protocol.Object:
+		return markup(v["value"])
+	case []any:
+		var parts []string
+		for _, part := range v {
+			parts = append(parts, markup(part))
+		}
+		return strings.Join(parts, "\n")
+	}
+	return ""
+}

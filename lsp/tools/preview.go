@@ -1,0 +1,122 @@
+package tools
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"slices"
+	"strings"
+	"time"
+
+	"linco-tray/lsp/disk"
+	"linco-tray/lsp/edit"
+	"linco-tray/lsp/fault"
+	"linco-tray/lsp/protocol"
+	"linco-tray/lsp/server"
+)
+
+const (
+	previewLife = 10 * time.Minute
+	maxPreviews = 256
+)
+
+// A preview is the only way to a commit. It belongs to one session, and is used once.
+type preview struct {
+	id      string
+	expires time.Time
+	rename  bool
+	title   string
+	server  string
+	file    string // the one that was asked about
+	content [sha256.Size]byte
+	plan    *edit.Plan
+}
+
+func newPreview(s *server.Server, doc *server.Doc, title string, plan *edit.Plan) *preview {
+	return &preview{
+		id: strings.ToLower(rand.Text()), expires: time.Now().Add(previewLife), title: title,
+		server: s.Route.ID, file: doc.Path, content: sha256.Sum256([]byte(doc.Text.Raw)), plan: plan,
+	}
+}
+
+func (s *Session) keep(p *preview) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.previews = slices.DeleteFunc(append(s.previews, p), func(old *preview) bool { return time.Now().After(old.expires) })
+	s.previews = slices.Delete(s.previews, 0, max(0, len(s.previews)-maxPreviews))
+}
+
+// redeem uses a preview up, and returns it if it was made for the call's file as that is now.
+func (c *call) redeem(id string, rename bool) (*preview, error) {
+	s := c.session
+	s.mu.Lock()
+	var p *preview
+	if i := slices.IndexFunc(s.previews, func(p *preview) bool { return p.id == id }); i >= 0 {
+		p = s.previews[i]
+		s.previews = slices.Delete(s.previews, i, i+1)
+	}
+	s.mu.Unlock()
+	path, err := disk.Resolve(c.Workspace, c.FilePath)
+	if err != nil {
+		return nil, err
+	}
+	if p == nil || time.Now().After(p.expires) || p.file != path || p.rename != rename || p.plan.Workspace != c.Workspace {
+		return nil, fault.New(fault.InvalidFile, "That preview is unknown, used, expired or for another call. Ask for a new one.")
+	}
+	if content, _ := disk.Read(path); sha256.Sum256([]byte(content)) != p.content {
+		return nil, edit.Stale(c.Name(path))
+	}
+	return p, nil
+}
+
+// settled fails if a source file changed while the server worked, because its edit may then be for other content.
+func (c *call) settled(ctx context.Context, s *server.Server) error {
+	changes, err := s.Sync(ctx)
+	for path := range changes {
+		if s.Route.Reads(path) {
+			return fault.New(fault.InvalidFile, "file_changed. %s changed while the edit was worked out. Ask again.", c.Name(path))
+		}
+	}
+	return err
+}
+
+// apply asks the session's approver, if it has one, and commits. valid says whether the preview still stands.
+func (c *call) apply(ctx context.Context, p *preview, valid func() error) (any, error) {
+	var names, paths []string
+	for _, f := range p.plan.Files {
+		names, paths = append(names, f.Name), append(paths, f.Path)
+	}
+	if err := valid(); err != nil {
+		return nil, err
+	}
+	if c.session.Approve != nil {
+		diff, err := p.plan.Diff()
+		if err != nil {
+			return nil, err
+		}
+		if err := c.session.Approve(ctx, Change{c.tool, p.title, paths, diff}); err != nil {
+			if ctx.Err() != nil {
+				return nil, ctx.Err()
+			}
+			return nil, fault.New(fault.Denied, "The change was not approved, and nothing was written. %s", c.Scrub.Line(err.Error(), 500))
+		}
+		// A person may take minutes, and the project need not have stood still.
+		if _, err := c.Open(c.Workspace, false); err != nil {
+			return nil, err
+		}
+		if err := valid(); err != nil {
+			return nil, err
+		}
+	}
+	outcome, err := c.session.Store.Commit(ctx, p.plan)
+	if err != nil {
+		return nil, err
+	}
+	result := fit(max(len(names), len(outcome.Artifacts)), func(n int) any {
+		return protocol.Object{"mutation": protocol.Object{
+			"status": outcome.Status, "files": first(names, n), "fileCount": len(names), "editCount": p.plan.EditCount(),
+			"recoveryArtifacts": append([]string{}, first(outcome.Artifacts, n)...),
+		}}
+	})
+	return result, nil
+}
