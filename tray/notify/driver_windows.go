@@ -81,7 +81,12 @@ func (d *toasts) withdraw(gone []*popup) {
 	}
 }
 
-func (d *toasts) close() {}
+// close makes COM release wintoast's callbacks now. Left until exit, that calls into a stopped runtime and crashes.
+func (d *toasts) close() {
+	if d.registered {
+		ole.CoUninitialize()
+	}
+}
 
 // clearToasts is ToastNotificationManager.History.Clear(appName).
 func clearToasts() error {
