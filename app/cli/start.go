@@ -115,12 +115,15 @@ func spawn(c call, cfg *config.Config, opts app.Options) (st control.Status, err
 	go func() { exited <- child.Wait() }()
 	for c.pause() == nil {
 		if st, err = c.app.Status(c.ctx); err == nil {
+			if st.PID != child.Process.Pid {
+				_ = child.Process.Kill() // another start was quicker; ours must not take over after a stop
+			}
 			return st, nil
 		}
 		select {
 		case how := <-exited:
 			if st, err = c.status(); err == nil {
-				return st, nil // another start was quicker
+				return st, nil
 			}
 			said, _ := io.ReadAll(io.NewSectionReader(stderr, offset, 4<<10))
 			return st, fmt.Errorf("linco-tray did not start (%w).\n%s", how, strings.TrimSpace(string(said)))
@@ -156,7 +159,7 @@ func stop(c call) error {
 	polite.ctx, cancel = context.WithTimeout(c.ctx, stopPatience)
 	defer cancel()
 	var process *os.Process
-	for asked := false; control.Locked(c.home); {
+	for asked := false; control.Locked(c.home) && !gone(process); {
 		if !asked {
 			pid, err := control.PID(polite.ctx, c.home)
 			if err != nil && !errors.Is(err, control.ErrNotRunning) {
@@ -181,6 +184,11 @@ func stop(c call) error {
 	return nil
 }
 
+// gone tells that the app has ended even if a service manager has already started the next.
+func gone(process *os.Process) bool {
+	return process != nil && errors.Is(process.Signal(syscall.Signal(0)), os.ErrProcessDone)
+}
+
 func kill(c call, process *os.Process) error {
 	if c.ctx.Err() != nil {
 		return errors.New("Interrupted. linco-tray may still be stopping.")
@@ -189,7 +197,7 @@ func kill(c call, process *os.Process) error {
 		return c.unreachable()
 	}
 	err := process.Kill()
-	for err == nil && control.Locked(c.home) {
+	for err == nil && control.Locked(c.home) && !gone(process) {
 		err = c.pause()
 	}
 	if err != nil {

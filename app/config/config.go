@@ -50,13 +50,11 @@ type Limits struct {
 	AttachmentsDirName  string
 	AttachmentMaxAge    time.Duration
 	AttachmentDiskBytes int64
-	// OutgoingFileBytes bounds files that are sent unasked. It does not apply to /get.
-	OutgoingFileBytes int64
-	Queue             int
-	ApprovalTimeout   time.Duration
-	WorkingAgents     int
-	IdleAgents        int
-	AgentIdle         time.Duration
+	Queue               int
+	ApprovalTimeout     time.Duration
+	WorkingAgents       int
+	IdleAgents          int
+	AgentIdle           time.Duration
 }
 
 // Agent is one agent's settings.

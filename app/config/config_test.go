@@ -95,7 +95,7 @@ func TestDefaults(t *testing.T) {
 	cfg := must(Load(home))
 	equal(t, cfg.Page, Page{Host: "127.0.0.1", Port: 3011, Agent: "claude"})
 	equal(t, fmt.Sprint(cfg.Limits), "{{50 52428800 262144000 [.exe .msi .dll .com .scr .bat .cmd .ps1 .vbs .hta .lnk .url .reg .cpl]} "+
-		"attachments 720h0m0s 2147483648 52428800 10 15m0s 64 8 30m0s}")
+		"attachments 720h0m0s 2147483648 10 15m0s 64 8 30m0s}")
 	equal(t, []any{cfg.DataDir, cfg.LogLevel, len(cfg.Accounts)}, []any{home, slog.LevelInfo, 0})
 }
 
@@ -151,22 +151,22 @@ func TestThePageStaysOnLoopback(t *testing.T) {
 func TestTopLevelKeysAndTheirVariables(t *testing.T) {
 	const text = `{"lincoHome": "data", "logLevel": "WARNING", "localWeb": {"imEnabled": true}, "defaultLocalAgent": "Pi",
 		"maxAttachmentCount": 1, "maxAttachmentBytes": 2, "maxTotalAttachmentBytes": 3, "unsafeAttachmentExtensions": ["SH", "*.py"],
-		"attachmentsDirName": "in", "attachmentMaxAgeDays": 4, "maxAttachmentDiskBytes": 5, "maxOutgoingAttachmentBytes": 6, "maxMessageQueue": 0,
+		"attachmentsDirName": "in", "attachmentMaxAgeDays": 4, "maxAttachmentDiskBytes": 5, "maxMessageQueue": 0,
 		"approvalTimeoutMs": 8, "maxWorkingAgents": 9, "maxIdleAgents": 11, "im": {"idleSessionMs": 12}}`
 	cfg := load(t, text)
-	equal(t, fmt.Sprint(cfg.Limits, cfg.Page, cfg.LogLevel), "{{1 2 3 [.sh .py]} in 96h0m0s 5 6 10 8ms 9 11 12ms} {true 127.0.0.1 3011 pi} WARN")
+	equal(t, fmt.Sprint(cfg.Limits, cfg.Page, cfg.LogLevel), "{{1 2 3 [.sh .py]} in 96h0m0s 5 10 8ms 9 11 12ms} {true 127.0.0.1 3011 pi} WARN")
 	equal(t, cfg.DataDir, filepath.Join(cfg.Home, "data"))
 
 	cfg = load(t, text, "LINCO_HOME=elsewhere", "LOG_LEVEL=debug", "LINCO_LOCAL_WEB_ENABLED=off", "LINCO_LOCAL_AGENT=codex",
 		"MAX_ATTACHMENT_COUNT=21", "MAX_ATTACHMENT_BYTES=22", "MAX_TOTAL_ATTACHMENT_BYTES=23", "UNSAFE_ATTACHMENT_EXTENSIONS=a, .B", "ALLOW_UNSAFE_ATTACHMENTS=0",
-		"ATTACHMENTS_DIR_NAME=files", "MAX_OUTGOING_ATTACHMENT_BYTES=26", "MAX_MESSAGE_QUEUE=27", "LINCO_IM_IDLE_SESSION_MS=28")
-	equal(t, fmt.Sprint(cfg.Limits, cfg.Page, cfg.LogLevel), "{{21 22 23 [.a .b]} files 96h0m0s 5 26 27 8ms 9 11 28ms} {false 127.0.0.1 3011 codex} DEBUG")
+		"ATTACHMENTS_DIR_NAME=files", "MAX_MESSAGE_QUEUE=27", "LINCO_IM_IDLE_SESSION_MS=28")
+	equal(t, fmt.Sprint(cfg.Limits, cfg.Page, cfg.LogLevel), "{{21 22 23 [.a .b]} files 96h0m0s 5 27 8ms 9 11 28ms} {false 127.0.0.1 3011 codex} DEBUG")
 	equal(t, cfg.DataDir, cfg.Home)
 	equal(t, len(load(t, text, "ALLOW_UNSAFE_ATTACHMENTS=1").Limits.Attachments.Blocked), 0)
 }
 
 func TestAgents(t *testing.T) {
-	cfg := load(t, `{"codexBin": "low", "agents": {
+	cfg := load(t, `{"defaultAgent": "claude.", "codexBin": "low", "agents": {
 		"claude": {"bin": "file", "model": "opus", "effort": "High", "addRuntimeDir": false, "enabled": false},
 		"codex": {"networkAccess": false, "reasoningEffort": "low", "compactionTimeoutMs": 5},
 		"hermes": {"bin": "low", "hermesBin": "h", "baseUrl": "http://127.0.0.1:1", "apiKey": "hermes-key", "profile": "work", "autoStartGateway": false, "gatewayStartTimeoutMs": 9},
@@ -180,7 +180,7 @@ func TestAgents(t *testing.T) {
 	equal(t, []any{goose.Custom, goose.Bin, goose.Args, goose.Env}, []any{true, "goose", []string{"acp", " a b "}, map[string]string{"MY_API_KEY": "goose-key", "N": "1"}})
 	equal(t, []any{cfg.Agents["hermes-acp"].Model, cfg.Agents["openclaw"].Profile, cfg.Agents["pi"].Enabled}, []any{"m", "ops", true})
 	equal(t, len(cfg.Agents), len(BuiltinAgents())+1)
-	equal(t, len(cfg.Warnings), 3)
+	equal(t, len(cfg.Warnings), 4)
 	equal(t, cfg.Secrets(), []string{"goose-key", "hermes-key"})
 }
 

@@ -33,6 +33,11 @@ func resolve(home string, root *Object) (*Config, error) {
 		cfg.DataDir = under(home, moved)
 	}
 	cfg.Agents = r.agents()
+	for _, name := range []string{r.chosen.Agent, cfg.Page.Agent} {
+		if _, known := cfg.Agents[name]; !known {
+			r.warn("There is no agent %q to be the default. Correct \"defaultAgent\" or \"defaultLocalAgent\".", name)
+		}
+	}
 	cfg.Accounts, cfg.Skipped = r.accounts(cfg.Agents)
 	cfg.secrets = secrets(root, cfg)
 	for _, warning := range r.warnings {
@@ -111,7 +116,6 @@ func (r *resolver) limits() Limits {
 			[]value{variable("ATTACHMENTS_DIR_NAME"), key("attachmentsDirName")}, attachmentsDirName),
 		AttachmentMaxAge:    r.span(30*24*time.Hour, 24*time.Hour, key("attachmentMaxAgeDays")),
 		AttachmentDiskBytes: r.size(2048*mib, key("maxAttachmentDiskBytes")),
-		OutgoingFileBytes:   r.size(50*mib, variable("MAX_OUTGOING_ATTACHMENT_BYTES"), key("maxOutgoingAttachmentBytes")),
 		Queue:               r.count(10, variable("MAX_MESSAGE_QUEUE"), key("maxMessageQueue")),
 		ApprovalTimeout:     r.millis(15*time.Minute, key("approvalTimeoutMs")),
 		WorkingAgents:       r.count(64, key("maxWorkingAgents")),

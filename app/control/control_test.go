@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"linco-tray/bridge/approval"
@@ -62,6 +63,24 @@ func TestOneInstancePerHome(t *testing.T) {
 		}
 		serve(t, home)
 		echoes(t, home, "again")
+	}
+}
+
+func TestLookingAtTheLockNeverKeepsTheAppFromStarting(t *testing.T) {
+	home := t.TempDir()
+	ctx, cancel := context.WithCancel(t.Context())
+	var looking sync.WaitGroup
+	defer looking.Wait()
+	defer cancel()
+	looking.Go(func() {
+		for ctx.Err() == nil {
+			Locked(home)
+		}
+	})
+	for range 100 {
+		lock, err := acquire(home)
+		check(t, err)
+		lock.Close()
 	}
 }
 

@@ -31,18 +31,19 @@ func acquire(home string) (*flock.Flock, error) {
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return nil, fmt.Errorf("Cannot create the app's folder: %w", err)
 	}
-	// Locked holds the lock for an instant, which must not look like another instance.
-	ctx, cancel := context.WithTimeout(context.Background(), 300*time.Millisecond)
-	defer cancel()
 	lock := lockOf(home)
-	_, err := lock.TryLockContext(ctx, 15*time.Millisecond)
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
-		return nil, ErrRunning
-	case err != nil:
-		return nil, fmt.Errorf("Cannot lock the app's folder: %w", err)
+	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(time.Millisecond) {
+		got, err := lock.TryLock()
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("Cannot lock the app's folder: %w", err)
+		case got:
+			return lock, nil
+		case Locked(home) || time.Now().After(deadline):
+			return nil, ErrRunning
+		}
+		// Only another process's Locked was in the way, which shares the lock for an instant.
 	}
-	return lock, nil
 }
 
 // Locked reports whether an instance has the home, even one that is still starting or already stopping.
