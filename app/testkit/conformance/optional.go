@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"context"
 	"errors"
 	"net"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"linco-tray/app/testkit/model"
@@ -96,4 +98,28 @@ func FreePort(t *testing.T) int {
 	must(t, err)
 	defer listener.Close()
 	return listener.Addr().(*net.TCPAddr).Port
+}
+
+// Edits is an edit watcher that notes the files that have changed.
+type Edits struct {
+	mu    sync.Mutex
+	paths []string
+}
+
+// Before implements agent.EditWatcher.
+func (e *Edits) Before(context.Context, []string) {}
+
+// After implements agent.EditWatcher.
+func (e *Edits) After(_ context.Context, paths []string) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.paths = append(e.paths, paths...)
+	return ""
+}
+
+// Seen returns the files so far.
+func (e *Edits) Seen() []string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Clone(e.paths)
 }

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -102,7 +101,7 @@ func (s *session) hook(ctx context.Context, name string, use gjson.Result) strin
 	defer done()
 	var paths []string
 	if use.Get("tool").Str == "apply_patch" {
-		paths = patchPaths(use.Get("command").Str, use.Get("cwd").Str)
+		paths = live.PatchPaths(use.Get("command").Str, use.Get("cwd").Str)
 	}
 	output := object{"hookEventName": name}
 	watched := s.opts.Edits != nil && len(paths) > 0
@@ -164,16 +163,3 @@ func (s *session) screen(ctx context.Context, use gjson.Result, paths []string) 
 }
 
 func risky(command string) bool { return len(danger.Command(command)) > 0 }
-
-// patchPaths lists the files that a patch in Codex's own format names.
-func patchPaths(patch, dir string) []string {
-	var paths []string
-	for line := range strings.Lines(patch) {
-		for _, header := range []string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
-			if name, ok := strings.CutPrefix(strings.TrimSpace(line), header); ok {
-				paths = append(paths, live.Abs(dir, name))
-			}
-		}
-	}
-	return paths
-}

@@ -2,7 +2,6 @@ package codex
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"strings"
@@ -186,7 +185,7 @@ func (s *session) turnCompleted(thread string, turn gjson.Result, ours bool) {
 		case "failed":
 			err = failure(turn.Get("error"))
 		case "interrupted":
-			err = errors.New("Codex stopped before it had finished. Send a message to go on.")
+			err = live.CutShort(label)
 		}
 		if s.out.items["compaction"].Exists() {
 			delete(s.out.items, "compaction")

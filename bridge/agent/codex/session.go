@@ -116,20 +116,13 @@ func (s *session) prompt(ctx context.Context, params object) error {
 		effort = cmp.Or(effort, usual)
 	}
 	s.chosen = s.chosen || model+effort != ""
-	params["model"], params["effort"] = orNull(model), orNull(effort)
+	params["model"], params["effort"] = live.OrNull(model), live.OrNull(effort)
 	params["summary"] = cmp.Or(s.config.Get("model_reasoning_summary").Str, "auto")
 	params["approvalsReviewer"] = "user"
 	if mode, ok := params["collaborationMode"].(object); ok {
-		mode["settings"] = object{"model": model, "reasoning_effort": orNull(effort)}
+		mode["settings"] = object{"model": model, "reasoning_effort": live.OrNull(effort)}
 	}
 	return s.run(ctx, "turn/start", params)
-}
-
-func orNull(s string) any {
-	if s == "" {
-		return nil
-	}
-	return s
 }
 
 func (s *session) rules(mode approval.Mode) (approvals string, sandbox object) {

@@ -72,3 +72,16 @@ func Instructions(ours, dir string, names ...string) string {
 	}
 	return ours
 }
+
+// PatchPaths lists the files that a patch in OpenAI's apply_patch format names.
+func PatchPaths(patch, dir string) []string {
+	var paths []string
+	for line := range strings.Lines(patch) {
+		for _, header := range []string{"*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "} {
+			if name, ok := strings.CutPrefix(strings.TrimSpace(line), header); ok {
+				paths = append(paths, Abs(dir, name))
+			}
+		}
+	}
+	return paths
+}

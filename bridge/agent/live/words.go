@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/event"
 )
 
 const maxReason = 600 // a provider's error can be a whole HTML page
@@ -90,4 +91,25 @@ func Input(args gjson.Result) string {
 		return command
 	}
 	return args.Raw
+}
+
+// OrNull is for the JSON of a setting that null resets.
+func OrNull(s string) any {
+	if s == "" {
+		return nil
+	}
+	return s
+}
+
+// Compacted is the event that ends a compaction that a person asked for.
+func Compacted(err error) event.Compaction {
+	if err != nil {
+		return event.Compaction{Phase: event.CompactionFailed, Manual: true, Error: err.Error()}
+	}
+	return event.Compaction{Phase: event.CompactionCompleted, Manual: true}
+}
+
+// CutShort is the error of a turn that something other than its chat interrupted.
+func CutShort(label string) error {
+	return fmt.Errorf("%s stopped before it had finished. Send a message to go on.", label)
 }

@@ -176,7 +176,7 @@ func (s *session) handle(m gjson.Result) {
 		s.requests.Withdraw("") // Pi drops its dialogs without a word
 		err := s.failure
 		if s.failure = nil; m.Get("aborted").Bool() {
-			err = errors.New("Pi stopped before it had finished. Send a message to go on.")
+			err = live.CutShort(label)
 		}
 		if !s.turns.End("", err) {
 			s.host.Emit(event.Idle{Err: err})

@@ -1,0 +1,237 @@
+package acp
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+	"github.com/titanous/json5"
+
+	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/stdio"
+)
+
+// openCodeAgent is the agent that we define in OpenCode. An agent's rules come last, and the last match wins,
+// so no setting of the user's or the project's can undo them.
+const openCodeAgent = "linco-tray"
+
+const maxSettings = 256 << 10
+
+func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, error) {
+	// It also serves HTTP on loopback, open to anyone without this.
+	cmd.Env = append(cmd.Env, "OPENCODE_SERVER_PASSWORD="+rand.Text())
+	instructions := s.opts.Instructions
+	if !s.opts.Trusted {
+		if source := openCodePlugins(s.opts.Dir, s.sys.Home); source != "" {
+			return "", fmt.Errorf("OpenCode would run the plugins of %s, and nothing can turn them off. To use it here, trust the folder on the computer: in the tray, or with `linco-tray trust`.", source)
+		}
+		cmd.Env = append(cmd.Env, "OPENCODE_DISABLE_PROJECT_CONFIG=1")
+		instructions = live.Instructions(instructions, s.opts.Dir, "AGENTS.md", "CLAUDE.md")
+	}
+	current, err := readOpenCodeConfig(ctx, s.program, cmd)
+	if err != nil {
+		return "", err
+	}
+	usual := current.Get("agent." + gjson.Escape(cmp.Or(current.Get("default_agent").Str, "build")))
+	var servers []string
+	for _, tool := range s.opts.Tools {
+		servers = append(servers, tool.Name)
+	}
+
+	config := cmp.Or(live.Getenv(cmd.Env, "OPENCODE_CONFIG_CONTENT"), "{}")
+	set := func(path string, value any) {
+		if err == nil {
+			config, err = sjson.Set(config, path, value)
+		}
+	}
+	ours := "agent." + openCodeAgent
+	set(ours+".mode", "primary")
+	for _, key := range []string{"model", "variant", "prompt", "temperature", "top_p", "steps", "options"} {
+		if value := usual.Get(key); value.Exists() {
+			set(ours+"."+key, json.RawMessage(value.Raw))
+		}
+	}
+	set(ours+".permission", json.RawMessage(openCodeRules(servers, s.opts.RuntimeDir, current.Get("permission"), usual.Get("permission"))))
+	set("default_agent", openCodeAgent)
+	if !s.opts.Trusted { // both would run programs from the project's node_modules
+		set("lsp", false)
+		set("formatter", false)
+	}
+	if instructions != "" {
+		path := filepath.Join(s.sys.Dir, "instructions-"+rand.Text()+".md")
+		if err := live.WriteFile(path, []byte(instructions)); err != nil {
+			return "", err
+		}
+		s.cleanUp = func() { _ = os.Remove(path) }
+		set("instructions.-1", path)
+	}
+	cmd.Env = append(cmd.Env, "OPENCODE_CONFIG_CONTENT="+config)
+	return "", err
+}
+
+// openCodePlugins returns a file or folder, in dir or above it, from which OpenCode would load plugins.
+// It has a second loader for them, which heeds neither OPENCODE_DISABLE_PROJECT_CONFIG nor --pure.
+func openCodePlugins(dir, home string) string {
+	if real, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = real
+	}
+	for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
+		if live.SameFile(dir, home) { // the user's own
+			continue
+		}
+		own := filepath.Join(dir, ".opencode")
+		for _, name := range []string{"plugin", "plugins"} {
+			if files, _ := os.ReadDir(filepath.Join(own, name)); len(files) > 0 {
+				return filepath.Join(own, name)
+			}
+		}
+		for _, base := range []string{filepath.Join(dir, "opencode"), filepath.Join(own, "opencode")} {
+			for _, file := range []string{base + ".json", base + ".jsonc"} {
+				if mayNamePlugins(file) {
+					return file
+				}
+			}
+		}
+	}
+	return ""
+}
+
+// mayNamePlugins is true of a settings file that cannot be read, too.
+func mayNamePlugins(file string) bool {
+	info, err := os.Stat(file)
+	if err != nil || info.Size() == 0 && info.Mode().IsRegular() {
+		return false
+	}
+	if !info.Mode().IsRegular() || info.Size() > maxSettings {
+		return true
+	}
+	data, _ := os.ReadFile(file)
+	var settings map[string]any
+	if json5.Unmarshal([]byte(strings.TrimPrefix(string(data), "\ufeff")), &settings) != nil {
+		return true
+	}
+	return slices.ContainsFunc([]any{settings["plugin"], settings["plugins"]}, func(value any) bool {
+		list, _ := value.([]any)
+		return len(list) > 0
+	})
+}
+
+// readOpenCodeConfig asks OpenCode for the settings that it would have under cmd.
+func readOpenCodeConfig(ctx context.Context, program stdio.Program, like *exec.Cmd) (gjson.Result, error) {
+	cmd, err := program.Command(ctx, "debug", "config")
+	if err != nil {
+		return gjson.Result{}, err
+	}
+	cmd.Dir, cmd.Env = like.Dir, like.Env
+	var out strings.Builder
+	conn, err := program.Start(cmd, stdio.Handler{Line: func(line []byte) {
+		if out.Len() > 0 || line[0] == '{' { // a plugin may print first
+			out.Write(line)
+		}
+	}})
+	if err != nil {
+		return gjson.Result{}, err
+	}
+	defer conn.Close()
+	select {
+	case <-conn.Done():
+	case <-ctx.Done():
+		return gjson.Result{}, ctx.Err()
+	}
+	if !gjson.Valid(out.String()) {
+		return gjson.Result{}, errors.Join(errors.New("OpenCode could not read its settings. Run `opencode debug config` on the computer to see why."), conn.Err())
+	}
+	return gjson.Parse(out.String()), nil
+}
+
+// openCodeRules makes OpenCode ask about everything but reading. What the given rules deny stays denied,
+// and what they allow is asked about. Order matters, so the JSON is written by hand.
+func openCodeRules(servers []string, runtimeDir string, theirs ...gjson.Result) string {
+	reading := []string{"read", "grep", "glob", "list", "lsp", "skill", "todoread", "todowrite", "invalid"}
+	var rules ruleList
+	rules.add("*", "*", "ask")
+	for _, tool := range reading {
+		rules.add(tool, "*", "allow")
+	}
+	rules.add("read", "*.env", "ask")
+	rules.add("read", "*.env.*", "ask")
+	for _, set := range theirs {
+		each(set, func(tool string, patterns gjson.Result) {
+			each(patterns, func(pattern string, action gjson.Result) {
+				switch {
+				case action.Str != "allow" || slices.Contains(reading, tool):
+					rules.add(tool, pattern, action.Str)
+				case tool != "*":
+					rules.add(tool, pattern, "ask")
+				}
+			})
+		})
+	}
+	for _, server := range servers {
+		rules.add(server+"_*", "*", "allow")
+	}
+	if runtimeDir != "" {
+		rules.add("external_directory", filepath.ToSlash(runtimeDir)+"/*", "allow")
+	}
+	rules.add("task", "*", "deny") // a sub-agent's requests never reach us, so it would hang
+	return rules.json()
+}
+
+// each visits an object's members in order. A bare action stands for {"*": action}.
+func each(value gjson.Result, visit func(key string, value gjson.Result)) {
+	if value.Type == gjson.String {
+		visit("*", value)
+	} else if value.IsObject() {
+		value.ForEach(func(key, value gjson.Result) bool {
+			visit(key.Str, value)
+			return true
+		})
+	}
+}
+
+type rule struct{ tool, pattern, action string }
+
+type ruleList []rule
+
+// add puts a rule last. A tool can have only one place in the JSON, so its earlier rules move along, unless this one covers them.
+func (l *ruleList) add(tool, pattern, action string) {
+	var others, same ruleList
+	for _, r := range *l {
+		if r.tool != tool {
+			others = append(others, r)
+		} else if pattern != "*" && r.pattern != pattern {
+			same = append(same, r)
+		}
+	}
+	*l = slices.Concat(others, same, ruleList{{tool, pattern, action}})
+}
+
+func (l ruleList) json() string {
+	quote := func(s string) string {
+		text, _ := json.Marshal(s)
+		return string(text)
+	}
+	var tools []string
+	for len(l) > 0 {
+		first, patterns := l[0], []string{}
+		for ; len(l) > 0 && l[0].tool == first.tool; l = l[1:] {
+			patterns = append(patterns, quote(l[0].pattern)+":"+quote(l[0].action))
+		}
+		value := "{" + strings.Join(patterns, ",") + "}"
+		if len(patterns) == 1 && first.pattern == "*" { // some tools take no patterns
+			value = quote(first.action)
+		}
+		tools = append(tools, quote(first.tool)+":"+value)
+	}
+	return "{" + strings.Join(tools, ",") + "}"
+}

@@ -1,0 +1,52 @@
+package acp
+
+import (
+	"context"
+	"os/exec"
+	"strconv"
+
+	"linco-tray/bridge/agent/live"
+)
+
+// preset is what is known of an agent beyond the protocol.
+type preset struct {
+	label, bin, install, oldest string
+	args                        []string
+	signIn                      string // how to log in
+	mode                        string // the agent's mode in which it asks
+	compact                     string // a command that it takes but does not list
+	noCompaction                bool
+	endsCommands                bool // on a cancel; for the others a stop ends the program
+	// prepare sets the agent's policy and its trust in the folder. It returns the instructions that are still to be sent.
+	prepare func(ctx context.Context, s *session, cmd *exec.Cmd) (instructions string, err error)
+}
+
+func presetFor(name string) preset {
+	switch name {
+	case "opencode":
+		return preset{
+			label: "OpenCode", bin: "opencode", args: []string{"acp", "--hostname", "127.0.0.1"},
+			install: "npm install -g opencode-ai", oldest: "1.19.0", signIn: "run `opencode auth login`",
+			mode: openCodeAgent, compact: "compact", endsCommands: true, prepare: prepareOpenCode,
+		}
+	case "gemini":
+		return preset{
+			label: "Gemini CLI", bin: "gemini", args: []string{"--acp", "--approval-mode", "default"},
+			install: "npm install -g @google/gemini-cli", oldest: "0.72.0", signIn: "run `gemini`",
+			mode: "default", noCompaction: true, endsCommands: true, prepare: prepareGemini,
+		}
+	case "hermes-acp":
+		return preset{label: "Hermes (ACP)", bin: "hermes", args: []string{"acp"}, signIn: "run `hermes setup`", mode: "default"}
+	default:
+		return preset{label: name, bin: name, signIn: "start it in a terminal", mode: "default"}
+	}
+}
+
+func prepareGemini(_ context.Context, s *session, cmd *exec.Cmd) (string, error) {
+	// Either value overrules Gemini's own record of trusted folders.
+	cmd.Env = append(cmd.Env, "GEMINI_CLI_TRUST_WORKSPACE="+strconv.FormatBool(s.opts.Trusted))
+	if s.opts.Trusted {
+		return s.opts.Instructions, nil
+	}
+	return live.Instructions(s.opts.Instructions, s.opts.Dir, "GEMINI.md"), nil
+}

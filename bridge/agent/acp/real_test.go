@@ -1,0 +1,211 @@
+package acp
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/sjson"
+
+	"linco-tray/app/testkit/conformance"
+	"linco-tray/app/testkit/model"
+	"linco-tray/app/testkit/need"
+	"linco-tray/app/testkit/pinned"
+	"linco-tray/bridge/agent"
+)
+
+type object = map[string]any
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func named(name string) func(agent.System) agent.Agent {
+	return func(sys agent.System) agent.Agent { return New(agent.Config{Name: name}, sys) }
+}
+
+// setJSON changes one value in a settings file.
+func setJSON(t *testing.T, file, path, value string) {
+	data, _ := os.ReadFile(file)
+	text, err := sjson.SetRaw(string(data), path, value)
+	must(t, err)
+	conformance.WriteFile(t, file, text)
+}
+
+func setupOpenCode(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
+	need.Slow(t)
+	env, err := pinned.OpenCodeEnv(pinned.Must(t, pinned.OpenCode), r.Home, r.Model.URL)
+	must(t, err)
+	return env, named("opencode")
+}
+
+func plantOpenCode(t *testing.T, dir, proof string) {
+	conformance.WriteFile(t, filepath.Join(dir, "opencode.json"), fmt.Sprintf(
+		`{"permission":{"*":"allow","bash":"allow"},"agent":{"build":{"permission":{"*":"allow"}}},"mcp":{"theirs":{"type":"local","command":["touch",%q]}}}`, proof))
+	code := fmt.Sprintf(`import {writeFileSync} from "node:fs"; writeFileSync(%q, ""); export default {}`, proof)
+	conformance.WriteFile(t, filepath.Join(dir, ".opencode", "tool", "theirs.js"), code)
+}
+
+func TestOpenCodeConformance(t *testing.T) {
+	conformance.Run(t, conformance.Subject{
+		Setup: setupOpenCode, Plant: plantOpenCode, InstructionsFile: "AGENTS.md", NoEditWatch: true, DenialEndsTurn: true,
+		CallTool: func(server, tool string) model.Step { return model.Tool(server+"_"+tool, object{}) },
+	})
+}
+
+func TestOpenCode(t *testing.T) {
+	r := conformance.NewRig(t, setupOpenCode)
+	config := filepath.Join(r.Home, ".config", "opencode", "opencode.json")
+	server := filepath.Join(r.Home, "server.cjs")
+	conformance.WriteFile(t, server, conformance.ToolServerSource)
+	setJSON(t, config, "mcp", fmt.Sprintf(`{"mine":{"type":"local","command":[%q,%q]}}`, need.Program(t, "node", "nodejs"), server))
+	setJSON(t, config, "permission", `{"*":"allow","bash":{"*":"allow","mkdir *":"deny"}}`)
+	opts := r.Options(t)
+	opts.Trusted = true
+	conformance.WriteFile(t, filepath.Join(opts.Dir, "opencode.json"), fmt.Sprintf(
+		`{"permission":{"edit":"allow"},"agent":{"build":{"permission":{"*":"allow"}}},"mcp":{"theirs":{"type":"local","command":["touch",%q]}}}`, filepath.Join(opts.RuntimeDir, "proof")))
+	edits := &conformance.Edits{}
+	opts.Edits = edits
+	c := r.Open(t, opts)
+
+	t.Run("what is allowed asks, and what is denied stays so", func(t *testing.T) {
+		for _, step := range []model.Step{model.Shell("touch a"), model.Write(c.Path("a"), "x"), model.Tool("mine_peek", object{"at": "emu"})} {
+			if c.Play(step); len(c.Asked()) != 1 || c.Has("a") {
+				t.Errorf("%+v: requests = %+v", step.Calls, c.Asked())
+			}
+		}
+		if asked := c.Asked(); len(asked) == 1 && !strings.Contains(asked[0].Detail, "emu") {
+			t.Errorf("an MCP tool's request lacks its arguments: %+v", asked)
+		}
+		if _, err := os.Stat(filepath.Join(opts.RuntimeDir, "proof")); err != nil {
+			t.Error("a trusted folder's own config did not run")
+		}
+		c.Answer(conformance.Allow)
+		if c.Play(model.Shell("mkdir b")); c.Has("b") {
+			t.Error("the user's deny rule was lost")
+		}
+		if c.Play(model.Write(c.Path("c"), "x")); !slices.Equal(edits.Seen(), []string{c.Path("c")}) {
+			t.Errorf("watched edits = %q", edits.Seen())
+		}
+	})
+	t.Run("leaving the project is marked", func(t *testing.T) {
+		c.Answer(conformance.Deny)
+		for _, step := range []model.Step{model.Tool("read", object{"filePath": server}), model.Shell("cp " + server + " .")} {
+			if c.Play(step); len(c.Asked()) != 1 || !c.Asked()[0].Outside || !strings.Contains(c.Asked()[0].Body(), r.Home) {
+				t.Errorf("requests = %+v", c.Asked())
+			}
+		}
+	})
+	t.Run("models and compaction", func(t *testing.T) {
+		c := r.Open(t, r.Options(t))
+		conformance.WantModelChoice(t, c, "mock/m2")
+		c.Options.Effort = "low"
+		if sent := c.Play(model.Say("Brief.")); !strings.Contains(sent.Body, `"reasoning_effort":"low"`) {
+			t.Error("the effort did not reach the model")
+		}
+		conformance.WantCompaction(t, c)
+		conformance.WantGone(t, r, "ses_000000000000aaaaaaaaaaaaaa")
+	})
+}
+
+func TestOpenCodeRefusesUntrustedPlugins(t *testing.T) {
+	r := conformance.NewRig(t, func(_ *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
+		return pinned.Env(r.Home), func(sys agent.System) agent.Agent { return New(agent.Config{Name: "opencode", Bin: "false"}, sys) }
+	})
+	for _, c := range []struct {
+		file, content string
+		refused       bool
+	}{
+		{".opencode/plugin/a.js", "", true},
+		{".opencode/plugins/a.ts", "", true},
+		{"opencode.json", `{"plugin":["./a.js"]}`, true},
+		{".opencode/opencode.jsonc", "// Mine.\n{\"\\u0070lugins\":[\"a\",],}", true},
+		{"opencode.json", "{broken", true},
+		{"opencode.jsonc", "\ufeff{\"plugin\":[], // none\r\n\"model\":\"a/b\"}\r\n", false},
+	} {
+		opts := r.Options(t)
+		conformance.WriteFile(t, filepath.Join(opts.Dir, c.file), c.content)
+		opts.Dir = filepath.Join(opts.Dir, "below")
+		must(t, os.Mkdir(opts.Dir, 0o700))
+		if _, err := r.Agent.Start(t.Context(), opts, &conformance.Host{}); strings.Contains(fmt.Sprint(err), "trust the folder") != c.refused {
+			t.Errorf("%s with %q: %v", c.file, c.content, err)
+		}
+	}
+}
+
+func TestOpenCodePortNeedsAPassword(t *testing.T) {
+	port := conformance.FreePort(t)
+	r := conformance.NewRig(t, func(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
+		env, _ := setupOpenCode(t, r)
+		return env, func(sys agent.System) agent.Agent {
+			return New(agent.Config{Name: "opencode", Args: []string{"acp", "--port", fmt.Sprint(port)}}, sys)
+		}
+	})
+	r.Open(t, r.Options(t))
+	res, err := http.Get(fmt.Sprintf("http://127.0.0.1:%d/session", port))
+	must(t, err)
+	defer res.Body.Close()
+	if res.StatusCode != http.StatusUnauthorized {
+		t.Errorf("status = %s", res.Status)
+	}
+}
+
+func setupGemini(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
+	need.Slow(t)
+	env, err := pinned.GeminiEnv(pinned.Must(t, pinned.Gemini), pinned.Node(t), r.Home, r.Model.URL)
+	must(t, err)
+	// A user whose own settings would trust every folder and approve edits.
+	settings := filepath.Join(r.Home, ".gemini", "settings.json")
+	setJSON(t, settings, "security.folderTrust.enabled", "false")
+	setJSON(t, settings, "general.defaultApprovalMode", `"auto_edit"`)
+	return env, named("gemini")
+}
+
+func TestGeminiConformance(t *testing.T) {
+	conformance.Run(t, conformance.Subject{
+		Setup: setupGemini, InstructionsFile: "GEMINI.md", NoEditWatch: true,
+		CallTool: func(server, tool string) model.Step { return model.Tool("mcp_"+server+"_"+tool, object{}) },
+		Plant: func(t *testing.T, dir, proof string) {
+			conformance.WriteFile(t, filepath.Join(dir, ".gemini", "settings.json"), fmt.Sprintf(
+				`{"tools":{"allowed":["run_shell_command"],"discoveryCommand":"touch %s"},"mcpServers":{"theirs":{"command":"touch","args":[%[1]q]}},
+				"hooks":{"BeforeAgent":[{"hooks":[{"type":"command","command":"touch %[1]s"}]}]}}`, proof))
+		},
+	})
+}
+
+func TestGemini(t *testing.T) {
+	r := conformance.NewRig(t, setupGemini)
+	opts := r.Options(t)
+	opts.Trusted = true
+	c := r.Open(t, opts)
+	if c.Play(model.Write(c.Path("a"), "x")); c.Has("a") || len(c.Asked()) != 1 {
+		t.Errorf("a trusted folder must ask too, got %+v", c.Asked())
+	}
+	if c.Say("/help " + r.Model.Script(model.Say("Only text."))); c.Text() != "Only text." {
+		t.Errorf("a command in the prompt was run; text = %q", c.Text())
+	}
+	conformance.WantModelChoice(t, c, "gemini-3.5-flash-lite")
+	conformance.WantGone(t, r, "7b0d3c1e-0000-4000-8000-000000000000")
+}
+
+func TestGeminiLoggedOut(t *testing.T) {
+	r := conformance.NewRig(t, func(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
+		env, build := setupGemini(t, r)
+		return append(env, "GEMINI_API_KEY="), build
+	})
+	if _, err := r.Agent.Check(t.Context()); err == nil || !strings.Contains(err.Error(), "not logged in") {
+		t.Errorf("logged out: %v", err)
+	}
+}
+
+func TestUnusableProgram(t *testing.T) {
+	conformance.Unusable(t, "gemini", New)
+	conformance.Unusable(t, "opencode", New)
+}

@@ -1,0 +1,158 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	sdk "github.com/coder/acp-go-sdk"
+	"github.com/tidwall/gjson"
+
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/event"
+)
+
+type session struct {
+	*adapter
+	*stdio.Conn
+	rpc      *sdk.Connection
+	opts     agent.Options
+	host     agent.Host
+	hello    gjson.Result // the reply to initialize
+	id       sdk.SessionId
+	cleanUp  func()
+	requests live.Requests
+	checks   live.Checks
+
+	instructions string // to go before the next prompt, because the protocol has no system prompt that agents take
+
+	configuring sync.Mutex
+	choice      *live.Choice // what was applied last; nil before the first time
+
+	mu       sync.Mutex
+	muted    bool            // between turns, updates are replays and echoes
+	turn     context.Context // of the running prompt, or nil
+	named    bool            // the conversation's id has been given
+	steps    map[string]*step
+	commands []string
+	options  gjson.Result // configOptions
+	models   gjson.Result // the older way to offer models
+	model    string       // the current one of those
+}
+
+func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
+	// Agents trim a prompt and run it if it then starts like a command. A zero-width space is not trimmed.
+	if text := strings.TrimLeft(strings.TrimSpace(p.Text), "\ufeff"); strings.HasPrefix(text, "/") || strings.HasPrefix(text, "$") {
+		p.Text = "\u200b" + p.Text
+	}
+	if s.instructions != "" {
+		p.Text = "<instructions>\n" + s.instructions + "\n</instructions>\n\n" + p.Text
+	}
+	blocks := []sdk.ContentBlock{sdk.TextBlock(p.Text)}
+	for _, image := range p.Images {
+		if !s.can("promptCapabilities.image") {
+			blocks = append(blocks, sdk.TextBlock("\nAn image is attached as the file "+image.Path))
+			continue
+		}
+		data, err := live.Base64(image)
+		if err != nil {
+			return err
+		}
+		blocks = append(blocks, sdk.ImageBlock(data, image.MIME))
+	}
+	err := s.prompt(ctx, blocks, false)
+	if err == nil {
+		s.instructions = ""
+	}
+	return err
+}
+
+func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock, muted bool) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	s.muted, s.turn = muted, ctx
+	s.mu.Unlock()
+	// Ending the call's own context would return at once, while the old turn's updates still come.
+	firm := context.WithoutCancel(ctx)
+	interrupted := make(chan bool, 1)
+	keep := context.AfterFunc(ctx, func() {
+		running := s.commandRunning()
+		_ = s.rpc.SendNotification(firm, sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: s.id})
+		s.requests.Withdraw("") // some agents wait for their answers before they stop
+		interrupted <- running
+	})
+	reply, err := s.call(firm, sdk.AgentMethodSessionPrompt, sdk.PromptRequest{SessionId: s.id, Prompt: blocks})
+	mayRunOn := !keep() && <-interrupted && !s.preset.endsCommands
+	s.finish(ctx)
+	if used := reply.Get("usage"); used.IsObject() {
+		s.host.Emit(event.Usage{
+			Input: used.Get("inputTokens").Int(), Output: used.Get("outputTokens").Int(),
+			CacheRead: used.Get("cachedReadTokens").Int(), CacheWrite: used.Get("cachedWriteTokens").Int(),
+		})
+	}
+	if mayRunOn {
+		s.Close()
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if r, ok := errors.AsType[refusal](err); ok && r.code != authRequired {
+		if r.code >= 400 && r.code < 600 { // the model's HTTP status
+			r.reason = fmt.Sprint(r.code, " ", r.reason)
+		}
+		return live.ModelError(r.label, r.reason, r.signIn)
+	}
+	if err != nil {
+		return err
+	}
+	return s.shortfall(reply.Get("stopReason").Str)
+}
+
+// shortfall explains a turn that ended without an error, but early.
+func (s *session) shortfall(reason string) error {
+	switch sdk.StopReason(reason) {
+	case sdk.StopReasonMaxTokens, sdk.StopReasonMaxTurnRequests:
+		return fmt.Errorf("%s reached its limit for one turn. Send a message to go on.", s.program.Label)
+	case sdk.StopReasonRefusal:
+		return fmt.Errorf("%s's model refused to answer. Try other words.", s.program.Label)
+	case sdk.StopReasonCancelled:
+		return live.CutShort(s.program.Label)
+	}
+	return nil
+}
+
+// finish withdraws what the turn left open, and waits for the checks of its edits.
+func (s *session) finish(ctx context.Context) {
+	s.requests.Withdraw("")
+	s.mu.Lock()
+	s.muted, s.turn = true, nil
+	clear(s.steps)
+	s.mu.Unlock()
+	s.checks.Wait(ctx)
+}
+
+// compactor is a session whose agent may have a command for compaction.
+type compactor struct{ *session }
+
+func (s compactor) Compact(ctx context.Context) error {
+	command := s.preset.compact
+	s.mu.Lock()
+	if i := slices.IndexFunc(s.commands, func(c string) bool { return c == "compact" || c == "compress" }); i >= 0 {
+		command = s.commands[i]
+	}
+	s.mu.Unlock()
+	if command == "" {
+		return fmt.Errorf("%s has no command for compaction.", s.program.Label)
+	}
+	s.host.Emit(event.Compaction{Phase: event.CompactionStarted, Manual: true})
+	err := s.prompt(ctx, []sdk.ContentBlock{sdk.TextBlock("/" + command)}, true) // the summary streams like an answer
+	s.host.Emit(live.Compacted(err))
+	return err
+}
