@@ -9,12 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/google/uuid"
-
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
-	"linco-tray/bridge/channel"
-	"linco-tray/bridge/event"
 )
 
 const instructions = "The person is talking to you from a chat app, probably on a phone, and sees only your replies. " +
@@ -125,6 +121,7 @@ func (c *Chat) start(ctx context.Context, l launch) (*session, error) {
 		Settings: c.settings(), Chat: c.addr.StorageID(), Dir: l.dir, RuntimeDir: c.dir,
 		Conversation: c.Saved().Conversation, Profile: l.profile, Instructions: l.instructions, Trusted: l.trusted,
 	}
+	c.takeOver(opts.Conversation)
 	if c.hub.deps.Tooling != nil {
 		opts.Tools, opts.Edits = c.hub.deps.Tooling.For(c.id, l.dir)
 	}
@@ -141,6 +138,30 @@ func (c *Chat) start(ctx context.Context, l launch) (*session, error) {
 	c.mu.Unlock()
 	c.hub.tasks.Go(s.supervise)
 	return s, nil
+}
+
+// takeOver ends the resting agent of any other chat that is bound to the same conversation. Otherwise the two would
+// go on in separate copies of it.
+func (c *Chat) takeOver(conversation string) {
+	if conversation == "" {
+		return
+	}
+	for _, other := range c.hub.loaded() {
+		if s := other.live(); s != nil && other.addr.Agent == c.addr.Agent && other.Saved().Conversation == conversation && s.retire() {
+			<-s.closed
+		}
+	}
+}
+
+// retire closes the session unless it is at work, and reports whether it did.
+func (s *session) retire() bool {
+	s.chat.mu.Lock()
+	defer s.chat.mu.Unlock()
+	if s.chat.speaker != nil {
+		return false
+	}
+	s.cancel(errStopped)
+	return true
 }
 
 func (s *session) usable() bool {
@@ -203,120 +224,10 @@ func (c *Chat) rest() {
 	if s == nil || !idle {
 		return
 	}
-	retire := func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if c.speaker == nil {
-			s.cancel(errStopped)
-		}
-	}
 	if p := c.via(); p.ctx.Err() != nil {
-		retire()
+		s.retire()
 		return
 	}
 	cfg := c.hub.config.Load()
-	c.hub.pool.rest(c, cfg.AgentIdle, cfg.MaxIdle, retire)
-}
-
-// Emit implements agent.Host.
-func (s *session) Emit(e event.Event) {
-	c := s.chat
-	opens := false
-	switch e := e.(type) {
-	case event.Usage:
-		c.mu.Lock()
-		c.rec.Usage.add(e)
-		c.mu.Unlock()
-		return
-	case event.Idle:
-		c.endUnprompted(e.Err)
-		c.rest()
-		return
-	case event.Conversation:
-		s.remember(e.ID)
-	case event.Text, event.Thinking, event.ToolCall:
-		opens = s.ctx.Err() == nil
-	}
-	if t := c.listener(opens); t != nil {
-		t.Send(e)
-	} else {
-		silence{}.Send(e)
-	}
-}
-
-// remember saves a new conversation id beside the stream, which must not wait for the disk.
-func (s *session) remember(id string) {
-	c := s.chat
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.rec.conversation == id || s.ctx.Err() != nil && c.speaker == nil {
-		return
-	}
-	c.rec.conversation = id
-	if c.session == s {
-		s.saving.Go(func() {
-			if err := c.save(); err != nil {
-				c.hub.deps.Log.Warn("cannot save a chat", "chat", c.id, "error", err)
-			}
-		})
-	}
-}
-
-// Ask implements agent.Host.
-func (s *session) Ask(ctx context.Context, r approval.Request) approval.Answer {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.ctx, cancel)()
-	r.Project = s.launch.dir
-	return s.chat.ask(ctx, s.chat.listener(false), r)
-}
-
-// listener returns the turn that the agent is speaking to. With open, it begins one for work that nobody prompted.
-func (c *Chat) listener(open bool) *Turn {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.speaker == nil && open {
-		c.speaker = c.unprompted()
-		c.speaker.began = time.Now()
-		c.hub.Changed()
-	}
-	return c.speaker
-}
-
-// unprompted begins a reply that nobody asked for. The caller holds the lock.
-func (c *Chat) unprompted() *Turn {
-	address := channel.Turn{Chat: c.addr, ID: uuid.NewString(), Route: c.latest.Route, Unprompted: true}
-	return newTurn(c.port, c, channel.Message{Turn: address}, Job{})
-}
-
-// speakTo sends the agent's output to a turn from now on.
-func (c *Chat) speakTo(t *Turn) {
-	c.mu.Lock()
-	old := c.speaker
-	c.speaker = t
-	c.mu.Unlock()
-	if old != nil && old.address.Unprompted {
-		c.wrapUp(old, nil)
-	}
-}
-
-func (c *Chat) endUnprompted(err error) {
-	c.mu.Lock()
-	t := c.speaker
-	if t == nil || !t.address.Unprompted {
-		c.mu.Unlock()
-		return
-	}
-	c.speaker = nil
-	c.mu.Unlock()
-	c.wrapUp(t, err)
-	c.hub.Changed()
-}
-
-func (c *Chat) wrapUp(t *Turn, err error) {
-	end := t.outcome("", err)
-	t.finish(end)
-	if !t.port.info.Push {
-		c.addNews("Between messages, the agent said:\n\n" + excerpt(end.Text))
-	}
+	c.hub.pool.rest(c, cfg.AgentIdle, cfg.MaxIdle, func() { s.retire() })
 }

@@ -16,8 +16,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/app/testkit/fake"
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/command"
 	"linco-tray/bridge/event"
 )
 
@@ -355,4 +357,31 @@ func TestLaterApprovalLetsTheSameGetThroughOnce(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 	says(t, b, "a", get, event.Failed, "approval")
+}
+
+func TestTwoChatsOnOneConversationTakeTurns(t *testing.T) {
+	b, _ := start(t)
+	for _, key := range []string{"a", "b", "a"} {
+		b.Chat.Say(key, "/bind s1")
+		b.Chat.Say(key, "go on").End()
+		if n := b.Agent.Alive(); n != 1 {
+			t.Errorf("%d agents hold the conversation", n)
+		}
+	}
+}
+
+func TestManualHasEachRowOfTheTable(t *testing.T) {
+	manual, err := os.ReadFile(filepath.Join(need.Root(), "docs", "commands.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range command.New(nil, "").Commands(nil) {
+		row := "| `" + strings.ReplaceAll(c.Usage(), "|", `\|`) + "`"
+		for _, alias := range c.Aliases {
+			row += ", `/" + alias + "`"
+		}
+		if row += " | " + c.About + " |"; !strings.Contains(string(manual), row) {
+			t.Errorf("docs/commands.md lacks:\n%s", row)
+		}
+	}
 }
