@@ -8,7 +8,7 @@ func init() {
 		metrics: []metric{{"memory", "MiB", 20, 3.3}, {"wake-ups in 10 s", "", 5, 0}},
 		run: func(r *run) []float64 {
 			r.start()
-			time.Sleep(3 * time.Second)
+			time.Sleep(8 * time.Second) // past what runs once after a start, such as the look for a panel
 			before := r.wakeUps()
 			time.Sleep(10 * time.Second)
 			return []float64{r.memory(), r.wakeUps() - before}

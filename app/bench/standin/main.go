@@ -17,9 +17,11 @@ import (
 	"linco-tray/app/bench/script"
 )
 
+const version = "2.1.358"
+
 func main() {
 	if !slices.Contains(os.Args, "stream-json") {
-		fmt.Println("2.1.358 (Claude Code)")
+		fmt.Println(version, "(Claude Code)")
 		return
 	}
 	session := uuid.NewString()
@@ -44,7 +46,8 @@ func main() {
 		}
 		switch m.Type {
 		case "control_request":
-			fmt.Printf(`{"type":"control_response","response":{"subtype":"success","request_id":%q,"response":{}}}`+"\n", m.RequestID)
+			fmt.Printf(`{"type":"control_response","response":{"subtype":"success","request_id":%q,"response":{"claude_code_version":%q}}}`+"\n",
+				m.RequestID, version)
 		case "user":
 			answer(os.Stdout, session, string(m.Message))
 		}
