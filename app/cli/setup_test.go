@@ -58,7 +58,7 @@ func TestSlipsChangeNothing(t *testing.T) {
 		"ws-prefix localhost --clear":           "either an address or --clear",
 		"mode yes":                              "not an approval mode",
 		"autostart maybe":                       "not on, off or status",
-		"strat":                                 "start",
+		"statu":                                 "status",
 		"approve A1":                            "not running",
 	} {
 		out := refused(t, a, strings.Fields(line)...)
