@@ -15,6 +15,7 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel/page"
+	"linco-tray/icons"
 )
 
 // maxText bounds a message's text and any JSON request.
@@ -48,6 +49,7 @@ func (st *site) routes() http.Handler {
 		}
 		serveAsset(w, r, content)
 	})
+	mux.HandleFunc("GET /icon.png", func(w http.ResponseWriter, r *http.Request) { serveAsset(w, r, icons.App()) })
 	mux.Handle("POST /pair", JSON(st.pair))
 	mux.HandleFunc("GET /download/{ticket}", st.download)
 	mux.Handle("/api/", st.signedIn(api))
@@ -61,9 +63,9 @@ func (st *site) routes() http.Handler {
 
 // serveAsset names the types itself, because the Windows registry often calls a script plain text.
 func serveAsset(w http.ResponseWriter, r *http.Request, content []byte) {
-	types := map[string]string{".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".html": "text/html"}
-	w.Header().Set("Content-Type", types[path.Ext(r.URL.Path)]+"; charset=utf-8")
-	w.Write(content)
+	types := map[string]string{".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".png": "image/png"}
+	w.Header().Set("Content-Type", types[path.Ext(r.URL.Path)])
+	_, _ = w.Write(content)
 }
 
 // JSON makes a handler for the page's `call` function. The error's text is shown to the person.

@@ -179,7 +179,7 @@ func (st *site) home(w http.ResponseWriter, r *http.Request) {
 	if session == "" {
 		w.WriteHeader(http.StatusUnauthorized)
 	}
-	w.Write(html)
+	_, _ = w.Write(html)
 }
 
 func (st *site) pair(r *http.Request, in struct{ Code string }) (any, error) {

@@ -3,9 +3,11 @@ package web
 import (
 	"encoding/json"
 	"io"
+	"mime"
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -17,6 +19,8 @@ import (
 
 	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/event"
 )
 
 type headers map[string]string
@@ -179,6 +183,34 @@ func TestServesOnLoopbackAndOnAFreePort(t *testing.T) {
 	must(t, second.server.Start("0.0.0.0", first.port()))
 	if address := second.server.Address(); !strings.HasPrefix(address, "http://127.0.0.1:") || address == first.server.Address() {
 		t.Errorf("address = %s", address)
+	}
+}
+
+func TestADownloadWorksOnceAndCannotRunOnOurOrigin(t *testing.T) {
+	r := newRig(t, nil)
+	chat, err := r.server.chats.Create("demo")
+	must(t, err)
+	const html = "<script>alert(1)</script>"
+	path := filepath.Join(t.TempDir(), "file")
+	must(t, os.WriteFile(path, []byte(html), 0o600))
+	content, err := os.Open(path)
+	must(t, err)
+	file := event.File{Reference: event.Reference{Name: "a\"\r\n.html"}, MIME: "text/html", Size: int64(len(html)), Content: content}
+	r.server.chats.Open(channel.Turn{Chat: chat.Address(), ID: "get"}).Send(file)
+	id := r.server.chats.Changes(chat.Key, 0).Turns[0].Parts[0].ID
+
+	if status, _, _ := r.send("GET", "/download/"+id, ""); status != http.StatusGone {
+		t.Errorf("without a ticket: status %d", status)
+	}
+	_, _, offer := r.send("POST", "/api/files/"+id, "{}", r.signIn())
+	address := strings.Trim(offer, "\"\n")
+	_, h, body := r.send("GET", address, "")
+	disposition, params, _ := mime.ParseMediaType(h.Get("Content-Disposition"))
+	if body != html || disposition != "attachment" || params["filename"] != file.Name || h.Get("Content-Type") != "application/octet-stream" {
+		t.Errorf("body %q, headers %v", body, h)
+	}
+	if status, _, _ := r.send("GET", address, ""); status != http.StatusGone {
+		t.Errorf("a second time: status %d", status)
 	}
 }
 

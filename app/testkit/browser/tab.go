@@ -18,6 +18,8 @@ import (
 // Tab is one tab. Its methods wait for what they need, and fail the test if it does not come.
 // Elements are named by a CSS selector and a part of their text, which may be empty.
 type Tab struct {
+	Browser *Browser
+
 	t   testing.TB
 	rod *rod.Page
 }
@@ -49,7 +51,7 @@ func (b *Browser) Open(url string) *Tab {
 			b.t.Errorf("in the page: %s", fault)
 		}
 	})
-	tab := &Tab{b.t, page}
+	tab := &Tab{b, b.t, page}
 	tab.Look(1100, 720, "light")
 	tab.Go(url)
 	return tab

@@ -103,7 +103,7 @@ function option({ value, label, description }, input) {
 
 /** @param {Offer[]} paths */
 function folders(paths) {
-  const legend = el("legend", {}, "A trusted folder may run its own hooks, MCP servers and language servers.");
+  const legend = el("legend", {}, "Folders to trust");
   return el("fieldset", {}, legend, paths.map((path) => option(path, { type: "checkbox", checked: true })));
 }
 

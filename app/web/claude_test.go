@@ -1,0 +1,103 @@
+//go:build unix
+
+package web_test
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"linco-tray/app/testkit/browser"
+	"linco-tray/app/testkit/harness"
+	"linco-tray/app/testkit/model"
+	"linco-tray/app/testkit/need"
+)
+
+// open starts the real program with its page, and follows the link that it prints.
+func open(t *testing.T, app *harness.App) (tab *browser.Tab, token string) {
+	app.Start("--headless", "--local-im")
+	var link []string
+	need.Until(t, "the link is printed", func() bool {
+		link = regexp.MustCompile(`http://127\.0\.0\.1:\d+/\?token=(\w+)`).FindStringSubmatch(app.Console())
+		return link != nil
+	})
+	return browser.Start(t).Open(link[0]), link[1]
+}
+
+func TestClaudeCodeThroughThePage(t *testing.T) {
+	app := harness.New(t)
+	llm := app.WithClaude()
+	tab, token := open(t, app)
+	tab.Click("#agents label", "Claude Code")
+	exists := func(name string) bool {
+		found, _ := filepath.Glob(filepath.Join(app.Home, "claude", "sessions", "*", "workspace", name))
+		return len(found) > 0
+	}
+
+	tab.Say(llm.Script(model.Shell("touch approved"), model.Say("It is ", "**there**.")))
+	tab.See(".card .command", "touch approved")
+	if exists("approved") {
+		t.Error("the command ran before the answer")
+	}
+	tab.Click(".card .primary", "Approve")
+	tab.See("[data-state=completed] strong", "there")
+
+	const hostile = `<img src=x onerror="window.ran=1">`
+	tab.Say(llm.Script(model.Shell("touch denied"), model.Say(hostile)))
+	tab.See(".card .command", "touch denied")
+	tab.Click(".card .deny", "Deny")
+	tab.See("[data-state=completed] .markdown", hostile)
+	if !exists("approved") || exists("denied") {
+		t.Errorf("approved exists: %v, denied exists: %v", exists("approved"), exists("denied"))
+	}
+
+	tab.Choose("#picker", app.Write("upload.txt", "there and back\r\n"))
+	marker := llm.Script(model.Say("Received."))
+	tab.Say(marker)
+	tab.See("[data-state=completed]", "Received.")
+	saved, _ := filepath.Glob(filepath.Join(app.Home, "claude", "sessions", "*", "attachments", "*upload.txt"))
+	if len(saved) != 1 || !strings.Contains(llm.Requests(marker)[0].Body, saved[0]) {
+		t.Fatalf("the model was not told of the upload, saved as %v", saved)
+	}
+	tab.Say(llm.Script(model.Say("Here: [your file](" + saved[0] + ")")))
+	tab.Click(".markdown .link", "your file")
+	if got := tab.Browser.Downloaded(filepath.Base(saved[0])); string(got) != "there and back\r\n" {
+		t.Errorf("downloaded %q", got)
+	}
+
+	tab.Say("/reasoning")
+	tab.Click(".choices button:first-child", "")
+	tab.See("[data-state=completed] .prompt", "/reasoning ")
+	if strings.Contains(app.Log(), token) {
+		t.Error("the log holds the token")
+	}
+}
+
+func TestThePageTellsOfAFrozenAndAKilledApp(t *testing.T) {
+	need.Slow(t)
+	app := harness.New(t)
+	tab, _ := open(t, app)
+	tab.Click("#agents label", "Demo")
+	tab.Say("a note")
+	tab.See(".card", "note-1.md")
+
+	process, _ := os.FindProcess(app.PID())
+	if err := process.Signal(syscall.SIGSTOP); err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = process.Kill() }() // if the test fails while it is frozen
+	tab.See("#offline", "not answering")
+	tab.See(".card [aria-disabled=true]", "Approve")
+
+	app.Kill()
+	tab.See("#offline", "Not connected")
+	app.Start("--headless", "--local-im")
+	tab.Gone("#offline", "")
+	tab.Gone(".card", "")
+	tab.See("[data-state=error]", "a note")
+	tab.See("[data-state=error]", "stopped before it had finished")
+	app.Stop()
+}
