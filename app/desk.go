@@ -4,6 +4,7 @@ import (
 	"os"
 	"sync/atomic"
 
+	"linco-tray/app/config"
 	"linco-tray/app/proc"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/status"
@@ -76,7 +77,7 @@ func (d *desk) SetAutostart(on bool) error {
 	if err != nil {
 		return err
 	}
-	return autostart.Enable(exe)
+	return autostart.Enable(exe, config.HomeArgs(d.app.config.Load().Home)...)
 }
 
 func (d *desk) Changes() <-chan struct{}                  { return d.changes }

@@ -13,7 +13,8 @@ import (
 const (
 	usualHome = ".linco"
 	// controlVerbs are our commands that change something, for where we cannot tell a call from a mention.
-	controlVerbs = "approve deny trust mode init hooks update start stop restart reload autostart remove-account delete-account"
+	controlVerbs = "approve deny answer trust mode page init ws-prefix telegram hooks update start stop reload autostart " +
+		"remove-account delete-account keep-awake pi --home"
 )
 
 // ControlsUs reports whether a command could answer a request or change our settings: by calling this program,
@@ -128,7 +129,7 @@ func (u *us) call(program string, args []string) {
 	u.found = u.found || u.isProgram(program) && !harmless(args)
 	for i, arg := range args {
 		// Another program may run it, or give it a new name.
-		runs := i+1 < len(args) && oneOf(args[i+1], controlVerbs)
+		runs := i+1 < len(args) && (oneOf(args[i+1], controlVerbs) || strings.HasPrefix(args[i+1], "--home="))
 		u.found = u.found || (runs || oneOf(name, "cp ln mv install pkill killall taskkill")) && u.isProgram(arg)
 	}
 	if oneOf(name, "cp ln") && u.named && slices.Contains(args, unknown) {
