@@ -6,7 +6,10 @@ import (
 )
 
 const (
-	flushEvery = 100 * time.Millisecond
+	// Text is flushed ten times a second. When many chats stream at once they share 200 frames a second, but get two each.
+	flushEvery   = 100 * time.Millisecond
+	flushPerChat = 5 * time.Millisecond
+	slowestFlush = 500 * time.Millisecond
 	// A snapshot repeats all the text so far, which mends what the platform's Markdown repair does to deltas.
 	// A stream may spend freeSnapshots bytes on them, and snapshotShare more for each byte of its text.
 	freeSnapshots = 16 << 10
@@ -60,10 +63,11 @@ func (s *stream) later() {
 	if a.dirty = append(a.dirty, s); len(a.dirty) > 1 {
 		return
 	}
+	wait := min(max(flushEvery, time.Duration(len(a.open))*flushPerChat), slowestFlush)
 	if a.flush == nil {
-		a.flush = time.AfterFunc(flushEvery, a.flushStreams)
+		a.flush = time.AfterFunc(wait, a.flushStreams)
 	} else {
-		a.flush.Reset(flushEvery)
+		a.flush.Reset(wait)
 	}
 }
 
