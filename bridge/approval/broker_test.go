@@ -154,3 +154,10 @@ func FuzzParseChoices(f *testing.F) {
 		}
 	})
 }
+
+func TestVisible(t *testing.T) {
+	got := Visible("a\u202eb\x1b\u200b\U000e0041\xff\n\t世 👩\u200d💻")
+	if want := "a<U+202E>b<U+001B><U+200B><U+E0041>\uFFFD\n\t世 👩\u200d💻"; got != want {
+		t.Errorf("got %q", got)
+	}
+}
