@@ -35,21 +35,29 @@ func (s suite) twoTurns(t *testing.T) {
 	c := s.Open(t, opts)
 
 	gate := model.NewGate()
-	marker := s.Model.Script(model.Together(model.Think("pond", "ering"), model.Say("Héllo, ", "世界. ", "A numbat 🙂 is here.\n\n"), model.Hold(gate)))
+	first, second := model.Think("pond", "ering"), model.Step{}
+	if s.ThinkingHoldsText {
+		first, second = second, first
+	}
+	wantThinking := func(step model.Step) {
+		var thinking string
+		for _, e := range Emitted[event.Thinking](c.Host) {
+			thinking += e.Delta
+		}
+		if !s.NoThinking && strings.TrimSpace(thinking) != strings.Join(step.Thinking, "") {
+			t.Errorf("thinking = %q", thinking)
+		}
+	}
+	marker := s.Model.Script(model.Together(first, model.Say("Héllo, ", "世界. ", "A numbat 🙂 is here.\n\n"), model.Hold(gate)))
 	wait := c.Begin(t.Context(), agent.Prompt{Text: marker})
 	need.Until(t, "text arrives while the model is still answering", func() bool { return c.Text() != "" })
 	gate.Release()
 	must(t, wait())
 	wantText(t, c, "Héllo, 世界. A numbat 🙂 is here.")
-	var thinking string
-	for _, e := range Emitted[event.Thinking](c.Host) {
-		thinking += e.Delta
-	}
-	if !s.NoThinking && strings.TrimSpace(thinking) != "pondering" {
-		t.Errorf("thinking = %q", thinking)
-	}
+	wantThinking(first)
 
-	request := c.Play(model.Say("Second."))
+	request := c.Play(model.Together(second, model.Say("Second.")))
+	wantThinking(second)
 	wantText(t, c, "Second.")
 	wantSent(t, request, "numbat")
 	if !s.NoInstructions {

@@ -23,14 +23,15 @@ type Subject struct {
 	// Adjust, if set, changes each chat's options, for example to name the scripted model.
 	Adjust func(*agent.Options)
 
-	Gateway        bool // a server of the adapter's outlives the sessions
-	NoThinking     bool
-	NoUsage        bool
-	NoInstructions bool // Options.Instructions do not reach the model
-	NoEditWatch    bool // what Options.Edits returns does not reach the model
-	EditsUnasked   bool // manual mode does not cover file edits
-	NoDiff         bool // it asks about an edit without showing it
-	DenialEndsTurn bool // the model does not go on after a refusal
+	Gateway           bool // a server of the adapter's outlives the sessions
+	NoThinking        bool
+	NoUsage           bool
+	NoInstructions    bool // Options.Instructions do not reach the model
+	NoEditWatch       bool // what Options.Edits returns does not reach the model
+	EditsUnasked      bool // manual mode does not cover file edits
+	NoDiff            bool // it asks about an edit without showing it
+	DenialEndsTurn    bool // the model does not go on after a refusal
+	ThinkingHoldsText bool // text that follows thinking comes whole, not as it is written
 }
 
 type suite struct {
