@@ -10,10 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"linco-tray/app/testkit/need"
-	"linco-tray/lsp"
 )
 
 const dependents = 100
@@ -164,7 +162,7 @@ func (l language) world(t *testing.T) *world {
 	if l.slow {
 		need.Slow(t)
 	}
-	s := setup{Options: lsp.Options{PostEditDeadline: time.Minute}}
+	s := setup{Options: patient}
 	if l.id == "rust-analyzer" { // Debian's, with the compiler that it was built for
 		s.env = []string{"PATH=/usr/bin:/bin"}
 	}

@@ -57,11 +57,12 @@ func navigation(l language, w *world) {
 	line := len(lines) - 1 // the call is on the last one
 	at := object{"filePath": l.main, "line": line, "symbol": l.symbol()}
 	before := w.call("lsp_definition", at).Definitions
-	if len(before) != 1 || before[0].Path != l.lib || !strings.Contains(before[0].Text, l.symbol()) {
+	// In a template, Vue's own type for the component counts as a second.
+	if len(before) == 0 || len(before) > 1 && l.id != "vue" || before[0].Path != l.lib || !strings.Contains(before[0].Text, l.symbol()) {
 		w.Fatalf("definitions: %+v", before)
 	}
 	w.write(l.lib, "\n\n"+l.files[l.lib])
-	if after := w.call("lsp_definition", at).Definitions; len(after) != 1 || after[0].Line != before[0].Line+2 {
+	if after := w.call("lsp_definition", at).Definitions; len(after) != len(before) || after[0].Line != before[0].Line+2 {
 		w.Errorf("after moving down two lines from %d, the definition is %+v", before[0].Line, after)
 	}
 	w.write(l.lib, l.files[l.lib])
@@ -126,13 +127,7 @@ func newFiles(l language, w *world) {
 
 func postEdit(l language, w *world) {
 	edits := w.Edits()
-	edit := func(name, content string) string {
-		edits.Before(w.Context(), w.dir, []string{name})
-		w.write(name, content)
-		report := edits.After(w.Context(), w.dir, []string{w.path(name)})
-		w.wantPublic(report)
-		return report
-	}
+	edit := func(name, content string) string { return w.edit(edits, name, content) }
 	if report := edit(l.main, l.files[l.main]+"\n"); report != "" {
 		w.Errorf("a harmless edit gave: %s", report)
 	}

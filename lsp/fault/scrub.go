@@ -31,7 +31,7 @@ type Scrubber struct{ known *strings.Replacer }
 
 // NewScrubber returns a Scrubber that makes paths in the workspace relative, and hides the secrets.
 func NewScrubber(workspace string, secrets []string) Scrubber {
-	pairs := []string{workspace + string(filepath.Separator), "", filepath.ToSlash(workspace) + "/", ""}
+	pairs := []string{"file://" + filepath.ToSlash(workspace) + "/", "", workspace + string(filepath.Separator), "", filepath.ToSlash(workspace) + "/", ""}
 	secrets = slices.SortedFunc(slices.Values(secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	for _, secret := range secrets {
 		if len(secret) >= shortestSecret {

@@ -66,7 +66,7 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 	defer cancel()
 	names := changedNames(before)
 	others := dependents(search, s, before, names)
-	found.partial = search.Err() != nil
+	found.partial = search.Err() != nil || slices.ContainsFunc(broken, func(p []problem) bool { return len(p) >= server.MaxFindings })
 	for _, path := range others {
 		if _, edited := old[path]; edited {
 			continue
@@ -94,7 +94,7 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 				if err != nil {
 					return err
 				}
-				now = without(now, then)
+				now = without(now, slices.DeleteFunc(then, func(p problem) bool { return importsDeleted(p, before) }))
 			}
 			found.errors = append(found.errors, now...)
 		}
@@ -106,6 +106,17 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 		err = compare()
 	}
 	return found, err
+}
+
+// importsDeleted reports whether an error's line names a file that the edit deleted. Servers look for
+// imports on disk, so showing them its old content does not bring it back.
+func importsDeleted(p problem, before map[string]string) bool {
+	for path, content := range before {
+		if content != "" && !disk.Exists(path) && protocol.FindWord(p.source, stem(path)) >= 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // without pairs each old error with a present one, on the same line of source if it can, and returns the rest.

@@ -5,8 +5,10 @@ import (
 	"context"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
@@ -15,6 +17,9 @@ import (
 )
 
 const maxDependents = 1000
+
+// importsFolder matches an import of a surrounding folder that does not name it.
+var importsFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`['"]\.[./]*['"]|from \.+ |super::`) })
 
 // dependents returns the files that may import the edited ones, those that use the changed names first.
 // No server-neutral request tells, so it goes by the names under which a file is imported.
@@ -72,6 +77,13 @@ func importers(ctx context.Context, s *server.Server, path string) (paths []stri
 	}
 	if standsForFolder(path) {
 		words = append(words, filepath.Base(dir))
+		for _, keyword := range []string{"from", "require", "super"} {
+			below, _ := s.Mentions(ctx, keyword, func(other string) bool { return !disk.Within(dir, other) })
+			paths = append(paths, slices.DeleteFunc(below, func(other string) bool {
+				text, _ := disk.Read(other)
+				return !importsFolder().MatchString(text)
+			})...)
+		}
 	}
 	for _, word := range slices.Compact(words) {
 		found, _ := s.Mentions(ctx, word, nil)

@@ -175,7 +175,11 @@ func (t *Tracker) Summary(ctx context.Context) string {
 	if names = slices.Compact(names); len(names) > 3 {
 		names = append(names[:3], "other files")
 	}
-	return fmt.Sprintf("This turn's edits leave %s, in %s.", found.count(), strings.Join(names, ", "))
+	verb := "remain"
+	if len(found.errors) == 1 {
+		verb = "remains"
+	}
+	return fmt.Sprintf("%s %s after this turn's edits, in %s.", strings.Replace(found.count(), "at", "At", 1), verb, strings.Join(names, ", "))
 }
 
 type outcome struct {

@@ -10,6 +10,7 @@ import (
 
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
+	"linco-tray/lsp/protocol"
 )
 
 const (
@@ -28,8 +29,14 @@ type clangd struct {
 	restart  bool
 }
 
-func (*clangd) launch(Spec) launch {
-	return launch{args: []string{"--log=error", "--rename-file-limit=0", "--limit-references=0", "--limit-results=0", "--use-dirty-headers"}}
+func (*clangd) launch(s *Server) launch {
+	l := launch{args: []string{"--log=error", "--rename-file-limit=0", "--limit-references=0", "--limit-results=0", "--use-dirty-headers"}}
+	// Without a build's flags a header is taken for C++, whose functions are then not those that C files call.
+	units := slices.DeleteFunc(s.sources(), func(path string) bool { return !isUnit(path) })
+	if len(units) > 0 && !slices.ContainsFunc(units, func(path string) bool { return filepath.Ext(path) != ".c" }) {
+		l.options = protocol.Object{"fallbackFlags": []string{"-xc"}}
+	}
+	return l
 }
 
 func configuresClangd(path string) bool {

@@ -12,14 +12,15 @@ import (
 	"linco-tray/lsp/protocol"
 )
 
-const (
-	maxFindings = 1000 // kept for one file
-	maxStrays   = 2000 // files opened so that one request can see them
-)
+// MaxFindings is how many findings are kept for one file.
+const MaxFindings = 1000
+
+// maxStrays is how many files are opened so that one request can see them.
+const maxStrays = 2000
 
 // A dialect is what sets one server apart in getting a final answer from it.
 type dialect interface {
-	launch(Spec) launch
+	launch(*Server) launch
 	// concerns reports whether a file that the server cannot open bears on its answers all the same.
 	concerns(path string) bool
 	// note records changes before the server is told of them, and catchUp does whatever more they call for.
@@ -73,7 +74,7 @@ func newReport(findings []protocol.Diagnostic) *Report {
 	slices.SortStableFunc(findings, func(a, b protocol.Diagnostic) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), a.Range.Start.Compare(b.Range.Start))
 	})
-	r.Findings = slices.Clone(findings[:min(len(findings), maxFindings)])
+	r.Findings = slices.Clone(findings[:min(len(findings), MaxFindings)])
 	return &r
 }
 

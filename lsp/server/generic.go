@@ -12,13 +12,13 @@ import (
 // generic is the dialect of a server that gets no special treatment. The others embed it for its defaults.
 type generic struct{}
 
-func (generic) launch(spec Spec) launch {
+func (generic) launch(s *Server) launch {
 	off := protocol.Object{"enable": false}
-	switch spec.Route.ID {
+	switch s.Route.ID {
 	case "yaml-language-server": // it would download lists of schemas, and change its mind when they arrive
 		return launch{options: protocol.Object{"yaml": protocol.Object{"validate": true, "schemaStore": off, "kubernetesCRDStore": off}}}
 	case "json":
-		if spec.Offline {
+		if s.Offline {
 			return launch{options: protocol.Object{"handledSchemaProtocols": []string{"file"}}}
 		}
 	case "eslint":

@@ -13,9 +13,9 @@ import (
 // gopls answers each request from the state that the notifications before it left, and loads what that needs.
 type gopls struct{ generic }
 
-func (gopls) launch(spec Spec) launch {
+func (gopls) launch(s *Server) launch {
 	l := launch{env: []string{host.NoGoTelemetry}, options: protocol.Object{"pullDiagnostics": true, "diagnosticsTrigger": "Save"}}
-	if spec.Offline {
+	if s.Offline {
 		l.env = append(l.env, "GOPROXY=off", "GOTOOLCHAIN=local")
 	}
 	return l

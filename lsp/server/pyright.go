@@ -17,18 +17,18 @@ type pyright struct {
 	restart bool
 }
 
-func (*pyright) launch(spec Spec) launch {
+func (*pyright) launch(s *Server) launch {
 	// A project's environment is read as a folder of packages. Its interpreter is never run.
 	extra := []string{}
 	for _, pattern := range []string{".venv/lib/python*/site-packages", "venv/lib/python*/site-packages", ".venv/Lib/site-packages", "venv/Lib/site-packages"} {
-		found, _ := fs.Glob(os.DirFS(spec.Root), pattern)
+		found, _ := fs.Glob(os.DirFS(s.Root), pattern)
 		for _, dir := range found {
-			extra = append(extra, filepath.Join(spec.Root, dir))
+			extra = append(extra, filepath.Join(s.Root, dir))
 		}
 	}
 	python := protocol.Object{"analysis": protocol.Object{"autoSearchPaths": true, "extraPaths": extra}}
-	if spec.Python != "" {
-		python["pythonPath"] = spec.Python
+	if s.Python != "" {
+		python["pythonPath"] = s.Python
 	}
 	return launch{options: protocol.Object{"python": python}}
 }

@@ -21,10 +21,10 @@ type rust struct {
 	restart bool
 }
 
-func (*rust) launch(spec Spec) launch {
+func (*rust) launch(s *Server) launch {
 	// A folder of its own keeps the check from waiting for the lock of a build.
 	l := launch{options: protocol.Object{"cargo": protocol.Object{"targetDir": true}}}
-	if spec.Offline {
+	if s.Offline {
 		l.env = []string{"CARGO_NET_OFFLINE=true"}
 	}
 	return l

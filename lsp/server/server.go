@@ -68,7 +68,7 @@ func Start(ctx context.Context, runner host.Runner, spec Spec, feed *disk.Feed) 
 	s := &Server{Spec: spec, dialect: newDialect(spec.Route.Dialect), feed: feed, docs: map[string]*Doc{}, closed: map[string]bool{}}
 	s.news.reset()
 	feed.Drain() // from here on, whatever the server does not read itself is reported to it
-	launch := s.dialect.launch(spec)
+	launch := s.dialect.launch(s)
 	s.options = launch.options
 	var own protocol.Object
 	if json.Unmarshal(spec.Route.Initialization, &own) == nil {

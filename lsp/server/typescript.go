@@ -45,16 +45,16 @@ func (s *Server) IsTypeScript() bool {
 	return s.Route.Dialect != catalog.Unknown && s.Route.Reads(".ts")
 }
 
-func (*typescript) launch(spec Spec) launch {
+func (*typescript) launch(s *Server) launch {
 	// The second, syntax-only process would give partial answers while the project loads.
 	tsserver := protocol.Object{"useSyntaxServer": "never"}
 	// Left to itself, the server would run the project's own copy of TypeScript.
-	if path, found := beside(spec.Program, "typescript/lib/tsserver.js"); found {
+	if path, found := beside(s.Program, "typescript/lib/tsserver.js"); found {
 		tsserver["path"] = path
 	}
 	options := protocol.Object{"disableAutomaticTypingAcquisition": true, "tsserver": tsserver}
-	if spec.Route.Dialect == catalog.Vue {
-		location, _ := beside(spec.Program, "@vue/language-server")
+	if s.Route.Dialect == catalog.Vue {
+		location, _ := beside(s.Program, "@vue/language-server")
 		options["plugins"] = []protocol.Object{{"name": "@vue/typescript-plugin", "location": location, "languages": []string{"vue"}}}
 	}
 	return launch{options: options, noPushes: true}

@@ -173,19 +173,24 @@ func (c *call) declaration(ctx context.Context, at spot) (spot, error) {
 		return at, nil
 	}
 	var found locations
-	if err := at.Call(ctx, "textDocument/definition", at.doc.At(at.at), &found); err != nil || len(found) == 0 {
+	if err := at.Call(ctx, "textDocument/definition", at.doc.At(at.at), &found); err != nil {
 		return at, err
 	}
-	path, _ := protocol.Path(found[0].URI)
-	if path == at.doc.Path || !disk.Within(c.Workspace, disk.Real(path)) || !at.Route.Reads(path) {
-		return at, nil
-	}
-	doc, err := at.Open(ctx, path)
-	if err != nil {
-		return at, err
-	}
-	if origin := (spot{at.Server, doc, found[0].Range.Start, at.word}); origin.textOf(found[0].Range) == at.word {
-		return origin, origin.loadAll(ctx)
+	for _, l := range found {
+		path, _ := protocol.Path(l.URI)
+		if path == at.doc.Path {
+			break
+		}
+		if !disk.Within(c.Workspace, disk.Real(path)) || !at.Route.Reads(path) {
+			continue
+		}
+		doc, err := at.Open(ctx, path)
+		if err != nil {
+			return at, err
+		}
+		if origin := (spot{at.Server, doc, l.Range.Start, at.word}); origin.textOf(l.Range) == at.word {
+			return origin, origin.loadAll(ctx)
+		}
 	}
 	return at, nil
 }

@@ -36,7 +36,7 @@ var all = sync.OnceValue(func() []Tool {
 	file := text("filePath", maxPath, "Path relative to the workspace.")
 	line := number("line", 1, 1<<24, "Line, from 1.")
 	limit := number("limit", 1, 100, "Most results to return.")
-	kind := text("kind", 128, "Kind of action, or its prefix: quickfix, source.organizeImports, source.fixAll.")
+	kind := text("kind", 128, "Kind of action, or its prefix: quickfix, source.organizeImports, source.removeUnusedImports, source.fixAll.")
 	at := func(more ...param) []param {
 		return append([]param{
 			file.must(), line, number("character", 0, 1<<24, "Column, from 0, in UTF-16 units. Giving symbol is easier."),
