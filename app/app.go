@@ -122,6 +122,7 @@ func Run(ctx context.Context, opts Options) error {
 	if err := a.greet(cfg, opts); err != nil {
 		return err
 	}
+	a.addKeepAwake()
 	control.HandleApp(a.control, controlled{a})
 	a.control.Serve()
 	a.log.Info("started", "version", version.Version, "accounts", len(cfg.Accounts), "tray", a.hasTray)

@@ -15,14 +15,16 @@ import (
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
+	"linco-tray/tray"
 )
 
 // settings are the choices made in the menu. They have a file of their own, so that a click never rewrites credentials
 // and works while config.json is broken. The zero value is the safe default.
 type settings struct {
 	chat.Policy
-	TrustOffered bool `json:"trustOffered"`
-	TurnNotices  bool `json:"notifyWhenTurnFinishes"`
+	TrustOffered bool       `json:"trustOffered"`
+	TurnNotices  bool       `json:"notifyWhenTurnFinishes"`
+	KeepAwake    tray.Awake `json:"keepAwake,omitempty"`
 }
 
 type settingsFile struct {

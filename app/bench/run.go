@@ -71,7 +71,7 @@ func (r *run) write(path string, data []byte) {
 
 // env is all the environment that a subject gets, so that no setting of this computer can send it elsewhere.
 func (r *run) env() []string {
-	env := []string{"HOME=" + r.home, "LINCO_HOME=" + filepath.Join(r.home, ".linco"), "PATH=" + r.shared + ":/usr/bin:/bin"}
+	env := []string{"HOME=" + r.home, "LINCO_HOME=" + filepath.Join(r.home, ".linco"), "PATH=" + r.shared + ":/usr/bin:/bin", "DBUS_SYSTEM_BUS_ADDRESS=unix:path=no-system-bus"}
 	if r.subject.desktop != nil {
 		env = append(env, r.subject.desktop.Env()...)
 	}

@@ -77,7 +77,7 @@ func root() *cobra.Command {
 			cmd.AddCommand(c)
 		}
 	}
-	group("Set up", initCommand(), removeAccountCommand(), wsPrefixCommand(), autostartCommand(), doctorCommand())
+	group("Set up", initCommand(), removeAccountCommand(), wsPrefixCommand(), autostartCommand(), keepAwakeCommand(), notifyCommand(), doctorCommand())
 	group("Run", startCommand(), stopCommand(), statusCommand(), reloadCommand(), pageCommand())
 	group("Approve", approvalsCommand(), approveCommand(), denyCommand(), answerCommand(), modeCommand(), trustCommand())
 	cmd.AddCommand(versionCommand())

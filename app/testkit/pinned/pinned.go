@@ -81,6 +81,7 @@ func Env(home string, path ...string) []string {
 	tmp := filepath.Join(home, "tmp")
 	_ = os.MkdirAll(tmp, 0o700) // the program under test reports it if this fails
 	env := []string{"HOME=" + home, "TMPDIR=" + tmp, "LANG=C.UTF-8"}
+	env = append(env, "DBUS_SYSTEM_BUS_ADDRESS=unix:path=no-system-bus") // a socket that is not there
 	system := []string{"/usr/bin", "/bin"}
 	if runtime.GOOS == "windows" {
 		root := os.Getenv("SystemRoot")

@@ -1,0 +1,100 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"linco-tray/app/awake"
+	"linco-tray/app/control"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/status"
+	"linco-tray/tray"
+)
+
+// addKeepAwake follows the hub with two locks, so that the end of a turn leaves no gap in the other.
+func (a *App) addKeepAwake() {
+	working := &awake.Lock{Why: "An agent is working", Log: a.log.Logger}
+	connected := &awake.Lock{Why: "Waiting for chat messages", MainsOnly: true, Log: a.log.Logger}
+	a.menu = append(a.menu, func(s *tray.State) {
+		s.KeepAwake = &tray.KeepAwake{When: a.settings.get().keepAwake(), Set: a.setKeepAwake}
+	})
+	control.Handle(a.control, SwitchesCall, func(_ context.Context, change Switches) (Switches, error) {
+		defer a.hub.Changed()
+		now, err := a.settings.flip(change)
+		now.Problem = cmp.Or(working.Problem(), connected.Problem())
+		return now, err
+	})
+	changes := a.hub.Watch(a.ctx)
+	a.tasks.Go(func() {
+		defer working.Close()
+		defer connected.Close()
+		for {
+			select {
+			case <-a.ctx.Done():
+				return
+			case <-changes:
+			}
+			when, now := a.settings.get().keepAwake(), a.hub.Snapshot()
+			connected.Set(when == tray.AwakeConnected && reachable(now))
+			working.Set(when != tray.AwakeNever && busy(now))
+		}
+	})
+}
+
+func (a *App) setKeepAwake(when tray.Awake) error {
+	defer a.hub.Changed()
+	_, err := a.settings.flip(Switches{KeepAwake: when})
+	return err
+}
+
+// busy counts a terminal's request too, but not a question of trust, which may stay open for days.
+func busy(s status.Snapshot) bool {
+	return slices.ContainsFunc(s.Chats, func(c status.Chat) bool { return c.State != status.Idle }) ||
+		slices.ContainsFunc(s.Requests, func(r approval.Request) bool { return !r.Expires.IsZero() })
+}
+
+// reachable counts a link that is trying again: a computer that slept during a hiccup would never reconnect.
+func reachable(s status.Snapshot) bool {
+	return slices.ContainsFunc(s.Links, func(l status.Link) bool { return !l.Local && l.State != channel.Rejected })
+}
+
+func (s settings) keepAwake() tray.Awake {
+	if s.KeepAwake == tray.AwakeConnected || s.KeepAwake == tray.AwakeNever {
+		return s.KeepAwake
+	}
+	return tray.AwakeWorking
+}
+
+// SwitchesCall is the control call that is FlipSwitches for a running app.
+const SwitchesCall = "switches"
+
+// Switches are the menu's choices that the command line makes too. In a change, what is empty stays as it is.
+type Switches struct {
+	KeepAwake   tray.Awake `json:"keepAwake,omitempty"`
+	TurnNotices *bool      `json:"turnNotices,omitempty"`
+	// Problem says why the running app could not keep the computer awake.
+	Problem string `json:"problem,omitempty"`
+}
+
+// FlipSwitches makes a change while the app is not running, and returns all the choices.
+func FlipSwitches(home string, change Switches) (Switches, error) {
+	return openSettings(home, slog.New(slog.DiscardHandler)).flip(change)
+}
+
+func (f *settingsFile) flip(change Switches) (now Switches, err error) {
+	if !slices.Contains([]tray.Awake{"", tray.AwakeWorking, tray.AwakeConnected, tray.AwakeNever}, change.KeepAwake) {
+		return now, fmt.Errorf("%.20q is not a choice. Use working, connected or never.", change.KeepAwake)
+	}
+	if change != (Switches{}) {
+		err = f.change(func(s *settings) {
+			s.KeepAwake = cmp.Or(change.KeepAwake, s.KeepAwake)
+			s.TurnNotices = *cmp.Or(change.TurnNotices, &s.TurnNotices)
+		})
+	}
+	s := f.get()
+	return Switches{KeepAwake: s.keepAwake(), TurnNotices: &s.TurnNotices}, err
+}

@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"linco-tray/app"
+	"linco-tray/app/control"
+	"linco-tray/tray"
+)
+
+func (c call) flip(change app.Switches) (now app.Switches, err error) {
+	err = c.either(func() (err error) {
+		now, err = control.Call[app.Switches](c.ctx, c.home, app.SwitchesCall, change)
+		return err
+	}, func() (err error) {
+		now, err = app.FlipSwitches(c.home, change)
+		return err
+	})
+	return now, err
+}
+
+func keepAwakeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "keep-awake [working|connected|never]", Short: "Say when this computer is kept from sleeping, or choose", Args: arguments(0, 1),
+		ValidArgs: []cobra.Completion{string(tray.AwakeWorking), string(tray.AwakeConnected), string(tray.AwakeNever)},
+		RunE: timed(func(c call) error {
+			now, err := c.flip(app.Switches{KeepAwake: tray.Awake(strings.ToLower(strings.Join(c.args, "")))})
+			if err != nil {
+				return err
+			}
+			c.say("Keep awake: %s.", map[tray.Awake]string{
+				tray.AwakeWorking:   "while a turn runs",
+				tray.AwakeConnected: "while a turn runs, and on mains power while connected",
+				tray.AwakeNever:     "never",
+			}[now.KeepAwake])
+			if now.Problem != "" && now.KeepAwake != tray.AwakeNever {
+				c.say("%s", now.Problem)
+			}
+			return nil
+		}),
+	}
+}
+
+func notifyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "notify [on|off]", Short: "Say whether a finished turn raises a notification, or choose", Args: arguments(0, 1),
+		ValidArgs: []cobra.Completion{"on", "off"},
+		RunE: timed(func(c call) error {
+			var change app.Switches
+			switch word := strings.ToLower(strings.Join(c.args, "")); word {
+			case "on", "off":
+				change.TurnNotices = new(word == "on")
+			case "status", "":
+			default:
+				return usageError(c.cmd, fmt.Sprintf("%q is not on or off.", word))
+			}
+			now, err := c.flip(change)
+			if err == nil {
+				c.say("Notify when a turn finishes is %s.", map[bool]string{true: "on", false: "off"}[*now.TurnNotices])
+			}
+			return err
+		}),
+	}
+}
