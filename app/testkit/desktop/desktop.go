@@ -157,6 +157,7 @@ func (r *Rig) Env() []string {
 
 // StartPanel starts the panel, and waits until it accepts icons.
 func (r *Rig) StartPanel() error {
+	r.seen.forgetPanel()
 	r.panel = r.command("xfce4-panel", "--disable-wm-check", "--sm-client-disable")
 	return r.serve(r.panel, panelName)
 }
@@ -284,8 +285,10 @@ func stop(cmd *exec.Cmd) {
 }
 
 // until repeats try until it succeeds, and returns its last error if it never does.
-func until(try func() error) error {
-	for deadline := time.Now().Add(need.Patience); ; time.Sleep(25 * time.Millisecond) {
+func until(try func() error) error { return within(need.Patience, try) }
+
+func within(patience time.Duration, try func() error) error {
+	for deadline := time.Now().Add(patience); ; time.Sleep(25 * time.Millisecond) {
 		if err := try(); err == nil || time.Now().After(deadline) {
 			return err
 		}

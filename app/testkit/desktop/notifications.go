@@ -1,6 +1,7 @@
 package desktop
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -46,10 +47,11 @@ func (r *Rig) WaitNotification(text string) (found Notification, err error) {
 	return found, err
 }
 
-// monitor follows what is said to the daemon, and what it answers.
+// monitor follows what is said to the daemon, what it answers, and how far the panel has read the menu.
 type monitor struct {
-	mu  sync.Mutex
-	all []Notification
+	mu       sync.Mutex
+	all      []Notification
+	menuRead time.Time // when the panel last asked for entries; zero if the menu has changed since
 }
 
 func watch(address string) (*monitor, error) {
@@ -57,11 +59,12 @@ func watch(address string) (*monitor, error) {
 	if err != nil {
 		return nil, err
 	}
-	rules := []string{"interface=" + daemonName, "type=method_return,sender=" + daemonName}
+	rules := []string{"interface=" + daemonName, "type=method_return,sender=" + daemonName,
+		"member=LayoutUpdated", "member=GetGroupProperties"}
 	if err := conn.BusObject().Call("org.freedesktop.DBus.Monitoring.BecomeMonitor", 0, rules, uint32(0)).Err; err != nil {
 		return nil, err
 	}
-	messages := make(chan *dbus.Message, 4096) // godbus drops what does not fit
+	messages := make(chan *dbus.Message, 1<<16) // godbus drops what does not fit
 	conn.Eavesdrop(messages)
 	m := &monitor{}
 	go m.follow(messages)
@@ -90,6 +93,10 @@ func (m *monitor) follow(messages <-chan *dbus.Message) {
 			if i := slices.Index(n.Keys, msg.Body[1].(string)); i >= 0 {
 				n.Pressed = n.Buttons[i]
 			}
+		case "LayoutUpdated":
+			m.menuRead = time.Time{}
+		case "GetGroupProperties":
+			m.menuRead = time.Now()
 		case "NotificationClosed":
 			m.latest(msg.Body[0].(uint32)).Closed = true
 		}
@@ -113,4 +120,20 @@ func (m *monitor) closeAll() {
 	for i := range m.all {
 		m.all[i].Closed = true
 	}
+}
+
+// panelIsCurrent fails until the panel has read the menu's last change, and has had time to draw it.
+func (m *monitor) panelIsCurrent() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.menuRead.IsZero() || time.Since(m.menuRead) < 300*time.Millisecond {
+		return errors.New("the panel has not caught up with the menu")
+	}
+	return nil
+}
+
+func (m *monitor) forgetPanel() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.menuRead = time.Time{}
 }

@@ -143,23 +143,38 @@ func (r *Rig) OpenMenu(path ...string) error {
 	if err := r.WaitIcon(); err != nil {
 		return err
 	}
-	// The panel ignores clicks until it has drawn the icon and fetched the menu.
-	err := until(func() error {
-		if r.menusOpen(0) == nil {
-			if _, err := r.xdotool("mousemove 16 16 click 1 sleep 0.3"); err != nil {
-				return err
-			}
+	// A busy panel can miss a click or a key. Neither chooses anything, so it is safe to start again.
+	return until(func() error {
+		if err := r.seen.panelIsCurrent(); err != nil {
+			return err
 		}
-		return r.menusOpen(1)
+		err := r.walk(path)
+		if err != nil {
+			err = errors.Join(err, r.CloseMenu())
+		}
+		return err
 	})
+}
+
+func (r *Rig) walk(path []string) error {
+	it, err := r.Menu()
 	if err != nil {
 		return err
 	}
-	it, err := r.Menu()
-	for depth, step := range path {
+	send := func(input string, menus int) error {
+		if _, err := r.xdotool(input); err != nil {
+			return err
+		}
+		return within(5*time.Second, func() error { return r.menusOpen(menus) })
+	}
+	menus := 1
+	if err := send("mousemove 16 16 click 1", menus); err != nil {
+		return err
+	}
+	for _, step := range path {
 		i := it.index(step)
-		if err != nil || i < 0 {
-			return errors.Join(err, fmt.Errorf("cannot reach %q", step))
+		if i < 0 {
+			return fmt.Errorf("%q has left the menu", step)
 		}
 		keys := "key Home"
 		for _, above := range it.Items[:i] {
@@ -167,14 +182,14 @@ func (r *Rig) OpenMenu(path ...string) error {
 				keys += " Down"
 			}
 		}
-		it = it.Items[i]
-		if len(it.Items) == 0 {
-			_, err = r.xdotool(keys)
-		} else if _, err = r.xdotool(keys, "Right"); err == nil {
-			err = until(func() error { return r.menusOpen(depth + 2) })
+		if it = it.Items[i]; len(it.Items) > 0 {
+			keys, menus = keys+" Right", menus+1
+		}
+		if err := send(keys, menus); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (r *Rig) menusOpen(want int) error {

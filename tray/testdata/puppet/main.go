@@ -30,15 +30,15 @@ type puppet struct {
 func main() {
 	ctx, quit := context.WithCancel(context.Background())
 	p := &puppet{changes: make(chan struct{}, 1), alerts: make(chan status.Alert, 100), quit: quit}
-	say("available", tray.Available())
+	fmt.Println("available", tray.Available())
 	for _, check := range tray.Diagnose() {
-		say("check", check.Name, check.OK, check.Fix != "")
+		fmt.Println("check", check.Name, check.OK, check.Fix != "")
 	}
 	log.SetFlags(0)
 	log.SetOutput(io.MultiWriter(os.Stdout, os.Stderr))
 	go p.read()
 	tray.Run(ctx, p, slog.Default())
-	say("returned")
+	fmt.Println("returned")
 }
 
 func (p *puppet) read() {
