@@ -36,7 +36,7 @@ func printScenario(w io.Writer, s scenario, medians [][]float64, err error) (all
 		if len(medians) > 1 {
 			theirs := medians[1][i]
 			if peer = m.format(theirs); m.ratio > 0 {
-				ratio, target, met = fmt.Sprintf("%.1f×", theirs/ours), fmt.Sprintf("%g× less", m.ratio), ours*m.ratio <= theirs
+				ratio, target, met = fmt.Sprintf("%.3g×", theirs/ours), fmt.Sprintf("%g× less", m.ratio), ours*m.ratio <= theirs
 			}
 		}
 		verdict := "met"
