@@ -114,9 +114,7 @@ func languages() []language {
 		broken:   "pub fn start() -> i32 { crate::math::addOne(missing@) }\n",
 		mismatch: "pub fn addOne(n: i32, more@: i32) -> i32 { n + more@ }\n",
 		prepare: func(w *world) {
-			if _, err := os.Stat("/usr/bin/rust-analyzer"); err != nil {
-				need.Missing(w.T, "rust-analyzer (packages rust-web-analyzer, rust-web-src and cargo-web)")
-			}
+			needRust(w)
 			modules := "#![allow(non_snake_case)]\npub mod math;\npub mod start;\n"
 			for i := range dependents {
 				modules += fmt.Sprintf("pub mod use%d;\n", i)
@@ -135,6 +133,16 @@ func needClangd(t *testing.T) {
 	if _, err := exec.LookPath("clangd"); err != nil {
 		need.Program(t, "clangd-19", "clangd-19")
 	}
+}
+
+// debianRust finds Debian's rust-analyzer, with the compiler that it was built for.
+var debianRust = []string{"PATH=/usr/bin:/bin"}
+
+func needRust(w *world) {
+	if _, err := os.Stat("/usr/bin/rust-analyzer"); err != nil {
+		need.Missing(w.T, "rust-analyzer (packages rust-web-analyzer, rust-web-src and cargo-web)")
+	}
+	w.settings(object{"network": "offline", "diagnostics": object{"requestTimeoutMs": 60000, "pushGraceMs": 30000}})
 }
 
 func compileCommands(w *world) {
@@ -163,8 +171,8 @@ func (l language) world(t *testing.T) *world {
 		need.Slow(t)
 	}
 	s := setup{Options: patient}
-	if l.id == "rust-analyzer" { // Debian's, with the compiler that it was built for
-		s.env = []string{"PATH=/usr/bin:/bin"}
+	if l.id == "rust-analyzer" {
+		s.env = debianRust
 	}
 	w := newWorld(t, l.files, s)
 	for i := range dependents {

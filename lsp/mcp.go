@@ -2,14 +2,18 @@ package lsp
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// Serve speaks MCP, one JSON message a line, until the connection or ctx ends. It closes the connection.
+// Caller runs a tool, as Client.Call does. The text of its error goes to the agent.
+type Caller = func(ctx context.Context, tool string, arguments json.RawMessage) (json.RawMessage, error)
+
+// Serve offers the tools over MCP, one JSON message a line, until the connection or ctx ends. It closes the connection.
 // version is this program's.
-func (c *Client) Serve(ctx context.Context, conn io.ReadWriteCloser, version string) error {
+func Serve(ctx context.Context, conn io.ReadWriteCloser, version string, run Caller) error {
 	defer conn.Close()
 	server := mcp.NewServer(&mcp.Implementation{Name: "linco-tray", Version: version}, &mcp.ServerOptions{
 		Instructions: "Language servers for this project. They see files as they are on disk now. Prefer them to a text search for " +
@@ -23,7 +27,7 @@ func (c *Client) Serve(ctx context.Context, conn io.ReadWriteCloser, version str
 			request, cancel := context.WithCancel(request)
 			defer cancel()
 			defer context.AfterFunc(ctx, cancel)()
-			result, err := c.Call(request, tool.Name, call.Params.Arguments)
+			result, err := run(request, tool.Name, call.Params.Arguments)
 			if err != nil {
 				result = []byte(err.Error())
 			}

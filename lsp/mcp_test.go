@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"linco-tray/app/testkit/need"
+	"linco-tray/lsp"
 	"linco-tray/lsp/disk"
 )
 
@@ -24,7 +25,7 @@ func (w *world) connect() connection {
 	served := make(chan struct{})
 	go func() {
 		defer close(served)
-		_ = w.Client(w.dir, nil).Serve(w.Context(), far, "test")
+		_ = lsp.Serve(w.Context(), far, "test", w.Client(w.dir, nil).Call)
 	}()
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(w.Context(), &mcp.IOTransport{Reader: near, Writer: near}, nil)
 	check(w.T, err)

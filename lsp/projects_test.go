@@ -93,6 +93,27 @@ func TestAGoProjectThatDoesNotLoadIsNotClean(t *testing.T) {
 	}
 }
 
+func TestARustProjectThatDoesNotLoadIsNotClean(t *testing.T) {
+	need.Slow(t)
+	manifest, source := "[package]\nname = \"a\"\nversion = \"0.1.0\"\nedition = \"2021\"\n", "pub fn f() -> i32 { missing }\n"
+	for name, content := range map[string]files{
+		"a broken manifest":       {"Cargo.toml": "[package", "src/lib.rs": "mod a;"},
+		"a missing dependency":    {"Cargo.toml": manifest + "[dependencies]\ngone = { path = \"gone\" }\n", "src/lib.rs": "mod a;"},
+		"an unfetched dependency": {"Cargo.toml": manifest + "[dependencies]\nitoa = \"=0.1.0\"\n", "src/lib.rs": "mod a;"},
+		"a failing build script":  {"Cargo.toml": manifest, "build.rs": "fn main() { panic!() }", "src/lib.rs": "mod a;"},
+		"a file in no module":     {"Cargo.toml": manifest, "src/lib.rs": ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, content, setup{env: debianRust})
+			needRust(w)
+			w.write("src/a.rs", source)
+			if r, _ := w.try("lsp_diagnostics", object{"filePath": "src/a.rs", "severity": "error"}); r.Clean {
+				t.Error(r.raw)
+			}
+		})
+	}
+}
+
 func TestGoRenamesSayWhatTheyLeave(t *testing.T) {
 	w := newWorld(t, files{
 		"go.mod": "module a\n\ngo 1.24\n", "a.go": "package a\n\nfunc old() {}\n\nfunc taken() { old() }\n",
@@ -124,6 +145,19 @@ func TestCWithoutACompilationDatabase(t *testing.T) {
 	}
 }
 
+func TestCFilesThatChangeAfterIndexing(t *testing.T) {
+	needClangd(t)
+	w := newWorld(t, files{"lib.h": "int shared(void);\n", "a.c": "#include \"lib.h\"\n", "b.c": "int b;\n"}, setup{})
+	compileCommands(w)
+	w.wantClean("a.c", "")
+	need.Until(t, "b.c is indexed", func() bool {
+		shards, _ := filepath.Glob(w.path(".cache/clangd/index/b.c.*.idx"))
+		return len(shards) > 0
+	})
+	w.write("b.c", "#include \"lib.h\"\nint b(void) { return shared(); }\n")
+	w.wantReferences("lib.h", "shared", "b.c")
+}
+
 func TestPythonEnvironmentsAndSettings(t *testing.T) {
 	w := newWorld(t, files{
 		"a.py": "import shop\nx: int = shop.name\n", ".venv/lib/python3.11/site-packages/shop/__init__.py": "name = 'x'\n",
@@ -132,6 +166,10 @@ func TestPythonEnvironmentsAndSettings(t *testing.T) {
 	check(t, os.Chmod(w.path(".venv/bin/python"), 0o700))
 	w.install("pyright")
 	w.wantBroken("a.py", "assignable", "with a package in the project's environment")
+	w.write("b.py", "import late\n")
+	w.wantBroken("b.py", "late", "before its package is installed")
+	w.write(".venv/lib/python3.11/site-packages/late/__init__.py", "")
+	w.wantClean("b.py", "after its package is installed")
 	w.write("pyrightconfig.json", `{"reportAssignmentType": false}`)
 	if w.wantClean("a.py", "after a change to the configuration"); disk.Exists(w.path("ran")) {
 		t.Error("the project's interpreter was run")

@@ -101,10 +101,9 @@ func neverStale(l language, w *world) {
 }
 
 func newFiles(l language, w *world) {
+	original := w.tree()
 	if l.id == "rust-analyzer" {
-		modules := w.read("src/lib.rs")
-		defer w.write("src/lib.rs", modules)
-		w.write("src/lib.rs", modules+"pub mod use1000;\n")
+		w.write("src/lib.rs", original["src/lib.rs"]+"pub mod use1000;\n")
 	}
 	count := func() int { return w.call("lsp_references", object{"filePath": l.lib, "symbol": l.symbol()}).Total }
 	before, name := count(), numbered(l.userName, 1000)
@@ -112,17 +111,20 @@ func newFiles(l language, w *world) {
 	if now := count(); now <= before {
 		w.Errorf("%d references with a new file, and %d without", now, before)
 	}
-	check(w.T, os.Remove(w.path(name)))
+	if check(w.T, os.Remove(w.path(name))); l.id == "rust-analyzer" {
+		w.write("src/lib.rs", original["src/lib.rs"])
+	}
 	if now := count(); now != before {
 		w.Errorf("%d references after deleting the new file, want %d", now, before)
 	}
 
 	check(w.T, os.Remove(w.path(l.lib)))
-	w.wantBroken(l.main, "", "with its dependency deleted")
-	w.write(l.lib, l.files[l.lib])
-	if l.id != "rust-analyzer" {
-		w.wantClean(l.main, "with its dependency back")
+	// Rust's compiler stops at the missing module, so there the result is only unconfirmed.
+	if r := w.errorsIn(l.main); r.Clean || len(r.Diagnostics) == 0 && l.id != "rust-analyzer" {
+		w.Errorf("with its dependency deleted: %s", r.raw)
 	}
+	w.write(l.lib, l.files[l.lib])
+	w.wantClean(l.main, "with its dependency back")
 }
 
 func postEdit(l language, w *world) {

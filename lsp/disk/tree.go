@@ -26,6 +26,9 @@ type Changes map[string]Kind
 // A file written this shortly before it was looked at can be written again with no change to its time.
 const clockGrain = 2 * time.Second
 
+// maxFiles bounds a Tree's memory.
+const maxFiles = 1_000_000
+
 // Tree knows the files under a folder. It runs no goroutine: changes are gathered when a Feed is read.
 // Where the system queues events, that costs one call. Elsewhere it walks the folder.
 type Tree struct {
@@ -35,6 +38,7 @@ type Tree struct {
 	mu     sync.Mutex
 	events *events // nil when walking
 	dirs   map[string]*folder
+	files  int
 	feeds  []*Feed
 }
 
@@ -82,6 +86,13 @@ func (f *Feed) Drain() Changes {
 	return changes
 }
 
+// Whole reports whether the Tree follows every file. It stops at a million.
+func (f *Feed) Whole() bool {
+	f.tree.mu.Lock()
+	defer f.tree.mu.Unlock()
+	return f.tree.files <= maxFiles
+}
+
 // Files lists the files as of the last Drain, in no order.
 func (f *Feed) Files(keep func(name string) bool) (paths []string) {
 	f.tree.mu.Lock()
@@ -103,7 +114,7 @@ func (f *Feed) Close() {
 	defer t.mu.Unlock()
 	if t.feeds = slices.DeleteFunc(t.feeds, func(other *Feed) bool { return other == f }); len(t.feeds) == 0 {
 		t.giveUpEvents()
-		t.dirs = nil
+		t.dirs, t.files = nil, 0
 	}
 }
 
@@ -150,15 +161,14 @@ func (t *Tree) scan(dir string) {
 		t.forget(dir)
 		return
 	}
-	// Of installed packages only the top is followed, where package managers note each install.
-	shallow := filepath.Base(dir) == "node_modules"
 	present := make(map[string]bool, len(entries))
 	for _, entry := range entries {
-		if !shallow || !entry.IsDir() {
-			present[entry.Name()] = true
-			info, _ := entry.Info()
-			t.update(known, filepath.Join(dir, entry.Name()), info, false)
+		if t.files > maxFiles {
+			return
 		}
+		present[entry.Name()] = true
+		info, _ := entry.Info()
+		t.update(known, filepath.Join(dir, entry.Name()), info, false)
 	}
 	for name := range known.files {
 		if !present[name] {
@@ -183,15 +193,19 @@ func (t *Tree) update(parent *folder, path string, info fs.FileInfo, written boo
 		t.forget(path)
 	}
 	old, existed := parent.files[name]
-	if info == nil || info.IsDir() {
+	if info == nil || info.IsDir() && (!IsPackage(path) || name[0] == '.' || name == "__pycache__") {
 		if existed {
 			delete(parent.files, name)
+			t.files--
 			t.report(path, Deleted)
 		}
 		return
 	}
 	now := stamp{size: info.Size(), modified: info.ModTime().UnixNano(), identity: identity(info)}
-	fresh := t.events == nil && time.Since(info.ModTime()).Abs() < clockGrain
+	if info.IsDir() { // its time moves whenever Python caches a module in it
+		now = stamp{}
+	}
+	fresh := t.events == nil && !info.IsDir() && time.Since(info.ModTime()).Abs() < clockGrain
 	if old.content != 0 || fresh {
 		text, _ := Read(path)
 		now.content = maphash.String(t.seed, text) | 1
@@ -200,6 +214,7 @@ func (t *Tree) update(parent *folder, path string, info fs.FileInfo, written boo
 		old.content = now.content
 	}
 	if !existed {
+		t.files++
 		t.report(path, Created)
 	} else if written || old != now {
 		t.report(path, Changed)
@@ -218,7 +233,14 @@ func followed(dir string) bool {
 	case "target":
 		return !Exists(filepath.Dir(dir), "Cargo.toml")
 	}
-	return filepath.Base(filepath.Dir(dir)) != "node_modules"
+	return !IsPackage(dir)
+}
+
+// IsPackage reports whether a path is at the top of a folder of installed packages. A Tree reports such
+// a package as if it were a file, and does not look inside it.
+func IsPackage(path string) bool {
+	parent := filepath.Base(filepath.Dir(path))
+	return parent == "node_modules" || parent == "site-packages"
 }
 
 func (t *Tree) forget(dir string) {
@@ -227,6 +249,7 @@ func (t *Tree) forget(dir string) {
 		return
 	}
 	delete(t.dirs, dir)
+	t.files -= len(known.files)
 	if t.events != nil {
 		t.events.remove(dir, known.watch)
 	}

@@ -105,7 +105,7 @@ func TestOnlyTheTopOfInstalledPackagesIsFollowed(t *testing.T) {
 	for _, name := range []string{".git/index", "node_modules/x/index.js", "node_modules/.package-lock.json", "build/a.go"} {
 		write(t, filepath.Join(root, name), "")
 	}
-	want := Changes{filepath.Join(root, "node_modules/.package-lock.json"): Created, filepath.Join(root, "build/a.go"): Created}
+	want := Changes{filepath.Join(root, "node_modules/.package-lock.json"): Created, filepath.Join(root, "node_modules/x"): Created, filepath.Join(root, "build/a.go"): Created}
 	if got := feed.Drain(); !maps.Equal(got, want) {
 		t.Errorf("changes: %v", got)
 	}

@@ -148,7 +148,7 @@ func place(text protocol.Text, edits []protocol.TextEdit, word string) ([]udiff.
 			return nil, errors.New("an edit has an annotation")
 		case !startOK || !endOK || end < start:
 			return nil, fmt.Errorf("line %d has no such position", e.Range.Start.Line+1)
-		case word != "" && !strings.Contains(protocol.Widen(text.Raw, start, end), word):
+		case !touches(text, start, end, word):
 			return nil, fmt.Errorf("line %d does not hold the name where the server says", e.Range.Start.Line+1)
 		}
 		if start == 0 && strings.HasPrefix(text.Raw, protocol.BOM) { // the mark stays, and stays first
@@ -163,6 +163,12 @@ func place(text protocol.Text, edits []protocol.TextEdit, word string) ([]udiff.
 		}
 	}
 	return spans, nil
+}
+
+// touches reports whether a span meets the word. An insertion, such as an import's new alias, need only share its line.
+func touches(text protocol.Text, start, end int, word string) bool {
+	return strings.Contains(protocol.Widen(text.Raw, start, end), word) ||
+		start == end && strings.Contains(text.Line(text.Position(start).Line), word)
 }
 
 // apply takes the content that the edits were placed in.

@@ -43,40 +43,35 @@ func errorsIn(ctx context.Context, s *server.Server, path string) ([]problem, er
 // introduced returns the errors that are there now, and were not when the edited files held their old content.
 func introduced(ctx context.Context, s *server.Server, old map[string]*string) (found outcome, err error) {
 	var broken [][]problem
-	look := func(path string) error {
+	look := func(ctx context.Context, path string) error {
 		problems, err := errorsIn(ctx, s, path)
 		if len(problems) > 0 {
 			broken = append(broken, problems)
 		}
 		return err
 	}
-	before := map[string]string{}
+	before, changes := map[string]string{}, map[string]change{}
 	for _, path := range slices.Sorted(maps.Keys(old)) {
-		if err := look(path); err != nil {
+		if err := look(ctx, path); err != nil {
 			return found, err
 		}
 		if old[path] != nil {
-			before[path] = *old[path]
+			before[path], changes[path] = *old[path], changeOf(path, *old[path])
 		}
 	}
 	// Dependents get a third of the time that is left, since checking the old content can take as long again.
 	deadline, _ := ctx.Deadline()
-	until := time.Now().Add(time.Until(deadline) / 3)
-	search, cancel := context.WithDeadline(ctx, until)
+	search, cancel := context.WithTimeout(ctx, time.Until(deadline)/3)
 	defer cancel()
-	names := changedNames(before)
-	others := dependents(search, s, before, names)
+	others := dependents(search, s, changes)
 	found.partial = search.Err() != nil || slices.ContainsFunc(broken, func(p []problem) bool { return len(p) >= server.MaxFindings })
 	for _, path := range others {
 		if _, edited := old[path]; edited {
 			continue
 		}
-		if time.Now().After(until) || len(broken) > maxShown {
+		if search.Err() != nil || len(broken) > maxShown || look(search, path) != nil {
 			found.partial = true
 			break
-		}
-		if err := look(path); err != nil {
-			return found, err
 		}
 	}
 	if len(broken) == 0 {
@@ -88,7 +83,7 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 			switch content, edited := old[path]; {
 			case edited && (content == nil || *content == ""):
 			case !s.CanPretend():
-				now = slices.DeleteFunc(now, func(p problem) bool { return !touched(p, before[path], names) })
+				now = slices.DeleteFunc(now, func(p problem) bool { return !touched(p, before, changes) })
 			default:
 				then, err := errorsIn(ctx, s, path)
 				if err != nil {
@@ -104,6 +99,9 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 		err = s.Pretend(ctx, before, compare)
 	} else {
 		err = compare()
+	}
+	if err != nil && len(found.errors) > 0 { // what is known by the deadline is worth telling
+		found.partial, err = true, nil
 	}
 	return found, err
 }
@@ -144,40 +142,18 @@ func subtract(from, these []problem, key func(problem) string) (rest []problem) 
 }
 
 // touched stands in for a comparison where a server cannot be shown old content. It reports whether
-// an error is on a line that the edit wrote, or that uses a name from a declaration that it changed.
-func touched(p problem, oldContent string, names map[string]bool) bool {
-	return oldContent != "" && !strings.Contains(oldContent, p.source) || mentionsAny(p.source, names) > 0
-}
-
-// changedNames returns the identifiers on the lines that the edits removed or rewrote, less common keywords.
-func changedNames(before map[string]string) map[string]bool {
-	names := map[string]bool{}
-	for path, content := range before {
-		now, _ := disk.Read(path)
-		kept := map[string]bool{}
-		for line := range strings.Lines(now) {
-			kept[line] = true
-		}
-		for line := range strings.Lines(content) {
-			if !kept[line] {
-				for word := range disk.Identifiers(line) {
-					names[word] = true
-				}
+// an error is on a line that the edit wrote, or on one that uses a name from a line that it rewrote.
+func touched(p problem, before map[string]string, changes map[string]change) bool {
+	if old, edited := before[p.path]; edited && !strings.Contains(old, p.source) {
+		return true
+	}
+	keywords := strings.Fields("pub fn let mut use mod self Self return const struct enum impl crate")
+	for word := range disk.Identifiers(p.source) {
+		for _, c := range changes {
+			if c.removed[word] && !slices.Contains(keywords, word) {
+				return true
 			}
 		}
 	}
-	for word := range strings.FieldsSeq("pub fn let mut use self return const export function func def int void static") {
-		delete(names, word)
-	}
-	return names
-}
-
-func mentionsAny(text string, names map[string]bool) int {
-	seen := map[string]bool{}
-	for word := range disk.Identifiers(text) {
-		if names[word] {
-			seen[word] = true
-		}
-	}
-	return len(seen)
+	return false
 }

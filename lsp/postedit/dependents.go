@@ -16,28 +16,47 @@ import (
 	"linco-tray/lsp/server"
 )
 
-const maxDependents = 1000
-
 // importsFolder matches an import of a surrounding folder that does not name it.
 var importsFolder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`['"]\.[./]*['"]|from \.+ |super::`) })
 
-// dependents returns the files that may import the edited ones, those that use the changed names first.
-// No server-neutral request tells, so it goes by the names under which a file is imported.
-func dependents(ctx context.Context, s *server.Server, edited map[string]string, names map[string]bool) []string {
-	likelihood := map[string]int{}
-	for queue := slices.Sorted(maps.Keys(edited)); len(queue) > 0 && len(likelihood) < maxDependents; queue = queue[1:] {
+// dependents returns the files that may import the edited ones, the likeliest to be broken first.
+// No request that all servers know tells, so it goes by the names under which a file is imported.
+func dependents(ctx context.Context, s *server.Server, changes map[string]change) []string {
+	var queue []string
+	names := map[string]bool{}
+	for path, c := range changes {
+		if c.visible {
+			queue = append(queue, path)
+			maps.Copy(names, c.names)
+		}
+	}
+	uses, users := map[string]map[string]bool{}, map[string]int{}
+	for ; len(queue) > 0; queue = queue[1:] {
 		for _, path := range importers(ctx, s, queue[0]) {
-			_, known := likelihood[path]
-			if _, own := edited[path]; known || own || ctx.Err() != nil {
+			if _, edited := changes[path]; edited || uses[path] != nil || ctx.Err() != nil {
 				continue
 			}
+			uses[path] = map[string]bool{}
 			text, _ := disk.Read(path)
-			if likelihood[path] = mentionsAny(text, names); passesOn(path) {
+			for word := range disk.Identifiers(text) {
+				if names[word] && !uses[path][word] {
+					uses[path][word] = true
+					users[word]++
+				}
+			}
+			if passesOn(path) {
 				queue = append(queue, path)
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Keys(likelihood), func(a, b string) int { return cmp.Or(likelihood[b]-likelihood[a], cmp.Compare(a, b)) })
+	// A changed name that few files use says more than one that all do.
+	score := map[string]int{}
+	for path, words := range uses {
+		for word := range words {
+			score[path] += 1000 * len(uses) / users[word]
+		}
+	}
+	return slices.SortedFunc(maps.Keys(uses), func(a, b string) int { return cmp.Or(cmp.Compare(score[b], score[a]), cmp.Compare(a, b)) })
 }
 
 func stem(path string) string {
@@ -66,16 +85,19 @@ func importers(ctx context.Context, s *server.Server, path string) (paths []stri
 		text, _ := disk.Read(path)
 		_, clause, _ := strings.Cut("\n"+strings.TrimPrefix(text, protocol.BOM), "\npackage ")
 		paths, _ = s.Mentions(ctx, "package", func(other string) bool { return filepath.Dir(other) != dir })
-		words = []string{filepath.Base(dir), protocol.Widen(clause, 0, 0)}
-		if words[1] == "main" || strings.HasSuffix(path, "_test.go") {
+		name := protocol.Widen(clause, 0, 0)
+		if name == "main" || strings.HasSuffix(path, "_test.go") {
 			return paths
+		}
+		if words = []string{filepath.Base(dir) + `"`}; disk.Exists(dir, "go.mod") { // imported by the module's name
+			words = append(words, name)
 		}
 	case catalog.Rust:
 		if stem(path) == "lib" {
 			words = []string{"use"}
 		}
 	}
-	if standsForFolder(path) {
+	if standsForFolder(path) && s.Route.Dialect != catalog.Gopls {
 		words = append(words, filepath.Base(dir))
 		for _, keyword := range []string{"from", "require", "super"} {
 			below, _ := s.Mentions(ctx, keyword, func(other string) bool { return !disk.Within(dir, other) })

@@ -140,8 +140,10 @@ func (t *Tracker) After(ctx context.Context, workspace string, paths []string) s
 	for _, e := range found.errors[:min(len(found.errors), maxShown)] {
 		fmt.Fprintf(&text, "\n%s:%d:%d: %s", fault.Cut(p.Name(e.path), 160), e.at.Line+1, e.at.Character+1, p.Scrub.Line(e.message, 240))
 	}
-	if len(found.errors) > maxShown || found.partial {
+	if len(found.errors) > maxShown {
 		text.WriteString("\nlsp_diagnostics lists the rest.")
+	} else if found.partial {
+		text.WriteString("\nThere was no time to check every file that depends on it.")
 	}
 	return text.String()
 }

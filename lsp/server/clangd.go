@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -52,12 +53,9 @@ func isUnit(path string) bool {
 }
 
 func (c *clangd) note(s *Server, changes disk.Changes) {
-	for path, kind := range changes {
+	for path := range changes {
 		c.restart = c.restart || configuresClangd(path)
-		if kind == disk.Created {
-			delete(c.indexed, path)
-		}
-		if c.indexed[path] || c.database && !isUnit(path) && s.Route.Reads(path) {
+		if s.Route.Reads(path) {
 			c.changed[path] = true
 		}
 		for _, doc := range s.docs {
@@ -107,6 +105,8 @@ func (c *clangd) load(ctx context.Context, s *Server, doc *Doc, word string) err
 	if !c.database {
 		c.readDatabase(doc.Path)
 	}
+	// What is in no index cannot be stale there.
+	maps.DeleteFunc(c.changed, func(path string, _ bool) bool { return !c.indexed[path] && (!c.database || isUnit(path)) })
 	if c.database {
 		if len(c.changed) > manyToIndex {
 			return ErrRestart

@@ -38,8 +38,8 @@ func (d *Doc) At(p protocol.Position) protocol.Object {
 
 // Text indexes a file's content the way that this server counts positions in it.
 func (s *Server) Text(raw string) protocol.Text {
-	// These drop the mark when they read a file themselves.
-	drops := s.IsTypeScript() || s.Route.Dialect == catalog.Prompt
+	// These drop the mark when they read a file themselves, but for rust-analyzer, which takes it for a syntax error.
+	drops := s.IsTypeScript() || s.Route.Dialect == catalog.Prompt || s.Route.Dialect == catalog.Rust
 	return protocol.NewText(raw, !drops)
 }
 
@@ -69,6 +69,10 @@ func (s *Server) Sync(ctx context.Context) (disk.Changes, error) {
 	changes := s.feed.Drain()
 	if changes == nil {
 		return nil, s.died() // it was stopped
+	}
+	if !s.feed.Whole() {
+		s.conn.Close()
+		return nil, errTooLarge()
 	}
 	maps.DeleteFunc(changes, func(path string, _ disk.Kind) bool {
 		return !s.Route.Reads(path) && !s.dialect.concerns(path) && !s.news.watches(path)

@@ -32,9 +32,10 @@ type news struct {
 	pulls     bool // it registered for pulled diagnostics
 	listed    bool // pyright has listed the project's files
 	status    struct {
-		Health    string
-		Quiescent bool
+		Health, Message string
+		Quiescent       bool
 	}
+	reloads int // times that rust-analyzer has said it is not quiescent
 	ignored int // operations that timed out since the last reply
 }
 
@@ -188,7 +189,12 @@ func (h handler) hear(ctx context.Context, conn *jsonrpc2.Conn, method string, p
 			}
 		})
 	case "experimental/serverStatus":
-		n.update(func() { _ = json.Unmarshal(params, &n.status) })
+		n.update(func() {
+			n.status.Message = ""
+			if _ = json.Unmarshal(params, &n.status); !n.status.Quiescent {
+				n.reloads++
+			}
+		})
 	case "window/logMessage":
 		line := decode[struct{ Message string }](params).Message
 		if strings.HasPrefix(line, "Found ") && strings.Contains(line, " source file") || strings.HasPrefix(line, "No source files found") {

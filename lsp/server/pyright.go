@@ -35,14 +35,14 @@ func (*pyright) launch(s *Server) launch {
 
 func (*pyright) concerns(path string) bool {
 	name := filepath.Base(path)
-	return name == "pyrightconfig.json" || name == "pyproject.toml" || name == "pyvenv.cfg"
+	return name == "pyrightconfig.json" || name == "pyproject.toml" || filepath.Base(filepath.Dir(path)) == "site-packages"
 }
 
 func (p *pyright) note(s *Server, changes disk.Changes) {
 	p.generic.note(s, changes)
 	for path, kind := range changes {
-		// It reads its configuration again on a timer, and gives no sign when it has.
-		p.restart = p.restart || p.concerns(path) && (filepath.Dir(path) == s.Root || filepath.Dir(filepath.Dir(path)) == s.Root)
+		// It reads its configuration and the installed packages again on a timer, and gives no sign when it has.
+		p.restart = p.restart || p.concerns(path) && (filepath.Dir(path) == s.Root || disk.IsPackage(path))
 		if kind == disk.Created && s.ownSource(path) {
 			p.created[path] = true
 		} else if kind == disk.Deleted {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -16,9 +17,10 @@ const cargoCheck = "rust-analyzer/flycheck"
 // rust merges rust-analyzer's own findings, which are asked for, with the compiler's, which follow a save.
 type rust struct {
 	generic
-	changed map[string]bool // files that it would read again only in its own time
-	checked bool            // the compiler has seen the disk as it is
-	restart bool
+	changed  map[string]bool // files that it would read again only in its own time
+	checked  bool            // the compiler has seen the disk as it is
+	activity int             // of the server, when that check ended
+	restart  bool
 }
 
 func (*rust) launch(s *Server) launch {
@@ -54,7 +56,7 @@ func (r *rust) catchUp(ctx context.Context, s *Server) error {
 	return nil
 }
 
-func (*rust) load(ctx context.Context, s *Server, _ *Doc, _ string) error {
+func (*rust) load(ctx context.Context, s *Server, _ *Doc, word string) error {
 	failed := false
 	err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool {
 		failed = s.news.status.Health == "error"
@@ -63,72 +65,107 @@ func (*rust) load(ctx context.Context, s *Server, _ *Doc, _ string) error {
 	if err == nil && failed {
 		return fault.New(fault.NotLoaded, "rust-analyzer could not load the project. Run `cargo check` to see why.")
 	}
+	if err != nil || word == "" {
+		return err
+	}
+	// It reads a file with a byte order mark rightly only when it is sent the text without.
+	paths, err := s.Mentions(ctx, word, nil)
+	for _, path := range paths {
+		if raw, _ := s.raw(path); strings.HasPrefix(raw, protocol.BOM) {
+			_, _ = s.Open(ctx, path)
+		}
+	}
 	return err
 }
 
-func (r *rust) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
+func (r *rust) diagnose(caller context.Context, s *Server, doc *Doc) (*Report, error) {
+	ctx, cancel := context.WithTimeout(caller, 2*s.Route.Timing.Request)
+	defer cancel()
+	for {
+		report, err := r.attempt(ctx, s, doc)
+		if ctx.Err() != nil && caller.Err() == nil {
+			return nil, s.unfinished()
+		}
+		if report != nil || err != nil {
+			return report, err
+		}
+		r.checked = false
+	}
+}
+
+// activity changes whenever the server reloads the project or begins a check. The caller holds the news' lock.
+func activity(n *news) int { return n.reloads + n.begun[cargoCheck] }
+
+func checking(n *news) bool {
+	for token := range n.working {
+		if strings.HasPrefix(token, cargoCheck) {
+			return true
+		}
+	}
+	return false
+}
+
+// attempt returns nothing if a reload or another check cut in.
+func (r *rust) attempt(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
+	n := &s.news
+	if !r.checked {
+		s.roundTrip(ctx) // so that a reload that the changes call for has been announced
+	}
 	if err := r.load(ctx, s, doc, ""); err != nil {
 		return nil, err
 	}
-	n := &s.news
-	idle := func() bool {
-		for token := range n.working {
-			if strings.HasPrefix(token, cargoCheck) {
-				return false
-			}
-		}
-		return true
-	}
-	// A check that began before this save does not count.
-	runs := -1
+	ran := true
 	if !r.checked {
-		s.roundTrip(ctx)
+		var runs int
 		n.update(func() { runs = n.begun[cargoCheck] })
 		s.notify("textDocument/didSave", protocol.Object{"textDocument": doc.ID()})
-		began, err := s.await(ctx, s.Route.Timing.PushGrace, func() bool { return n.begun[cargoCheck] > runs })
-		if err != nil {
+		var err error
+		if ran, err = s.await(ctx, s.Route.Timing.PushGrace, func() bool { return n.begun[cargoCheck] > runs }); err != nil {
 			return nil, err
-		}
-		if !began {
-			report, err := s.pull(ctx, doc)
-			if err != nil {
-				return nil, err
-			}
-			return report.doubted("The compiler did not run, so its errors are missing. Run `cargo check`."), nil
 		}
 	}
 	for {
+		var seen int
 		ended, err := s.await(ctx, s.Route.Timing.Request, func() bool {
-			runs = n.begun[cargoCheck]
-			return idle()
+			seen = activity(n)
+			return !checking(n)
 		})
+		if err != nil || !ended {
+			return nil, cmp.Or(err, s.unfinished())
+		}
+		if r.checked && seen == r.activity {
+			break
+		}
+		// A cancelled check ends just as a finished one does. Only the start of the next tells them apart.
+		again, err := s.await(ctx, s.Route.Timing.PullGrace, func() bool { return activity(n) != seen })
 		if err != nil {
 			return nil, err
 		}
-		if !ended {
-			return nil, s.unfinished()
-		}
-		// The compiler's last publications follow the end of its progress, and precede this reply.
-		report, err := s.pull(ctx, doc)
-		if err != nil {
-			return nil, err
-		}
-		final, doubt := false, ""
-		n.update(func() {
-			final = runs == n.begun[cargoCheck] && idle()
-			report = report.with(n.published[doc.Path])
-			for path, other := range n.published {
-				if path != doc.Path && other.Counts[protocol.Error] > 0 && report.Counts[protocol.Error] == 0 {
-					doubt = "The compiler stopped at errors in other files, and may not have reached this one."
-				}
-			}
-		})
-		if slices.ContainsFunc(report.Findings, func(d protocol.Diagnostic) bool { return string(d.Code) == `"unlinked-file"` }) {
-			return nil, s.unchecked()
-		}
-		if final {
-			r.checked = true
-			return report.doubted(doubt), nil
+		if r.activity = seen; !again {
+			break
 		}
 	}
+	// The compiler's last publications follow the end of its progress, and precede this reply.
+	report, err := s.pull(ctx, doc)
+	if err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(report.Findings, func(d protocol.Diagnostic) bool { return string(d.Code) == `"unlinked-file"` }) {
+		return nil, s.unchecked()
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if activity(n) != r.activity || !n.status.Quiescent {
+		return nil, nil
+	}
+	r.checked, report = ran, report.with(n.published[doc.Path])
+	if !ran || strings.Contains(n.status.Message, "cargo check failed") || strings.Contains(n.status.Message, "build scripts") {
+		return report.doubted("The compiler did not get through the project, so errors may be missing. Run `cargo check`."), nil
+	}
+	for path, other := range n.published {
+		if path != doc.Path && other.Counts[protocol.Error] > 0 && report.Counts[protocol.Error] == 0 {
+			return report.doubted("The compiler stopped at errors in other files, and may not have reached this one."), nil
+		}
+	}
+	return report, nil
 }

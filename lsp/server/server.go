@@ -63,11 +63,19 @@ type Server struct {
 // ErrRestart says that the server cannot catch up with the disk, and a new one must take over.
 var ErrRestart = errors.New("the server must restart")
 
+func errTooLarge() error {
+	return fault.New(fault.NotLoaded, "The project holds over a million files, too many to follow. Work in one of its folders, and trust only that.")
+}
+
 // Start runs a server and shakes hands with it. The Server owns the feed, also when Start fails.
 func Start(ctx context.Context, runner host.Runner, spec Spec, feed *disk.Feed) (*Server, error) {
 	s := &Server{Spec: spec, dialect: newDialect(spec.Route.Dialect), feed: feed, docs: map[string]*Doc{}, closed: map[string]bool{}}
 	s.news.reset()
 	feed.Drain() // from here on, whatever the server does not read itself is reported to it
+	if !feed.Whole() {
+		feed.Close()
+		return nil, errTooLarge()
+	}
 	launch := s.dialect.launch(s)
 	s.options = launch.options
 	var own protocol.Object

@@ -67,7 +67,10 @@ func (*typescript) concerns(path string) bool {
 func (t *typescript) note(s *Server, changes disk.Changes) {
 	for path, kind := range changes {
 		name := filepath.Base(path)
-		configures := name == "package.json" || strings.Contains(name, "sconfig") || filepath.Base(filepath.Dir(path)) == "node_modules"
+		if filepath.Ext(name) == ".json" && !disk.IsPackage(path) && disk.Excluded(s.Root, path, s.Exclude) {
+			continue // test reports and bundlers' notes
+		}
+		configures := name == "package.json" || strings.Contains(name, "sconfig") || disk.IsPackage(path)
 		if kind != disk.Changed || configures || len(t.changed) > manyChanges {
 			t.reload = true
 		} else if s.docs[path] == nil {
@@ -149,7 +152,6 @@ func (t *typescript) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report
 	if err := t.enter(ctx, s, doc, false); err != nil {
 		return nil, err
 	}
-	type place struct{ Line, Offset int }
 	severities := map[string]int{"error": protocol.Error, "warning": protocol.Warning, "suggestion": protocol.Hint}
 	var findings []protocol.Diagnostic
 	for _, command := range []string{"syntacticDiagnosticsSync", "semanticDiagnosticsSync"} {
@@ -163,11 +165,7 @@ func (t *typescript) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report
 		}
 		for _, d := range body {
 			findings = append(findings, protocol.Diagnostic{
-				Range: protocol.Range{
-					Start: protocol.Position{Line: d.Start.Line - 1, Character: d.Start.Offset - 1},
-					End:   protocol.Position{Line: d.End.Line - 1, Character: d.End.Offset - 1},
-				},
-				Severity: severities[d.Category], Code: d.Code, Source: "typescript", Message: d.Text,
+				Range: span(d.Start, d.End), Severity: severities[d.Category], Code: d.Code, Source: "typescript", Message: d.Text,
 			})
 		}
 	}

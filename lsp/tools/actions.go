@@ -125,7 +125,13 @@ func (c *call) candidates(ctx context.Context, s *server.Server, doc *server.Doc
 	if ofKind(c.Kind, "quickfix") {
 		return all, nil
 	}
-	err = ask(scope, cmp.Or(c.Kind, "source"), findings)
+	if err := ask(scope, cmp.Or(c.Kind, "source"), findings); err != nil {
+		return nil, err
+	}
+	fixes, err := s.FileFixes(ctx, doc, func(kind string) bool { return ofKind(kind, c.Kind) })
+	for _, fix := range fixes {
+		all = append(all, encode(fix))
+	}
 	return all, err
 }
 

@@ -75,13 +75,16 @@ func (c *call) list(s *server.Server, key string, places []place, other protocol
 		p.Character = text.Plain(p.at).Character
 		p.Text = fault.Cut(strings.TrimSpace(strings.TrimPrefix(text.Line(p.at.Line), protocol.BOM)), maxSourceLine)
 	}
+	if c.Offset > 0 {
+		other["offset"] = c.Offset
+	}
 	return page(key, shown, len(places), other)
 }
 
 // find asks for locations. If all, the answer must cover the whole project.
 func (c *call) find(ctx context.Context, key, feature string, all bool, extra protocol.Object) (result any, err error) {
 	err = c.withSpot(ctx, catalog.Semantic, feature+"Provider", func(at spot) error {
-		var other protocol.Object
+		other := protocol.Object{}
 		if all {
 			err = at.loadAll(ctx)
 		} else {
@@ -149,7 +152,7 @@ func (c *call) callers(ctx context.Context) (result any, err error) {
 				}
 			}
 		}
-		result = c.list(at.Server, "callers", places, nil)
+		result = c.list(at.Server, "callers", places, protocol.Object{})
 		return nil
 	})
 	return result, err

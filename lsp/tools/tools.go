@@ -167,7 +167,7 @@ func fit(most int, result func(n int) any) json.RawMessage {
 func page[T any](key string, items []T, total int, other protocol.Object) json.RawMessage {
 	return fit(len(items), func(n int) any {
 		result := protocol.Object{key: append([]T{}, items[:n]...), "total": total}
-		if n < total {
+		if skipped, _ := other["offset"].(int); skipped+n < total {
 			result["truncated"] = true
 		}
 		for name, value := range other {
