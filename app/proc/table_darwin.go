@@ -1,7 +1,6 @@
 package proc
 
 import (
-	"bytes"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -42,7 +41,8 @@ func toEntry(info *unix.KinfoProc) entry {
 	}
 }
 
-func hasVariable(pid int, variable string) bool {
+// environment returns a process's arguments and variables, each after a NUL.
+func environment(pid int) []byte {
 	argsAndEnv, _ := unix.SysctlRaw("kern.procargs2", pid)
-	return bytes.Contains(argsAndEnv, []byte("\x00"+variable+"\x00"))
+	return argsAndEnv
 }

@@ -51,7 +51,8 @@ func lookUp(pid int) (entry, bool) {
 	return p, true
 }
 
-func hasVariable(pid int, variable string) bool {
+// environment returns a process's variables, each after a NUL.
+func environment(pid int) []byte {
 	env, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-	return bytes.Contains(append([]byte{0}, env...), []byte("\x00"+variable+"\x00"))
+	return append([]byte{0}, env...)
 }

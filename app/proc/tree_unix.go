@@ -109,7 +109,8 @@ func (t *tree) end(exited <-chan struct{}, grace time.Duration) error {
 
 // members returns the tree's living processes. It never includes us or those that we descend from.
 func (t *tree) members() ([]identity, error) {
-	table, err := processes()
+	now := freshLook()
+	table, err := now.table, now.err
 	if err != nil {
 		return nil, fmt.Errorf("cannot list processes: %w", err)
 	}
@@ -132,7 +133,7 @@ func (t *tree) members() ([]identity, error) {
 		queue = append(queue, sessions[t.root.PID]...)
 	}
 	for _, p := range table {
-		if p.identity == t.root || t.known[p.identity] || p.Start >= t.root.Start && !p.dead && hasVariable(p.PID, markVariable+"="+t.mark) {
+		if p.identity == t.root || t.known[p.identity] || p.Start >= t.root.Start && !p.dead && t.mark != "" && now.mark(p.PID) == t.mark {
 			queue = append(queue, p)
 		}
 	}

@@ -1,6 +1,7 @@
 package claude
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -40,7 +41,7 @@ func (c *claude) Start(ctx context.Context, opts agent.Options, host agent.Host)
 	cmd.Env = slices.DeleteFunc(cmd.Env, func(v string) bool { return strings.HasPrefix(v, "CLAUDECODE=") })
 
 	s.mu.Lock() // the first line must find s.conn set
-	s.conn, err = c.program.Start(cmd, stdio.Handler{Line: s.line, Skipped: s.skipped})
+	s.conn, err = c.program.Start(cmd, stdio.Handler{Line: s.line, Skipped: s.skipped, Unhurried: isTextDelta})
 	s.mu.Unlock()
 	if err != nil {
 		s.cancel()
@@ -188,3 +189,5 @@ func (s *session) connectTools(ctx context.Context) (notices []string) {
 	}
 	return notices
 }
+
+func isTextDelta(line []byte) bool { return bytes.Contains(line, []byte(`"type":"text_delta"`)) }

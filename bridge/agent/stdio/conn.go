@@ -23,11 +23,12 @@ const (
 
 // Conn is a running program. Its methods are safe for concurrent use, also from the Handler.
 type Conn struct {
-	label                 string
-	proc                  agent.Process
-	stdin, stdout, stderr *os.File
-	tail                  tail
-	writing               chan struct{} // holds a token while a line is being written
+	label         string
+	proc          agent.Process
+	stdin, stderr *os.File
+	stdout        *pacedPipe
+	tail          tail
+	writing       chan struct{} // holds a token while a line is being written
 
 	ending  sync.Once
 	done    chan struct{}
@@ -44,7 +45,7 @@ func (p Program) Start(cmd *exec.Cmd, h Handler) (*Conn, error) {
 		reads[i], writes[i], err = os.Pipe()
 	}
 	c := &Conn{
-		label: p.Label, stdin: writes[0], stdout: reads[1], stderr: reads[2],
+		label: p.Label, stdin: writes[0], stdout: &pacedPipe{file: reads[1]}, stderr: reads[2],
 		writing: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	if err == nil {
@@ -53,7 +54,7 @@ func (p Program) Start(cmd *exec.Cmd, h Handler) (*Conn, error) {
 	}
 	closeAll(reads[0], writes[1], writes[2])
 	if err != nil {
-		closeAll(c.stdin, c.stdout, c.stderr)
+		closeAll(c.stdin, reads[1], c.stderr)
 		if info, statErr := os.Stat(cmd.Dir); cmd.Dir != "" && (statErr != nil || !info.IsDir()) {
 			return nil, fmt.Errorf("%s cannot start in %s, because that folder is gone. Restore it, or choose another with /cd.", p.Label, cmd.Dir)
 		}
@@ -63,7 +64,7 @@ func (p Program) Start(cmd *exec.Cmd, h Handler) (*Conn, error) {
 	return c, nil
 }
 
-func closeAll(files ...*os.File) {
+func closeAll(files ...io.Closer) {
 	for _, f := range files {
 		_ = f.Close()
 	}
@@ -79,6 +80,7 @@ func (c *Conn) serve(h Handler) {
 			select {
 			case <-c.done:
 			default:
+				c.stdout.unhurried = h.Unhurried != nil && h.Unhurried(line)
 				h.Line(line)
 			}
 		}})

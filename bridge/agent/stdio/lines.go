@@ -27,6 +27,8 @@ type Handler struct {
 	Line func(line []byte)
 	// Skipped, if set, gets the start of a line that is longer than MaxLine.
 	Skipped func(start []byte)
+	// Unhurried, if set, picks the lines of running text. After several in a row, the next may wait 50 ms.
+	Unhurried func(line []byte) bool
 }
 
 // ReadLines feeds the handler until r ends or fails. A last line needs no ending.
