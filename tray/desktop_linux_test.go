@@ -73,6 +73,9 @@ func TestMenuOnARealPanel(t *testing.T) {
 	must(t, p.OpenMenu("refused"))
 	p.shoot("menu-offline")
 	must(t, p.CloseMenu())
+	if log := string(p.Log()); strings.Contains(log, "Children but no menu") {
+		t.Errorf("the panel has dropped entries:\n%s", log)
+	}
 	must(t, p.Click("Quit"))
 	p.hear("returned")
 }

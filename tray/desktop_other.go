@@ -20,6 +20,8 @@ func Diagnose() []Check {
 	return []Check{{Name: "panel", OK: true, Detail: "The system shows tray icons."}, notificationsCheck()}
 }
 
-func prepare() error { return nil }
+func prepare() (atomically func(draw func()), err error) {
+	return func(draw func()) { draw() }, nil
+}
 
 func hasPanel() bool { return true }

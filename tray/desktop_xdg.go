@@ -31,11 +31,12 @@ func Available() bool {
 }
 
 // prepare sets up the shared connection that systray will use. GTK panels ask for a menu's entries in batches,
-// and leave a submenu blank for good if its entries arrive before their parent.
-func prepare() error {
+// and leave a submenu blank for good if its entries arrive before their parent. Drawing through the function that
+// prepare returns also keeps them from reading a menu that is half drawn.
+func prepare() (atomically func(draw func()), err error) {
 	conn, err := dbus.SessionBus() // Available has found the address, so this launches nothing
 	if err != nil {
-		return err
+		return nil, err
 	}
 	return bus.AnswerInOrder(conn, "com.canonical.dbusmenu")
 }

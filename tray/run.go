@@ -114,7 +114,8 @@ func alertNote(b Backend, alert status.Alert) notify.Note {
 }
 
 func (t *tray) show(ctx context.Context) {
-	if err := prepare(); err != nil {
+	atomically, err := prepare()
+	if err != nil {
 		t.log.Warn("cannot show the tray icon", "err", err)
 		return
 	}
@@ -128,7 +129,7 @@ func (t *tray) show(ctx context.Context) {
 			case <-ctx.Done():
 				return
 			case <-t.redraw:
-				t.draw()
+				atomically(t.draw)
 			}
 		}
 	})

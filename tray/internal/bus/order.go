@@ -9,21 +9,31 @@ import (
 
 // AnswerInOrder makes an idle connection answer the calls to one interface in the order in which they came.
 // godbus otherwise answers each on its own goroutine, in any order.
-func AnswerInOrder(conn *dbus.Conn, iface string) error {
+// The function that it returns runs a change between two answers. The change must not wait for a reply on conn.
+func AnswerInOrder(conn *dbus.Conn, iface string) (between func(change func()), err error) {
 	o := &order{iface: iface, turn: make(chan struct{}, 1), closed: conn.Context().Done()}
 	o.serial.Store(1 << 16) // clear of those that the connection has used
-	return errors.Join(dbus.WithSerialGenerator(o)(conn), dbus.WithOutgoingInterceptor(o.sending)(conn), dbus.WithIncomingInterceptor(o.received)(conn))
+	return o.between, errors.Join(dbus.WithSerialGenerator(o)(conn), dbus.WithOutgoingInterceptor(o.sending)(conn), dbus.WithIncomingInterceptor(o.received)(conn))
 }
 
 // order holds each call back until the answer to the one before has been written.
 // It is the serial generator because retiring a serial is the only sign of that.
 type order struct {
 	iface  string
-	turn   chan struct{} // full while a call is being answered
+	turn   chan struct{} // full while a call is being answered, or a change is being made
 	closed <-chan struct{}
 	call   atomic.Pointer[dbus.Message]
 	answer atomic.Uint32
 	serial atomic.Uint32
+}
+
+func (o *order) between(change func()) {
+	select {
+	case o.turn <- struct{}{}:
+		defer func() { <-o.turn }()
+	case <-o.closed:
+	}
+	change()
 }
 
 func (o *order) received(msg *dbus.Message) {
