@@ -56,7 +56,7 @@ func (a *App) channel(account config.Account, device config.Device) channel.Chan
 	return linco.New(linco.Config{
 		Channel: account.Channel, Account: account.Name, Agent: account.Agent, Profile: account.Profile,
 		URL: l.URL, AppID: l.AppID, AppSecret: l.AppSecret, AgentID: l.AgentID, AllowInsecure: l.AllowInsecure,
-		Device: linco.Device(device), Version: version.Version, InstallType: "source",
+		Device: linco.Device(device), Version: version.Version, InstallType: a.updates.installType(), SelfUpdate: a.updates.Declines() == nil,
 		ReconnectMin: l.ReconnectMin, ReconnectMax: l.ReconnectMax, Heartbeat: l.Heartbeat, ConnectTimeout: l.ConnectTimeout,
 		MaxFrame: l.MaxFrameBytes,
 	}, a.log.Logger)

@@ -47,6 +47,7 @@ type App struct {
 	hub      *chat.Hub
 	page     *web.Server
 	alerts   chan status.Alert
+	updates  *updates
 
 	// Features add to these before the hub starts.
 	commands []command.Command
@@ -61,7 +62,7 @@ type App struct {
 }
 
 // Run runs the app until ctx ends or the person quits. Call it on the main goroutine, which the tray needs.
-func Run(ctx context.Context, opts Options) error {
+func Run(ctx context.Context, opts Options) (err error) {
 	home, err := config.Home()
 	if err != nil {
 		return err
@@ -79,6 +80,8 @@ func Run(ctx context.Context, opts Options) error {
 		cfg = config.Defaults(home)
 	}
 	a.config.Store(cfg)
+	a.addUpdates(cfg, &opts)
+	defer func() { err = a.updates.finish(ctx, err) }() // last of all: it may restart the program
 	if a.control, err = control.Listen(home, cfg.DataDir); err != nil {
 		return err
 	}
@@ -123,6 +126,7 @@ func Run(ctx context.Context, opts Options) error {
 		return err
 	}
 	a.addKeepAwake()
+	a.updates.start()
 	control.HandleApp(a.control, controlled{a})
 	a.control.Serve()
 	a.log.Info("started", "version", version.Version, "accounts", len(cfg.Accounts), "tray", a.hasTray)

@@ -25,6 +25,7 @@ type settings struct {
 	TrustOffered bool       `json:"trustOffered"`
 	TurnNotices  bool       `json:"notifyWhenTurnFinishes"`
 	KeepAwake    tray.Awake `json:"keepAwake,omitempty"`
+	CheckUpdates bool       `json:"checkForUpdates"`
 }
 
 type settingsFile struct {

@@ -25,6 +25,7 @@ var errSaid = errors.New("exit 1")
 
 // Main runs the command line on the main goroutine, and returns the exit code.
 func Main() int {
+	attachConsole()
 	cobra.MousetrapHelpText = "" // a double click on Windows starts the app
 	cobra.EnableCommandSorting = false
 	ctx, stop := signalContext()
@@ -35,6 +36,7 @@ func Main() int {
 	}
 	if !errors.Is(err, errSaid) {
 		fmt.Fprintln(os.Stderr, approval.Visible(err.Error()))
+		showUnseen(approval.Visible(err.Error()))
 	}
 	return 1
 }
@@ -77,7 +79,7 @@ func root() *cobra.Command {
 			cmd.AddCommand(c)
 		}
 	}
-	group("Set up", initCommand(), removeAccountCommand(), wsPrefixCommand(), autostartCommand(), keepAwakeCommand(), notifyCommand(), doctorCommand())
+	group("Set up", initCommand(), removeAccountCommand(), wsPrefixCommand(), autostartCommand(), keepAwakeCommand(), notifyCommand(), doctorCommand(), updateCommand())
 	group("Run", startCommand(), stopCommand(), statusCommand(), reloadCommand(), pageCommand())
 	group("Approve", approvalsCommand(), approveCommand(), denyCommand(), answerCommand(), modeCommand(), trustCommand())
 	cmd.AddCommand(versionCommand())

@@ -1,0 +1,7 @@
+//go:build !windows
+
+package cli
+
+func attachConsole() {}
+
+func showUnseen(string) {}

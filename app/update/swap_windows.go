@@ -1,0 +1,59 @@
+package update
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"time"
+
+	"golang.org/x/sys/windows"
+)
+
+// swap takes two steps, because Windows lets a running program be renamed but not replaced.
+func swap(staged, path string) error {
+	old := staged + ".old"
+	if err := rename(path, old); err != nil {
+		return err
+	}
+	if err := rename(staged, path); err != nil {
+		// Beside the program if it cannot go back, because the staging folder is about to be removed.
+		if rename(old, path) != nil {
+			err = errors.Join(err, rename(old, path+".old"))
+		}
+		return err
+	}
+	return nil
+}
+
+// rename outlasts a virus scanner, which holds a new program open for a moment.
+func rename(from, to string) error {
+	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(50 * time.Millisecond) {
+		if err := os.Rename(from, to); err == nil || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+// become starts the program, since Windows has no exec. In a terminal it also waits, so that the prompt stays away.
+func become(path string, args []string) error {
+	cmd := exec.Command(path, args...)
+	cmd.Stdout, cmd.Stderr = usable(os.Stdout), usable(os.Stderr)
+	if err := cmd.Start(); err != nil {
+		return fmt.Errorf("Cannot restart %s: %w. Start it again.", path, err)
+	}
+	var mode uint32
+	if windows.GetConsoleMode(windows.Handle(os.Stdin.Fd()), &mode) != nil {
+		return nil
+	}
+	return cmd.Wait()
+}
+
+// usable is nil for a handle that a start from the desktop does not have.
+func usable(f *os.File) io.Writer {
+	if _, err := f.Stat(); err != nil {
+		return nil
+	}
+	return f
+}

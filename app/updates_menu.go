@@ -1,0 +1,99 @@
+package app
+
+import (
+	"time"
+
+	"linco-tray/app/update"
+	"linco-tray/bridge/status"
+	"linco-tray/tray"
+)
+
+const (
+	checkEvery = 24 * time.Hour
+	// checkRetry is for a login that comes before the network.
+	checkRetry = time.Hour
+)
+
+func (u *updates) draw(state *tray.State) {
+	u.mu.Lock()
+	menu := &tray.Updates{Current: u.Version, Available: u.available, Status: u.news, Busy: u.installing}
+	u.mu.Unlock()
+	state.Updates = menu
+	if err := u.Declines(); err != nil {
+		menu.Status = err.Error()
+	} else {
+		menu.Install = u.installClicked
+	}
+	if !u.CanCheck() {
+		return
+	}
+	menu.Check = u.checkClicked
+	saved := u.app.menuSwitch(func(s *settings) *bool { return &s.CheckUpdates })
+	menu.Automatic = &tray.Switch{On: saved.On, Set: func(on bool) error {
+		err := saved.Set(on)
+		select {
+		case u.switched <- struct{}{}:
+		default:
+		}
+		return err
+	}}
+}
+
+func (u *updates) installClicked(version string) error {
+	up, err := u.Choose(u.app.ctx, update.Request{Action: update.Install, Version: version})
+	if err != nil {
+		return err
+	}
+	if _, err = u.install(u.app.ctx, up); err != nil && up.State == update.Failed {
+		return nil // already announced
+	}
+	return err
+}
+
+func (u *updates) checkClicked() error {
+	newer, err := u.check()
+	if err == nil {
+		u.sayFound(newer)
+	}
+	return err
+}
+
+func (u *updates) check() (newer string, err error) {
+	answer, err := u.answer(u.app.ctx, update.Request{Action: update.Check}, nil)
+	return answer.Newer, err
+}
+
+func (u *updates) sayFound(newer string) {
+	alert := status.Alert{Title: "Linco Tray " + newer + " is available", Text: "Install it from Updates in the tray menu."}
+	if newer == "" {
+		alert = status.Alert{Title: "Linco Tray is up to date", Text: "This is version " + u.Version + "."}
+	} else if err := u.Declines(); err != nil {
+		alert.Text = err.Error()
+	}
+	u.app.alert(alert)
+}
+
+// watch checks daily while the switch is on, and has no timer while it is off. It never installs.
+func (u *updates) watch() {
+	for said := ""; ; {
+		var next <-chan time.Time
+		if u.app.settings.get().CheckUpdates {
+			newer, err := u.check()
+			wait := checkEvery
+			if err != nil {
+				u.app.log.Info("cannot check for updates", "error", err)
+				wait = checkRetry
+			} else if newer != "" && newer != said {
+				said = newer
+				u.sayFound(newer)
+			}
+			next = time.After(wait)
+		}
+		select {
+		case <-u.app.ctx.Done():
+			return
+		case <-u.switched:
+		case <-next:
+		}
+	}
+}
