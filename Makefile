@@ -3,7 +3,7 @@ BIN := bin/linco-tray$(shell go env GOEXE)
 # Only the macOS tray needs cgo.
 CGO := $(if $(filter darwin,$(shell go env GOOS)),1,0)
 
-.PHONY: build run test test-all bench install
+.PHONY: build run test test-all bench install uninstall dist
 
 build:
 	CGO_ENABLED=$(CGO) go build -trimpath -ldflags '-s -w' -o $(BIN) ./app/linco-tray
@@ -21,6 +21,17 @@ test-all:
 bench: build
 	go run ./app/bench -app $(BIN) $(BENCH)
 
+install uninstall: export PREFIX := $(PREFIX)
 install: build
-	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install -m 755 $(BIN) '$(DESTDIR)$(PREFIX)/bin/'
+	packaging/install.sh
+
+uninstall:
+	packaging/install.sh --uninstall
+
+# docs/releasing.md describes the variables.
+VERSION ?= $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' app/version/version.go)
+DIST ?= dist
+dist:
+	go build -C packaging -o ../bin/dist ./dist
+	bin/dist -version '$(VERSION)' -registry '$(REGISTRY)' -package '$(PACKAGE)' -signing-key '$(SIGNING_KEY)' \
+		-public-key '$(PUBLIC_KEY)' -maintainer '$(MAINTAINER)' -targets '$(TARGETS)' -out '$(DIST)'
