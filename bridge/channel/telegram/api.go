@@ -1,0 +1,262 @@
+package telegram
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"mime/multipart"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/go-telegram/bot"
+	"github.com/go-telegram/bot/models"
+)
+
+// DefaultURL is Telegram's own Bot API server.
+const DefaultURL = "https://api.telegram.org"
+
+const (
+	// callPatience bounds a call that carries no file.
+	callPatience = 15 * time.Second
+	// filePatience lets the largest file through at under 100 kB/s.
+	filePatience = 10 * time.Minute
+	maxResponse  = 16 << 20 // 100 updates at their largest
+)
+
+var tokenShape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(?:bot)?(\d{5,18}:[\w-]{30,})`) })
+
+// FindToken returns the bot token in a text, such as BotFather's whole message, or nothing.
+func FindToken(text string) string {
+	if match := tokenShape().FindStringSubmatch(text); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// CheckURL says why a Bot API server's address may not be sent the token.
+func CheckURL(address string) error {
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" || strings.ContainsAny(address, "?#") {
+		return errors.New("The Bot API's address must look like https://host.")
+	}
+	if ip, _ := netip.ParseAddr(u.Hostname()); u.Scheme == "http" && !ip.IsLoopback() && u.Hostname() != "localhost" {
+		return errors.New("An http:// address sends the token unencrypted, so it must be on this computer. Use https://.")
+	}
+	return nil
+}
+
+// Check asks Telegram whose token this is, and returns the bot's username. It does not disturb a running bot.
+func Check(ctx context.Context, address, token string) (string, error) {
+	if err := CheckURL(address); err != nil {
+		return "", err
+	}
+	a := newAPI(address, token)
+	defer a.http.CloseIdleConnections()
+	name, err := a.username(ctx)
+	if err != nil {
+		return "", errors.New(a.explain(err))
+	}
+	return name, nil
+}
+
+// api is the library's client, with two calls of our own. The library's polling confirms an update before its handler
+// has finished, so a crash would lose it, and its uploads hold the whole file in memory.
+// Any error from here may hold the token: it leaves the package only through describe.
+type api struct {
+	*bot.Bot
+	http *http.Client
+	base string // of a method's address
+}
+
+func newAPI(address, token string) *api {
+	// With HTTP/1 a call that times out takes its dead connection with it.
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: new(http.Protocols), IdleConnTimeout: time.Minute}
+	transport.Protocols.SetHTTP1(true)
+	// A redirect would pass the token on, as the Referer.
+	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	address = strings.TrimRight(address, "/")
+	// New fails only on a blank token, which the settings never hold.
+	b, _ := bot.New(token, bot.WithServerURL(address), bot.WithSkipGetMe(), bot.WithHTTPClient(callPatience, client), bot.WithErrorsHandler(func(error) {}))
+	return &api{Bot: b, http: client, base: address + "/bot" + token + "/"}
+}
+
+// describe words an error without the token.
+func (a *api) describe(err error) string {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	_, secret, _ := strings.Cut(a.Token(), ":")
+	return fmt.Sprintf("%.300s", strings.ReplaceAll(err.Error(), secret, "[token]"))
+}
+
+// explain words why the bot cannot connect, with the next step.
+func (a *api) explain(err error) string {
+	switch {
+	case badToken(err):
+		return "Telegram does not accept the bot's token. Get the current one from @BotFather, and give it to `linco-tray telegram add`."
+	case errors.Is(err, bot.ErrorConflict) && strings.Contains(err.Error(), "ebhook"):
+		return "The bot has a webhook, so another service gets its messages. Delete the webhook, or make a new bot for this computer."
+	case errors.Is(err, bot.ErrorConflict):
+		return "Another program is reading this bot's messages. Stop it, or make a new bot for this computer."
+	}
+	return "Cannot reach Telegram: " + a.describe(err) + ". Check the network."
+}
+
+func badToken(err error) bool {
+	return errors.Is(err, bot.ErrorUnauthorized) || errors.Is(err, bot.ErrorNotFound)
+}
+
+// refused reports whether the same call would fail again.
+func refused(err error) bool {
+	return errors.Is(err, bot.ErrorBadRequest) || errors.Is(err, bot.ErrorForbidden) || bot.IsMigrateError(err) || errors.Is(err, errOverheard)
+}
+
+func (a *api) username(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, callPatience)
+	defer cancel()
+	me, err := a.GetMe(ctx)
+	if err != nil {
+		return "", err
+	}
+	return me.Username, nil
+}
+
+// updates confirms those before offset and returns the rest, after waiting up to some seconds for one.
+func (a *api) updates(ctx context.Context, offset int64, wait int) ([]models.Update, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Duration(wait)*time.Second+callPatience)
+	defer cancel()
+	body := fmt.Sprintf(`{"offset":%d,"timeout":%d,"allowed_updates":["message","callback_query"]}`, offset, wait)
+	var raws []json.RawMessage
+	if err := a.post(ctx, "getUpdates", "application/json", strings.NewReader(body), int64(len(body)), &raws); err != nil {
+		return nil, err
+	}
+	updates := make([]models.Update, len(raws))
+	for i, raw := range raws {
+		// One that the library cannot read must not hold up the rest, so it keeps its id and whatever was understood.
+		_ = json.Unmarshal(raw, &updates[i])
+		var head struct {
+			ID int64 `json:"update_id"`
+		}
+		if err := json.Unmarshal(raw, &head); err != nil {
+			return nil, err
+		}
+		updates[i].ID = head.ID
+	}
+	return updates, nil
+}
+
+// upload streams a document.
+func (a *api) upload(ctx context.Context, to route, name string, content io.ReaderAt, size int64) error {
+	var frame bytes.Buffer // which cannot fail
+	form := multipart.NewWriter(&frame)
+	_ = form.WriteField("chat_id", strconv.FormatInt(to.Chat, 10))
+	if to.Topic != 0 {
+		_ = form.WriteField("message_thread_id", strconv.Itoa(to.Topic))
+	}
+	_ = form.WriteField("disable_content_type_detection", "true")
+	_, _ = form.CreateFormFile("document", name)
+	head := frame.Len()
+	_ = form.Close()
+	file := &exactReader{r: io.NewSectionReader(content, 0, size), left: size}
+	body := io.MultiReader(bytes.NewReader(frame.Bytes()[:head]), file, bytes.NewReader(frame.Bytes()[head:]))
+	return a.post(ctx, "sendDocument", form.FormDataContentType(), body, int64(frame.Len())+size, new(json.RawMessage))
+}
+
+// exactReader makes a file that has shrunk or cannot be read a refusal, which is not tried again.
+type exactReader struct {
+	r    io.Reader
+	left int64
+}
+
+func (e *exactReader) Read(p []byte) (int, error) {
+	n, err := e.r.Read(p)
+	if e.left -= int64(n); err != nil && e.left > 0 {
+		err = fmt.Errorf("%w, the file could not be read to its end", bot.ErrorBadRequest)
+	}
+	return n, err
+}
+
+// post makes a call, and fails with the errors that the library would.
+func (a *api) post(ctx context.Context, method, contentType string, body io.Reader, length int64, result any) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.base+method, body)
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Content-Type", contentType)
+	req.ContentLength = length
+	resp, err := a.http.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	answer := struct {
+		OK          bool
+		Result      any
+		Description string
+		Parameters  struct {
+			RetryAfter int `json:"retry_after"`
+		}
+	}{Result: result, Description: resp.Status}
+	err = json.NewDecoder(io.LimitReader(resp.Body, maxResponse)).Decode(&answer)
+	switch code := resp.StatusCode; {
+	case code == http.StatusRequestEntityTooLarge:
+		return fmt.Errorf("%w, %s", bot.ErrorBadRequest, answer.Description)
+	case err != nil: // not Telegram's own answer, but perhaps a proxy's
+		return fmt.Errorf("an answer with status %d could not be read: %w", code, err)
+	case answer.OK:
+		return nil
+	case code == http.StatusTooManyRequests:
+		return &bot.TooManyRequestsError{Message: answer.Description, RetryAfter: answer.Parameters.RetryAfter}
+	}
+	if kind := map[int]error{
+		http.StatusBadRequest: bot.ErrorBadRequest, http.StatusUnauthorized: bot.ErrorUnauthorized, http.StatusForbidden: bot.ErrorForbidden,
+		http.StatusNotFound: bot.ErrorNotFound, http.StatusConflict: bot.ErrorConflict,
+	}[resp.StatusCode]; kind != nil {
+		return fmt.Errorf("%w, %s", kind, answer.Description)
+	}
+	return errors.New(answer.Description)
+}
+
+// download copies at most limit bytes of a file.
+func (a *api) download(ctx context.Context, id string, to io.Writer, limit int64) (int64, error) {
+	asking, cancel := context.WithTimeout(ctx, time.Minute) // Telegram fetches the file before it answers
+	defer cancel()
+	file, err := a.GetFile(asking, &bot.GetFileParams{FileID: id})
+	if err != nil {
+		return 0, err
+	}
+	// Later messages wait for this one, so a stalled download is given up long before a slow one.
+	ctx, cancel = context.WithCancel(ctx)
+	defer cancel()
+	stall := time.AfterFunc(callPatience, cancel)
+	defer stall.Stop()
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, a.FileDownloadLink(file), nil)
+	if err != nil {
+		return 0, err
+	}
+	resp, err := a.http.Do(req)
+	if err != nil {
+		return 0, err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return 0, errors.New(resp.Status)
+	}
+	return io.Copy(io.MultiWriter(to, watchdog{stall}), io.LimitReader(resp.Body, limit))
+}
+
+type watchdog struct{ *time.Timer }
+
+func (w watchdog) Write(p []byte) (int, error) {
+	w.Reset(callPatience)
+	return len(p), nil
+}

@@ -1,0 +1,241 @@
+package telegram
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"linco-tray/app/testkit/fake"
+	"linco-tray/app/testkit/need"
+	tg "linco-tray/app/testkit/telegram"
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/event"
+)
+
+func TestAnUpdateThatComesAgainRunsOnce(t *testing.T) {
+	r := newRig(t)
+	r.server.HoldUpdates(true)
+	r.ann.Say("first")
+	r.ann.See("echo: first")
+	r.restart()
+	r.server.HoldUpdates(false)
+	r.ann.Say("second")
+	r.ann.See("echo: second")
+	same(t, "prompts", r.Agent.Prompts(), []string{"first", "second"})
+	same(t, "messages", len(r.ann.Messages()), 2)
+}
+
+func TestAnUpdateIsNotConfirmedBeforeItIsOnDisk(t *testing.T) {
+	r := newRig(t)
+	stuck := make(chan struct{})
+	r.server.Before(func(c tg.Call) *tg.Fault {
+		if c.Method == "getFile" {
+			<-stuck
+		}
+		return nil
+	})
+	r.ann.Attach("read this", tg.File{Name: "notes.txt", Data: []byte("notes")})
+	need.Until(t, "the download has begun", func() bool { return len(r.server.Calls("getFile")) > 0 })
+	r.Restart()
+	close(stuck)
+	r.attach()
+	r.ann.See("echo: read this")
+	same(t, "prompts", len(r.Agent.Prompts()), 1)
+}
+
+func TestAnOutcomeThatCouldNotBeSentFollowsARestart(t *testing.T) {
+	r := newRig(t)
+	file := r.Write("shop/a.txt", "a")
+	r.ann.Say("/cd " + r.Project("shop"))
+	r.ann.See("shop")
+	r.server.Before(func(c tg.Call) *tg.Fault {
+		if strings.HasPrefix(c.Method, "send") {
+			return &tg.Fault{Code: http.StatusBadGateway, Description: "Bad Gateway"}
+		}
+		return nil
+	})
+	r.ann.Say("/get " + file)
+	need.Until(t, "the upload has failed", func() bool { return len(r.server.Calls("sendDocument")) > 0 })
+	r.ann.Say("hello")
+	need.Until(t, "the turn is over", func() bool { return len(r.Agent.Prompts()) == 1 && r.Hub.Snapshot().Chats[0].State == "idle" })
+	r.Restart()
+	r.server.Before(nil)
+	r.attach()
+	r.ann.See("echo: hello")
+	r.ann.See("ask for it again")
+
+	r.restart()
+	r.ann.Say("again")
+	r.ann.See("echo: again")
+	same(t, "messages", len(r.ann.Messages()), 4)
+}
+
+func TestALowerIDAfterAQuietWeekIsNotSkipped(t *testing.T) {
+	r := newRig(t)
+	r.ann.Say("before")
+	r.ann.See("echo: before")
+	need.Until(t, "a poll has come back empty", func() bool {
+		polls := r.server.Calls("getUpdates")
+		return len(polls) > 2 && polls[len(polls)-1].Params["offset"] == "0"
+	})
+	r.server.RestartIDs()
+	r.ann.Say("after")
+	r.ann.See("echo: after")
+}
+
+func TestTheLinkSaysWhatIsTrue(t *testing.T) {
+	r := newRig(t)
+	r.link(channel.Connected)
+	for _, c := range []struct {
+		fault tg.Fault
+		state channel.LinkState
+		says  string
+	}{
+		{tg.Fault{Code: 502, Description: "Bad Gateway"}, channel.Offline, "Bad Gateway"},
+		{tg.Fault{Code: 409, Description: "Conflict: can't use getUpdates method while webhook is active"}, channel.Rejected, "webhook"},
+		{tg.Fault{Code: 401, Description: "Unauthorized"}, channel.Rejected, "@BotFather"},
+	} {
+		r.server.Before(func(tg.Call) *tg.Fault { return &c.fault })
+		r.server.Chat(tg.Stranger).Say("ends the open poll")
+		has(t, r.link(c.state).Detail, c.says)
+		r.server.Before(nil)
+		if c.fault.Code != 401 {
+			r.link(channel.Connected)
+		}
+	}
+}
+
+func TestASecondReaderIsNamed(t *testing.T) {
+	r := newRig(t)
+	r.link(channel.Connected)
+	rival := newAPI(r.server.URL, tg.Token)
+	need.Until(t, "the conflict shows", func() bool {
+		_, _ = rival.updates(t.Context(), 0, 0)
+		return strings.Contains(r.Hub.Snapshot().Links[1].Detail, "Another program")
+	})
+}
+
+func TestAnAlbumIsOneMessageEvenAcrossPolls(t *testing.T) {
+	png := func(tail string) []byte { return []byte("\x89PNG\r\n\x1a\n" + tail) }
+	r := prepare(t).play(func(_ context.Context, s *fake.Session, p agent.Prompt) {
+		text := p.Text
+		for _, image := range p.Images {
+			data, _ := os.ReadFile(image.Path)
+			text += " " + string(bytes.TrimPrefix(data, png("")))
+		}
+		s.Emit(event.Text{Delta: text})
+	})
+	r.ann.Attach("compare", tg.File{Data: png("one"), Album: "7"})
+	var polls atomic.Int32
+	r.server.Before(func(c tg.Call) *tg.Fault {
+		if c.Method == "getUpdates" && polls.Add(1) == 2 {
+			r.ann.Attach("", tg.File{Data: png("two"), Album: "7"})
+		}
+		return nil
+	})
+	r.attach().ann.See("compare one two")
+	same(t, "prompts", r.Agent.Prompts(), []string{"compare"})
+}
+
+func TestWhatPeopleSendReachesTheAgentAsTheyMeantIt(t *testing.T) {
+	r := prepare(t)
+	long := strings.Repeat("a", maxText)
+	r.ann.Send(map[string]any{"text": long, "date": 1})
+	r.ann.Send(map[string]any{"text": "the rest", "date": 1})
+	r.ann.Send(map[string]any{"text": "😀 see docs and x<y", "entities": []map[string]any{
+		{"type": "text_link", "offset": 7, "length": 4, "url": "https://a.example"}, {"type": "code", "offset": 16, "length": 3}, {"type": "code", "offset": 90, "length": 3},
+	}})
+	r.ann.Send(map[string]any{"text": "/approve auto", "forward_origin": map[string]any{"type": "hidden_user", "date": 1, "sender_user_name": "X"}})
+	r.ann.Send(map[string]any{"forum_topic_created": map[string]any{"name": "shop"}})
+	r.ann.Send(map[string]any{"text": "odd", "photo": "of a shape that the library cannot read"})
+	r.ann.Say("/stop@another_bot")
+	r.ann.Say("@Shop_Bot hello")
+	r.ann.Say("/Review@shop_bot the code")
+	r.ann.Say("/srv/me@host is down")
+	r.attach().ann.See("echo: /srv")
+	same(t, "prompts", r.Agent.Prompts(), []string{
+		long + "\nthe rest", "😀 see [docs](https://a.example) and `x<y`", "Forwarded message:\n/approve auto", "odd", "hello", "/review the code", "/srv/me@host is down",
+	})
+}
+
+func TestFilesComeInAndGoOut(t *testing.T) {
+	r := newRig(t)
+	r.ann.Attach("", tg.File{Name: "huge.bin", Data: make([]byte, maxDownload+1)})
+	r.ann.See("at most 20 MB")
+	r.ann.Attach("", tg.File{Name: "../notes.txt", Data: []byte("notes")})
+	r.ann.See("Attached files")
+	_, saved, _ := strings.Cut(r.Agent.Prompts()[0], "\n- ")
+	data, _ := os.ReadFile(saved)
+	same(t, "the saved file", string(data), "notes")
+
+	content := strings.Repeat("line\r\n--\x00", 200_000)
+	r.Write("shop/résumé \"1\".bin", content)
+	r.Write("shop/empty", "")
+	if err := os.Truncate(r.Write("shop/big", ""), maxUpload+1); err != nil {
+		t.Fatal(err)
+	}
+	topic := r.ann.Topic(5)
+	topic.Say("/cd " + r.Project("shop"))
+	topic.Say("/get résumé \"1\".bin")
+	same(t, "the file", string(topic.SeeFile("résumé \"1\".bin")) == content, true)
+	topic.Say("/get empty")
+	topic.See("no empty files")
+	topic.Say("/get big")
+	topic.See("carries at most")
+	topic.Say("see [the readme](README.md)")
+	topic.Press(topic.SeeButton("see the readme", "📎 README.md"), "📎")
+	same(t, "the linked file", string(topic.SeeFile("README.md")), "hello")
+}
+
+func TestAFileThatShrinksIsNotRetriedForEver(t *testing.T) {
+	r := newRig(t)
+	if err := r.channel.api.upload(t.Context(), route{Chat: tg.Ann}, "a", strings.NewReader("short"), 100); !refused(err) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestTopicsAreChatsAndEachKeepsItsAgent(t *testing.T) {
+	r := newRig(t)
+	forum := r.server.Group(tg.Ann)
+	one, two := forum.Topic(11), forum.Topic(12)
+	one.Say("/use@shop_bot")
+	picker := one.SeeButton("Choose this chat's agent", "✓ Fake")
+	one.Press(picker, "Other")
+	one.See("now talks to Other")
+	bare(one, picker)
+
+	r.restart()
+	one.Say("for other")
+	one.See("echo: for other")
+	two.Say("hold")
+	two.Say("/use other")
+	two.See("The agent is working")
+	two.SeeButton("holding", "Stop")
+	same(t, "prompts", [][]string{r.other.Prompts(), r.Agent.Prompts()}, [][]string{{"for other"}, {"hold"}})
+	same(t, "chats", len(r.Hub.Snapshot().Chats), 2)
+}
+
+func TestCommandsAreInTheMenuAndNewStartsAfresh(t *testing.T) {
+	r := newRig(t)
+	need.Until(t, "the menu is filled", func() bool { return len(r.ann.Commands()) > 0 })
+	for _, name := range []string{"new", "use", "history_reload"} {
+		same(t, name+" is listed", slices.Contains(r.ann.Commands(), name), true)
+	}
+	r.ann.Say("/history_reload")
+	r.ann.See("/history-reload does not apply")
+	r.ann.Say("/help")
+	r.ann.See("/use [AGENT]")
+	for i := range 2 {
+		r.ann.Say(fmt.Sprint("turn ", i))
+		r.ann.See(fmt.Sprint("echo: turn ", i))
+		r.ann.Say("/new")
+	}
+	same(t, "the second conversation resumes", r.Agent.Sessions()[1].Options.Conversation, "")
+}
