@@ -52,6 +52,9 @@ func (a *App) connect(cfg *config.Config) {
 }
 
 func (a *App) channel(account config.Account, device config.Device) channel.Channel {
+	if account.Channel == config.TelegramChannel {
+		return a.newBot(account)
+	}
 	l := account.Linco
 	return linco.New(linco.Config{
 		Channel: account.Channel, Account: account.Name, Agent: account.Agent, Profile: account.Profile,

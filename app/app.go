@@ -47,6 +47,7 @@ type App struct {
 	hub      *chat.Hub
 	page     *web.Server
 	alerts   chan status.Alert
+	bots     bots
 	updates  *updates
 
 	// Features add to these before the hub starts.
@@ -121,6 +122,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	a.reloadMu.Unlock()
 	a.setProblem(configErr)
 	a.addPage(cfg)
+	a.addConnect()
 	defer a.page.Stop()
 	if err := a.greet(cfg, opts); err != nil {
 		return err

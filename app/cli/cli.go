@@ -79,7 +79,7 @@ func root() *cobra.Command {
 			cmd.AddCommand(c)
 		}
 	}
-	group("Set up", initCommand(), removeAccountCommand(), wsPrefixCommand(), autostartCommand(), keepAwakeCommand(), notifyCommand(), doctorCommand(), updateCommand())
+	group("Set up", initCommand(), telegramCommand(), removeAccountCommand(), wsPrefixCommand(), autostartCommand(), keepAwakeCommand(), notifyCommand(), doctorCommand(), updateCommand())
 	group("Run", startCommand(), stopCommand(), statusCommand(), reloadCommand(), pageCommand())
 	group("Approve", approvalsCommand(), approveCommand(), denyCommand(), answerCommand(), modeCommand(), trustCommand())
 	cmd.AddCommand(versionCommand())

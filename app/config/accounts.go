@@ -71,13 +71,9 @@ func (r *resolver) accounts(agents map[string]Agent) (accounts []Account, skippe
 
 // enabledAccounts lists the file's enabled accounts in active channels, as far as the environment selects them.
 func (r *resolver) enabledAccounts() (found []listed) {
-	selected := func(variableName, name string) bool {
-		only := variable(variableName).text
-		return only == "" || strings.EqualFold(only, name)
-	}
 	channels := r.object(r.root, "channels")
 	for _, channel := range channels.Keys() {
-		if !containsFold(r.active, channel) {
+		if !containsFold(r.active, channel) || strings.EqualFold(channel, TelegramChannel) {
 			continue
 		}
 		agents := r.object(channels, channel, "agents")
@@ -92,6 +88,12 @@ func (r *resolver) enabledAccounts() (found []listed) {
 		}
 	}
 	return found
+}
+
+// selected reports whether a variable is unset or holds this name.
+func selected(variableName, name string) bool {
+	only := variable(variableName).text
+	return only == "" || strings.EqualFold(only, name)
 }
 
 func containsFold(list []string, name string) bool {

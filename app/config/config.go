@@ -27,6 +27,8 @@ type Config struct {
 	Agents map[string]Agent
 	// Accounts are those to connect: enabled, complete, in an active channel and with an agent that is not off.
 	Accounts []Account
+	// Paired lists who may use each Telegram account, by its ID. It is apart because a change needs no reconnect.
+	Paired map[string][]Person
 	// Warnings name what was skipped or ignored, each with its fix.
 	Warnings []string
 	// Skipped counts the enabled accounts that cannot be used.
@@ -77,6 +79,8 @@ type Account struct {
 	Profile              string // empty means the agent's default
 	// Linco is set where the channel speaks Linco's protocol.
 	Linco Linco
+	// Telegram is set instead for a bot. Agent is then only the one that its chats start with.
+	Telegram Telegram
 }
 
 // ID tells the account from all others.

@@ -26,6 +26,9 @@ func AddAccount(home string, n NewAccount) (Account, error) {
 		Agent:   cmp.Or(strings.ToLower(strings.TrimSpace(n.Agent)), DefaultAgent),
 		Name:    cmp.Or(strings.TrimSpace(n.Name), DefaultAccount),
 	}
+	if strings.EqualFold(a.Channel, TelegramChannel) {
+		return a, errors.New("Add a Telegram bot with `linco-tray telegram add`.")
+	}
 	// cmd.exe passes single quotes on.
 	token := parseToken(strings.Trim(n.Token, "\"' \t\r\n"))
 	login := credentials{cmp.Or(strings.TrimSpace(n.AppID), token.id), cmp.Or(strings.TrimSpace(n.AppSecret), token.secret)}

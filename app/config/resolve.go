@@ -39,6 +39,7 @@ func resolve(home string, root *Object) (*Config, error) {
 		}
 	}
 	cfg.Accounts, cfg.Skipped = r.accounts(cfg.Agents)
+	r.addBots(cfg)
 	cfg.secrets = secrets(root, cfg)
 	for _, warning := range r.warnings {
 		if !slices.Contains(cfg.Warnings, warning) {

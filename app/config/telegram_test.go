@@ -1,0 +1,68 @@
+package config
+
+import (
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const botSecret = "AAtest-only-0123456789_abcdefghijkl"
+
+func TestABotKeepsItsPeopleThroughANewTokenAndAgent(t *testing.T) {
+	home, link := t.TempDir(), Telegram{"700100:" + botSecret, "http://127.0.0.1:1"}
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	_, err := AddAccount(home, NewAccount{Token: "id:secret"})
+	check(err)
+	bot, err := AddBot(home, "", "shop_bot", link)
+	check(err)
+	check(Pair(home, bot, Person{42, "Ann"}))
+	check(Pair(home, bot, Person{43, "Ben"}))
+	link.Token += "new"
+	bot, err = AddBot(home, "codex", "renamed_bot", Telegram{link.Token, BotURL(home, link.Token)})
+	check(err)
+	_, err = Unpair(home, "", 43)
+	check(err)
+
+	cfg, err := Load(home)
+	check(err)
+	want := Account{Channel: "telegram", Agent: "codex", Name: "shop_bot", Telegram: link}
+	if len(cfg.Accounts) != 2 || cfg.Accounts[1] != want || bot != want || len(cfg.Warnings) > 0 || !cfg.Agents["codex"].Enabled {
+		t.Errorf("the accounts are %+v, with the warnings %q", cfg.Accounts, cfg.Warnings)
+	}
+	if !reflect.DeepEqual(cfg.Paired, map[string][]Person{want.ID(): {{42, "Ann"}}}) || !slices.Contains(cfg.Secrets(), botSecret+"new") {
+		t.Errorf("%v are paired, or the token is no secret", cfg.Paired)
+	}
+
+	other, err := AddBot(home, "codex", "shop_bot", Telegram{"800100:" + botSecret, link.URL})
+	check(err)
+	if cfg, _ = Load(home); len(cfg.Paired[other.ID()]) > 0 {
+		t.Error("another bot of the same name took over the people")
+	}
+}
+
+func TestBotsThatCannotBeUsedAreNamed(t *testing.T) {
+	token := `"token": "700100:` + botSecret + `"`
+	for entry, says := range map[string]string{
+		`"token": "oops"`: "not a bot's",
+		token + `, "apiUrl": "http://bots.example"`: "unencrypted",
+		token + `, "users": {"@ann": "Ann"}`:        "numeric ids",
+		token:                                       "Nobody is paired",
+	} {
+		home := t.TempDir()
+		file := `{"activeChannels": ["telegram"], "channels": {"Telegram": {"agents": {"claude": {"accounts": {"b": {"enabled": true, ` + entry + `}}}}}}}`
+		if err := os.WriteFile(File(home), []byte(file), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		cfg, err := Load(home)
+		if err != nil || len(cfg.Warnings) == 0 || !strings.Contains(cfg.Warnings[0], says) || len(cfg.Paired["telegram/claude/b"]) > 0 {
+			t.Errorf("%s gave %v and %+v", entry, err, cfg)
+		}
+	}
+}
