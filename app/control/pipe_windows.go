@@ -41,8 +41,16 @@ func listen(home string) (net.Listener, error) {
 	})
 }
 
-// checkClient has nothing to add: the pipe's ACL admits only this user.
-func checkClient(net.Conn) error { return nil }
+// checkClient only names the client: the pipe's ACL admits no other user.
+func checkClient(conn net.Conn) (int, error) {
+	file, ok := conn.(interface{ Fd() uintptr })
+	if !ok {
+		return 0, errors.ErrUnsupported
+	}
+	var pid uint32
+	_ = windows.GetNamedPipeClientProcessId(windows.Handle(file.Fd()), &pid) // a system without this call still has its ACL
+	return int(pid), nil
+}
 
 func dial(ctx context.Context, home string) (conn net.Conn, pid int, err error) {
 	user, name, err := pipeOf(home)

@@ -85,7 +85,8 @@ func (s *Server) Close() error {
 
 func (s *Server) answer(raw net.Conn) {
 	defer raw.Close()
-	if checkClient(raw) != nil {
+	pid, err := checkClient(raw)
+	if err != nil {
 		return
 	}
 	conn := newStream(raw)
@@ -95,7 +96,7 @@ func (s *Server) answer(raw net.Conn) {
 		_ = raw.SetWriteDeadline(time.Now().Add(lastWords))
 	})()
 	var req request
-	err := conn.receive(&req)
+	err = conn.receive(&req)
 	impatient.Stop()
 	if err == nil {
 		s.mu.Lock()
@@ -104,7 +105,7 @@ func (s *Server) answer(raw net.Conn) {
 		if handle == nil {
 			err = fmt.Errorf("The running linco-tray does not know the call %q. Restart it, so that it is the same version as this command.", req.Call)
 		} else {
-			ctx, cancel := context.WithCancel(s.ctx)
+			ctx, cancel := context.WithCancel(context.WithValue(s.ctx, callerKey{}, pid))
 			defer cancel()
 			err = handle(ctx, req.Args, conn)
 		}
@@ -112,6 +113,14 @@ func (s *Server) answer(raw net.Conn) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		_ = conn.send(reply{Error: err.Error()})
 	}
+}
+
+type callerKey struct{}
+
+// Caller returns, for a handler's context, the process that made the call. It comes from the system.
+func Caller(ctx context.Context) (pid int) {
+	pid, _ = ctx.Value(callerKey{}).(int)
+	return pid
 }
 
 func register[Req any](s *Server, name string, handle func(context.Context, Req, *Stream) error) {

@@ -103,10 +103,7 @@ func dialLincoConnect(ctx context.Context, dataDir string) (net.Conn, error) {
 	return dialSocket(ctx, dataDir, "linco-connect-control.sock")
 }
 
-func checkClient(conn net.Conn) error {
-	_, err := checkPeer(conn, os.Geteuid())
-	return err
-}
+func checkClient(conn net.Conn) (pid int, err error) { return checkPeer(conn, os.Geteuid()) }
 
 // checkPeer returns the process at the other end, if that belongs to the given user.
 func checkPeer(conn net.Conn, user int) (pid int, err error) {
