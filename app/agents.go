@@ -12,7 +12,9 @@ import (
 	"linco-tray/app/config"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/claude"
+	"linco-tray/bridge/agent/codex"
 	"linco-tray/bridge/agent/demo"
+	"linco-tray/bridge/agent/pi"
 	"linco-tray/bridge/chat"
 )
 
@@ -20,6 +22,8 @@ import (
 func adapter(settings config.Agent) func(agent.Config, agent.System) agent.Agent {
 	return map[string]func(agent.Config, agent.System) agent.Agent{
 		"claude": claude.New,
+		"codex":  codex.New,
+		"pi":     pi.New,
 		"demo":   demo.New,
 	}[settings.Name]
 }

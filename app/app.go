@@ -102,13 +102,14 @@ func Run(ctx context.Context, opts Options) (err error) {
 	audit := openAudit(cfg.DataDir, a.log)
 	defer audit.Close()
 
+	languages := a.addLanguageServers(home)
 	userHome, _ := os.UserHomeDir()
 	a.hub, err = chat.New(chat.Deps{
 		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: ownFiles(home), Log: a.log.Logger,
 		Policy: a.settings.get().Policy, SavePolicy: a.settings.setPolicy,
 		Commands: command.New(accountEditor{home}, version.Version, a.commands...).Job,
-		Trust:    a.trust,
-		Audit:    audit.record, Alert: a.alert, Finished: a.finished, Stored: a.pruneAttachments,
+		Trust:    a.trust, Tooling: languages,
+		Audit: audit.record, Alert: a.alert, Finished: a.finished, Stored: a.pruneAttachments,
 	}, a.hubConfig(cfg))
 	if err != nil {
 		return err
@@ -135,6 +136,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer a.log.Info("stopping")
 
 	a.runner.Warm()
+	a.tasks.Go(languages.run)
 	a.tasks.Go(func() { a.watchConfig(home) })
 	a.tasks.Go(a.trust.offerKnownProjects)
 	a.pruneAttachments()

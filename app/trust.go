@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"linco-tray/app/trust"
@@ -28,6 +29,9 @@ const (
 type trustGate struct {
 	*trust.Store
 	app *App
+	// revoked stops what ran on a trust that has ended. Features add to it before the hub starts.
+	revoked []func()
+	list    atomic.Pointer[[]string] // kept here because drawing must not read the disk
 
 	mu sync.Mutex
 	// asked has each folder that was asked about in this run, so that "Not now" holds until the next.
@@ -41,8 +45,12 @@ func (a *App) openTrust(home string) *trustGate {
 		a.log.Error("no project is trusted", "error", err)
 		a.alert(status.Alert{Title: "No project is trusted", Text: err.Error()})
 	}
-	return &trustGate{Store: store, app: a, asked: map[string]context.CancelFunc{}}
+	g := &trustGate{Store: store, app: a, asked: map[string]context.CancelFunc{}}
+	g.list.Store(new(store.List()))
+	return g
 }
+
+func (g *trustGate) listed() []string { return *g.list.Load() }
 
 // Need asks whether to trust a folder, unless that has been asked or cannot be granted.
 func (g *trustGate) Need(dir string) {
@@ -82,12 +90,17 @@ func (g *trustGate) Grant(dirs ...string) error {
 
 // Revoke ends the trust in a folder, and stops what relied on it.
 func (g *trustGate) Revoke(dir string) error {
-	defer g.changed()
-	return g.Store.Revoke(dir)
+	err := g.Store.Revoke(dir)
+	g.changed()
+	for _, stop := range g.revoked {
+		stop()
+	}
+	return err
 }
 
 func (g *trustGate) changed() {
 	g.mu.Lock()
+	g.list.Store(new(g.List()))
 	maps.DeleteFunc(g.asked, func(dir string, withdraw context.CancelFunc) bool {
 		if !g.Trusted(dir) {
 			return false

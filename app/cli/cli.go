@@ -21,7 +21,12 @@ import (
 )
 
 // errSaid makes the exit code 1 when the command's output has already said why.
-var errSaid = errors.New("exit 1")
+var errSaid error = exitCode(1)
+
+// exitCode is the error of a command that has said all that it has to.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit %d", int(c)) }
 
 // Main runs the command line on the main goroutine, and returns the exit code.
 func Main() int {
@@ -34,10 +39,11 @@ func Main() int {
 	if err == nil {
 		return 0
 	}
-	if !errors.Is(err, errSaid) {
-		fmt.Fprintln(os.Stderr, approval.Visible(err.Error()))
-		showUnseen(approval.Visible(err.Error()))
+	if code, said := errors.AsType[exitCode](err); said {
+		return int(code)
 	}
+	fmt.Fprintln(os.Stderr, approval.Visible(err.Error()))
+	showUnseen(approval.Visible(err.Error()))
 	return 1
 }
 
@@ -82,6 +88,7 @@ func root() *cobra.Command {
 	group("Set up", initCommand(), telegramCommand(), removeAccountCommand(), wsPrefixCommand(), autostartCommand(), keepAwakeCommand(), notifyCommand(), doctorCommand(), updateCommand())
 	group("Run", startCommand(), stopCommand(), statusCommand(), reloadCommand(), pageCommand())
 	group("Approve", approvalsCommand(), approveCommand(), denyCommand(), answerCommand(), modeCommand(), trustCommand())
+	group("Language servers", lspCommand(), mcpCommand(), piCommand())
 	cmd.AddCommand(versionCommand())
 	return cmd
 }

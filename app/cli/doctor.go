@@ -23,7 +23,7 @@ func doctorCommand() *cobra.Command {
 				},
 			})
 			var err error
-			for _, check := range checks {
+			for _, check := range append(checks, lspChecks(c.home)...) {
 				c.say("%-4s  %s: %s", check.Result, check.Name, check.Detail)
 				if check.Fix != "" {
 					c.say("      %s", check.Fix)

@@ -1,0 +1,51 @@
+//go:build linux
+
+package languages_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"linco-tray/app/testkit/desktop"
+)
+
+func TestMenuShowsStopsAndRevokes(t *testing.T) {
+	t.Parallel()
+	rig := desktop.New(t, desktop.Options{})
+	u := newUser(t)
+	u.Env = append(u.Env, rig.Env()...)
+	// An npm that never finishes.
+	must(t, os.Chmod(u.Write("bin/npm", "#!/bin/sh\n[ \"$1\" = config ] && echo http://127.0.0.1:1/ || exec sleep 600\n"), 0o700))
+	u.Run("trust", u.project)
+	u.Start()
+	must(t, rig.WaitIcon())
+	const menu = "Language servers"
+	name := filepath.Base(u.project)
+	shows := func(path ...string) {
+		t.Helper()
+		_, err := rig.WaitItem(append([]string{menu}, path...)...)
+		must(t, err)
+	}
+	shows("None running")
+
+	install := u.Command("lsp", "install", "pyright")
+	must(t, install.Start())
+	shows("Installing pyright")
+	u.lsp("", 0, "warmup", "gopls")
+	shows("gopls in " + name)
+	must(t, install.Process.Signal(os.Interrupt))
+	if install.Wait() == nil {
+		t.Error("an interrupted installation succeeded")
+	}
+
+	must(t, rig.Click(menu, "gopls in "+name, "Stop"))
+	u.waitServers("Stop has ended the server")
+	shows("None running")
+
+	u.lsp("", 0, "warmup", "gopls")
+	must(t, rig.Click(menu, "Trusted projects", name, "Revoke trust"))
+	u.waitServers("revoking has ended the server")
+	shows("Trusted projects", "None")
+	u.lsp("", 4, "diagnostics")
+}
