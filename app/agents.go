@@ -11,20 +11,31 @@ import (
 
 	"linco-tray/app/config"
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/acp"
 	"linco-tray/bridge/agent/claude"
 	"linco-tray/bridge/agent/codex"
 	"linco-tray/bridge/agent/demo"
+	"linco-tray/bridge/agent/hermes"
+	"linco-tray/bridge/agent/openclaw"
 	"linco-tray/bridge/agent/pi"
 	"linco-tray/bridge/chat"
 )
 
 // adapter returns the constructor for an agent in the settings, or nil.
 func adapter(settings config.Agent) func(agent.Config, agent.System) agent.Agent {
+	if settings.Custom {
+		return acp.New
+	}
 	return map[string]func(agent.Config, agent.System) agent.Agent{
-		"claude": claude.New,
-		"codex":  codex.New,
-		"pi":     pi.New,
-		"demo":   demo.New,
+		"claude":     claude.New,
+		"codex":      codex.New,
+		"pi":         pi.New,
+		"openclaw":   openclaw.New,
+		"hermes":     hermes.New,
+		"opencode":   acp.New,
+		"gemini":     acp.New,
+		"hermes-acp": acp.New,
+		"demo":       demo.New,
 	}[settings.Name]
 }
 

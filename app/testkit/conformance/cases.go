@@ -78,6 +78,10 @@ func (s suite) commands(t *testing.T) {
 
 	c.Answer(Allow)
 	command := "echo ran >> " + c.Path("count")
+	if s.NoRedirects {
+		WriteFile(t, c.Path("count.sh"), command)
+		command = "sh " + c.Path("count.sh")
+	}
 	c.Play(model.Shell(command), model.Say("Done."))
 	if got, _ := os.ReadFile(c.Path("count")); string(got) != "ran\n" {
 		t.Errorf("the approved command must run once, but wrote %q", got)
@@ -194,7 +198,7 @@ func (s suite) stop(t *testing.T) {
 func (s suite) modelError(t *testing.T) {
 	c := s.Open(t, s.options(t))
 	err := c.Begin(t.Context(), agent.Prompt{Text: s.Model.Script(model.Fail(http.StatusBadRequest))})()
-	if err == nil || !strings.Contains(err.Error(), model.FailureText) {
+	if err == nil || !s.OwnErrorWords && !strings.Contains(err.Error(), model.FailureText) {
 		t.Errorf("the turn's error must carry the model's, but is: %v", err)
 	}
 	wantText(t, c, "")

@@ -32,6 +32,8 @@ type Subject struct {
 	NoDiff            bool // it asks about an edit without showing it
 	DenialEndsTurn    bool // the model does not go on after a refusal
 	ThinkingHoldsText bool // text that follows thinking comes whole, not as it is written
+	NoRedirects       bool // it refuses, rather than asks about, a command with a redirect
+	OwnErrorWords     bool // it does not pass on the words of a model's error
 }
 
 type suite struct {

@@ -16,7 +16,7 @@ import (
 )
 
 type adapter struct {
-	name    string
+	cfg     agent.Config
 	sys     agent.System
 	preset  preset
 	program stdio.Program
@@ -28,13 +28,13 @@ func New(cfg agent.Config, sys agent.System) agent.Agent {
 	if len(cfg.Args) > 0 {
 		p.args = cfg.Args
 	}
-	return &adapter{name: cfg.Name, sys: sys, preset: p, program: stdio.Program{
+	return &adapter{cfg: cfg, sys: sys, preset: p, program: stdio.Program{
 		Runner: sys.Runner, Label: p.label, Bin: cmp.Or(cfg.Bin, p.bin), Env: cfg.Env, Install: p.install, Oldest: p.oldest,
 	}}
 }
 
 func (a *adapter) Info() agent.Info {
-	return agent.Info{Name: a.name, Label: a.program.Label, Program: a.program.Bin, Images: true}
+	return agent.Info{Name: a.cfg.Name, Label: a.program.Label, Program: a.program.Bin, Images: true}
 }
 
 // Check opens a conversation, because only then does an agent say that it is logged out.
@@ -72,6 +72,9 @@ func (a *adapter) Start(ctx context.Context, opts agent.Options, host agent.Host
 
 // start returns the session with an error too, for what it has learnt.
 func (a *adapter) start(ctx context.Context, opts agent.Options, host agent.Host) (*session, error) {
+	if !a.cfg.AddRuntimeDir {
+		opts.RuntimeDir = "" // it is only ever used to let the agent in
+	}
 	s := &session{adapter: a, opts: opts, host: host, steps: map[string]*step{}, muted: true}
 	if err := s.launch(ctx); err != nil {
 		return s, err

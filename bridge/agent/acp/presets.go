@@ -43,6 +43,9 @@ func presetFor(name string) preset {
 }
 
 func prepareGemini(_ context.Context, s *session, cmd *exec.Cmd) (string, error) {
+	if s.opts.RuntimeDir != "" { // or it refuses to read the chat's attachments
+		cmd.Args = append(cmd.Args, "--include-directories", s.opts.RuntimeDir)
+	}
 	// Either value overrules Gemini's own record of trusted folders.
 	cmd.Env = append(cmd.Env, "GEMINI_CLI_TRUST_WORKSPACE="+strconv.FormatBool(s.opts.Trusted))
 	if s.opts.Trusted {

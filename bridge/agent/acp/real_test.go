@@ -28,7 +28,7 @@ func must(t *testing.T, err error) {
 }
 
 func named(name string) func(agent.System) agent.Agent {
-	return func(sys agent.System) agent.Agent { return New(agent.Config{Name: name}, sys) }
+	return func(sys agent.System) agent.Agent { return New(agent.Config{Name: name, AddRuntimeDir: true}, sys) }
 }
 
 // setJSON changes one value in a settings file.
@@ -37,6 +37,15 @@ func setJSON(t *testing.T, file, path, value string) {
 	text, err := sjson.SetRaw(string(data), path, value)
 	must(t, err)
 	conformance.WriteFile(t, file, text)
+}
+
+func wantAttachmentRead(t *testing.T, c *conformance.Chat, tool, argument string) {
+	t.Helper()
+	path := filepath.Join(c.Options.RuntimeDir, "attachments", "a.txt")
+	conformance.WriteFile(t, path, "a bandicoot")
+	if sent := c.Play(model.Tool(tool, object{argument: path})); !strings.Contains(sent.Body, "bandicoot") {
+		t.Errorf("an attachment could not be read: %+v", c.Events())
+	}
 }
 
 func setupOpenCode(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
@@ -105,6 +114,7 @@ func TestOpenCode(t *testing.T) {
 	})
 	t.Run("models and compaction", func(t *testing.T) {
 		c := r.Open(t, r.Options(t))
+		wantAttachmentRead(t, c, "read", "filePath")
 		conformance.WantModelChoice(t, c, "mock/m2")
 		c.Options.Effort = "low"
 		if sent := c.Play(model.Say("Brief.")); !strings.Contains(sent.Body, `"reasoning_effort":"low"`) {
@@ -191,6 +201,7 @@ func TestGemini(t *testing.T) {
 	if c.Say("/help " + r.Model.Script(model.Say("Only text."))); c.Text() != "Only text." {
 		t.Errorf("a command in the prompt was run; text = %q", c.Text())
 	}
+	wantAttachmentRead(t, r.Open(t, r.Options(t)), "read_file", "file_path")
 	conformance.WantModelChoice(t, c, "gemini-3.5-flash-lite")
 	conformance.WantGone(t, r, "7b0d3c1e-0000-4000-8000-000000000000")
 }

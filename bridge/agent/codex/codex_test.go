@@ -24,7 +24,9 @@ import (
 func setup(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
 	env, err := pinned.CodexEnv(pinned.Must(t, pinned.Codex), r.Home, r.Model.URL)
 	must(t, err)
-	return env, func(sys agent.System) agent.Agent { return New(agent.Config{Name: "codex"}, sys) }
+	// A proxy that is down: the hooks must not go through it.
+	proxy := fmt.Sprintf("http://127.0.0.1:%d", conformance.FreePort(t))
+	return append(env, "HTTP_PROXY="+proxy, "HTTPS_PROXY="+proxy), func(sys agent.System) agent.Agent { return New(agent.Config{Name: "codex"}, sys) }
 }
 
 func must(t *testing.T, err error) {

@@ -84,6 +84,9 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if s.life.Err() != nil {
+		return s.failure(nil)
+	}
 	// Once sent, the run goes on whatever becomes of ctx or the session, so its id is needed to stop it.
 	started, err := s.call(context.WithoutCancel(ctx), http.MethodPost, "/v1/runs", body)
 	if err != nil {

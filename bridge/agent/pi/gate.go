@@ -98,7 +98,8 @@ func (s *session) request(tool, path string, input gjson.Result) (r approval.Req
 		}
 	case "read", "grep", "find", "ls":
 		path = cmp.Or(path, s.opts.Dir)
-		return r, !live.Inside(s.opts.Dir, path) && !live.Inside(s.opts.RuntimeDir, path)
+		free := live.Inside(s.opts.Dir, path) || s.cfg.AddRuntimeDir && live.Inside(s.opts.RuntimeDir, path)
+		return r, !free
 	case "tool_search":
 		return r, false
 	default:

@@ -1,0 +1,236 @@
+package openclaw
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/uuid"
+
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/event"
+)
+
+// abortTimeout bounds the last words of a session that is closing.
+const abortTimeout = 10 * time.Second
+
+type session struct {
+	*client
+	opts     agent.Options
+	host     agent.Host
+	timeout  int // of a turn, in milliseconds; 0 leaves it to OpenClaw
+	turns    live.Turns
+	requests live.Requests
+	checks   live.Checks
+	closing  sync.Once
+
+	configuring sync.Mutex
+	applied     *agent.Settings // nil when the gateway's are not known
+
+	// These belong to the reading goroutine.
+	runs   map[string]*run
+	ended  []string // the last few runs, whose end may come twice
+	queued string   // the id of a message that waits behind another run
+	quiet  int      // ticks since it last had one to wait for
+
+	mu   sync.Mutex
+	key  string // the conversation; empty until it is known
+	mode string // OpenClaw's name for the one in force
+}
+
+func (a *openclaw) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {
+	s := &session{opts: opts, host: host, timeout: a.cfg.Gateway.TurnTimeoutMs, runs: map[string]*run{}}
+	c, err := a.connect(ctx, s.handle)
+	if err != nil {
+		return nil, err
+	}
+	s.client = c
+	go func() {
+		<-c.Done()
+		s.requests.Close()
+	}()
+	if err := s.open(ctx); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func permissionMode(mode approval.Mode) string {
+	if mode == approval.Yolo {
+		return "full"
+	}
+	return "guarded"
+}
+
+func (s *session) open(ctx context.Context) error {
+	key := s.opts.Conversation
+	if key == "" {
+		agents, err := s.call(ctx, "agents.list", object{})
+		if err != nil {
+			return err
+		}
+		id := strings.ToLower(cmp.Or(s.opts.Profile, agents.Get("defaultId").Str))
+		if !slices.Contains(live.Strings(agents.Get("agents.#.id")), id) {
+			return fmt.Errorf("OpenClaw has no agent called %s. Choose one with /agent.", id)
+		}
+		key = "agent:" + id + ":linco:direct:" + uuid.NewString()
+	} else if found, err := s.call(ctx, "sessions.describe", object{"key": key}); err != nil {
+		return err
+	} else if !found.Get("session").IsObject() {
+		return fmt.Errorf("OpenClaw: %w.", agent.ErrConversationGone)
+	} else if err := s.abort(ctx, key); err != nil {
+		return err // a turn that was cut short runs on, or restarts, and its chat has been told that it ended
+	}
+	created, err := s.call(ctx, "sessions.create", object{"key": key, "cwd": s.opts.Dir, "permissionMode": permissionMode(s.opts.Mode)})
+	if err != nil {
+		return err
+	}
+	key = created.Get("key").Str
+	s.mu.Lock()
+	s.key = key
+	s.mu.Unlock()
+	if _, err := s.call(ctx, "sessions.messages.subscribe", object{"key": key}); err != nil {
+		return err
+	}
+	s.host.Emit(event.Conversation{ID: key})
+	return s.Configure(ctx, s.opts.Settings)
+}
+
+func (s *session) Configure(ctx context.Context, settings agent.Settings) error {
+	s.configuring.Lock()
+	defer s.configuring.Unlock()
+	if settings.Mode != approval.Yolo {
+		settings.Mode = approval.Manual // the same to OpenClaw
+	}
+	if s.applied != nil && *s.applied == settings {
+		return nil
+	}
+	s.applied = nil
+	// The mode goes first and alone, so that a bad model name cannot hold it up.
+	mode := permissionMode(settings.Mode)
+	if _, err := s.call(ctx, "sessions.patch", object{"key": s.key, "permissionMode": mode}); err != nil {
+		if _, refused := errors.AsType[refusal](err); refused && s.turns.Awaited() {
+			return agent.ErrRestart // some of its runtimes cannot change during a turn
+		}
+		return err
+	}
+	s.mu.Lock()
+	s.mode = mode
+	s.mu.Unlock()
+	if settings.Model != "" { // OpenClaw takes any name, and fails later
+		known, err := s.call(ctx, "models.list", object{"sessionKey": s.key})
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(models(known).Models, func(m agent.Choice) bool { return strings.HasSuffix("/"+m.ID, "/"+settings.Model) }) {
+			return fmt.Errorf("OpenClaw has no model called %s. Choose one with /model.", settings.Model)
+		}
+	}
+	_, err := s.call(ctx, "sessions.patch", object{"key": s.key, "model": live.OrNull(settings.Model), "thinkingLevel": live.OrNull(settings.Effort)})
+	if err == nil {
+		s.applied = &settings
+	}
+	return err
+}
+
+func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
+	id := uuid.NewString()
+	s.mu.Lock()
+	send := object{
+		"sessionKey": s.key, "message": p.Text, "idempotencyKey": id, "deliver": false,
+		"suppressCommandInterpretation": true, "expectedPermissionMode": s.mode,
+		"queueMode": "followup", // behind any run that OpenClaw began by itself
+	}
+	s.mu.Unlock()
+	if s.opts.Instructions != "" { // this reaches the model with the message, and stays out of the transcript
+		send["systemProvenanceReceipt"] = s.opts.Instructions
+	}
+	if s.timeout > 0 {
+		send["timeoutMs"] = s.timeout
+	}
+	if err := s.attach(send, p.Images); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	defer s.turns.Begin()()
+	firm := context.WithoutCancel(ctx)
+	if _, err := s.call(firm, "chat.send", send); err != nil {
+		s.configuring.Lock()
+		s.applied = nil // someone may have changed the mode in OpenClaw; the next turn sets it again
+		s.configuring.Unlock()
+		return err
+	}
+	err := s.turns.Wait(ctx, s, id, func() {
+		if s.abort(firm, s.key) == nil { // otherwise the chat closes us
+			s.turns.End(id, nil) // a message that was still queued has no run to end
+		}
+	})
+	s.checks.Wait(ctx)
+	// No event has the input tokens, but the session notes its last run's.
+	if found, _ := s.call(ctx, "sessions.describe", object{"key": s.key}); err == nil && found.Get("session.lastRunId").Str == id {
+		s.host.Emit(event.Usage{Input: found.Get("session.inputTokens").Int(), Output: found.Get("session.outputTokens").Int()})
+	}
+	return err
+}
+
+// attach adds the images. A frame that is too large would only make the gateway hang up.
+func (s *session) attach(send object, images []agent.Image) error {
+	var attachments []object
+	size, limit := int64(0), s.hello.Get("policy.maxPayload").Int()
+	for _, image := range images {
+		data, err := live.Base64(image)
+		if err != nil {
+			return err
+		}
+		if size += int64(len(data)); limit > 0 && size > limit*9/10 {
+			return fmt.Errorf("OpenClaw takes about %d MiB of images in one message. Send fewer or smaller ones.", limit*2/3>>20)
+		}
+		attachments = append(attachments, object{"type": "image", "mimeType": image.MIME, "fileName": filepath.Base(image.Path), "content": data})
+		send["attachments"] = attachments
+	}
+	return nil
+}
+
+// abort ends the conversation's run, and then its tasks: sub-agents and commands in the background, which outlive a run.
+func (s *session) abort(ctx context.Context, key string) error {
+	_, err := s.call(ctx, "sessions.abort", object{"key": key, "clearQueued": true})
+	s.requests.Withdraw("")
+	tasks, _ := s.call(ctx, "tasks.list", object{"sessionKey": key, "status": []string{"queued", "running"}})
+	for _, id := range live.Strings(tasks.Get("tasks.#.id")) {
+		_, _ = s.call(ctx, "tasks.cancel", object{"taskId": id}) // it may have just ended
+	}
+	return err
+}
+
+func (s *session) Compact(ctx context.Context) error {
+	s.host.Emit(event.Compaction{Phase: event.CompactionStarted, Manual: true})
+	reply, err := s.call(ctx, "sessions.compact", object{"key": s.key})
+	if err == nil && !reply.Get("compacted").Bool() {
+		err = fmt.Errorf("OpenClaw did not compact the conversation: %s.", live.Reason(reply.Get("reason").Str))
+	}
+	s.host.Emit(live.Compacted(err))
+	return err
+}
+
+// Close stops the conversation's work first, because the gateway would carry on without us.
+func (s *session) Close() {
+	s.closing.Do(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
+		defer cancel()
+		_ = s.abort(ctx, s.key)
+		// OpenClaw may wake the conversation by itself, and the chat may leave yolo meanwhile.
+		_, _ = s.call(ctx, "sessions.patch", object{"key": s.key, "permissionMode": permissionMode(approval.Manual)})
+		s.client.Close()
+	})
+}
