@@ -68,14 +68,17 @@ func Check(ctx context.Context, address, token string) (string, error) {
 	return name, nil
 }
 
-// api is the library's client, with two calls of our own. The library's polling confirms an update before its handler
-// has finished, so a crash would lose it, and its uploads hold the whole file in memory.
+// api makes the calls, with the library's types and errors but not its client. That confirms an update before it has been
+// handled, so a crash would lose it; holds an upload whole in memory; and would add a megabyte to every user's program.
 // Any error from here may hold the token: it leaves the package only through describe.
 type api struct {
-	*bot.Bot
-	http *http.Client
-	base string // of a method's address
+	http           *http.Client
+	address, token string
+	id             int64 // the bot's, which is the token's public half and stays when the token is replaced
 }
+
+// params are a call's arguments.
+type params = map[string]any
 
 func newAPI(address, token string) *api {
 	// With HTTP/1 a call that times out takes its dead connection with it.
@@ -83,10 +86,9 @@ func newAPI(address, token string) *api {
 	transport.Protocols.SetHTTP1(true)
 	// A redirect would pass the token on, as the Referer.
 	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	address = strings.TrimRight(address, "/")
-	// New fails only on a blank token, which the settings never hold.
-	b, _ := bot.New(token, bot.WithServerURL(address), bot.WithSkipGetMe(), bot.WithHTTPClient(callPatience, client), bot.WithErrorsHandler(func(error) {}))
-	return &api{Bot: b, http: client, base: address + "/bot" + token + "/"}
+	public, _, _ := strings.Cut(token, ":")
+	id, _ := strconv.ParseInt(public, 10, 64) // FindToken has vouched for it
+	return &api{http: client, address: strings.TrimRight(address, "/"), token: token, id: id}
 }
 
 // describe words an error without the token.
@@ -94,7 +96,7 @@ func (a *api) describe(err error) string {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
 	}
-	_, secret, _ := strings.Cut(a.Token(), ":")
+	_, secret, _ := strings.Cut(a.token, ":")
 	return fmt.Sprintf("%.300s", strings.ReplaceAll(err.Error(), secret, "[token]"))
 }
 
@@ -102,7 +104,7 @@ func (a *api) describe(err error) string {
 func (a *api) explain(err error) string {
 	switch {
 	case badToken(err):
-		return "Telegram does not accept the bot's token. Get the current one from @BotFather, and give it to `linco-tray telegram add`."
+		return "Telegram does not accept the bot's token. Get the current one from @BotFather, and connect the bot with that."
 	case errors.Is(err, bot.ErrorConflict) && strings.Contains(err.Error(), "ebhook"):
 		return "The bot has a webhook, so another service gets its messages. Delete the webhook, or make a new bot for this computer."
 	case errors.Is(err, bot.ErrorConflict):
@@ -117,45 +119,44 @@ func badToken(err error) bool {
 
 // refused reports whether the same call would fail again.
 func refused(err error) bool {
-	return errors.Is(err, bot.ErrorBadRequest) || errors.Is(err, bot.ErrorForbidden) || bot.IsMigrateError(err) || errors.Is(err, errOverheard)
+	return errors.Is(err, bot.ErrorBadRequest) || errors.Is(err, bot.ErrorForbidden) || errors.Is(err, errOverheard)
+}
+
+// call makes a call that Telegram answers at once. The result may be nil.
+func (a *api) call(ctx context.Context, method string, args params, result any) error {
+	return a.callWithin(ctx, callPatience, method, args, result)
+}
+
+func (a *api) callWithin(ctx context.Context, patience time.Duration, method string, args params, result any) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	body, err := json.Marshal(args)
+	if err != nil {
+		return err
+	}
+	return a.post(ctx, method, "application/json", bytes.NewReader(body), int64(len(body)), result)
 }
 
 func (a *api) username(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, callPatience)
-	defer cancel()
-	me, err := a.GetMe(ctx)
-	if err != nil {
-		return "", err
+	var me models.User
+	err := a.call(ctx, "getMe", params{}, &me)
+	if err == nil && me.Username == "" {
+		err = errors.New("the server did not name the bot")
 	}
-	return me.Username, nil
+	return me.Username, err
 }
 
 // updates confirms those before offset and returns the rest, after waiting up to some seconds for one.
-func (a *api) updates(ctx context.Context, offset int64, wait int) ([]models.Update, error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Duration(wait)*time.Second+callPatience)
-	defer cancel()
-	body := fmt.Sprintf(`{"offset":%d,"timeout":%d,"allowed_updates":["message","callback_query"]}`, offset, wait)
-	var raws []json.RawMessage
-	if err := a.post(ctx, "getUpdates", "application/json", strings.NewReader(body), int64(len(body)), &raws); err != nil {
-		return nil, err
-	}
-	updates := make([]models.Update, len(raws))
-	for i, raw := range raws {
-		// One that the library cannot read must not hold up the rest, so it keeps its id and whatever was understood.
-		_ = json.Unmarshal(raw, &updates[i])
-		var head struct {
-			ID int64 `json:"update_id"`
-		}
-		if err := json.Unmarshal(raw, &head); err != nil {
-			return nil, err
-		}
-		updates[i].ID = head.ID
-	}
-	return updates, nil
+func (a *api) updates(ctx context.Context, offset int64, wait int) (updates []update, err error) {
+	args := params{"offset": offset, "timeout": wait, "allowed_updates": []string{models.AllowedUpdateMessage, models.AllowedUpdateCallbackQuery}}
+	err = a.callWithin(ctx, time.Duration(wait)*time.Second+callPatience, "getUpdates", args, &updates)
+	return updates, err
 }
 
 // upload streams a document.
 func (a *api) upload(ctx context.Context, to route, name string, content io.ReaderAt, size int64) error {
+	ctx, cancel := context.WithTimeout(ctx, filePatience)
+	defer cancel()
 	var frame bytes.Buffer // which cannot fail
 	form := multipart.NewWriter(&frame)
 	_ = form.WriteField("chat_id", strconv.FormatInt(to.Chat, 10))
@@ -168,7 +169,7 @@ func (a *api) upload(ctx context.Context, to route, name string, content io.Read
 	_ = form.Close()
 	file := &exactReader{r: io.NewSectionReader(content, 0, size), left: size}
 	body := io.MultiReader(bytes.NewReader(frame.Bytes()[:head]), file, bytes.NewReader(frame.Bytes()[head:]))
-	return a.post(ctx, "sendDocument", form.FormDataContentType(), body, int64(frame.Len())+size, new(json.RawMessage))
+	return a.post(ctx, "sendDocument", form.FormDataContentType(), body, int64(frame.Len())+size, nil)
 }
 
 // exactReader makes a file that has shrunk or cannot be read a refusal, which is not tried again.
@@ -185,9 +186,8 @@ func (e *exactReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// post makes a call, and fails with the errors that the library would.
 func (a *api) post(ctx context.Context, method, contentType string, body io.Reader, length int64, result any) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.base+method, body)
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.address+"/bot"+a.token+"/"+method, body)
 	if err != nil {
 		return err
 	}
@@ -200,12 +200,12 @@ func (a *api) post(ctx context.Context, method, contentType string, body io.Read
 	defer resp.Body.Close()
 	answer := struct {
 		OK          bool
-		Result      any
+		Result      json.RawMessage
 		Description string
 		Parameters  struct {
 			RetryAfter int `json:"retry_after"`
 		}
-	}{Result: result, Description: resp.Status}
+	}{Description: resp.Status}
 	err = json.NewDecoder(io.LimitReader(resp.Body, maxResponse)).Decode(&answer)
 	switch code := resp.StatusCode; {
 	case code == http.StatusRequestEntityTooLarge:
@@ -213,6 +213,10 @@ func (a *api) post(ctx context.Context, method, contentType string, body io.Read
 	case err != nil: // not Telegram's own answer, but perhaps a proxy's
 		return fmt.Errorf("an answer with status %d could not be read: %w", code, err)
 	case answer.OK:
+		// The call has happened, so a field of an unexpected shape must not have it repeated. The other fields are still read.
+		if result != nil {
+			_ = json.Unmarshal(answer.Result, result)
+		}
 		return nil
 	case code == http.StatusTooManyRequests:
 		return &bot.TooManyRequestsError{Message: answer.Description, RetryAfter: answer.Parameters.RetryAfter}
@@ -228,18 +232,17 @@ func (a *api) post(ctx context.Context, method, contentType string, body io.Read
 
 // download copies at most limit bytes of a file.
 func (a *api) download(ctx context.Context, id string, to io.Writer, limit int64) (int64, error) {
-	asking, cancel := context.WithTimeout(ctx, time.Minute) // Telegram fetches the file before it answers
-	defer cancel()
-	file, err := a.GetFile(asking, &bot.GetFileParams{FileID: id})
-	if err != nil {
+	var file models.File
+	// Telegram fetches the file before it answers.
+	if err := a.callWithin(ctx, time.Minute, "getFile", params{"file_id": id}, &file); err != nil {
 		return 0, err
 	}
 	// Later messages wait for this one, so a stalled download is given up long before a slow one.
-	ctx, cancel = context.WithCancel(ctx)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stall := time.AfterFunc(callPatience, cancel)
 	defer stall.Stop()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, a.FileDownloadLink(file), nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, a.address+"/file/bot"+a.token+"/"+file.FilePath, nil)
 	if err != nil {
 		return 0, err
 	}

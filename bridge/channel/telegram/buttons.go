@@ -3,12 +3,10 @@ package telegram
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
 
 	"linco-tray/bridge/approval"
@@ -49,8 +47,6 @@ func ticked(label string, on bool) string {
 	}
 	return label
 }
-
-func isOver(err error) bool { return errors.Is(err, approval.ErrNotOpen) }
 
 // menu is a keyboard whose buttons stand for commands.
 type menu struct {
@@ -117,13 +113,8 @@ func (c *Channel) closePickers(to route, command string) {
 }
 
 // press takes a press on a button. A stranger's gets no answer at all.
-func (c *Channel) press(ctx context.Context, q *models.CallbackQuery) {
-	var to route
-	if m := q.Message.Message; m != nil {
-		to = routeOf(m)
-	} else if m := q.Message.InaccessibleMessage; m != nil {
-		to = route{Chat: m.Chat.ID, Message: m.MessageID}
-	}
+func (c *Channel) press(ctx context.Context, q *press) {
+	to := routeOf(&q.Message)
 	if to.User = q.From.ID; !c.paired(to.User) || !c.admit(ctx, to) {
 		return
 	}
@@ -138,15 +129,13 @@ func (c *Channel) press(ctx context.Context, q *models.CallbackQuery) {
 		}
 	}
 	c.spawn(func() {
-		ctx, cancel := context.WithTimeout(c.ctx, callPatience)
-		defer cancel()
 		// It fails for a press that waited while the app was off, and nothing depends on it.
-		_, _ = c.api.AnswerCallbackQuery(ctx, &bot.AnswerCallbackQueryParams{CallbackQueryID: q.ID, Text: shorten(toast, maxToast), ShowAlert: toast != ""})
+		_ = c.api.call(c.ctx, "answerCallbackQuery", params{"callback_query_id": q.ID, "text": shorten(toast, maxToast), "show_alert": toast != ""}, nil)
 	})
 }
 
 // act does what a button says. The text is for the person, if there is anything to explain.
-func (c *Channel) act(to route, q *models.CallbackQuery) (text string, live bool) {
+func (c *Channel) act(to route, q *press) (text string, live bool) {
 	kind, args := parseButton(q.Data)
 	switch kind {
 	case verdictButton, optionButton:

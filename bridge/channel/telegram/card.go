@@ -1,13 +1,12 @@
 package telegram
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-telegram/bot/models"
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
@@ -72,7 +71,7 @@ func (k *card) run() {
 		c.note("cannot send the whole of a request", err)
 		attached = err == nil
 	}
-	// No Settled follows once the request's turn has ended, but it cannot be open after this.
+	// Even if no Settled comes, the request cannot be open after this.
 	var expired <-chan time.Time
 	if !r.Expires.IsZero() {
 		expired = time.After(time.Until(r.Expires) + time.Minute)
@@ -86,6 +85,9 @@ func (k *card) run() {
 		c.mu.Unlock()
 		if err := k.show(view); err != nil || last {
 			c.note("cannot show a request", err)
+			if errors.Is(err, errOverheard) && !last {
+				c.warnOfGroup(k.to, "A request was kept from a group, and waits at the computer.")
+			}
 			return
 		}
 		select {
@@ -126,7 +128,9 @@ func (k *card) view(body string, attached bool) page {
 	switch {
 	case k.outcome != "":
 		d.styled(bold, func() { d.write(k.outcome) })
-		d.write(" " + shorten(approval.Visible(strings.Join(slices.Concat(k.answers...), ", ")), 150))
+		if len(k.answers) > 0 {
+			d.write(" " + shorten(approval.Visible(strings.Join(slices.Concat(k.answers...), ", ")), 150))
+		}
 	case r.LocalOnly:
 		d.write("Only the computer can approve this.")
 		buttons = [][]key{{deny}}
@@ -178,15 +182,18 @@ func (k *card) answer(a approval.Answer) string {
 	err := k.c.host.Answer(k.chat, k.request.ID, k.request.Kind, a)
 	k.c.mu.Lock()
 	defer k.c.mu.Unlock()
-	if err == nil {
+	switch {
+	case k.outcome != "":
+	case err == nil:
 		k.c.settleCard(k.request, a)
-		return ""
-	}
-	if k.outcome == "" && isOver(err) {
+	case errors.Is(err, approval.ErrNotOpen):
 		k.outcome = "No longer open."
 		signal(k.wake)
 	}
-	return err.Error()
+	if err != nil {
+		return err.Error()
+	}
+	return ""
 }
 
 // pick takes a press on one of a question's buttons.
@@ -234,11 +241,11 @@ func (k *card) advance(choice []string) string {
 }
 
 // answerByReply takes a text that replies to a question as its answer. Words never answer any other kind of request.
-func (c *Channel) answerByReply(to route, quoted *models.Message, text string) bool {
-	if quoted == nil || quoted.From == nil || quoted.From.ID != c.api.ID() || quoted.ReplyMarkup == nil || text == "" || text[0] == '/' {
+func (c *Channel) answerByReply(to route, quoted *incoming, text string) bool {
+	if quoted == nil || quoted.From == nil || quoted.From.ID != c.api.id || text == "" || text[0] == '/' {
 		return false
 	}
-	for _, b := range slices.Concat(quoted.ReplyMarkup.InlineKeyboard...) {
+	for _, b := range slices.Concat(quoted.Keyboard.Rows...) {
 		kind, args := parseButton(b.CallbackData)
 		k := c.openIn(to, args[0])
 		problem := ""

@@ -2,7 +2,6 @@ package telegram
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
 	"github.com/moby/sys/atomicwriter"
 
@@ -38,13 +36,11 @@ func (c *Channel) offerCommands(to route) {
 			list = append(list, models.BotCommand{Command: name, Description: fmt.Sprintf("%.256s", cmp.Or(command.About, name))})
 		}
 	}
-	var scope models.BotCommandScope = &models.BotCommandScopeChat{ChatID: to.Chat}
+	scope := params{"type": "chat", "chat_id": to.Chat}
 	if to.group() {
-		scope = &models.BotCommandScopeChatMember{ChatID: to.Chat, UserID: to.User}
+		scope["type"], scope["user_id"] = "chat_member", to.User
 	}
-	ctx, cancel := context.WithTimeout(c.ctx, callPatience)
-	defer cancel()
-	_, err := c.api.SetMyCommands(ctx, &bot.SetMyCommandsParams{Commands: list, Scope: scope})
+	err := c.api.call(c.ctx, "setMyCommands", params{"commands": list, "scope": scope}, nil)
 	c.note("cannot fill the bot's menu", err)
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -80,11 +80,11 @@ func (d *document) styled(style models.MessageEntityType, fill func()) {
 	d.styles, d.run = d.styles[:len(d.styles)-1], nil
 }
 
-// enclose makes an entity of what fill adds. Where Telegram allows none, it reports false and adds the text alone.
-func (d *document) enclose(e entity, fill func()) bool {
+// enclose makes an entity of what fill adds. Where Telegram allows none, it adds the text alone.
+func (d *document) enclose(e entity, fill func()) {
 	if d.inside {
 		fill()
-		return false
+		return
 	}
 	styles := d.styles
 	if e.Type == code || e.Type == pre {
@@ -97,7 +97,6 @@ func (d *document) enclose(e entity, fill func()) bool {
 	if e.Length = len(d.units) - e.Offset; e.Length > 0 {
 		d.entities = slices.Insert(d.entities, at, e)
 	}
-	return true
 }
 
 func (d *document) block(text, language string) {

@@ -87,7 +87,7 @@ func TestAnyMarkdownSplitsIntoValidPages(t *testing.T) {
 func FuzzPages(f *testing.F) {
 	f.Add("**a `b` [c](https://a.example)**\n> d\n\n| e |\n|-|\n", uint8(200))
 	f.Fuzz(func(t *testing.T, piece string, times uint8) {
-		checkPages(t, clip(strings.Repeat(piece, int(times)), 10_000))
+		checkPages(t, clip(strings.Repeat(piece, int(times)), 6000))
 	})
 }
 

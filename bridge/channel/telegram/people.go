@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
 )
 
@@ -41,11 +40,12 @@ func (c *Channel) Invite(ctx context.Context) (code string, claimed <-chan User)
 }
 
 // claim reports whether a message held the code. A wrong one gets no answer.
-func (c *Channel) claim(m *models.Message) bool {
+func (c *Channel) claim(m *incoming) bool {
 	if m.From == nil || m.From.IsBot || m.Chat.ID != m.From.ID {
 		return false
 	}
 	code := strings.ToUpper(strings.TrimSpace(strings.TrimPrefix(m.Text, "/start")))
+	code = strings.NewReplacer("0", "O", "1", "I", "8", "B").Replace(code) // no code has these digits
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.invite == nil || subtle.ConstantTimeCompare([]byte(code), []byte(c.invite.code)) != 1 {
@@ -55,9 +55,7 @@ func (c *Channel) claim(m *models.Message) bool {
 	c.invite = nil
 	// This is all that someone unpaired is ever sent, so it is the one message that does not go through deliver.
 	c.spawn(func() {
-		ctx, cancel := context.WithTimeout(c.ctx, callPatience)
-		defer cancel()
-		_, err := c.api.SendMessage(ctx, &bot.SendMessageParams{ChatID: m.Chat.ID, Text: "The code is right. Now confirm at the computer."})
+		err := c.api.call(c.ctx, "sendMessage", params{"chat_id": m.Chat.ID, "text": "The code is right. Now confirm at the computer."}, nil)
 		c.note("cannot answer a pairing code", err)
 	})
 	return true
@@ -79,7 +77,7 @@ func (c *Channel) greeting(to route) string {
 func (c *Channel) paired(user int64) bool { return slices.Contains(c.cfg.Paired(), user) }
 
 // heard reports whether a message is a paired person's own. One sent in a chat's name has a made-up sender.
-func (c *Channel) heard(m *models.Message) bool {
+func (c *Channel) heard(m *incoming) bool {
 	return m.From != nil && m.SenderChat == nil && c.paired(m.From.ID)
 }
 
@@ -93,29 +91,37 @@ func (c *Channel) audience(ctx context.Context, to route) error {
 		}
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, callPatience)
-	defer cancel()
-	chat, err := c.api.GetChat(ctx, &bot.GetChatParams{ChatID: to.Chat})
-	if err != nil {
+	var chat struct {
+		Username  string
+		Usernames []string `json:"active_usernames"`
+		Linked    int64    `json:"linked_chat_id"`
+		Location  any
+	}
+	if err := c.api.call(ctx, "getChat", params{"chat_id": to.Chat}, &chat); err != nil {
 		return err
 	}
 	// A public group, or a channel's comments, can be read without joining.
-	if chat.Username != "" || len(chat.ActiveUsernames) > 0 || chat.LinkedChatID != 0 || chat.Location != nil {
+	if chat.Username != "" || len(chat.Usernames) > 0 || chat.Linked != 0 || chat.Location != nil {
 		return errOverheard
 	}
 	// A bot cannot list a group's members, but it can count them and ask after each person that it knows.
 	known := 1 // the bot
 	for _, user := range c.cfg.Paired() {
-		member, err := c.api.GetChatMember(ctx, &bot.GetChatMemberParams{ChatID: to.Chat, UserID: user})
+		var member struct {
+			Status   models.ChatMemberType
+			IsMember bool `json:"is_member"` // of a restricted one
+		}
+		err := c.api.call(ctx, "getChatMember", params{"chat_id": to.Chat, "user_id": user}, &member)
 		switch {
 		case err != nil && !refused(err):
 			return err
 		case err != nil:
-		case member.Owner != nil, member.Administrator != nil, member.Member != nil, member.Restricted != nil && member.Restricted.IsMember:
+		case member.IsMember, member.Status == models.ChatMemberTypeOwner, member.Status == models.ChatMemberTypeAdministrator, member.Status == models.ChatMemberTypeMember:
 			known++
 		}
 	}
-	count, err := c.api.GetChatMemberCount(ctx, &bot.GetChatMemberCountParams{ChatID: to.Chat})
+	var count int
+	err := c.api.call(ctx, "getChatMemberCount", params{"chat_id": to.Chat}, &count)
 	if err == nil && count != known {
 		return errOverheard
 	}

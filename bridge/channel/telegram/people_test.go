@@ -56,7 +56,7 @@ func TestACodeWorksOnceAndPairsNobodyByItself(t *testing.T) {
 
 	code, claimed := r.channel.Invite(t.Context())
 	r.server.Group(tg.Stranger).Say("/start " + code)
-	ben.Say(" " + strings.ToLower(code) + "\n")
+	ben.Say(" " + strings.ToLower(strings.ReplaceAll(code, "O", "0")) + "\n")
 	r.server.Chat(tg.Stranger).Say("/start " + code)
 	ben.Say("too early")
 	r.server.Sync()
@@ -137,7 +137,7 @@ func TestTheTokenIsInNoError(t *testing.T) {
 		case strings.HasPrefix(req.URL.Path, "/cut"):
 			panic(http.ErrAbortHandler)
 		default:
-			http.Error(w, "no route to "+req.URL.Path+" or "+strconv.Quote(req.URL.EscapedPath()), http.StatusBadGateway)
+			http.Error(w, `{"description": `+strconv.Quote("no route to "+req.URL.Path)+`}`, http.StatusBadGateway)
 		}
 	}))
 	t.Cleanup(proxy.Close)

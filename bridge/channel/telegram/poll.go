@@ -7,7 +7,6 @@ import (
 	"unicode/utf16"
 
 	"github.com/go-telegram/bot"
-	"github.com/go-telegram/bot/models"
 
 	"linco-tray/bridge/channel"
 )
@@ -65,7 +64,7 @@ func (c *Channel) poll(ctx context.Context) error {
 	}
 }
 
-func (c *Channel) fetch(ctx context.Context, offset int64, wait int) ([]models.Update, error) {
+func (c *Channel) fetch(ctx context.Context, offset int64, wait int) ([]update, error) {
 	if c.username == "" {
 		var err error
 		if c.username, err = c.api.username(ctx); err != nil {
@@ -103,14 +102,14 @@ func (c *Channel) backoff(err error, failures int) time.Duration {
 }
 
 // together counts the updates at the start that make one message: an album, or a text that the sender's app has split.
-func together(updates []models.Update) int {
+func together(updates []update) int {
 	n := 1
 	for ; n < len(updates); n++ {
 		last, next := updates[n-1].Message, updates[n].Message
 		if last == nil || next == nil || last.From == nil || next.From == nil || routeOf(last).key() != routeOf(next).key() || last.From.ID != next.From.ID {
 			break
 		}
-		album := last.MediaGroupID != "" && last.MediaGroupID == next.MediaGroupID
+		album := last.Album != "" && last.Album == next.Album
 		// A command is never taken for the rest of a text: it may be a /stop.
 		if split := full(last) && next.Text != "" && next.Text[0] != '/' && next.Date-last.Date <= 1; !album && !split {
 			break
@@ -119,20 +118,20 @@ func together(updates []models.Update) int {
 	return n
 }
 
-func full(m *models.Message) bool { return len(utf16.Encode([]rune(m.Text))) >= maxText-96 }
+func full(m *incoming) bool { return len(utf16.Encode([]rune(m.Text))) >= maxText-96 }
 
-func (c *Channel) mayContinue(m *models.Message) bool {
-	return m != nil && c.heard(m) && (m.MediaGroupID != "" || full(m))
+func (c *Channel) mayContinue(m *incoming) bool {
+	return m != nil && c.heard(m) && (m.Album != "" || full(m))
 }
 
-func (c *Channel) take(ctx context.Context, updates []models.Update) {
+func (c *Channel) take(ctx context.Context, updates []update) {
 	first := updates[0]
 	switch {
-	case first.CallbackQuery != nil:
-		c.press(ctx, first.CallbackQuery)
+	case first.Press != nil:
+		c.press(ctx, first.Press)
 	case first.Message == nil:
 	case c.heard(first.Message):
-		var parts []*models.Message
+		var parts []*incoming
 		for _, u := range updates {
 			parts = append(parts, u.Message)
 		}

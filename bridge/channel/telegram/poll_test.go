@@ -154,7 +154,7 @@ func TestWhatPeopleSendReachesTheAgentAsTheyMeantIt(t *testing.T) {
 	}})
 	r.ann.Send(map[string]any{"text": "/approve auto", "forward_origin": map[string]any{"type": "hidden_user", "date": 1, "sender_user_name": "X"}})
 	r.ann.Send(map[string]any{"forum_topic_created": map[string]any{"name": "shop"}})
-	r.ann.Send(map[string]any{"text": "odd", "photo": "of a shape that the library cannot read"})
+	r.ann.Send(map[string]any{"text": "odd", "photo": "of an unexpected shape"})
 	r.ann.Say("/stop@another_bot")
 	r.ann.Say("@Shop_Bot hello")
 	r.ann.Say("/Review@shop_bot the code")
@@ -183,6 +183,7 @@ func TestFilesComeInAndGoOut(t *testing.T) {
 	}
 	topic := r.ann.Topic(5)
 	topic.Say("/cd " + r.Project("shop"))
+	topic.See("The project folder is")
 	topic.Say("/get résumé \"1\".bin")
 	same(t, "the file", string(topic.SeeFile("résumé \"1\".bin")) == content, true)
 	topic.Say("/get empty")

@@ -16,20 +16,20 @@ import (
 	"linco-tray/bridge/files"
 )
 
-func routeOf(m *models.Message) route {
+func routeOf(m *incoming) route {
 	to := route{Chat: m.Chat.ID, Message: m.ID}
 	if m.From != nil {
 		to.User = m.From.ID
 	}
 	// Outside a forum, the thread's id only marks a chain of replies.
-	if m.IsTopicMessage {
-		to.Topic = m.MessageThreadID
+	if m.InTopic {
+		to.Topic = m.Thread
 	}
 	return to
 }
 
 // receive passes on what a paired person sent, which may have come in several parts.
-func (c *Channel) receive(ctx context.Context, parts []*models.Message) {
+func (c *Channel) receive(ctx context.Context, parts []*incoming) {
 	first, to := parts[0], routeOf(parts[0])
 	var texts []string
 	var wanted []remoteFile
@@ -42,15 +42,15 @@ func (c *Channel) receive(ctx context.Context, parts []*models.Message) {
 		}
 	}
 	text, ours := c.untangle(strings.Join(texts, "\n"))
-	unreadable := first.Sticker != nil || first.Location != nil || first.Contact != nil || first.Poll != nil || first.Dice != nil || first.RichMessage != nil
+	unreadable := first.Sticker != nil || first.Location != nil || first.Contact != nil || first.Poll != nil || first.Dice != nil || first.Rich != nil
 	// The rest are notices, such as that a topic was made.
 	if !ours || text == "" && len(wanted) == 0 && !unreadable || c.claim(first) || !c.admit(ctx, to) {
 		return
 	}
-	if first.ForwardOrigin != nil && text != "" { // someone else's words are never a command
+	if first.Forwarded != nil && text != "" { // someone else's words are never a command
 		text = "Forwarded message:\n" + text
 	}
-	if len(wanted) == 0 && c.answerByReply(to, first.ReplyToMessage, text) {
+	if len(wanted) == 0 && c.answerByReply(to, first.ReplyTo, text) {
 		return
 	}
 	attachments := c.fetchAll(ctx, wanted)
@@ -123,7 +123,7 @@ func (c *Channel) untangle(text string) (_ string, ours bool) {
 }
 
 // textOf puts back what the sender's app turned into formatting and an agent needs: code marks and links' targets.
-func textOf(m *models.Message) string {
+func textOf(m *incoming) string {
 	text, entities := m.Text, m.Entities
 	if text == "" {
 		text, entities = m.Caption, m.CaptionEntities
@@ -154,31 +154,20 @@ func textOf(m *models.Message) string {
 	return out.String() + string(utf16.Decode(units[at:]))
 }
 
-type remoteFile struct {
-	id, name, mime string
-	size           int64
-}
-
-func fileOf(m *models.Message) (remoteFile, bool) {
-	switch {
-	case m.Document != nil:
-		return remoteFile{m.Document.FileID, cmp.Or(m.Document.FileName, "document"), m.Document.MimeType, m.Document.FileSize}, true
-	case len(m.Photo) > 0:
-		best := m.Photo[0]
-		for _, size := range m.Photo {
-			if size.Width*size.Height > best.Width*best.Height {
-				best = size
-			}
+func fileOf(m *incoming) (remoteFile, bool) {
+	var photo *remoteFile // the largest of its sizes
+	for _, size := range m.Photo {
+		if photo == nil || size.Width*size.Height > photo.Width*photo.Height {
+			size.MIME, photo = "image/jpeg", &size
 		}
-		return remoteFile{best.FileID, "photo.jpg", "image/jpeg", int64(best.FileSize)}, true
-	case m.Video != nil:
-		return remoteFile{m.Video.FileID, cmp.Or(m.Video.FileName, "video.mp4"), m.Video.MimeType, m.Video.FileSize}, true
-	case m.VideoNote != nil:
-		return remoteFile{m.VideoNote.FileID, "video.mp4", "video/mp4", int64(m.VideoNote.FileSize)}, true
-	case m.Audio != nil:
-		return remoteFile{m.Audio.FileID, cmp.Or(m.Audio.FileName, "audio.mp3"), m.Audio.MimeType, m.Audio.FileSize}, true
-	case m.Voice != nil:
-		return remoteFile{m.Voice.FileID, "voice.ogg", m.Voice.MimeType, m.Voice.FileSize}, true
+	}
+	for name, file := range map[string]*remoteFile{
+		"document": m.Document, "photo.jpg": photo, "video.mp4": cmp.Or(m.Video, m.VideoNote), "audio.mp3": m.Audio, "voice.ogg": m.Voice,
+	} {
+		if file != nil { // a message has only one
+			file.Name = cmp.Or(file.Name, name)
+			return *file, true
+		}
 	}
 	return remoteFile{}, false
 }
@@ -186,7 +175,7 @@ func fileOf(m *models.Message) (remoteFile, bool) {
 // fetchAll downloads a message's files. It stops at the first that fails, since that fails the message.
 func (c *Channel) fetchAll(ctx context.Context, wanted []remoteFile) (got []channel.Attachment) {
 	for _, file := range wanted {
-		a := channel.Attachment{Name: file.name, MIME: file.mime}
+		a := channel.Attachment{Name: file.Name, MIME: file.MIME}
 		a.Path, a.Size, a.Err = c.fetchFile(ctx, file)
 		if got = append(got, a); a.Err != nil {
 			break
@@ -196,7 +185,7 @@ func (c *Channel) fetchAll(ctx context.Context, wanted []remoteFile) (got []chan
 }
 
 func (c *Channel) fetchFile(ctx context.Context, file remoteFile) (path string, size int64, err error) {
-	if file.size > maxDownload {
+	if file.Size > maxDownload {
 		return "", 0, errors.New("Telegram lets a bot fetch at most 20 MB. Compress or split the file.")
 	}
 	const attempts = 3
@@ -206,7 +195,7 @@ func (c *Channel) fetchFile(ctx context.Context, file remoteFile) (path string, 
 			return "", 0, fmt.Errorf("The computer could not store the file: %w. Check its disk.", err)
 		}
 		// One byte over the limit is enough for the chat to refuse it.
-		size, err = c.api.download(ctx, file.id, spool, c.host.Limits().FileBytes+1)
+		size, err = c.api.download(ctx, file.ID, spool, c.host.Limits().FileBytes+1)
 		if err = cmp.Or(err, spool.Close()); err == nil {
 			return spool.Name(), size, nil
 		}

@@ -1,7 +1,6 @@
 package telegram
 
 import (
-	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -171,10 +170,7 @@ func (r *reply) finish(end event.End) error {
 	}
 	c.placeMenu(menu, m.id)
 	if stale != 0 {
-		c.note("cannot delete a progress message", c.deliver(r.to, callPatience, func(ctx context.Context) error {
-			_, err := c.api.DeleteMessage(ctx, &bot.DeleteMessageParams{ChatID: r.to.Chat, MessageID: stale})
-			return err
-		}))
+		c.note("cannot delete a progress message", c.change(r.to, "deleteMessage", stale, params{}))
 	}
 	if long {
 		return c.sendFile(r.to, "answer.md", strings.NewReader(text), int64(len(text)))

@@ -3,6 +3,8 @@ package telegram
 import (
 	"context"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -169,6 +171,23 @@ func TestARequestUpdatesWhereverItIsSettled(t *testing.T) {
 	same(t, "the origin", r.Audit()[0].Origin, approval.Origin{Via: "telegram"})
 }
 
+func TestARequestThatOutlivesItsTurnStillUpdates(t *testing.T) {
+	r := prepare(t)
+	r.play(func(ctx context.Context, s *fake.Session, _ agent.Prompt) {
+		go s.Ask(t.Context(), approval.Request{Kind: approval.Permission, Tool: "Bash", Command: "in the background"})
+		<-r.Agent.Release
+		s.Emit(event.Text{Delta: "over"})
+	}).attach()
+	r.ann.Say("go")
+	card := r.ann.SeeButton("in the background", "Approve")
+	r.Agent.Release <- struct{}{}
+	r.ann.See("over")
+	if err := r.Answer(r.request().ID, approval.Deny); err != nil {
+		t.Fatal(err)
+	}
+	has(t, bare(r.ann, card).Text, "Denied at the computer.")
+}
+
 func TestOnlyTheComputerApprovesWhatIsLocal(t *testing.T) {
 	r := newRig(t)
 	r.ann.Say("/get " + r.Write(".linco/config.json", "{}"))
@@ -261,4 +280,14 @@ func TestAPickerClosesHoweverTheChoiceIsMade(t *testing.T) {
 	r.restart()
 	has(t, r.server.Toast(r.ann.Press(picker, "Model 4")), "out of date")
 	bare(r.ann, picker)
+}
+
+func TestASentMessageIsNotRepeatedOverAnOddAnswer(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"ok": true, "result": {"date": "today", "link_preview_options": "odd", "message_id": 7}}`)
+	}))
+	defer server.Close()
+	var sent incoming
+	err := newAPI(server.URL, tg.Token).call(t.Context(), "sendMessage", params{}, &sent)
+	same(t, "the error and the id", []any{err, sent.ID}, []any{nil, 7})
 }

@@ -95,7 +95,7 @@ func (c *Channel) retry(ctx context.Context, l *lane, call func() error) error {
 }
 
 // deliver makes a call that shows something in a chat: at the chat's pace, and only to paired people.
-func (c *Channel) deliver(to route, patience time.Duration, call func(context.Context) error) error {
+func (c *Channel) deliver(to route, call func() error) error {
 	l := c.laneOf(to)
 	return c.retry(c.ctx, l, func() error {
 		if err := l.wait(c.ctx); err != nil {
@@ -104,10 +104,18 @@ func (c *Channel) deliver(to route, patience time.Duration, call func(context.Co
 		if err := c.audience(c.ctx, to); err != nil {
 			return err
 		}
-		ctx, cancel := context.WithTimeout(c.ctx, patience)
-		defer cancel()
-		return call(ctx)
+		return call()
 	})
+}
+
+// change edits or deletes one of our messages.
+func (c *Channel) change(to route, method string, id int, args params) error {
+	args["chat_id"], args["message_id"] = to.Chat, id
+	err := c.deliver(to, func() error { return c.api.call(c.ctx, method, args, nil) })
+	if err != nil && strings.Contains(err.Error(), "message is not modified") { // as a repeated edit is not
+		return nil
+	}
+	return err
 }
 
 func (c *Channel) note(what string, err error) {
@@ -117,7 +125,7 @@ func (c *Channel) note(what string, err error) {
 }
 
 func (c *Channel) sendFile(to route, name string, content io.ReaderAt, size int64) error {
-	return c.deliver(to, filePatience, func(ctx context.Context) error { return c.api.upload(ctx, to, name, content, size) })
+	return c.deliver(to, func() error { return c.api.upload(c.ctx, to, name, content, size) })
 }
 
 // message is one of ours in a chat. It belongs to one goroutine at a time.
@@ -151,52 +159,39 @@ func (m *message) show(p page) error {
 
 func (m *message) put(p page) error {
 	c := m.c
-	var keyboard models.ReplyMarkup
-	if len(p.buttons) > 0 {
-		keyboard = models.InlineKeyboardMarkup{InlineKeyboard: p.buttons}
-	}
 	// For a preview Telegram would fetch any address that an agent writes, with whatever it has put into it.
-	preview := &models.LinkPreviewOptions{IsDisabled: new(true)}
-	return c.deliver(m.to, callPatience, func(ctx context.Context) error {
-		if m.id != 0 {
-			_, err := c.api.EditMessageText(ctx, &bot.EditMessageTextParams{
-				ChatID: m.to.Chat, MessageID: m.id, Text: p.text, Entities: p.entities, ReplyMarkup: keyboard, LinkPreviewOptions: preview,
-			})
-			return unlessSame(err)
-		}
-		params := &bot.SendMessageParams{
-			ChatID: m.to.Chat, MessageThreadID: m.to.Topic, DisableNotification: m.quiet,
-			Text: p.text, Entities: p.entities, ReplyMarkup: keyboard, LinkPreviewOptions: preview,
-		}
-		if m.to.Message != 0 {
-			params.ReplyParameters = &models.ReplyParameters{MessageID: m.to.Message, AllowSendingWithoutReply: true}
-		}
-		sent, err := c.api.SendMessage(ctx, params)
-		if err == nil {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			m.id = sent.ID
-			l := c.lane(m.to.Chat)
-			l.newest = max(l.newest, sent.ID)
-		}
-		return err
-	})
-}
-
-// unlessSame passes over the refusal of an edit that changes nothing, as a repeated one does.
-func unlessSame(err error) error {
-	if err != nil && strings.Contains(err.Error(), "message is not modified") {
-		return nil
+	args := params{"text": p.text, "link_preview_options": models.LinkPreviewOptions{IsDisabled: new(true)}, "reply_markup": keyboard(p.buttons)}
+	if len(p.entities) > 0 {
+		args["entities"] = p.entities
 	}
+	if m.id != 0 {
+		return c.change(m.to, "editMessageText", m.id, args)
+	}
+	args["chat_id"], args["disable_notification"] = m.to.Chat, m.quiet
+	if m.to.Topic != 0 {
+		args["message_thread_id"] = m.to.Topic
+	}
+	if m.to.Message != 0 {
+		args["reply_parameters"] = params{"message_id": m.to.Message, "allow_sending_without_reply": true}
+	}
+	if len(p.buttons) == 0 {
+		delete(args, "reply_markup")
+	}
+	var sent models.MessageID
+	err := c.deliver(m.to, func() error { return c.api.call(c.ctx, "sendMessage", args, &sent) })
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l := c.lane(m.to.Chat)
+	m.id, l.newest = sent.ID, max(l.newest, sent.ID)
 	return err
 }
+
+// keyboard is never null, so that in an edit an empty one removes the buttons.
+func keyboard(rows [][]key) params { return params{"inline_keyboard": append([][]key{}, rows...)} }
 
 // removeButtons takes the buttons off a message, soon. The caller holds mu.
 func (c *Channel) removeButtons(to route, id int) {
 	c.spawn(func() {
-		c.note("cannot remove buttons", c.deliver(to, callPatience, func(ctx context.Context) error {
-			_, err := c.api.EditMessageReplyMarkup(ctx, &bot.EditMessageReplyMarkupParams{ChatID: to.Chat, MessageID: id})
-			return unlessSame(err)
-		}))
+		c.note("cannot remove buttons", c.change(to, "editMessageReplyMarkup", id, params{"reply_markup": keyboard(nil)}))
 	})
 }

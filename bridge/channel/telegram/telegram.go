@@ -100,8 +100,7 @@ func New(cfg Config, log *slog.Logger) *Channel {
 // Info implements channel.Channel.
 func (c *Channel) Info() channel.Info {
 	return channel.Info{
-		// The token's first half is the bot's public id, which a new token keeps.
-		ID: Name + "/" + strconv.FormatInt(c.api.ID(), 10), Name: Name, Label: c.cfg.Account + " on Telegram",
+		ID: Name + "/" + strconv.FormatInt(c.api.id, 10), Name: Name, Label: c.cfg.Account + " on Telegram",
 		Buttons: true, Push: true, FreshStart: true, MaxFile: maxUpload,
 	}
 }
