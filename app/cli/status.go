@@ -91,7 +91,7 @@ func (c call) sayStatus(st control.Status) {
 		requests = append(requests, r.ID+"  "+r.Title())
 	}
 	if len(accounts) == 0 {
-		c.say("No account is in use. Add one with `linco-tray init`.")
+		c.say("No account is in use. Add one with `linco-tray init` or `linco-tray telegram add`.")
 	}
 	c.sayList("Accounts:", accounts)
 	c.sayList("Chats:", chats)

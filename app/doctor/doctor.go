@@ -109,7 +109,7 @@ func settings(cfg *config.Config) []Check {
 	case cfg.Skipped > 0:
 		checks = append(checks, Check{"accounts", Failed, fmt.Sprintf("%d of the enabled accounts cannot be used.", cfg.Skipped), "See the notes above."})
 	case len(cfg.Accounts) == 0:
-		checks = append(checks, Check{"accounts", Note, "None is in use.", "Add one with `linco-tray init`, or use the test page: `linco-tray start --local-im`."})
+		checks = append(checks, Check{"accounts", Note, "None is in use.", "Add one with `linco-tray init` or `linco-tray telegram add`, or use the test page: `linco-tray start --local-im`."})
 	}
 	for _, account := range cfg.Accounts {
 		if err := account.Linco.CheckURL(); account.Linco.URL != "" && err != nil {

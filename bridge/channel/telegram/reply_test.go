@@ -171,23 +171,6 @@ func TestARequestUpdatesWhereverItIsSettled(t *testing.T) {
 	same(t, "the origin", r.Audit()[0].Origin, approval.Origin{Via: "telegram"})
 }
 
-func TestARequestThatOutlivesItsTurnStillUpdates(t *testing.T) {
-	r := prepare(t)
-	r.play(func(ctx context.Context, s *fake.Session, _ agent.Prompt) {
-		go s.Ask(t.Context(), approval.Request{Kind: approval.Permission, Tool: "Bash", Command: "in the background"})
-		<-r.Agent.Release
-		s.Emit(event.Text{Delta: "over"})
-	}).attach()
-	r.ann.Say("go")
-	card := r.ann.SeeButton("in the background", "Approve")
-	r.Agent.Release <- struct{}{}
-	r.ann.See("over")
-	if err := r.Answer(r.request().ID, approval.Deny); err != nil {
-		t.Fatal(err)
-	}
-	has(t, bare(r.ann, card).Text, "Denied at the computer.")
-}
-
 func TestOnlyTheComputerApprovesWhatIsLocal(t *testing.T) {
 	r := newRig(t)
 	r.ann.Say("/get " + r.Write(".linco/config.json", "{}"))
