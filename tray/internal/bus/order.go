@@ -13,6 +13,17 @@ import (
 func AnswerInOrder(conn *dbus.Conn, iface string) (between func(change func()), err error) {
 	o := &order{iface: iface, turn: make(chan struct{}, 1), closed: conn.Context().Done()}
 	o.serial.Store(1 << 16) // clear of those that the connection has used
+	// The connection's reader looks at these options without a lock. While it hands its messages to an eavesdropper
+	// it does not, and the first of them proves that it has finished with the earlier ones.
+	overheard := make(chan *dbus.Message, 1)
+	conn.Eavesdrop(overheard)
+	defer conn.Eavesdrop(nil)
+	conn.BusObject().Go("org.freedesktop.DBus.Peer.Ping", 0, nil)
+	select {
+	case <-overheard:
+	case <-o.closed:
+		return nil, dbus.ErrClosed
+	}
 	return o.between, errors.Join(dbus.WithSerialGenerator(o)(conn), dbus.WithOutgoingInterceptor(o.sending)(conn), dbus.WithIncomingInterceptor(o.received)(conn))
 }
 
