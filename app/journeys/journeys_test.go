@@ -111,7 +111,7 @@ func stop(u *user) {
 
 func files(u *user) {
 	data := make([]byte, 1<<20)
-	rand.NewChaCha8([32]byte{}).Read(data)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	marker := u.model.Script(model.Say("Got the file"))
 	u.attach(marker, "upload.bin", data)
 	u.outcome("Got the file")

@@ -168,7 +168,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if id, ok := strings.CutPrefix(r.URL.Path, "/file/bot"+Token+"/documents/"); ok {
 		var data []byte
 		s.locked(func() { data = s.files[id] })
-		w.Write(data)
+		_, _ = w.Write(data)
 		return
 	} else if method, ok := strings.CutPrefix(r.URL.Path, "/bot"+Token+"/"); ok {
 		result, fault = s.call(method, r)
