@@ -102,7 +102,7 @@ func TestSettingsStopInstalls(t *testing.T) {
 		{"offline", `{"version": 1, "network": "offline"}`, "", "offline", true},
 		{"offline project", "", `{"version": 1, "network": "offline"}`, "offline", true},
 		{"disabled", `{"version": 1, "servers": {"typescript": {"enabled": false}}}`, "", "typescript is disabled", true},
-		{"typo", `{"version": 1, "netwrok": "offline"}`, "", `lsp.json is ignored, and nothing is installed until it is fixed: unknown field "netwrok"`, true},
+		{"typo", `{"version": 1, "net": "offline"}`, "", `lsp.json is ignored, and nothing is installed until it is fixed: unknown field "net"`, true},
 		{"broken project", "", "{\n,", ".linco-lsp.json is ignored, and nothing is installed until it is fixed: line 2", true},
 		{"manual route", `{"version": 1, "servers": {"typescript": {"command": "absent"}}}`, "", "Correct its command", true},
 		{"not automatic", `{"version": 1, "autoInstall": false}`, "", "lsp install typescript", false},
@@ -194,7 +194,8 @@ func TestOutputHoldsNothingPrivate(t *testing.T) {
 	}
 	targets := []string{w.path("../outside.fake")}
 	if os.Symlink(targets[0], w.path("link.fake")) == nil {
-		targets = append(targets, w.path("link.fake"))
+		check(t, os.Symlink("..", w.path("up")))
+		targets = append(targets, w.path("link.fake"), w.path("up/outside.fake"))
 		w.wantError("lsp_diagnostics", object{"filePath": "link.fake"}, fault.InvalidFile, "file_outside_workspace")
 	}
 	for _, target := range targets {
@@ -238,5 +239,20 @@ func TestDiscoveryIsBounded(t *testing.T) {
 	w.write("wide/z.fake", "error unreached")
 	if r := w.call("lsp_diagnostics", object{"paths": []string{"wide"}}); r.FilesChecked != 0 || !r.Truncated || r.Clean {
 		t.Errorf("past the limit on entries: %s", r.raw)
+	}
+}
+
+// fading is a trust that is revoked just after it is first consulted.
+type fading struct{ trust }
+
+func (f *fading) Trusted(string) bool { return !f.refused.Swap(true) }
+
+func TestARevocationDuringARequestStartsNothing(t *testing.T) {
+	w := fakeWorld(t, files{"a.fake": ""}, setup{})
+	m := lsp.New(lsp.Options{Home: w.home, Runner: w.runner, Trust: &fading{}})
+	defer m.Close()
+	w.client = m.Client(w.dir, nil)
+	if w.wantError("lsp_diagnostics", aFake, fault.Untrusted, ""); len(w.runner.started()) > 0 {
+		t.Error("a server was started")
 	}
 }

@@ -90,6 +90,7 @@ func (f *fake) handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonrpc
 		if f.mode == "push" {
 			time.Sleep(50 * time.Millisecond) // long enough to be mistaken for the answer to the next open
 			publish([]protocol.Diagnostic{})
+			time.Sleep(50 * time.Millisecond)
 		}
 	case "textDocument/diagnostic":
 		if f.texts[uri] == "refuse" {

@@ -38,7 +38,7 @@ func TestOnlyNewErrorsAreReported(t *testing.T) {
 	if got := edits.Summary(t.Context()) + edits.Summary(t.Context()); got != "3 errors remain after this turn's edits, in a.fake, new.fake." {
 		t.Errorf("the summary, asked for twice: %q", got)
 	}
-	if report := w.edit(edits, "b.fake", "flood"); len(report) > 1500 || !strings.Contains(report, "at least") {
+	if report := w.edit(edits, "b.fake", strings.Repeat("error one of many\n", 1500)); len(report) > 1500 || !strings.Contains(report, "at least") {
 		t.Errorf("a flood gave %d bytes: %.100s", len(report), report)
 	}
 }

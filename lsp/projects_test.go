@@ -61,6 +61,15 @@ func TestTypeScriptProjects(t *testing.T) {
 	w.write("app/tsconfig.json", fmt.Sprintf(config, `, "noUnusedLocals": true`))
 	w.wantBroken("app/unused.ts", "never read", "after a change to the configuration")
 
+	for _, broken := range []string{`{"compilerOptions": {"strict" true}}`, `{"compilerOptions": {"strcit": true}}`, `{"extends": "./gone.json"}`} {
+		w.write("app/tsconfig.json", broken)
+		if r := w.errorsIn("app/unused.ts"); r.Clean || r.Unconfirmed == nil {
+			t.Errorf("with %s: %s", broken, r.raw)
+		}
+	}
+	w.write("app/tsconfig.json", fmt.Sprintf(config, ""))
+	w.wantClean("app/unused.ts", "with its configuration mended")
+
 	edits := w.Edits()
 	edits.Before(t.Context(), w.dir, []string{"core/lib.ts"})
 	w.write("core/lib.ts", strings.Replace(w.read("core/lib.ts"), "area()", "size()", 1))

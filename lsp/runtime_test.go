@@ -64,13 +64,19 @@ func TestAFloodOfDiagnosticsIsCounted(t *testing.T) {
 	}
 }
 
-func TestAPushServerIsNeverCalledClean(t *testing.T) {
+func TestAnUnknownPushServerIsNeverCalledClean(t *testing.T) {
 	w := newWorld(t, files{"a.fake": "fine"}, setup{})
 	w.settings(object{"servers": object{"fake": fakeRoute("push")}})
 	if r := w.call("lsp_diagnostics", aFake); r.Clean || r.Unconfirmed == nil {
 		t.Errorf("a publication proves no end: %s", r.raw)
 	}
-	for i := range 5 {
+}
+
+func TestWhatFollowsACloseIsNotTakenForAnAnswer(t *testing.T) {
+	w := newWorld(t, nil, setup{})
+	// Under this id, the first publication is believed.
+	w.settings(object{"servers": object{"yaml-language-server": fakeRoute("push")}})
+	for i := range 3 {
 		w.write("a.fake", fmt.Sprint("error number", i))
 		w.wantBroken("a.fake", fmt.Sprint("number", i), "after an edit")
 	}

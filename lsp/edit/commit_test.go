@@ -249,3 +249,20 @@ func TestConcurrentCommitsNeitherDeadlockNorInterleave(t *testing.T) {
 		}
 	}
 }
+
+func TestATemporaryFileIsNeverOneThatExists(t *testing.T) {
+	dir := workspace(t, three("old"))
+	store, taken := storeFor(dir), sync.Once{}
+	store.before = func(operation string) error {
+		if operation == "create" {
+			taken.Do(func() {
+				journals, _ := os.ReadDir(store.journals())
+				_ = os.WriteFile(filepath.Join(dir, ".a.txt.linco-"+journals[0].Name()+"-0.new"), nil, 0o600)
+			})
+		}
+		return nil
+	}
+	if outcome, _ := store.Commit(t.Context(), planThree(dir)); outcome.Status != FailedRestored || wantWhole(t, dir, "") != "old" {
+		t.Error(outcome)
+	}
+}

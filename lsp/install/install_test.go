@@ -149,8 +149,8 @@ func TestAnInstallationIsIsolatedAndSealed(t *testing.T) {
 	if left, _ := os.ReadDir(r.user); len(left) != 1 {
 		t.Errorf("a script ran, or npm wrote to the user's home: %v", left)
 	}
-	if slices.Contains(r.npm.Env, "API_KEY=private") {
-		t.Error("npm inherited the whole environment")
+	if env := r.npm.Environ(); slices.Contains(env, "API_KEY=private") || slices.Contains(env, "HOME="+r.user) {
+		t.Error("npm inherited the user's home or secrets")
 	}
 	audit, _ := os.ReadFile(r.auditPath())
 	if info, _ := os.Stat(r.auditPath()); info.Mode() != 0o600 || !bytes.Contains(audit, []byte(`"outcome":"installed"`)) || bytes.ContainsAny(audit, "/") {

@@ -40,7 +40,7 @@ type launch struct {
 func newDialect(name catalog.Dialect) dialect {
 	switch name {
 	case catalog.TypeScript, catalog.Vue:
-		return &typescript{changed: map[string]bool{}, projects: map[string]map[string]bool{}}
+		return &typescript{changed: map[string]bool{}, faulty: map[string]bool{}, projects: map[string]map[string]bool{}}
 	case catalog.Pyright:
 		return &pyright{created: map[string]bool{}}
 	case catalog.Gopls:

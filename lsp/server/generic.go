@@ -9,7 +9,7 @@ import (
 	"linco-tray/lsp/protocol"
 )
 
-// generic is the dialect of a server that gets no special treatment. The others embed it for its defaults.
+// generic is the dialect of a server that gets no special treatment. Others embed it for its defaults.
 type generic struct{}
 
 func (generic) launch(s *Server) launch {

@@ -18,9 +18,9 @@ const manyChanges = 200
 // typescript drives tsserver through typescript-language-server. That server's publications are late,
 // missing or empty at first, so they are switched off and tsserver is asked directly.
 type typescript struct {
-	generic
 	changed  map[string]bool            // unopened files that tsserver's own watcher may not have seen yet
 	reload   bool                       // the set of files or the configuration has changed
+	faulty   map[string]bool            // whether a project's configuration has errors, once known
 	projects map[string]map[string]bool // the files of each configured project
 }
 
@@ -67,7 +67,7 @@ func (*typescript) concerns(path string) bool {
 func (t *typescript) note(s *Server, changes disk.Changes) {
 	for path, kind := range changes {
 		name := filepath.Base(path)
-		if filepath.Ext(name) == ".json" && !disk.IsPackage(path) && disk.Excluded(s.Root, path, s.Exclude) {
+		if filepath.Ext(name) == ".json" && !disk.IsPackage(path) && disk.Within(s.Root, path) && disk.Excluded(s.Root, path, s.Exclude) {
 			continue // test reports and bundlers' notes
 		}
 		configures := name == "package.json" || strings.Contains(name, "sconfig") || disk.IsPackage(path)
@@ -91,6 +91,7 @@ func (t *typescript) catchUp(ctx context.Context, s *Server) error {
 		t.reload = false
 		clear(t.changed)
 		clear(t.projects)
+		clear(t.faulty)
 		for _, doc := range s.docs {
 			doc.project = ""
 		}
@@ -152,6 +153,43 @@ func (t *typescript) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report
 	if err := t.enter(ctx, s, doc, false); err != nil {
 		return nil, err
 	}
+	findings, err := check(ctx, s, protocol.Object{"file": protocol.URI(doc.Path)})
+	if err != nil {
+		return nil, err
+	}
+	// With a broken configuration tsserver carries on, under laxer options than the project means.
+	if _, known := t.faulty[doc.project]; !known && filepath.Ext(doc.project) == ".json" {
+		if t.faulty[doc.project], err = misconfigured(ctx, s, doc.project); err != nil {
+			delete(t.faulty, doc.project)
+			return nil, err
+		}
+	}
+	if t.faulty[doc.project] {
+		return newReport(findings).doubted("The project's TypeScript configuration has errors, so it may not be in force. Run tsc to see them."), nil
+	}
+	return newReport(findings), nil
+}
+
+func misconfigured(ctx context.Context, s *Server, project string) (bool, error) {
+	faults, err := check(ctx, s, protocol.Object{"file": project, "projectFileName": project})
+	if err != nil || newReport(faults).Counts[protocol.Error] > 0 {
+		return true, err
+	}
+	// Errors that have no place in the file, such as a missing base configuration, are listed only here.
+	var projects []struct {
+		Info          struct{ ProjectName string }
+		ProjectErrors []json.RawMessage
+	}
+	err = tsserver(ctx, s, "synchronizeProjectList", protocol.Object{"knownProjects": []any{}}, &projects)
+	for _, p := range projects {
+		if p.Info.ProjectName == project && len(p.ProjectErrors) > 0 {
+			return true, err
+		}
+	}
+	return false, err
+}
+
+func check(ctx context.Context, s *Server, file protocol.Object) ([]protocol.Diagnostic, error) {
 	severities := map[string]int{"error": protocol.Error, "warning": protocol.Warning, "suggestion": protocol.Hint}
 	var findings []protocol.Diagnostic
 	for _, command := range []string{"syntacticDiagnosticsSync", "semanticDiagnosticsSync"} {
@@ -160,7 +198,7 @@ func (t *typescript) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report
 			Text, Category string
 			Code           json.RawMessage
 		}
-		if err := tsserver(ctx, s, command, protocol.Object{"file": protocol.URI(doc.Path)}, &body); err != nil {
+		if err := tsserver(ctx, s, command, file, &body); err != nil {
 			return nil, err
 		}
 		for _, d := range body {
@@ -169,7 +207,7 @@ func (t *typescript) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report
 			})
 		}
 	}
-	return newReport(findings), nil
+	return findings, nil
 }
 
 // load brings in a repository's other projects, and loose files, by opening those that mention the word.
