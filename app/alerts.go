@@ -34,12 +34,16 @@ func (a *App) finished(f chat.Finished) {
 	if f.End.Reason == event.Cancelled || !missed && !a.settings.get().TurnNotices {
 		return
 	}
-	alert := status.Alert{Title: "Finished in " + filepath.Base(f.Chat.Project), Text: fmt.Sprintf("%.200s", f.End.Text)}
-	if f.End.Reason == event.Failed {
-		alert.Title, alert.Text = "Failed in "+filepath.Base(f.Chat.Project), fmt.Sprintf("%.200s", f.End.Error)
-	}
+	alert := turnNotice(f.Chat.Project, f.End)
 	if missed {
 		alert.Text = "If the chat no longer shows the answer, send /last there.\n" + alert.Text
 	}
 	a.alert(alert)
+}
+
+func turnNotice(project string, end event.End) status.Alert {
+	if end.Reason == event.Failed {
+		return status.Alert{Title: "Failed in " + filepath.Base(project), Text: fmt.Sprintf("%.200s", end.Error)}
+	}
+	return status.Alert{Title: "Finished in " + filepath.Base(project), Text: fmt.Sprintf("%.200s", end.Text)}
 }

@@ -129,6 +129,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	a.addKeepAwake()
+	a.addHooks()
 	a.updates.start()
 	control.HandleApp(a.control, controlled{a})
 	a.control.Serve()

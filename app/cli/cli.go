@@ -85,11 +85,11 @@ func root() *cobra.Command {
 			cmd.AddCommand(c)
 		}
 	}
-	group("Set up", initCommand(), telegramCommand(), removeAccountCommand(), wsPrefixCommand(), autostartCommand(), keepAwakeCommand(), notifyCommand(), doctorCommand(), updateCommand())
+	group("Set up", initCommand(), telegramCommand(), removeAccountCommand(), wsPrefixCommand(), autostartCommand(), hooksCommand(), keepAwakeCommand(), notifyCommand(), doctorCommand(), updateCommand())
 	group("Run", startCommand(), stopCommand(), statusCommand(), reloadCommand(), pageCommand())
 	group("Approve", approvalsCommand(), approveCommand(), denyCommand(), answerCommand(), modeCommand(), trustCommand())
 	group("Language servers", lspCommand(), mcpCommand(), piCommand())
-	cmd.AddCommand(versionCommand())
+	cmd.AddCommand(versionCommand(), hookCommand())
 	return cmd
 }
 

@@ -8,6 +8,7 @@ import (
 	"linco-tray/app"
 	"linco-tray/app/config"
 	"linco-tray/app/doctor"
+	"linco-tray/app/hooks"
 	"linco-tray/bridge/agent"
 	"linco-tray/tray"
 )
@@ -17,7 +18,7 @@ func doctorCommand() *cobra.Command {
 		Use: "doctor", Short: "Check the settings, agents, links and desktop, and say how to fix each", Args: arguments(0, 0),
 		RunE: untimed(func(c call) error {
 			checks := doctor.Run(c.ctx, doctor.Subject{
-				Home: c.home, Desktop: tray.Diagnose,
+				Home: c.home, Desktop: tray.Diagnose, Hooks: hooks.Agents(),
 				Agents: func(cfg *config.Config, runner agent.Runner) map[string]agent.Agent {
 					return app.Agents(cfg, runner, slog.New(slog.DiscardHandler))
 				},

@@ -18,6 +18,7 @@ import (
 
 	"linco-tray/app/config"
 	"linco-tray/app/control"
+	"linco-tray/app/hooks"
 	"linco-tray/app/logs"
 	"linco-tray/app/proc"
 	"linco-tray/app/trust"
@@ -52,6 +53,7 @@ type Subject struct {
 	Home    string
 	Agents  func(*config.Config, agent.Runner) map[string]agent.Agent
 	Desktop func() []tray.Check
+	Hooks   []hooks.Agent
 }
 
 // Run makes all checks at once, and returns them in a fixed order, free of secrets.
@@ -76,6 +78,7 @@ func Run(ctx context.Context, s Subject) []Check {
 			return agents(ctx, cfg, s.Agents(cfg, runner), runner)
 		},
 		func() []Check { return links(ctx, cfg) },
+		func() []Check { return terminals(s.Home, s.Hooks) },
 		func() []Check { return desktop(s.Desktop()) },
 	)...)
 

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -8,6 +9,9 @@ import (
 
 // markVariable names the tree that a process belongs to.
 const markVariable = "LINCO_TRAY_TREE"
+
+// StartedByApp reports whether this process descends from one that a Runner started.
+func StartedByApp() bool { return os.Getenv(markVariable) != "" }
 
 // shortSecret is the length below which a secret turns up in other values by chance, so only a whole value counts.
 const shortSecret = 6

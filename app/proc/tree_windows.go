@@ -38,6 +38,7 @@ func (r *Runner) startTree(cmd *exec.Cmd) (*tree, error) {
 	}
 	// Or cmd.exe would prefer a "node.cmd" in the project to the one on PATH.
 	cmd.Env = setenv(cmd.Env, "NoDefaultCurrentDirectoryInExePath", "1")
+	cmd.Env = setenv(cmd.Env, markVariable, "1") // for StartedByApp
 
 	job, err := newJob()
 	if err != nil {

@@ -41,11 +41,13 @@ func (s *session) serve(id string, request gjson.Result) {
 // decide asks the host. The answer never carries Claude Code's suggested rules, which would change the user's settings.
 func (s *session) decide(ctx context.Context, request gjson.Result) object {
 	r := s.describe(request)
-	answer := s.host.Ask(ctx, r)
+	return decision(r, request.Get("input"), s.host.Ask(ctx, r))
+}
+
+func decision(r approval.Request, input gjson.Result, answer approval.Answer) object {
 	if !answer.Allowed() {
 		return object{"behavior": "deny", "message": refusal(answer)}
 	}
-	input := request.Get("input")
 	if r.Kind != approval.Questions {
 		return object{"behavior": "allow"}
 	}
@@ -66,14 +68,37 @@ func refusal(answer approval.Answer) string {
 
 // describe turns a permission request into what a person must read to answer it.
 func (s *session) describe(request gjson.Result) approval.Request {
-	tool, input, why := request.Get("tool_name").Str, request.Get("input"), request.Get("decision_reason_type").Str
-	r := approval.Request{
-		Kind: approval.Permission, Tool: tool,
-		Outside:    why == "workingDir" || input.Get("dangerouslyDisableSandbox").Bool(),
-		Once:       request.Get("suppress_always_allow_rule").Bool() || request.Get("default_to_no").Bool(),
-		PersonOnly: request.Get("requires_user_interaction").Bool(),
+	why := request.Get("decision_reason_type").Str
+	r := s.place().describe(request.Get("tool_name").Str, request.Get("input"))
+	r.Outside = r.Outside || why == "workingDir"
+	r.Once = request.Get("suppress_always_allow_rule").Bool() || request.Get("default_to_no").Bool()
+	r.PersonOnly = request.Get("requires_user_interaction").Bool()
+	if r.Kind != approval.Permission {
+		return r
 	}
-	path := s.pathOf(input)
+	blocked := s.place().absolute(request.Get("blocked_path").Str)
+	if blocked != "" {
+		r.Paths = append(r.Paths, blocked)
+	}
+	if r.Command != "" && (blocked != "" || why == "hook" || why == "subcommandResults") {
+		r.Paths = append(r.Paths, s.reached(r.Command)...)
+	}
+	r.Paths = slices.Compact(r.Paths)
+	if reason := request.Get("decision_reason").Str; reason != "" && why != "hook" {
+		r.Detail = strings.TrimSpace(fmt.Sprintf("%s\n\n%s", r.Detail, stdio.Plain(reason)))
+	}
+	return r
+}
+
+// place is what a tool's paths are relative to.
+type place struct{ home, dir string }
+
+func (s *session) place() place { return place{s.agent.sys.Home, s.opts.Dir} }
+
+// describe shows a call of a tool.
+func (p place) describe(tool string, input gjson.Result) approval.Request {
+	r := approval.Request{Kind: approval.Permission, Tool: tool, Outside: input.Get("dangerouslyDisableSandbox").Bool()}
+	path := p.pathOf(input)
 	switch {
 	case tool == "AskUserQuestion":
 		r.Kind, r.Questions = approval.Questions, questionsOf(input)
@@ -94,17 +119,6 @@ func (s *session) describe(request gjson.Result) approval.Request {
 	if path != "" && !strings.HasPrefix(tool, "mcp__") {
 		r.Paths = append(r.Paths, path)
 	}
-	blocked := s.absolute(request.Get("blocked_path").Str)
-	if blocked != "" {
-		r.Paths = append(r.Paths, blocked)
-	}
-	if r.Command != "" && (blocked != "" || why == "hook" || why == "subcommandResults") {
-		r.Paths = append(r.Paths, s.reached(r.Command)...)
-	}
-	r.Paths = slices.Compact(r.Paths)
-	if reason := request.Get("decision_reason").Str; reason != "" && why != "hook" {
-		r.Detail = strings.TrimSpace(fmt.Sprintf("%s\n\n%s", r.Detail, stdio.Plain(reason)))
-	}
 	return r
 }
 
@@ -121,19 +135,19 @@ func questionsOf(input gjson.Result) []approval.Question {
 }
 
 // pathOf returns the file or folder that a built-in tool works on, if any.
-func (s *session) pathOf(input gjson.Result) string {
-	return s.absolute(cmp.Or(input.Get("file_path").Str, input.Get("notebook_path").Str, input.Get("path").Str))
+func (p place) pathOf(input gjson.Result) string {
+	return p.absolute(cmp.Or(input.Get("file_path").Str, input.Get("notebook_path").Str, input.Get("path").Str))
 }
 
-func (s *session) absolute(path string) string {
+func (p place) absolute(path string) string {
 	switch rest, inHome := strings.CutPrefix(path+"/", "~/"); {
 	case path == "":
 		return ""
 	case inHome:
-		return filepath.Join(s.agent.sys.Home, rest)
+		return filepath.Join(p.home, rest)
 	case filepath.IsAbs(path):
 		return filepath.Clean(path)
 	default:
-		return filepath.Join(s.opts.Dir, path)
+		return filepath.Join(p.dir, path)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -14,18 +15,24 @@ import (
 // openElsewhere reports whether a running Claude Code other than ours has the conversation open.
 // Claude Code itself lets two processes write to one transcript.
 func (c *claude) openElsewhere(id string, ours int) bool {
-	dir := filepath.Join(c.configDir(), "sessions")
+	return slices.ContainsFunc(processes(c.configDir(), id), func(p gjson.Result) bool { return int(p.Get("pid").Int()) != ours })
+}
+
+// processes returns the status of each running Claude Code that has the conversation open.
+func processes(configDir, id string) (found []gjson.Result) {
+	dir := filepath.Join(configDir, "sessions")
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if !strings.HasSuffix(entry.Name(), ".json") {
 			continue
 		}
-		status, _ := readFile(dir, entry.Name())
-		if pid := int(gjson.Get(status, "pid").Int()); gjson.Get(status, "sessionId").Str == id && pid > 0 && pid != ours && running(pid) {
-			return true
+		text, _ := readFile(dir, entry.Name())
+		status := gjson.Parse(text)
+		if pid := int(status.Get("pid").Int()); status.Get("sessionId").Str == id && pid > 0 && running(pid) {
+			found = append(found, status)
 		}
 	}
-	return false
+	return found
 }
 
 func running(pid int) bool {

@@ -39,12 +39,12 @@ func (s *session) hook(ctx context.Context, id string, call gjson.Result) object
 	ours := cmp.Or(os.Getenv("LINCO_HOME"), filepath.Join(s.agent.sys.Home, ".linco"))
 	switch {
 	case id == "command" && mustAsk(commandOf(call.Get("tool_name").Str, input), ours),
-		id == "editing" && danger.OurState(s.pathOf(input), ours):
+		id == "editing" && danger.OurState(s.place().pathOf(input), ours):
 		return object{"hookSpecificOutput": object{"hookEventName": "PreToolUse", "permissionDecision": "ask"}}
 	case id == "editing" && s.opts.Edits != nil:
-		s.opts.Edits.Before(ctx, []string{s.pathOf(input)})
+		s.opts.Edits.Before(ctx, []string{s.place().pathOf(input)})
 	case id == "edited" && s.opts.Edits != nil:
-		if text := s.opts.Edits.After(ctx, []string{s.pathOf(input)}); text != "" {
+		if text := s.opts.Edits.After(ctx, []string{s.place().pathOf(input)}); text != "" {
 			return object{"hookSpecificOutput": object{"hookEventName": "PostToolUse", "additionalContext": text}}
 		}
 	}

@@ -34,7 +34,7 @@ func (s *session) reached(command string) []string {
 		if text == "" || len(text) > maxPath || len(paths) == maxReached || slices.Contains(harmless, text) {
 			return
 		}
-		if path := resolve(s.absolute(text)); !within(own, path) && rooted(path) && !slices.Contains(paths, path) {
+		if path := resolve(s.place().absolute(text)); !within(own, path) && rooted(path) && !slices.Contains(paths, path) {
 			paths = append(paths, path)
 		}
 	}

@@ -1,0 +1,76 @@
+package hooks
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"linco-tray/bridge/agent/live"
+)
+
+// Status describes an agent's hook.
+type Status struct {
+	Installed bool
+	Command
+	// Problem says why the hook cannot work, and Note what else to know. Each names the next step.
+	Problem, Note string
+}
+
+// Status reads the agent's settings. home is the home of the app that the hook should reach.
+func (a Agent) Status(home string) (Status, error) {
+	f, err := a.read()
+	if err != nil {
+		return Status{}, err
+	}
+	entries := f.entries()
+	if len(entries) == 0 {
+		return Status{}, nil
+	}
+	s := Status{Installed: true, Command: entries[0].Command}
+	again := fmt.Sprintf("Run `linco-tray hooks install %s` again.", a.Name)
+	for _, event := range a.events {
+		if !slices.ContainsFunc(entries, func(e entry) bool { return e.event == event }) {
+			s.Problem = fmt.Sprintf("The hook for %s is missing. %s", event, again)
+		}
+	}
+	for _, e := range entries {
+		if _, err := exec.LookPath(e.Program); err != nil {
+			s.Problem = fmt.Sprintf("The hook runs %s, which is no longer there. %s", e.Program, again)
+		}
+	}
+	self, _ := os.Executable()
+	switch {
+	case s.Problem != "":
+	case a.Name == "claude" && f.root().Get("disableAllHooks").Bool():
+		s.Problem = fmt.Sprintf("disableAllHooks in %s turns the hook off. Remove that setting.", a.File())
+	case !a.canRead(f.document):
+		s.Problem = fmt.Sprintf("%s reads only strict JSON, so it ignores all of %s. Remove the comments, trailing commas and byte order mark from it.", a.Label, a.File())
+	case s.Home != "" && !live.SameFile(s.Home, home):
+		s.Note = fmt.Sprintf("The hook reaches the linco-tray whose home is %s. To change that: %s", s.Home, again)
+	case !live.SameFile(s.Program, self):
+		s.Note = fmt.Sprintf("The hook runs another copy of the program, %s. To change that: %s", s.Program, again)
+	case a.Name == "codex" && !a.everTrusted():
+		s.Note = TrustNote
+	}
+	return s, nil
+}
+
+func (a Agent) canRead(d document) bool {
+	if a.Name == "claude" {
+		return json.Valid([]byte(strings.TrimPrefix(d.text, bom)))
+	}
+	return json.Valid([]byte(d.text))
+}
+
+// TrustNote tells what Codex needs after each change of the hook.
+const TrustNote = "Codex runs a new or changed hook only once you trust it. Start `codex`, and do so under \"Hooks need review\"."
+
+// everTrusted reports whether Codex has a note on a hook like ours. Only Codex can tell whether it is on this very one.
+func (a Agent) everTrusted() bool {
+	config, _ := os.ReadFile(filepath.Join(a.Dir(), "config.toml"))
+	return strings.Contains(string(config), a.file+":permission_request:")
+}
