@@ -122,7 +122,7 @@ func pairedChat(c call, name string) (string, error) {
 		choices = append(choices, fmt.Sprintf("--chat %s for %s", id, chats[id]))
 	}
 	if len(choices) == 0 {
-		return "", errors.New("No Telegram chat is paired. Pair one, and try again.")
+		return "", errors.New("No Telegram chat is paired. Pair one with `linco-tray telegram add`, and try again.")
 	}
 	return "", fmt.Errorf("Name one of the paired chats: %s.", strings.Join(choices, ", or "))
 }

@@ -1,6 +1,8 @@
 package hooks_test
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 	"linco-tray/app/testkit/need"
 	"linco-tray/app/testkit/pinned"
 	"linco-tray/app/testkit/platform"
+	"linco-tray/app/testkit/telegram"
 	"linco-tray/bridge/approval"
 )
 
@@ -232,6 +235,54 @@ func TestChatsAndScriptsAreLeftAlone(t *testing.T) {
 	script.Env, script.Dir = u.Env, u.project
 	if out, err := script.CombinedOutput(); err != nil || u.has("script") || u.verdicts() != "allow" {
 		t.Errorf("%v: %s\naudit: %s", err, out, u.verdicts())
+	}
+}
+
+func TestAChatsCodexIsLeftAlone(t *testing.T) {
+	need.Slow(t)
+	server := platform.New(t)
+	u := codexUser(t)
+	u.install("--wait", "5m")
+	u.openCodex() // to trust the hook
+	u.Run("init", "--token", platform.Token, "--agent", "codex", "--ws-url", server.URL, "--allow-insecure-ws")
+	u.Start()
+	turn := server.Say("chat", u.model.Script(model.Shell("touch chat")))
+	r := u.request()
+	u.Run("approve", r.ID)
+	if r.Chat == "" {
+		t.Fatalf("the hook asked: %+v", r)
+	}
+	turn.End()
+	if u.verdicts() != "allow" {
+		t.Errorf("audit: %s", u.verdicts())
+	}
+}
+
+func TestTelegramAnswersATerminal(t *testing.T) {
+	bot := telegram.New(t)
+	u := claudeUser(t)
+	config, err := json.Marshal(map[string]any{"channels": bot.Account("claude", telegram.Ann, telegram.Ben)})
+	must(t, err)
+	u.Write(filepath.Join(filepath.Base(u.Home), "config.json"), string(config))
+	u.Run("mode", "yolo")
+	u.Run("notify", "on")
+	u.Start()
+	ann, id := bot.Chat(telegram.Ann), fmt.Sprint(telegram.Username, "/", telegram.Ann)
+	if out, code := u.Try("hooks", "install", "--chat", "telegram"); code != 1 || !strings.Contains(out, "--chat "+id) {
+		t.Fatalf("with two paired chats: %d, %s", code, out)
+	}
+	u.install("--chat", id)
+	u.openClaude("default")
+
+	_, end := u.turn(model.Shell("touch phone"), model.Shell("touch desk"))
+	ann.Press(ann.SeeButton("touch phone", "Approve"), "Approve")
+	card := ann.SeeButton("touch desk", "Approve")
+	u.see(claudeDialog)
+	u.press("1", func() bool { return u.has("desk") })
+	ann.Wait("the request without its buttons", func(m telegram.Message) bool { return m.ID == card.ID && len(m.Buttons) == 0 })
+	ann.See("Finished in shop: " + end)
+	if others := bot.Chat(telegram.Ben).Messages(); !u.has("phone") || u.verdicts() != "allow withdrawn" || len(others) > 0 {
+		t.Errorf("phone: %t, audit: %s, the other chat: %+v", u.has("phone"), u.verdicts(), others)
 	}
 }
 

@@ -28,6 +28,7 @@ type Prompt struct {
 	began     time.Time
 
 	shown  bool            // the terminal's dialog has been seen
+	lost   bool            // the last look found no process
 	offset int64           // how far the transcript has been read
 	calls  map[string]bool // the unfinished calls that the prompt may be about
 }
@@ -67,8 +68,11 @@ func (p *Prompt) Look() (shown, over bool) {
 	running := processes(p.configDir, p.call.Get("session_id").Str)
 	waiting := slices.ContainsFunc(running, func(status gjson.Result) bool { return status.Get("status").Str == "waiting" })
 	p.shown = p.shown || waiting
+	// A status file that is caught while it is written names no process.
+	unsure := len(running) == 0 && !p.lost
+	p.lost = len(running) == 0
 	// While a further dialog keeps the process waiting, only the transcript tells.
-	return p.shown, p.shown && !waiting || p.started()
+	return p.shown, p.shown && !waiting && !unsure || p.started()
 }
 
 func (p *Prompt) transcript() string {
