@@ -51,13 +51,19 @@ func fromTheTray(u *user, open func(), shell func(string) model.Step) *desktop.R
 	if !u.has("yes") || u.has("no") || !u.told(marker, "The user ") || u.verdicts() != "allow deny" {
 		t.Errorf("yes: %t, no: %t, audit: %s", u.has("yes"), u.has("no"), u.verdicts())
 	}
-	_, err := rig.WaitNotification(end)
-	must(t, err)
-	finished := slices.DeleteFunc(rig.Notifications(), func(n desktop.Notification) bool { return n.Title != "Finished in shop" })
-	if len(finished) != 1 {
-		t.Errorf("one turn ended with the switch on, and the notices are %+v", finished)
-	}
+	noticed(u, rig, end, 1) // the first turn ended with the switch off
 	return rig
+}
+
+// noticed waits for the notice of a turn's end, and checks how many there have been.
+func noticed(u *user, rig *desktop.Rig, end string, count int) {
+	u.t.Helper()
+	_, err := rig.WaitNotification(end)
+	must(u.t, err)
+	finished := slices.DeleteFunc(rig.Notifications(), func(n desktop.Notification) bool { return n.Title != "Finished in shop" })
+	if len(finished) != count {
+		u.t.Errorf("the notices are %+v, want %d", finished, count)
+	}
 }
 
 func TestClaudeFromTheTray(t *testing.T) {
@@ -95,18 +101,20 @@ func TestClaudeFromTheTray(t *testing.T) {
 
 func TestCodexFromTheTray(t *testing.T) {
 	u := codexUser(t)
-	fromTheTray(u, u.openCodex, escalated)
+	rig := fromTheTray(u, u.openCodex, escalated)
 	if status := u.Run("hooks", "status", "codex"); strings.Contains(status, "trust") {
 		t.Errorf("the hook is trusted, yet: %s", status)
 	}
 
+	u.turn(model.Fail(400))
+	u.see(model.FailureText)
 	_, end := u.turn(model.Write("notes.txt", "a line\n"))
 	r := u.request()
 	if !strings.Contains(r.Diff, "+a line") || !slices.Equal(r.Paths, []string{filepath.Join(u.project, "notes.txt")}) {
 		t.Errorf("asked %+v", r)
 	}
 	u.Run("approve", r.ID)
-	u.see(end)
+	noticed(u, rig, end, 2) // the turn that failed has not finished
 
 	u.turn(escalated("touch never"))
 	u.request()
