@@ -61,7 +61,7 @@ func (c call) sayRequest(r approval.Request) {
 	}
 	c.say("  Run `linco-tray %s` or `linco-tray deny %s [REASON]`.", how, r.ID)
 	if !r.Expires.IsZero() {
-		c.say("  Unanswered, it is denied in %v.", max(time.Until(r.Expires), 0).Round(time.Second))
+		c.say("  Unanswered, it expires within %v.", max(time.Until(r.Expires), 0).Round(time.Second))
 	}
 }
 

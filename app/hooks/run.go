@@ -87,7 +87,11 @@ func (a Agent) ask(ctx context.Context, home string, o Options, p prompt) map[st
 		return nil
 	}
 	r.Agent = a.Name
-	r.Detail = strings.TrimLeft(r.Detail+"\nFrom "+a.Label+" in a terminal.", "\n")
+	from := "From " + a.Label + " in a terminal."
+	if a.Name == "codex" {
+		from += " After " + o.Wait.String() + " it asks only there."
+	}
+	r.Detail = strings.TrimLeft(r.Detail+"\n"+from, "\n")
 	ctx, withdraw := context.WithCancel(ctx)
 	answered := make(chan approval.Answer, 1)
 	go func() {
