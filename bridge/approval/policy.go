@@ -3,11 +3,10 @@ package approval
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"linco-tray/bridge/danger"
+	"linco-tray/bridge/paths"
 )
 
 // Scope is one chat's standing with the broker: its mode, and what a person has approved for it.
@@ -44,14 +43,14 @@ func assess(r *Request, scope *Scope, homes []string) *policy {
 		dangers = append(dangers, danger.Command(r.Command)...)
 		p.controlsUs = slices.ContainsFunc(homes, func(home string) bool { return danger.ControlsUs(r.Command, home) })
 	}
-	paths := make([]string, len(r.Paths))
+	real := make([]string, len(r.Paths))
 	for i, path := range r.Paths {
-		paths[i] = realPath(path)
-		if reason := danger.Path(paths[i]); reason != "" {
+		real[i] = paths.Real(path)
+		if reason := danger.Path(real[i]); reason != "" {
 			dangers = append(dangers, reason)
 		}
-		p.controlsUs = p.controlsUs || slices.ContainsFunc(homes, func(home string) bool { return danger.OurState(paths[i], home) })
-		if !within(paths[i], r.Project) && (scope == nil || !within(paths[i], scope.Dir)) {
+		p.controlsUs = p.controlsUs || slices.ContainsFunc(homes, func(home string) bool { return danger.OurState(real[i], home) })
+		if !paths.Inside(real[i], r.Project) && (scope == nil || !paths.Inside(real[i], scope.Dir)) {
 			r.Outside = true
 		}
 	}
@@ -65,7 +64,7 @@ func assess(r *Request, scope *Scope, homes []string) *policy {
 		}
 	}
 	r.Once = r.Once || len(r.Dangers) > 0
-	p.keys = keysOf(*r, paths)
+	p.keys = keysOf(*r, real)
 	return p
 }
 
@@ -116,37 +115,4 @@ func (p *policy) remember(r Request) bool {
 		p.scope.approved[k] = true
 	}
 	return true
-}
-
-// realPath resolves the links in a path whose end may not exist yet, a link to a missing file included.
-func realPath(path string) string {
-	const maxLinks = 40
-	rest := ""
-	for links := 0; links < maxLinks; {
-		if resolved, err := filepath.EvalSymlinks(path); err == nil {
-			return filepath.Join(resolved, rest)
-		}
-		parent := filepath.Dir(path)
-		if target, err := os.Readlink(path); err == nil {
-			if !filepath.IsAbs(target) {
-				target = filepath.Join(realPath(parent), target)
-			}
-			path = target
-			links++
-			continue
-		}
-		if parent == path {
-			break
-		}
-		path, rest = parent, filepath.Join(filepath.Base(path), rest)
-	}
-	return filepath.Join(path, rest)
-}
-
-func within(path, dir string) bool {
-	if dir == "" {
-		return false
-	}
-	rel, err := filepath.Rel(realPath(dir), path)
-	return err == nil && filepath.IsLocal(rel)
 }

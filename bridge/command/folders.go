@@ -18,6 +18,7 @@ import (
 	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/files"
+	"linco-tray/bridge/paths"
 )
 
 const maxProjects = 20
@@ -87,26 +88,26 @@ func folder(c *chat.Chat, path string) (string, error) {
 // mayEnter asks before a chat works in a folder that is no ordinary project, since an agent reads its project unasked.
 func mayEnter(ctx context.Context, t *chat.Turn, dir string) error {
 	c := t.Chat()
-	roots, real := c.Roots(), resolved(dir)
+	roots, real := c.Roots(), paths.Real(dir)
 	if depth(real) < 2 {
 		return fmt.Errorf("%s is too near the top of the disk to be a project. Choose a folder inside it.", chat.Code(real))
 	}
 	r := approval.Request{Tool: "/cd", Paths: []string{real}, Detail: "Let the agent work in this folder, and read it without asking?"}
 	switch {
-	case inside(real, resolved(roots.Runtime)):
+	case paths.Inside(real, roots.Runtime):
 		return nil
-	case inside(real, resolved(roots.LincoHome)):
+	case paths.Inside(real, roots.LincoHome):
 		return errors.New("That is linco-tray's own folder, which holds its credentials. Choose a project folder.")
 	case c.Trusted(real):
 		return nil
-	case inside(resolved(roots.UserHome), real):
+	case paths.Inside(roots.UserHome, real):
 		r.Dangers = []string{"holds the whole home folder"}
 	case danger.Path(real) != "":
 		r.Dangers = []string{danger.Path(real)}
 	case slices.ContainsFunc(parts(real), func(name string) bool { return name[0] == '.' }):
 		r.Dangers = []string{"a hidden folder"}
-	case slices.ContainsFunc([]string{"/etc", "/private/etc", "/proc", "/sys", "/dev", "/boot", "/run", "/var/lib", "/var/log", os.Getenv("SystemRoot")},
-		func(system string) bool { return inside(real, system) }) && !inside(real, "/run/media"):
+	case slices.ContainsFunc([]string{"/etc", "/proc", "/sys", "/dev", "/boot", "/run", "/var/lib", "/var/log", os.Getenv("SystemRoot")},
+		func(system string) bool { return paths.Inside(real, system) }) && !paths.Inside(real, "/run/media"):
 		r.Dangers = []string{"a system folder"}
 	default:
 		return nil
@@ -159,7 +160,7 @@ func planProject(call Call) Plan {
 func projectItem(index int, agentType string, p agent.Project, choice event.Choice) object {
 	sum := sha1.Sum([]byte(agentType + "\x00" + strings.ToLower(p.Path)))
 	id := cmp.Or(p.ID, agentType+":"+hex.EncodeToString(sum[:8]))
-	canonical := resolved(p.Path)
+	canonical := paths.Real(p.Path)
 	if canonical == p.Path {
 		canonical = ""
 	}
@@ -177,14 +178,14 @@ func IsProject(dir string, roots files.Roots) bool {
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() || depth(dir) < 2 {
 		return false
 	}
-	if inside(roots.UserHome, dir) || inside(dir, roots.LincoHome) {
+	if paths.Inside(roots.UserHome, dir) || paths.Inside(dir, roots.LincoHome) {
 		return false
 	}
-	if !inside(dir, roots.UserHome) && (inside(dir, os.TempDir()) || inside(dir, resolved(os.TempDir()))) {
+	if !paths.Inside(dir, roots.UserHome) && paths.Inside(dir, os.TempDir()) {
 		return false
 	}
 	for _, scratch := range []string{".linco", "ddchat-sessions", "ddchat-claude-sessions"} {
-		if inside(dir, filepath.Join(roots.UserHome, scratch)) {
+		if paths.Inside(dir, filepath.Join(roots.UserHome, scratch)) {
 			return false
 		}
 	}
@@ -198,18 +199,6 @@ func failure(command string, empty object) func(string) event.Result {
 		empty["error"] = message
 		return event.Result{Command: command, Data: empty}
 	}
-}
-
-func resolved(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
-	}
-	return path
-}
-
-func inside(path, dir string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
 }
 
 func parts(path string) []string {

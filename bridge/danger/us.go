@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"linco-tray/bridge/paths"
 )
 
 const (
@@ -44,24 +46,11 @@ func spellings(file string) [][]string {
 	if file == "" {
 		return nil
 	}
-	all := [][]string{components(file)}
-	const longestPath, mostLinks = 4096, 40
-	for dir, rest, links := file, "", 0; len(file) <= longestPath && links < mostLinks && dir != filepath.Dir(dir); {
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-			return append(all, components(filepath.Join(resolved, rest)))
-		}
-		// Writing through a dangling link creates its target.
-		if target, err := os.Readlink(dir); err == nil {
-			if !filepath.IsAbs(target) {
-				parent, _ := filepath.EvalSymlinks(filepath.Dir(dir))
-				target = filepath.Join(parent, target)
-			}
-			dir, links = target, links+1
-			continue
-		}
-		dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest)
+	const longestPath = 4096
+	if len(file) > longestPath {
+		return [][]string{components(file)}
 	}
-	return all
+	return [][]string{components(file), components(paths.Real(file))}
 }
 
 func inState(parts []string, homes [][]string) bool {
@@ -79,8 +68,10 @@ func fits(part, name string) bool {
 	return ok && part != unknown && (name[0] != '.' || part[0] == '.')
 }
 
-// savedAttachment matches the names that attachments get, since their folder's name is a setting.
-var savedAttachment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{13}_[0-9a-f]{8}_`) })
+var savedPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{13}_[0-9a-f]{8}_`) })
+
+// IsAttachment reports whether a file has the kind of name that attachments get. Their folder's name is a setting.
+func IsAttachment(name string) bool { return savedPrefix().MatchString(name) }
 
 // isState judges a path below our home.
 func isState(rel []string) bool {
@@ -90,7 +81,7 @@ func isState(rel []string) bool {
 	if len(rel) < 4 || rel[1] != "sessions" {
 		return true
 	}
-	return !oneOf(rel[3], "workspace attachments") && (len(rel) != 5 || !savedAttachment().MatchString(rel[4]))
+	return !oneOf(rel[3], "workspace attachments") && (len(rel) != 5 || !IsAttachment(rel[4]))
 }
 
 // us watches a scan for this program. Its methods do nothing on nil.

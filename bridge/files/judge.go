@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"linco-tray/bridge/danger"
+	"linco-tray/bridge/paths"
 )
 
 // Class says what must happen before a file is sent.
@@ -48,8 +49,7 @@ func (r Roots) withinChat(path string) (shown string, inside bool) {
 			}
 		}
 	}
-	home, _ := filepath.EvalSymlinks(r.UserHome)
-	if _, tooWide := below(home, r.Project); tooWide && r.UserHome != "" {
+	if _, tooWide := below(paths.Real(r.UserHome), r.Project); tooWide && r.UserHome != "" {
 		return path, false
 	}
 	if _, inside = below(path, r.Project); !inside {

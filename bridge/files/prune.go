@@ -5,16 +5,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"sync"
 	"time"
+
+	"linco-tray/bridge/danger"
 )
 
 // inUse is how long an attachment is safe from Prune, since its message may still be waiting or running.
 const inUse = time.Hour
-
-var savedPrefix = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{13}_[0-9a-f]{8}_`) })
 
 // Prune deletes every chat's attachments that are older than maxAge, then the oldest until the rest fit in maxBytes.
 // Zero is no limit. It deletes only files that were saved as attachments, and follows no link to an attachment folder.
@@ -36,7 +34,7 @@ func Prune(lincoHome, attachmentsDirName string, maxAge time.Duration, maxBytes 
 		}
 		entries, _ := os.ReadDir(dir)
 		for _, e := range entries {
-			if info, err := e.Info(); err == nil && info.Mode().IsRegular() && savedPrefix().MatchString(e.Name()) {
+			if info, err := e.Info(); err == nil && info.Mode().IsRegular() && danger.IsAttachment(e.Name()) {
 				all = append(all, saved{info, filepath.Join(dir, e.Name())})
 				total += info.Size()
 			}

@@ -80,7 +80,7 @@ func (s *session) describe(request gjson.Result) approval.Request {
 	if blocked != "" {
 		r.Paths = append(r.Paths, blocked)
 	}
-	if r.Command != "" && (blocked != "" || why == "hook" || why == "subcommandResults") {
+	if r.Command != "" {
 		r.Paths = append(r.Paths, s.reached(r.Command)...)
 	}
 	r.Paths = slices.Compact(r.Paths)

@@ -108,7 +108,7 @@ func TestRequestsShowWhatIsAtStake(t *testing.T) {
 	if w := only(t, c); !w.Outside || !slices.Equal(w.Paths, []string{outside}) {
 		t.Errorf("write = %+v", w)
 	}
-	for _, command := range []string{"touch ../home/outside", "rm -rf ../home/outside", "touch linco ~/outside", "touch a ../home/outside", `touch a && echo > "$HOME/outside"`, "rm -rf link/outside"} {
+	for _, command := range []string{"touch ../home/outside", "rm -rf ../home/outside", "touch linco ~/outside", "touch a ../home/outside", `touch a && echo > "$HOME/outside"`, "rm -rf link/outside", "echo a >> ~/outside", "echo $PWD > ../home/outside"} {
 		c.Play(model.Shell(command))
 		if b := only(t, c); b.Command != command || !b.Outside && !slices.Contains(b.Paths, outside) {
 			t.Errorf("command = %+v", b)

@@ -158,6 +158,11 @@ func (s *session) handshake(ctx context.Context) error {
 	}
 	s.pid = int(hello.Get("pid").Int())
 
+	// The model may start planning unasked. Claude Code's own classifier would then answer requests in our place.
+	// Not with --settings, after which the paths in the project's rules no longer match.
+	if _, err := s.request(ctx, "apply_flag_settings", object{"settings": object{"disableAutoMode": "disable"}}); err != nil {
+		return fmt.Errorf("%s's own auto mode could not be turned off. Update it. %w", label, err)
+	}
 	if len(untrusted.rules) > 0 {
 		if _, err := s.request(ctx, "apply_flag_settings", object{"settings": object{"permissions": untrusted.rules}}); err != nil {
 			return fmt.Errorf("The project's deny rules could not be put in force. Check .claude/settings.json there. %w", err)

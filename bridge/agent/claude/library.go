@@ -14,6 +14,7 @@ import (
 	"unicode/utf16"
 
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/paths"
 )
 
 const (
@@ -51,10 +52,7 @@ func folderName(dir string) string {
 // spellings returns a project's path as given and, if that differs, as Claude Code sees it.
 func spellings(dir string) []string {
 	dir = filepath.Clean(dir)
-	if real, err := filepath.EvalSymlinks(dir); err == nil && real != dir {
-		return []string{dir, real}
-	}
-	return []string{dir}
+	return slices.Compact([]string{dir, paths.Real(dir)})
 }
 
 // folders returns the folders that may hold a project's transcripts.

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"linco-tray/bridge/paths"
 )
 
 const (
@@ -116,7 +118,7 @@ func (r *instructionReader) read(name string, depth int) {
 }
 
 // readSettings follows links, as people keep these files elsewhere. Nothing of the text reaches the model.
-func readSettings(path string) (string, error) { return readFile(filepath.Split(resolve(path))) }
+func readSettings(path string) (string, error) { return readFile(filepath.Split(paths.Real(path))) }
 
 // readFile reads a small ordinary file below dir, without its byte order mark. It follows no link out of dir.
 func readFile(dir, name string) (string, error) {

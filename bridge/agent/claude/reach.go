@@ -1,12 +1,13 @@
 package claude
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"linco-tray/bridge/paths"
 )
 
 const (
@@ -17,25 +18,24 @@ const (
 
 // reached returns the paths outside the chat's folders that a command plainly names.
 //
-// Claude Code reports only the first path that it objects to, and none at all for a compound command or for one that
-// our hook made it ask about. Without this, auto mode would confirm `rm -rf ../other` because it is dangerous.
+// Claude Code reports only the first path that it objects to, and none at all for a compound command, for one with
+// a "~" or a variable, or for one that our hook made it ask about. Without this, auto mode would confirm `echo >> ~/.bashrc`.
 func (s *session) reached(command string) []string {
 	file, err := syntax.NewParser().Parse(strings.NewReader(command[:min(len(command), maxParsed)]), "")
 	if err != nil {
 		return nil
 	}
-	own, harmless := []string{resolve(s.opts.Dir)}, []string{"/dev/null", "/dev/stdout", "/dev/stderr"}
-	if s.agent.cfg.AddRuntimeDir {
-		own = append(own, resolve(s.opts.RuntimeDir))
-	}
-	var paths []string
+	harmless := []string{"/dev/null", "/dev/stdout", "/dev/stderr"}
+	var found []string
 	check := func(word *syntax.Word) {
 		text := literal(word.Parts)
-		if text == "" || len(text) > maxPath || len(paths) == maxReached || slices.Contains(harmless, text) {
+		if text == "" || len(text) > maxPath || len(found) == maxReached || slices.Contains(harmless, text) {
 			return
 		}
-		if path := resolve(s.place().absolute(text)); !within(own, path) && rooted(path) && !slices.Contains(paths, path) {
-			paths = append(paths, path)
+		path := paths.Real(s.place().absolute(text))
+		own := paths.Inside(path, s.opts.Dir) || s.agent.cfg.AddRuntimeDir && paths.Inside(path, s.opts.RuntimeDir)
+		if !own && rooted(path) && !slices.Contains(found, path) {
+			found = append(found, path)
 		}
 	}
 	syntax.Walk(file, func(node syntax.Node) bool {
@@ -49,7 +49,7 @@ func (s *session) reached(command string) []string {
 		}
 		return true
 	})
-	return paths
+	return found
 }
 
 // literal is as much of a word's beginning as is known without running anything.
@@ -82,20 +82,4 @@ func rooted(path string) bool {
 	}
 	matches, _ := filepath.Glob(path)
 	return len(matches) > 0
-}
-
-// resolve follows the links in as much of a clean path as exists.
-func resolve(path string) string {
-	for known := path; known != filepath.Dir(known); known = filepath.Dir(known) {
-		if real, err := filepath.EvalSymlinks(known); err == nil {
-			return filepath.Join(real, path[len(known):])
-		}
-	}
-	return path
-}
-
-func within(folders []string, path string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool {
-		return path == folder || strings.HasPrefix(path, folder+string(os.PathSeparator))
-	})
 }

@@ -1,0 +1,45 @@
+// Package paths answers two questions about a path, the same way for everyone: where it really leads, and whether
+// that is inside a folder.
+package paths
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// Real resolves the links in a path whose end may not exist yet. A link to a missing file counts too, since writing
+// through it creates that file.
+func Real(path string) string {
+	const mostLinks = 40
+	if path == "" {
+		return ""
+	}
+	rest := ""
+	for links := 0; links < mostLinks; {
+		if real, err := filepath.EvalSymlinks(path); err == nil {
+			return filepath.Join(real, rest)
+		}
+		// Neither Dir nor Join, which would undo ".." before the links in front of it are followed.
+		parent, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+		if target, err := os.Readlink(parent + name); err == nil {
+			if !filepath.IsAbs(target) {
+				target = parent + target
+			}
+			path = target
+			links++
+			continue
+		}
+		if parent == "" || name == "" {
+			break
+		}
+		path, rest = parent, filepath.Join(name, rest)
+	}
+	return filepath.Join(path, rest)
+}
+
+// Inside reports whether a path leads to dir or to something in it. Neither need exist. Nothing is inside "".
+func Inside(path, dir string) bool {
+	rel, err := filepath.Rel(Real(dir), Real(path))
+	return path != "" && dir != "" && err == nil && filepath.IsLocal(rel)
+}
