@@ -19,7 +19,7 @@ import (
 
 const (
 	// grace is how long a tree has to end by itself once asked.
-	grace = 3 * time.Second
+	grace = time.Second
 	// killWait bounds the wait for killed processes, which a dead network drive can hold for ever.
 	killWait = 10 * time.Second
 	// pipeWait bounds the copying of output after exit, for commands that were not given files.

@@ -34,7 +34,7 @@ type Info struct {
 type Session interface {
 	// Turn sends a prompt and returns when the agent has finished with it, after its last event.
 	// When ctx ends it interrupts the agent, ends its commands and returns ctx's error.
-	// The chat closes a session whose Turn is still running 3 s after that.
+	// The chat closes a session whose Turn is still running 2 s after that.
 	Turn(ctx context.Context, p Prompt) error
 	// Configure applies settings to the live session, or returns ErrRestart. It is called when they change and
 	// before every turn. After a nil result for a stricter mode, that mode is in force.
@@ -150,6 +150,6 @@ type Process = interface {
 	Done() <-chan struct{}
 	// Err is how it exited, once Done is closed.
 	Err() error
-	// Stop asks the program to end, ends the whole tree after 3 s, and returns when none of it is left.
+	// Stop asks the program to end, ends the whole tree after 1 s, and returns when none of it is left.
 	Stop()
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"os"
 
 	"linco-tray/bridge/approval"
@@ -21,6 +22,9 @@ type Channel interface {
 	// Open returns the reply to a turn. It does no I/O, and may be called before Run.
 	Open(Turn) Reply
 }
+
+// ErrReload is the cause with which Run's context ends when the account's settings changed, and not the whole app.
+var ErrReload = errors.New("The account's settings changed on the computer.")
 
 // Info describes a channel.
 type Info struct {

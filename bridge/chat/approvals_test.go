@@ -185,3 +185,23 @@ func TestRequestFromElsewhereReachesAChatButNotItsMode(t *testing.T) {
 	}
 	ends(t, r, event.Completed, "denied")
 }
+
+func TestRequestBetweenMessagesIsToldWhereButtonsCannotBePushed(t *testing.T) {
+	b := fake.NewBridge(t, func(b *fake.Bridge) { b.Chat.Traits.Buttons = true })
+	b.Chat.Say("a", "hi").End()
+	ask := func() {
+		b.Agent.Sessions()[0].Ask(t.Context(), approval.Request{Kind: approval.Permission, Command: "make"})
+	}
+	go ask()
+	need.Until(t, "the request is open", func() bool { return len(b.Hub.Snapshot().Requests) == 1 })
+	code := b.Hub.Snapshot().Requests[0].ID
+	ends(t, b.Chat.Say("a", "next"), event.Completed, "/allow "+code)
+	if text := b.Chat.Say("a", "/status").End().Text; strings.Count(text, "/allow "+code) != 1 {
+		t.Errorf("the status is %q", text)
+	}
+
+	b.Config.ApprovalTimeout = time.Millisecond
+	b.Hub.Configure(b.Config)
+	ask()
+	ends(t, b.Chat.Say("a", "then"), event.Completed, "for want of an answer")
+}

@@ -150,7 +150,9 @@ func (c *Chat) enqueue(t *Turn) {
 		t.refuse(fmt.Errorf("This message did not run: %d are already waiting. Send it again later, or clear them with `/stop`.", ahead))
 	default:
 		// Under the lock, so that the notice cannot follow the turn's own output.
-		t.Send(event.Notice{Text: paragraphs(fmt.Sprintf("Waiting in line, number %d.", ahead+1), c.reminder(t.port))})
+		if ahead > 0 || !c.current.stopped() { // /stop is not waiting in line behind what it stops
+			t.Send(event.Notice{Text: paragraphs(fmt.Sprintf("Waiting in line, number %d.", ahead+1), c.reminder(t.port))})
+		}
 		c.queue = append(c.queue, t)
 		c.mu.Unlock()
 	}
@@ -268,7 +270,7 @@ func (c *Chat) touch() {
 func (c *Chat) quietSince(cutoff time.Time) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.active.Before(cutoff) && c.current == nil && c.session == nil && len(c.aside)+len(c.later) == 0
+	return c.active.Before(cutoff) && c.current == nil && c.session == nil && len(c.aside)+len(c.later)+len(c.news) == 0
 }
 
 // paragraphs joins the texts that are not empty.

@@ -81,7 +81,6 @@ type Config struct {
 	MaxWorking      int // agents at work at once
 	MaxIdle         int // agents kept alive between turns
 	AgentIdle       time.Duration
-	ChatIdle        time.Duration // until a chat leaves memory
 	ApprovalTimeout time.Duration
 }
 
@@ -150,7 +149,6 @@ func (h *Hub) Configure(cfg Config) {
 	cfg.MaxWorking = cmp.Or(cfg.MaxWorking, 64)
 	cfg.MaxIdle = cmp.Or(cfg.MaxIdle, 8)
 	cfg.AgentIdle = cmp.Or(cfg.AgentIdle, 30*time.Minute)
-	cfg.ChatIdle = cmp.Or(cfg.ChatIdle, 4*time.Hour)
 	h.config.Store(&cfg)
 	h.broker.SetTimeout(cmp.Or(cfg.ApprovalTimeout, approval.DefaultTimeout))
 	h.pool.resize(cfg.MaxWorking)
@@ -278,14 +276,16 @@ func (h *Hub) chat(addr channel.Address) (*Chat, error) {
 	return c, nil
 }
 
+// chatIdle is how long a quiet chat stays in memory.
+const chatIdle = 4 * time.Hour
+
 // sweep drops the chats that have long been quiet. It runs when a message comes, so that idling needs no timer.
 func (h *Hub) sweep() {
 	if time.Since(h.swept) < time.Minute {
 		return
 	}
 	h.swept = time.Now()
-	// A chat that was touched within a minute may be about to get its message.
-	cutoff := h.swept.Add(-max(h.config.Load().ChatIdle, time.Minute))
+	cutoff := h.swept.Add(-chatIdle)
 	maps.DeleteFunc(h.chats, func(_ string, c *Chat) bool { return c.quietSince(cutoff) })
 }
 

@@ -177,14 +177,7 @@ func (h *Hub) modeChanged(mode approval.Mode, origin approval.Origin, only *Chat
 // follow puts the chat's mode into force in a running agent. A looser mode can wait for the next turn, since the
 // broker answers meanwhile. A stricter one cannot.
 func (s *session) follow() {
-	if s.apply(s.ctx) == nil {
-		return
-	}
-	c := s.chat
-	c.applyMu.Lock()
-	tooLoose := looseness(s.mode) > looseness(c.Mode())
-	c.applyMu.Unlock()
-	if tooLoose {
+	if c := s.chat; s.apply(s.ctx) != nil && looseness(s.inForce()) > looseness(c.Mode()) {
 		c.endSession(s, errors.New("The agent had to stop for the stricter approval mode."))
 	}
 }

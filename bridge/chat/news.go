@@ -42,8 +42,8 @@ type news struct {
 	at   time.Time
 }
 
-// News returns what could not be told before this turn's message came. It is told only once.
-func (t *Turn) News() string {
+// news returns what could not be told before this turn's message came. It is told only once.
+func (t *Turn) news() string {
 	c := t.chat
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -58,17 +58,28 @@ func (t *Turn) News() string {
 	return paragraphs(texts...)
 }
 
-// OpenRequests lists the chat's open requests with their codes. It is empty if there are none.
-func (c *Chat) OpenRequests() string {
+// Recap adds the news and the open requests to the outcome.
+func (t *Turn) Recap() {
+	t.Note(t.news())
+	if t.port.showsAll() { // elsewhere every outcome lists them
+		t.Note(t.chat.openRequests())
+	}
+}
+
+// openRequests lists the chat's open requests with their codes. It is empty if there are none.
+func (c *Chat) openRequests() string {
 	return list(slices.DeleteFunc(c.hub.broker.Requests(), func(r approval.Request) bool { return r.Chat != c.id }))
 }
 
-// reminder repeats the open requests to a channel that has no buttons to keep them in view.
+// showsAll reports whether a channel keeps each request in view, also one that comes between two messages.
+func (p *port) showsAll() bool { return p.info.Buttons && p.info.Push }
+
+// reminder repeats the open requests to any other channel.
 func (c *Chat) reminder(p *port) string {
-	if p.info.Buttons {
+	if p.showsAll() {
 		return ""
 	}
-	return c.OpenRequests()
+	return c.openRequests()
 }
 
 func list(requests []approval.Request) string {
@@ -101,7 +112,7 @@ func verdict(r approval.Request, a approval.Answer) string {
 // Code shows outside text as inline code in Markdown, whatever it holds.
 func Code(text string) string {
 	text = strings.Join(strings.Split(approval.Visible(text), "\n"), " ")
-	if fence := fenceFor(text, 1); len(fence) > 1 {
+	if fence := approval.Fence(text, 1); len(fence) > 1 {
 		return fence + " " + text + " " + fence
 	}
 	return "`" + text + "`"
@@ -109,18 +120,6 @@ func Code(text string) string {
 
 // Block shows outside text as a block of code in Markdown, whatever it holds.
 func Block(text string) string {
-	fence := fenceFor(text, 3)
+	fence := approval.Fence(text, 3)
 	return fence + "\n" + approval.Visible(text) + "\n" + fence
-}
-
-// fenceFor returns a run of backticks longer than any in the text.
-func fenceFor(text string, least int) string {
-	run := 0
-	for _, c := range []byte(text) {
-		if run++; c != '`' {
-			run = 0
-		}
-		least = max(least, run+1)
-	}
-	return strings.Repeat("`", least)
 }

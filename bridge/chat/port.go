@@ -34,7 +34,7 @@ type port struct {
 	stopTurns context.CancelCauseFunc
 	receiving sync.RWMutex // read-held by Receive, so that no turn is added once detach waits
 	turns     sync.WaitGroup
-	stopRun   context.CancelFunc
+	stopRun   context.CancelCauseFunc
 	ran       chan struct{}
 }
 
@@ -43,14 +43,14 @@ type port struct {
 func (h *Hub) Attach(ch channel.Channel) (detach func()) {
 	p := &port{hub: h, channel: ch, info: ch.Info(), ran: make(chan struct{})}
 	p.ctx, p.stopTurns = context.WithCancelCause(h.ctx)
-	run, stopRun := context.WithCancel(context.Background())
+	run, stopRun := context.WithCancelCause(context.Background())
 	p.stopRun = stopRun
 	p.SetLink(channel.Connecting, "")
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.ctx.Err() != nil {
-		return stopRun
+		return func() { stopRun(errShutdown) }
 	}
 	h.ports = append(h.ports, p)
 	h.Changed()
@@ -61,7 +61,7 @@ func (h *Hub) Attach(ch channel.Channel) (detach func()) {
 			p.SetLink(channel.Rejected, err.Error())
 		}
 	}()
-	return func() { p.detach(errors.New("The account's settings changed on the computer.")) }
+	return func() { p.detach(channel.ErrReload) }
 }
 
 func (p *port) payOwed() {
@@ -87,7 +87,7 @@ func (p *port) detach(cause error) {
 		}
 	}
 	wg.Wait()
-	p.stopRun()
+	p.stopRun(cause)
 	<-p.ran
 
 	p.hub.mu.Lock()
@@ -124,6 +124,8 @@ func (p *port) Receive(m channel.Message) {
 	case p.ctx.Err() != nil:
 		t.end("", context.Cause(p.ctx))
 	default:
+		p.turns.Add(1)
+		t.awaited = true
 		c.accept(t, m.Profile)
 	}
 }

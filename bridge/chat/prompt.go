@@ -13,8 +13,9 @@ import (
 	"linco-tray/bridge/files"
 )
 
-// stopGrace is how long an agent has to obey an interrupt before its processes are ended.
-const stopGrace = 3 * time.Second
+// stopGrace is how long an agent has to obey an interrupt before its processes are ended. They get one more
+// second, so a stop takes three at most.
+const stopGrace = 2 * time.Second
 
 func promptJob(text string) Job {
 	return Job{Run: func(ctx context.Context, t *Turn) (string, error) { return "", t.prompt(ctx, text) }}
@@ -102,7 +103,7 @@ func (t *Turn) withAgent(ctx context.Context, use func(*session) error) error {
 	c.hub.pool.wake(c)
 	c.speakTo(t)
 	defer c.speakTo(nil)
-	s, err := c.ready(ctx, t)
+	s, err := c.ready(ctx, t, 3)
 	if err != nil {
 		return err
 	}
@@ -113,7 +114,7 @@ func (t *Turn) withAgent(ctx context.Context, use func(*session) error) error {
 		select {
 		case <-returned:
 		case <-time.After(stopGrace):
-			c.endSession(s, context.Cause(ctx))
+			s.cancel(context.Cause(ctx))
 		}
 	})()
 	err = use(s)

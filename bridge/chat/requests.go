@@ -127,8 +127,9 @@ func (c *Chat) ask(ctx context.Context, t *Turn, r approval.Request) approval.An
 	answer := ticket.Wait(ctx)
 	if answer.Verdict == approval.Expired {
 		t.Note(verdict(ticket.Request, answer))
-		if !t.port.info.Buttons {
-			c.addNews(verdict(ticket.Request, answer))
+		// With no buttons the platform may have given up on the reply; otherwise the note is lost only with it.
+		if !t.port.info.Buttons || t.unheard() {
+			c.Tell(verdict(ticket.Request, answer))
 		}
 	}
 	t.hideSettled()
@@ -137,6 +138,11 @@ func (c *Chat) ask(ctx context.Context, t *Turn, r approval.Request) approval.An
 
 func (t *Turn) stopped() bool {
 	return t.ctx.Err() != nil && !errors.Is(context.Cause(t.ctx), errTurnOver)
+}
+
+// unheard reports whether nothing that is added to the turn can reach the person.
+func (t *Turn) unheard() bool {
+	return errors.Is(context.Cause(t.ctx), errTurnOver) || t.address.Unprompted && !t.port.info.Push
 }
 
 func (t *Turn) show(ticket *approval.Ticket) {
@@ -280,7 +286,7 @@ func (c *Chat) withdrawLater(key string) {
 // Request finds the open request that a typed code names.
 func (t *Turn) Request(code string) (approval.Request, error) {
 	if code == "" {
-		return approval.Request{}, errors.New(paragraphs("Give the request's code.", t.chat.OpenRequests()))
+		return approval.Request{}, errors.New(paragraphs("Give the request's code.", t.chat.openRequests()))
 	}
 	return t.port.request(t.chat.id, code, "")
 }

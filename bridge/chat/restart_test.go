@@ -1,7 +1,9 @@
 package chat_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,5 +124,64 @@ func TestUntrustedProjectWorksAndIsToldOnce(t *testing.T) {
 	}
 	if !slices.Equal(trusted, []bool{false, true, false, true}) {
 		t.Errorf("launched with trust %v", trusted)
+	}
+}
+
+func TestUnconfirmedFileIsNotCalledSentAfterARestart(t *testing.T) {
+	b := fake.NewBridge(t)
+	b.Chat.Lossy.Store(true)
+	b.Write(filepath.Join(filepath.Dir(recordPath(b, "a")), "workspace/a.txt"), "hi")
+	r := b.Chat.Say("a", "/get a.txt")
+	ends(t, r, event.Completed)
+	fake.All[event.File](r)[0].Content.Close()
+	b.Restart()
+	ends(t, b.Chat.Replies()[0], event.Failed, "send the command again")
+}
+
+func TestResumedConversationIsAnnounced(t *testing.T) {
+	b := fake.NewBridge(t)
+	b.Chat.Say("a", "hi").End()
+	b.Restart()
+	// The fake announces it with each prompt, so it is not given one.
+	if got := fake.Await[event.Conversation](b.Chat.Say("a", "/compact"), 1)[0]; got.ID != "conversation-1" {
+		t.Errorf("announced %q", got.ID)
+	}
+}
+
+// parting is a channel that notes why it was ended.
+type parting struct {
+	*fake.Channel
+	cause error
+}
+
+func (p *parting) Run(ctx context.Context, host channel.Host) error {
+	defer func() { p.cause = context.Cause(ctx) }()
+	return p.Channel.Run(ctx, host)
+}
+
+func TestChannelLearnsWhetherItEndsForAReload(t *testing.T) {
+	b := fake.NewBridge(t)
+	reloaded, closed := &parting{Channel: fake.NewChannel(t)}, &parting{Channel: fake.NewChannel(t)}
+	b.Hub.Attach(reloaded)()
+	b.Hub.Attach(closed)
+	b.Hub.Close()
+	if !errors.Is(reloaded.cause, channel.ErrReload) || errors.Is(closed.cause, channel.ErrReload) {
+		t.Errorf("causes: %v, and %v", reloaded.cause, closed.cause)
+	}
+}
+
+func TestMessagesThatArriveWhileTheChannelEnds(t *testing.T) {
+	b := fake.NewBridge(t)
+	for range 30 {
+		old, running := b.Chat, hold(b, "a")
+		flood := make(chan *fake.Reply)
+		go func() {
+			for !running.Ended() {
+				old.Say("a", "/pwd")
+			}
+			flood <- old.Say("a", "last")
+		}()
+		b.Reattach()
+		ends(t, <-flood, event.Cancelled, "settings changed")
 	}
 }

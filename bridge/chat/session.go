@@ -11,6 +11,7 @@ import (
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/event"
 )
 
 const instructions = "The person is talking to you from a chat app, probably on a phone, and sees only your replies. " +
@@ -47,7 +48,8 @@ func (c *Chat) live() *session {
 }
 
 // ready returns a session with the chat's present settings, starting or restarting one if need be.
-func (c *Chat) ready(ctx context.Context, t *Turn) (*session, error) {
+// It starts at most so many.
+func (c *Chat) ready(ctx context.Context, t *Turn, starts int) (*session, error) {
 	want, err := c.plan(t)
 	if err != nil {
 		return nil, err
@@ -58,6 +60,9 @@ func (c *Chat) ready(ctx context.Context, t *Turn) (*session, error) {
 		}
 		s.cancel(errStopped)
 		<-s.closed
+	}
+	if starts == 0 {
+		return nil, errors.New("The agent's settings kept changing while it started. Send the message again.")
 	}
 	s, err := c.start(ctx, want)
 	if errors.Is(err, agent.ErrConversationGone) {
@@ -70,10 +75,10 @@ func (c *Chat) ready(ctx context.Context, t *Turn) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The mode or the trust may have changed while the agent was starting.
+	// The mode or the trust may have changed while the agent was starting, or its conversation been opened elsewhere.
 	err = s.apply(ctx)
-	if errors.Is(err, agent.ErrRestart) && s.mode != c.Mode() || want.trusted && !c.Trusted(want.dir) {
-		return c.ready(ctx, t)
+	if errors.Is(err, agent.ErrRestart) || want.trusted && !c.Trusted(want.dir) {
+		return c.ready(ctx, t, starts-1)
 	}
 	return s, err
 }
@@ -137,6 +142,9 @@ func (c *Chat) start(ctx context.Context, l launch) (*session, error) {
 	c.session = s
 	c.mu.Unlock()
 	c.hub.tasks.Go(s.supervise)
+	if id := c.Saved().Conversation; id != "" && id == opts.Conversation {
+		s.Emit(event.Conversation{ID: id}) // an agent announces only a new one
+	}
 	return s, nil
 }
 
@@ -214,6 +222,12 @@ func (s *session) apply(ctx context.Context) error {
 		s.mode = settings.Mode
 	}
 	return err
+}
+
+func (s *session) inForce() approval.Mode {
+	s.chat.applyMu.Lock()
+	defer s.chat.applyMu.Unlock()
+	return s.mode
 }
 
 // rest is called when the chat has nothing left to do. Its agent stays warm for a while.

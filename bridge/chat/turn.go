@@ -24,15 +24,19 @@ type Turn struct {
 	files   []channel.Attachment
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
+	awaited bool // the port waits for its outcome before it stops
 	came    time.Time
 	began   time.Time // when the agent got the prompt; zero if it never did
 
-	mu     sync.Mutex
-	reply  channel.Reply // nil once the outcome is sent
-	answer transcript
-	shown  []*approval.Ticket // requests that the reply shows as open
-	notes  []string
+	mu      sync.Mutex
+	reply   channel.Reply // nil once the outcome is sent
+	answer  transcript
+	shown   []*approval.Ticket // requests that the reply shows as open
+	notes   []string
+	hasFile bool
 }
+
+const fileCutShort = "The connection ended before the file was known to have arrived. If it is missing, send the command again."
 
 type silence struct{}
 
@@ -45,9 +49,6 @@ func (silence) Send(e event.Event) {
 func newTurn(p *port, c *Chat, m channel.Message, job Job) *Turn {
 	t := &Turn{chat: c, port: p, address: m.Turn, id: m.ID, job: job, files: m.Files, came: time.Now(), reply: silence{}}
 	t.ctx, t.cancel = context.WithCancelCause(p.ctx)
-	if !m.Unprompted {
-		p.turns.Add(1)
-	}
 	if !m.Unprompted || p.info.Push {
 		t.reply = p.channel.Open(m.Turn)
 	}
@@ -73,6 +74,8 @@ func (t *Turn) Send(e event.Event) {
 	if t.reply == nil {
 		silence{}.Send(e)
 	} else if e, ok := t.answer.take(e); ok {
+		_, isFile := e.(event.File)
+		t.hasFile = t.hasFile || isFile
 		t.reply.Send(e)
 	}
 }
@@ -127,7 +130,7 @@ func (t *Turn) outcome(text string, err error) event.End {
 
 	t.mu.Lock()
 	text = cmp.Or(text, t.answer.text())
-	notes := paragraphs(t.notes...)
+	notes, hasFile := paragraphs(t.notes...), t.hasFile
 	t.mu.Unlock()
 	end.Text = cmp.Or(paragraphs(text, why), "The agent finished without saying anything.")
 
@@ -138,14 +141,19 @@ func (t *Turn) outcome(text string, err error) event.End {
 			notes = paragraphs(notes, c.keep(end.Text))
 		}
 		if !t.address.Command && !t.address.Unprompted {
-			notes = paragraphs(notes, t.News())
+			notes = paragraphs(notes, t.news())
 		}
-		notes = paragraphs(notes, c.reminder(t.port))
+		if !t.address.Unprompted { // that becomes news, in which a reminder would go stale
+			notes = paragraphs(notes, c.reminder(t.port))
+		}
 	}
 	end.Text = strings.ToValidUTF8(paragraphs(end.Text, notes), "\uFFFD")
 
-	hub := t.port.hub
-	if err := hub.journal.End(t.port.info.ID, t.id, end); err != nil {
+	hub, owed := t.port.hub, end
+	if hasFile && t.address.Command { // only the outcome survives a restart, and must not pass for the file
+		owed = event.End{Reason: event.Failed, Text: fileCutShort, Error: fileCutShort}
+	}
+	if err := hub.journal.End(t.port.info.ID, t.id, owed); err != nil {
 		hub.deps.Log.Warn("cannot record an outcome", "error", err)
 	}
 	if !t.began.IsZero() && hub.deps.Finished != nil {
@@ -164,7 +172,7 @@ func (t *Turn) finish(end event.End) {
 	t.reply.Send(end)
 	t.reply, t.answer = nil, transcript{}
 	t.cancel(errTurnOver)
-	if !t.address.Unprompted {
+	if t.awaited {
 		t.port.turns.Done()
 	}
 }

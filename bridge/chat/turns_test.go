@@ -149,6 +149,9 @@ func TestStopCommandSparesTheMessageAfterIt(t *testing.T) {
 	ends(t, running, event.Cancelled)
 	ends(t, queued, event.Cancelled)
 	ends(t, stop, event.Completed, "Stopped.")
+	if notices := fake.All[event.Notice](stop); len(notices) > 0 {
+		t.Errorf("the stop was told %+v", notices)
+	}
 	ends(t, next, event.Completed, "echo: next")
 	if s := b.Agent.Sessions(); len(s) != 2 || !s[0].Ended() || s[1].Options.Conversation != "conversation-1" {
 		t.Errorf("the agent did not restart on its conversation: %+v", s)
@@ -260,5 +263,32 @@ func TestAttachmentsOfAMessageThatNeverRanAreRemoved(t *testing.T) {
 	kept, _ := filepath.Glob(filepath.Join(b.Home, "fake/sessions/*/attachments/*"))
 	if len(spooled) != 0 || len(kept) != 1 {
 		t.Errorf("left %v in the spool, and kept %v", spooled, kept)
+	}
+}
+
+// restless is an agent whose first sessions must restart as soon as they have started.
+type restless struct {
+	*fake.Agent
+	times int
+}
+
+type outdated struct{ agent.Session }
+
+func (outdated) Configure(context.Context, agent.Settings) error { return agent.ErrRestart }
+
+func (r *restless) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {
+	s, err := r.Agent.Start(ctx, opts, host)
+	if r.times--; r.times >= 0 {
+		s = outdated{s}
+	}
+	return s, err
+}
+
+func TestAgentThatMustRestartAtOnceDoesButNotForEver(t *testing.T) {
+	for times, want := range map[int]string{1: "echo: hi", 100: "Send the message again"} {
+		b := fake.NewBridge(t, func(b *fake.Bridge) { b.Use(&restless{b.Agent, times}) })
+		if text := b.Chat.Say("a", "hi").End().Text; !strings.Contains(text, want) {
+			t.Errorf("after %d restarts: %q", times, text)
+		}
 	}
 }

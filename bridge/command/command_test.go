@@ -188,7 +188,7 @@ func TestErrorsAreResultsToo(t *testing.T) {
 	for text, command := range map[string]string{
 		"/project --what": "project", "/sessions 51": "sessions", "/sessions --project /no/such": "sessions", "/chats x": "chats",
 		"/history": "history", "/history --session gone": "history", `/history --project "open`: "history",
-		"/model a;b": "model", "/model --select": "model", "/reasoning loud": "reasoning", "/accounts --channel x": "accounts",
+		"/model a;b": "model", "/model 模型": "model", "/model --select": "model", "/reasoning loud": "reasoning", "/accounts --channel x": "accounts",
 		"/settings apply": "getModelsAndReasons", "/settings apply --model large --effort loud": "getModelsAndReasons",
 	} {
 		r := says(t, b, "a", text, event.Failed, "")

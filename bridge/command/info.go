@@ -44,11 +44,7 @@ func (tb *Table) status(_ context.Context, t *chat.Turn) (string, error) {
 	if !c.Trusted(saved.Workspace) {
 		trust = "not trusted"
 	}
-	t.Note(t.News())
-	// Where there are no buttons, every reply lists them anyway.
-	if t.Channel().Buttons {
-		t.Note(c.OpenRequests())
-	}
+	t.Recap()
 	return facts(
 		"State", state,
 		"Agent", setup.Agent.Info().Label,

@@ -53,7 +53,7 @@ func (d dial) pick(typed string) (string, error) {
 	}
 	// A free name ends up among a program's arguments, so it must look like a model's and nothing else.
 	plain := len(typed) <= 200 && unicode.IsLetter([]rune(typed)[0]) && !strings.ContainsFunc(typed, func(c rune) bool {
-		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("-_.:/@[]", c)
+		return c > unicode.MaxASCII || !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("-_.:/@[]", c)
 	})
 	if d.open && plain {
 		return typed, nil

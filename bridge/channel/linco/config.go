@@ -15,9 +15,6 @@ const (
 	openSource = "linco-demo"
 )
 
-// ErrReload is the cause to give Run's context when we leave for new settings, and not for good.
-var ErrReload = errors.New("the settings changed")
-
 // Config describes one account. It is comparable with ==, and a zero number means its default.
 type Config struct {
 	Channel, Account, Agent string

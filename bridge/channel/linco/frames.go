@@ -137,6 +137,10 @@ func (r *reply) structured() bool { return strings.HasPrefix(r.route.Stream, str
 
 // leave takes the reply out of its chat's open turns.
 func (r *reply) leave() {
+	const remembered = 256 // ids; enough for a stop that crosses its turn's end on the wire
+	if r.turn.ID != "" {
+		r.past = append(r.past[max(0, len(r.past)-remembered):], r.turn.ID, r.route.Stream)
+	}
 	key := r.turn.Chat.Key
 	if r.open[key] = slices.DeleteFunc(r.open[key], func(other *reply) bool { return other == r }); len(r.open[key]) == 0 {
 		delete(r.open, key)
@@ -154,18 +158,19 @@ func (r *reply) closing(end event.End) (frames []frame) {
 			end.Text += "\n\n" + r.lost
 		}
 	}
-	if r.structured() && r.route.Expects != "" && (!r.hasResult || r.lost != "") {
+	if r.structured() && r.route.Expects != "" && (r.result == "" || r.lost != "") {
 		data := frame{"text": end.Text}
 		if end.Reason != event.Completed {
 			data["error"] = end.Text
 		}
 		frames = append(frames, r.resultFrame(r.route.Expects, data))
 	}
-	said := r.streamed || r.lost == "" && end.Reason == event.Completed && (r.hasFile || r.hasResult && r.structured())
+	whole := r.lost == "" && end.Reason == event.Completed
+	said := r.streamed || whole && (r.hasFile || r.result != "" && r.structured())
 	if r.streamed || !r.turn.Command {
 		frames = append(frames, r.finalChunk(end))
 	}
-	if r.turn.Command && (!said || len(r.choices.Items) > 0) {
+	if r.turn.Command && (!said || len(r.choices.Items) > 0) && !(whole && r.drawnByServer()) {
 		frames = append(frames, r.message(end))
 	}
 	f := frame{"type": "turn_end", "requestId": r.turn.ID, "agentType": r.cfg.Agent, "reason": end.Reason, "text": end.Text}
@@ -176,6 +181,13 @@ func (r *reply) closing(end event.End) (frames []frame) {
 		f["agentSessionId"], f["session_id"] = id, id
 	}
 	return append(frames, f)
+}
+
+// drawnByServer reports whether the result is all that linco-connect sends. The hosted service asks for these under
+// ids like any message's, and would show our text for people as one more.
+func (r *reply) drawnByServer() bool {
+	return r.cfg.Channel != openSource &&
+		slices.Contains([]string{"help", "project", "sessions", "chats", "history", "getModelsAndReasons", "accounts", "agent", "profile"}, r.result)
 }
 
 func (r *reply) finalChunk(end event.End) frame {

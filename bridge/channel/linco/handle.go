@@ -3,6 +3,7 @@ package linco
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -73,9 +74,8 @@ func (l *link) receive(f *inbound, chat channel.Address, valid bool) {
 	turn := channel.Turn{Chat: chat, ID: f.fields["messageId"]}
 	if !valid {
 		const why = "The message has no usable sessionKey: it needs 1 to 256 characters, and no control characters."
-		turn.Chat.Key, turn.Command = "", true
-		to.Stream = cmp.Or(to.Stream, chatPrefix+turn.ID)
-		(&reply{account: l.account, turn: turn, route: to, ours: true}).Send(event.End{Reason: event.Failed, Text: why, Error: why})
+		turn.Chat.Key = ""
+		l.answerAlone(turn, to, event.End{Reason: event.Failed, Text: why, Error: why})
 		return
 	}
 	turn.Route, _ = json.Marshal(to) // it holds only strings and checked JSON
@@ -90,20 +90,40 @@ func (l *link) receive(f *inbound, chat channel.Address, valid bool) {
 	l.host.Receive(channel.Message{Turn: turn, Text: text, Files: f.attachments(), Profile: cmp.Or(profile, l.cfg.Profile)})
 }
 
+// stop ends the turn that the frame names. The hosted service names none: it gives the stop new ids of its own,
+// means all that the chat is doing, and gets a reply under them.
 func (l *link) stop(f *inbound, chat channel.Address) {
 	stream := f.fields["streamId"]
-	id := cmp.Or(strings.TrimPrefix(stream, chatPrefix), f.fields["messageId"], f.fields["requestId"])
+	named := cmp.Or(f.fields["messageId"], f.fields["requestId"])
+	id := cmp.Or(strings.TrimPrefix(stream, chatPrefix), named)
 	l.mu.Lock()
-	for _, r := range l.open[chat.Key] {
-		if r.route.Stream == stream {
-			id = r.turn.ID
-		}
-		if id == "" || id == r.turn.ID {
-			r.forgotten = true
-		}
+	open := l.open[chat.Key]
+	i := slices.IndexFunc(open, func(r *reply) bool { return r.route.Stream == stream })
+	if i < 0 {
+		i = slices.IndexFunc(open, func(r *reply) bool { return r.turn.ID == id || r.turn.ID == named })
+	}
+	ownIDs := i < 0 && id != "" && l.cfg.Channel != openSource && !slices.Contains(l.past, stream) && !slices.Contains(l.past, named)
+	if i >= 0 {
+		id, open = open[i].turn.ID, open[i:i+1]
+	} else if ownIDs {
+		id = ""
+	} else if id != "" {
+		open = nil
+	}
+	for _, r := range open {
+		r.forgotten = true
 	}
 	l.mu.Unlock()
 	l.host.Stop(chat, id)
+	if ownIDs {
+		l.answerAlone(channel.Turn{Chat: chat, ID: cmp.Or(named, stream)}, f.route(), event.End{Reason: event.Cancelled, Text: "Stopping."})
+	}
+}
+
+// answerAlone ends a turn of which the host knows nothing.
+func (l *link) answerAlone(turn channel.Turn, to route, end event.End) {
+	turn.Command, to.Stream = true, cmp.Or(to.Stream, chatPrefix+turn.ID)
+	(&reply{account: l.account, turn: turn, route: to, ours: true}).Send(end)
 }
 
 func (l *link) answer(f *inbound, chat channel.Address, kind approval.Kind) {

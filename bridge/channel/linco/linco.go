@@ -35,6 +35,7 @@ type account struct {
 	mu    sync.Mutex // guards what follows, and the state of every reply, stream and link
 	out   outbox
 	open  map[string][]*reply // by session key, until their end is written
+	past  []string            // the message and stream ids of the latest turns that have left open
 	dirty []*stream           // those whose text waits for the next flush
 	flush *time.Timer
 	ended bool // Run has returned
@@ -166,7 +167,7 @@ func signal(c chan struct{}) {
 
 // leaving names the reason for the offline presence.
 func leaving(ctx context.Context) string {
-	if errors.Is(context.Cause(ctx), ErrReload) {
+	if errors.Is(context.Cause(ctx), channel.ErrReload) {
 		return "config_reload"
 	}
 	return "shutdown"

@@ -20,7 +20,7 @@ func TestPresenceAndLastWords(t *testing.T) {
 	r := start(t)
 	turn, reply := r.prompt("s")
 	reply.Send(done("bye"))
-	r.stop(ErrReload)
+	r.stop(channel.ErrReload)
 	equal(t, "reply", turn.Wait().Text, "bye")
 	offline := r.server.WaitFrame("offline presence", func(f platform.Frame) bool { return f.Str("status") == "offline" })
 	equal(t, "reason", offline.Str("reason"), "config_reload")

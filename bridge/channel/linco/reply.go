@@ -35,7 +35,7 @@ type reply struct {
 	conversation string
 	compaction   *compaction
 	choices      event.Choices
-	hasResult    bool
+	result       string // the command whose result was sent
 	hasFile      bool
 	lost         string // what could not be sent, and why
 	over         bool   // End has come
@@ -94,7 +94,7 @@ func (r *reply) Send(ev event.Event) {
 	case event.Compaction:
 		r.compact(ev)
 	case event.Result:
-		r.hasResult = true
+		r.result = ev.Command
 		r.say(r.resultFrame(ev.Command, data), len(data))
 	case event.Choices:
 		r.choices = ev

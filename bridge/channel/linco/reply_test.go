@@ -271,3 +271,37 @@ func TestFileThatShrinksIsToldAsAFailure(t *testing.T) {
 	equal(t, "file", turn.Wait().File, nil)
 	equal(t, "reason", turn.End().Str("reason"), "error")
 }
+
+func TestHostedStopHasIDsOfItsOwn(t *testing.T) {
+	r := start(t, onHosted)
+	stop := func(id string) {
+		r.server.JSON(map[string]any{"type": "stop_turn", "sessionKey": "s", "messageId": id, "streamId": "ddchat-stream-" + id})
+	}
+	say := func(id string) (*platform.Turn, channel.Reply) {
+		return r.server.Send(platform.Message{Session: "s", Text: "hi", ID: id, Fields: map[string]any{"streamId": "ddchat-stream-" + id}}), r.open(false)
+	}
+	over, reply := say("over")
+	reply.Send(done("first"))
+	r.waitDelivered(over)
+	say("running")
+	stop("over")
+	stop("running")
+	stop("cancel")
+	end := r.server.WaitFrame("the stop's own end", func(f platform.Frame) bool { return f.Type() == "turn_end" && f.Str("requestId") == "cancel" })
+	equal(t, "its end", end.Str("reason")+" "+end.Str("streamId"), "cancelled ddchat-stream-cancel")
+	equal(t, "stops", fmt.Sprint(snapshot(r.host, &r.stops)), "[s/ddchat-stream-over s/running s/]")
+	equal(t, "ends", len(r.server.Frames("turn_end")), 2)
+}
+
+func TestHostedListIsNoChatMessageAsWell(t *testing.T) {
+	r := start(t, onHosted)
+	for command, messages := range map[string]int{"history": 0, "project": 0, "model": 1} {
+		turn := r.server.Say("s", "/"+command)
+		reply := r.open(true)
+		reply.Send(event.Result{Command: command, Data: 1})
+		reply.Send(event.Choices{Of: command, Items: []event.Choice{{Label: "one"}}})
+		reply.Send(done("for people"))
+		equal(t, "text", turn.End().Str("text"), "for people")
+		equal(t, command+" messages", len(turn.Frames("outbound_message")), messages)
+	}
+}

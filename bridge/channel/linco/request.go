@@ -39,18 +39,11 @@ func requestText(r approval.Request) string {
 }
 
 func settledText(r approval.Request, a approval.Answer) string {
-	outcome := "was denied"
-	switch {
-	case a.Allowed() && r.Kind == approval.Questions:
-		outcome = "was answered"
-	case a.Allowed():
-		outcome = "was approved"
-	case a.Verdict == approval.Expired:
-		outcome = "got no answer in time, and was denied"
-	case a.Verdict == approval.Withdrawn:
-		outcome = "was withdrawn"
+	outcome := a.Verdict.Past()
+	if a.Allowed() && r.Kind == approval.Questions {
+		outcome = "answered"
 	}
-	return fmt.Sprintf("Request %s %s.", r.ID, outcome)
+	return fmt.Sprintf("Request %s was %s.", r.ID, outcome)
 }
 
 func describe(r approval.Request, limit int) string {
@@ -68,13 +61,6 @@ func describe(r approval.Request, limit int) string {
 
 // fenced makes a Markdown code block that the text cannot leave.
 func fenced(text string) string {
-	longest, run := 2, 0
-	for i := range len(text) {
-		if run++; text[i] != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
-	}
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
 		// On Codex connections the platform removes lines such as ::git-push{…}, unless they are indented.
@@ -82,7 +68,7 @@ func fenced(text string) string {
 			lines[i] = "    " + line
 		}
 	}
-	fence := strings.Repeat("`", longest+1)
+	fence := approval.Fence(text, 3)
 	return fence + "\n" + strings.Join(lines, "\n") + "\n" + fence
 }
 
