@@ -15,6 +15,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -29,8 +30,10 @@ const (
 	keepOwed = 7 * 24 * time.Hour
 	// maxIDs bounds memory under a flood. It is more than a message every two seconds for all of keepIDs.
 	maxIDs = 100_000
-	// slack is how much the file may grow, beyond doubling, before it is rewritten.
+	// slack is how much the file may grow, beyond a quarter of its size, before it is rewritten.
 	slack = 64 << 10
+	// idLine is the size of a line that holds only a key and its time.
+	idLine = 57
 )
 
 // ErrRepeat is Begin's answer to a message that was taken before.
@@ -57,7 +60,7 @@ type Journal struct {
 	mu     sync.Mutex
 	file   *os.File // opened by the first write
 	size   int
-	base   int  // the size after the last rewrite
+	base   int  // the size after the last rewrite, or about what one would leave
 	behind bool // the file lacks a line or ends in half of one, so only a rewrite can mend it
 	seen   map[string]int64
 	owed   map[string]*Entry
@@ -65,19 +68,34 @@ type Journal struct {
 
 // Open reads the journal at path, which need not exist.
 func Open(path string) (*Journal, error) {
-	j := &Journal{path: path, seen: map[string]int64{}, owed: map[string]*Entry{}}
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	j := &Journal{path: path, seen: make(map[string]int64, min(len(data)/idLine, maxIDs)), owed: map[string]*Entry{}}
+	expired := time.Now().Add(-keepIDs).UnixMicro()
 	for raw := range bytes.Lines(data) {
-		var l line
-		if json.Unmarshal(raw, &l) == nil {
-			j.apply(l)
+		if l, ok := parse(raw); ok {
+			if j.apply(l); l.At > expired {
+				j.base += idLine
+			}
 		}
 	}
 	j.size, j.behind = len(data), len(data) > 0 && data[len(data)-1] != '\n'
 	return j, nil
+}
+
+// parse reads a line. Nearly all hold only an id, and the JSON decoder would make those most of a launch.
+func parse(raw []byte) (line, bool) {
+	if rest, ok := bytes.CutPrefix(raw, []byte(`{"key":"`)); ok && len(raw) == idLine {
+		key, rest, _ := bytes.Cut(rest, []byte(`","at":`))
+		if at, err := strconv.ParseInt(string(bytes.TrimSuffix(rest, []byte("}\n"))), 10, 64); err == nil {
+			return line{Key: string(key), At: at}, true
+		}
+	}
+	var l line
+	err := json.Unmarshal(raw, &l)
+	return l, err == nil
 }
 
 func keyOf(channelID, turnID string) string {
@@ -156,7 +174,7 @@ func (j *Journal) apply(l line) {
 func (j *Journal) write(l line) error {
 	j.apply(l)
 	var err error
-	if j.behind || j.size > 2*j.base+slack {
+	if j.behind || j.size > j.base+j.base/4+slack {
 		err = j.rewrite()
 	} else {
 		err = j.append(l)
@@ -183,7 +201,10 @@ func (j *Journal) append(l line) (err error) {
 func (j *Journal) rewrite() error {
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
-	keys := j.oldestFirst(slices.Collect(maps.Keys(j.seen)))
+	keys := slices.Collect(maps.Keys(j.seen))
+	if len(keys) > maxIDs {
+		j.oldestFirst(keys)
+	}
 	for i, key := range keys {
 		l := line{Key: key, At: j.seen[key]}
 		age := time.Since(time.UnixMicro(l.At))

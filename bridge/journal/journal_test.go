@@ -1,6 +1,8 @@
 package journal
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -90,5 +92,27 @@ func TestWhatFailedToBeWrittenIsWrittenLater(t *testing.T) {
 	}
 	if got := owed(open(t, j.path)); got != "a:false b:false" {
 		t.Errorf("owed %q", got)
+	}
+}
+
+func TestAStartRewritesOnlyAFileThatHasMuchToDrop(t *testing.T) {
+	for age, kept := range map[time.Duration]bool{time.Hour: true, keepIDs: false} {
+		path := filepath.Join(t.TempDir(), "journal")
+		at := time.Now().Add(-age).UnixMicro()
+		var data []byte
+		for i := range 5000 {
+			one, _ := json.Marshal(line{Key: keyOf("c", fmt.Sprint(i)), At: at})
+			data = append(append(data, one...), '\n')
+		}
+		if len(data) != 5000*idLine {
+			t.Fatalf("a line has %d bytes", len(data)/5000)
+		}
+		os.WriteFile(path, data, 0o600)
+		j := open(t, path)
+		j.Begin("c", channel.Turn{ID: "new"})
+		now, _ := os.ReadFile(path)
+		if repeat := errors.Is(j.Begin("c", channel.Turn{ID: "4999"}), ErrRepeat); repeat != kept || bytes.HasPrefix(now, data) != kept {
+			t.Errorf("at an age of %v: repeat %v, and the file has %d bytes", age, repeat, len(now))
+		}
 	}
 }
