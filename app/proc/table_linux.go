@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"os"
 	"strconv"
-	"strings"
 	"syscall"
 )
 
@@ -34,20 +33,33 @@ func processes() ([]entry, error) {
 	return table, err
 }
 
+// lookUp runs for every process of the computer several times at each stop, so it does without os.File and the heap.
 func lookUp(pid int) (entry, bool) {
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	fd, err := syscall.Open("/proc/"+strconv.Itoa(pid)+"/stat", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return entry{}, false
+	}
+	defer syscall.Close(fd)
+	var buf [1024]byte // more than a name and the twenty fields after it can fill
+	n, _ := syscall.Read(fd, buf[:])
+	stat := buf[:max(n, 0)]
 	// The fields follow the name, which may hold anything. proc(5) numbers the first of them 3.
-	f := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if err != nil || len(f) < 20 {
+	f := make([][]byte, 0, 20)
+	for field := range bytes.FieldsSeq(stat[bytes.LastIndexByte(stat, ')')+1:]) {
+		if f = append(f, field); len(f) == cap(f) {
+			break
+		}
+	}
+	if len(f) < cap(f) {
 		return entry{}, false
 	}
 	const state, parent, session, threads, start = 0, 1, 3, 17, 19
 	p := entry{identity: identity{PID: pid}}
-	p.parent, _ = strconv.Atoi(f[parent])
-	p.session, _ = strconv.Atoi(f[session])
-	p.Start, _ = strconv.ParseUint(f[start], 10, 64)
+	p.parent, _ = strconv.Atoi(string(f[parent]))
+	p.session, _ = strconv.Atoi(string(f[session]))
+	p.Start, _ = strconv.ParseUint(string(f[start]), 10, 64)
 	// A process whose first thread has ended shows as a zombie while its others run.
-	p.dead = f[state] == "X" || f[state] == "Z" && f[threads] == "1"
+	p.dead = string(f[state]) == "X" || string(f[state]) == "Z" && string(f[threads]) == "1"
 	return p, true
 }
 
