@@ -61,7 +61,7 @@ func setTooltip(text string) { systray.SetTooltip(text) }
 type entry struct {
 	native  *systray.MenuItem
 	clicked func()
-	removed chan struct{} // made when the entry first can be clicked
+	deaf    chan struct{} // closed to end listen; nil while the entry cannot be clicked
 }
 
 func (e *entry) add(it item, clicked func()) widget {
@@ -88,15 +88,12 @@ func (e *entry) add(it item, clicked func()) widget {
 }
 
 func (e *entry) change(from, to item) {
+	e.hear(to.click != nil)
 	if to.hidden { // on Windows any other call would show it again
 		if !from.hidden {
 			e.native.Hide()
 		}
 		return
-	}
-	if to.click != nil && e.removed == nil {
-		e.removed = make(chan struct{})
-		go e.listen(e.native.ClickedCh)
 	}
 	if from.hidden || from.label != to.label {
 		e.native.SetTitle(escapeLabel(runtime.GOOS, to.label))
@@ -116,7 +113,18 @@ func flip(is, want bool, on, off func()) {
 	}
 }
 
-func (e *entry) listen(clicks <-chan struct{}) {
+// hear keeps a goroutine for the entry's clicks only while it takes them.
+func (e *entry) hear(on bool) {
+	if on && e.deaf == nil {
+		e.deaf = make(chan struct{})
+		go e.listen(e.native.ClickedCh, e.deaf)
+	} else if !on && e.deaf != nil {
+		close(e.deaf)
+		e.deaf = nil
+	}
+}
+
+func (e *entry) listen(clicks, deaf <-chan struct{}) {
 	for {
 		select {
 		case _, ok := <-clicks:
@@ -124,16 +132,14 @@ func (e *entry) listen(clicks <-chan struct{}) {
 				return
 			}
 			e.clicked()
-		case <-e.removed:
+		case <-deaf:
 			return
 		}
 	}
 }
 
 func (e *entry) remove() {
-	if e.removed != nil {
-		close(e.removed)
-	}
+	e.hear(false)
 	// Remove would close the channel, and systray panics if it is delivering a click at that moment.
 	e.native.ClickedCh = nil
 	e.native.Remove()
