@@ -37,7 +37,7 @@ type App struct {
 	ctx     context.Context // ends when the app begins to shut down
 	quit    context.CancelFunc
 	tasks   sync.WaitGroup
-	hasTray bool
+	hasTray func() bool // waits for the desktop, which the accounts need not
 
 	log      *logs.Log
 	runner   *proc.Runner
@@ -48,6 +48,7 @@ type App struct {
 	page     *web.Server
 	alerts   chan status.Alert
 	bots     bots
+	stored   chan struct{} // receives when attachments have been saved
 	updates  *updates
 
 	// Features add to these before the hub starts.
@@ -68,14 +69,15 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err != nil {
 		return err
 	}
-	a := &App{hasTray: !opts.Headless && tray.Available(), alerts: make(chan status.Alert, 16)}
+	a := &App{alerts: make(chan status.Alert, 16), stored: make(chan struct{}, 1)}
+	a.hasTray = sync.OnceValue(func() bool { return !opts.Headless && tray.Available() })
 	a.ctx, a.quit = context.WithCancel(ctx)
 	defer a.quit()
 
 	cfg, configErr := config.Load(home)
 	if configErr != nil {
 		// At login nobody would see the error, so a tray starts anyway and shows it.
-		if !a.hasTray {
+		if !a.hasTray() {
 			return configErr
 		}
 		cfg = config.Defaults(home)
@@ -109,7 +111,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		Policy: a.settings.get().Policy, SavePolicy: a.settings.setPolicy,
 		Commands: command.New(accountEditor{home}, version.Version, a.commands...).Job,
 		Trust:    a.trust, Tooling: languages,
-		Audit: audit.record, Alert: a.alert, Finished: a.finished, Stored: a.pruneAttachments,
+		Audit: audit.record, Alert: a.alert, Finished: a.finished, Stored: a.attachmentsStored,
 	}, a.hubConfig(cfg))
 	if err != nil {
 		return err
@@ -133,16 +135,17 @@ func Run(ctx context.Context, opts Options) (err error) {
 	a.updates.start()
 	control.HandleApp(a.control, controlled{a})
 	a.control.Serve()
-	a.log.Info("started", "version", version.Version, "accounts", len(cfg.Accounts), "tray", a.hasTray)
+	a.log.Info("started", "version", version.Version, "accounts", len(cfg.Accounts), "tray", a.hasTray())
 	defer a.log.Info("stopping")
 
 	a.runner.Warm()
 	a.tasks.Go(languages.run)
 	a.tasks.Go(func() { a.watchConfig(home) })
 	a.tasks.Go(a.trust.offerKnownProjects)
-	a.pruneAttachments()
+	a.tasks.Go(a.pruneAttachments)
+	a.tasks.Go(a.returnMemory)
 
-	if a.hasTray {
+	if a.hasTray() {
 		tray.Run(a.ctx, a.newDesk(), a.log.Logger)
 	}
 	<-a.ctx.Done()
@@ -153,7 +156,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 func (a *App) greet(cfg *config.Config, opts Options) error {
 	console := cmp.Or(opts.Console, io.Discard)
 	where := "without a tray; answer requests with `linco-tray approvals`"
-	if a.hasTray {
+	if a.hasTray() {
 		where = "in the tray"
 	}
 	fmt.Fprintf(console, "linco-tray %s is running %s. Stop it with Ctrl+C or `linco-tray stop`.\n", version.Version, where)
@@ -175,7 +178,7 @@ func (a *App) greet(cfg *config.Config, opts Options) error {
 		return err
 	}
 	fmt.Fprintln(console, "Test page:", url)
-	if welcome && a.hasTray {
+	if welcome && a.hasTray() {
 		a.tasks.Go(func() {
 			if err := a.openPage(""); err != nil {
 				a.log.Warn("cannot open the test page", "error", err)

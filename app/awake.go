@@ -28,7 +28,7 @@ func (a *App) addKeepAwake() {
 		now.Problem = cmp.Or(working.Problem(), connected.Problem())
 		return now, err
 	})
-	changes := a.hub.Watch(a.ctx)
+	changes := a.pacedChanges()
 	a.tasks.Go(func() {
 		defer working.Close()
 		defer connected.Close()

@@ -10,7 +10,7 @@ type controlled struct{ app *App }
 
 func (c controlled) Status() control.Status {
 	a := c.app
-	return control.Status{Snapshot: a.hub.Snapshot(), ConfigProblem: *a.problem.Load(), Page: a.page.Address(), Tray: a.hasTray}
+	return control.Status{Snapshot: a.hub.Snapshot(), ConfigProblem: *a.problem.Load(), Page: a.page.Address(), Tray: a.hasTray()}
 }
 
 func (c controlled) SetMode(mode approval.Mode) error {

@@ -20,7 +20,7 @@ type desk struct {
 }
 
 func (a *App) newDesk() *desk {
-	d := &desk{app: a, changes: a.hub.Watch(a.ctx)}
+	d := &desk{app: a, changes: a.pacedChanges()}
 	d.autostart.Store(autostart.Enabled())
 	return d
 }

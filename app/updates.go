@@ -72,7 +72,7 @@ func (u *updates) start() {
 		a.log.Warn("update", "error", err)
 	}
 	u.change(func() { u.installing = false })
-	if a.hasTray && u.CanCheck() {
+	if a.hasTray() && u.CanCheck() {
 		a.tasks.Go(u.watch)
 	}
 }

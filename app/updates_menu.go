@@ -31,10 +31,7 @@ func (u *updates) draw(state *tray.State) {
 	saved := u.app.menuSwitch(func(s *settings) *bool { return &s.CheckUpdates })
 	menu.Automatic = &tray.Switch{On: saved.On, Set: func(on bool) error {
 		err := saved.Set(on)
-		select {
-		case u.switched <- struct{}{}:
-		default:
-		}
+		signal(u.switched)
 		return err
 	}}
 }
