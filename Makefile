@@ -3,7 +3,7 @@ BIN := bin/linco-tray$(shell go env GOEXE)
 # Only the macOS tray needs cgo.
 CGO := $(if $(filter darwin,$(shell go env GOOS)),1,0)
 
-.PHONY: build run test test-all bench install uninstall dist
+.PHONY: build run test test-all bench soak install uninstall dist
 
 build:
 	CGO_ENABLED=$(CGO) go build -trimpath -ldflags '-s -w' -o $(BIN) ./app/linco-tray
@@ -20,6 +20,9 @@ test-all:
 
 bench: build
 	go run ./app/bench -app $(BIN) $(BENCH)
+
+soak: build
+	go run ./app/soak -app $(BIN) $(SOAK)
 
 install uninstall: export PREFIX := $(PREFIX)
 install: build

@@ -19,7 +19,8 @@ func init() {
 }
 
 func history(r *run) []float64 {
-	last := writeTranscript(r, 200e6)
+	last := writeTranscript(r, r.project, conversation, 200e6)
+	r.settle()
 	r.start()
 	bind := r.server.Command("chat", fmt.Sprintf("/bind --project %s %s", r.project, conversation))
 	bind.End()
@@ -32,8 +33,8 @@ func history(r *run) []float64 {
 }
 
 // writeTranscript writes rounds of a prompt, a tool step with 20 KB of output and an answer. It returns the last one's number.
-func writeTranscript(r *run, size int) (round int) {
-	folder := regexp.MustCompile(`[^A-Za-z0-9-]`).ReplaceAllString(r.project, "-")
+func writeTranscript(r *run, project, conversation string, size int) (round int) {
+	folder := regexp.MustCompile(`[^A-Za-z0-9-]`).ReplaceAllString(project, "-")
 	path := filepath.Join(r.home, ".claude", "projects", folder, conversation+".jsonl")
 	r.check(os.MkdirAll(filepath.Dir(path), 0o700))
 	file, err := os.Create(path)
@@ -47,7 +48,7 @@ func writeTranscript(r *run, size int) (round int) {
 		records++
 		id := fmt.Sprintf(`"00000000-0000-4000-8000-%012d"`, records)
 		n, _ := fmt.Fprintf(w, `{"parentUuid":%s,"isSidechain":false,"type":%q,"message":{"role":%[2]q,"content":%s},"uuid":%s,"timestamp":%q,"cwd":%q,"sessionId":%q}`+"\n",
-			parent, role, fmt.Sprintf(content, args...), id, at.Add(time.Duration(records)*time.Second).Format(time.RFC3339), r.project, conversation)
+			parent, role, fmt.Sprintf(content, args...), id, at.Add(time.Duration(records)*time.Second).Format(time.RFC3339), project, conversation)
 		parent, size = id, size-n
 	}
 	for size > 0 {
@@ -58,6 +59,5 @@ func writeTranscript(r *run, size int) (round int) {
 		record("assistant", `[{"type":"text","text":"Answer %d. %s"}]`, round, strings.Repeat("Some words of it. ", 40))
 	}
 	r.check(w.Flush())
-	r.check(file.Sync()) // or the subject's own first sync would wait for these
 	return round
 }

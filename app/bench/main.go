@@ -23,6 +23,7 @@ import (
 	"slices"
 	"strings"
 
+	"linco-tray/app/bench/script"
 	"linco-tray/app/testkit/desktop"
 )
 
@@ -40,6 +41,17 @@ type scenario struct {
 var scenarios []scenario
 
 func register(s scenario) { scenarios = append(scenarios, s) }
+
+// registerSizes registers work that a connector has no part in: at its usual size, and as NAME-10x at ten times that.
+// The title has a %d for the size. Both must meet the same limits.
+func registerSizes(s scenario, usual int, work func(r *run, size int) []float64) {
+	for i, size := range []int{usual, 10 * usual} {
+		sized := s
+		sized.name, sized.title, sized.noPeer = s.name+[]string{"", "-10x"}[i], fmt.Sprintf(s.title, size), true
+		sized.run = func(r *run) []float64 { return work(r, size) }
+		register(sized)
+	}
+}
 
 // subject is a program under measurement.
 type subject struct {
@@ -86,8 +98,8 @@ func bench() (met bool, err error) {
 		return false, err
 	}
 	defer os.RemoveAll(shared)
-	if out, err := exec.Command("go", "build", "-o", filepath.Join(shared, "claude"), "linco-tray/app/bench/standin").CombinedOutput(); err != nil {
-		return false, fmt.Errorf("cannot build the stand-in agent: %w\n%s", err, out)
+	if _, err := script.Build(shared); err != nil {
+		return false, err
 	}
 
 	if !*headless {

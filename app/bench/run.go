@@ -1,30 +1,40 @@
 package main
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
+	"testing"
 	"time"
 
+	"linco-tray/app/bench/gauge"
+	"linco-tray/app/control"
 	"linco-tray/app/testkit/platform"
 )
 
 // run is one scenario on one subject, with a fresh home and server.
 type run struct {
+	testing.TB // nil: the test kit calls only the methods that are written out below
+
 	subject *subject
 	server  *platform.Server
 	shared  string // for files that all runs use
 	home    string
 	project string
+	// channels are more accounts for start to set up, as under "channels" in config.json.
+	channels map[string]any
 
 	process  *exec.Cmd
 	cleanups []func()
+	late     error // what a cleanup found
 }
 
 type failure struct{ error }
@@ -43,6 +53,7 @@ func runOnce(s scenario, subject *subject, shared string) (values []float64, err
 		if p != nil {
 			panic(p)
 		}
+		err = cmp.Or(err, r.late)
 	}()
 	r.home, err = os.MkdirTemp(shared, "home")
 	r.check(err)
@@ -57,6 +68,10 @@ func runOnce(s scenario, subject *subject, shared string) (values []float64, err
 func (r *run) Helper()                           {}
 func (r *run) Cleanup(f func())                  { r.cleanups = append(r.cleanups, f) }
 func (r *run) Fatalf(format string, args ...any) { panic(failure{fmt.Errorf(format, args...)}) }
+func (r *run) Skipf(format string, args ...any)  { r.Fatalf(format, args...) }
+func (r *run) Fatal(args ...any)                 { r.Fatalf("%s", fmt.Sprint(args...)) }
+func (r *run) Errorf(format string, args ...any) { r.late = fmt.Errorf(format, args...) }
+func (r *run) TempDir() string                   { return r.home }
 
 func (r *run) check(err error) {
 	if err != nil {
@@ -68,6 +83,9 @@ func (r *run) write(path string, data []byte) {
 	r.check(os.MkdirAll(filepath.Dir(path), 0o700))
 	r.check(os.WriteFile(path, data, 0o600))
 }
+
+// settle puts what was written on the disk, or the subject's own first sync would wait for it.
+func (r *run) settle() { r.check(exec.Command("sync", "--file-system", r.home).Run()) }
 
 // env is all the environment that a subject gets, so that no setting of this computer can send it elsewhere.
 func (r *run) env() []string {
@@ -82,9 +100,11 @@ func (r *run) env() []string {
 func (r *run) start() time.Duration {
 	type object = map[string]any
 	account := object{"appId": platform.AppID, "appSecret": platform.AppSecret, "enabled": true, "wsUrl": r.server.URL, "allowInsecureWs": true}
+	channels := object{"linco-demo": object{"agents": object{"claude": object{"defaultAccount": "bench", "accounts": object{"bench": account}}}}}
+	maps.Copy(channels, r.channels)
 	config, err := json.Marshal(object{
-		"defaultChannel": "linco-demo", "defaultAgent": "claude", "activeChannels": []string{"linco-demo"},
-		"channels": object{"linco-demo": object{"agents": object{"claude": object{"defaultAccount": "bench", "accounts": object{"bench": account}}}}},
+		"defaultChannel": "linco-demo", "defaultAgent": "claude", "activeChannels": slices.Sorted(maps.Keys(channels)),
+		"channels": channels,
 		"agents":   object{"claude": object{"bin": filepath.Join(r.shared, "claude")}},
 		"localWeb": object{"token": strings.Repeat("0123456789abcdef", 4)},
 	})
@@ -116,6 +136,32 @@ func (r *run) start() time.Duration {
 	return took
 }
 
+// cli runs one of our commands, and returns what it printed and how long it took.
+func (r *run) cli(args ...string) (string, float64) {
+	cmd := exec.Command(r.subject.command[0], args...)
+	cmd.Env = r.env()
+	began := time.Now()
+	out, err := cmd.Output()
+	r.check(err)
+	return string(out), ms(time.Since(began))
+}
+
+func (r *run) status() control.Status {
+	status, err := control.Client{Home: filepath.Join(r.home, ".linco")}.Status(context.Background())
+	r.check(err)
+	return status
+}
+
+// rest waits out what the subject does once its work has ended.
+func (r *run) rest() { time.Sleep(5 * time.Second) }
+
+// timed returns the milliseconds that do takes.
+func timed(do func()) float64 {
+	began := time.Now()
+	do()
+	return ms(time.Since(began))
+}
+
 // expect waits for a turn's end, and checks the text of its closing chunk.
 func (r *run) expect(turn *platform.Turn, answer string) {
 	turn.End()
@@ -127,44 +173,16 @@ func (r *run) expect(turn *platform.Turn, answer string) {
 
 // The figures below are those of the subject's own process: its agents are not counted.
 
-func (r *run) proc(name string) string {
-	return filepath.Join("/proc", strconv.Itoa(r.process.Process.Pid), name)
-}
+func (r *run) gauge() gauge.Process { return gauge.Process(r.process.Process.Pid) }
 
-func (r *run) statusField(path, name string) float64 {
-	status, err := os.ReadFile(path)
+func (r *run) must(value float64, err error) float64 {
 	r.check(err)
-	_, rest, _ := strings.Cut(string(status), "\n"+name+":")
-	var value float64
-	if _, err := fmt.Sscan(rest, &value); err != nil {
-		r.Fatalf("%s has no %s", path, name)
-	}
 	return value
 }
 
-// memory and peakMemory are resident MiB.
-func (r *run) memory() float64     { return r.statusField(r.proc("status"), "VmRSS") / 1024 }
-func (r *run) peakMemory() float64 { return r.statusField(r.proc("status"), "VmHWM") / 1024 }
-
-// cpu is the milliseconds used so far, to the nearest ten.
-func (r *run) cpu() float64 {
-	stat, err := os.ReadFile(r.proc("stat"))
-	r.check(err)
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	var user, system float64
-	_, err = fmt.Sscan(fields[11]+" "+fields[12], &user, &system)
-	r.check(err)
-	return (user + system) * 10
-}
-
-// wakeUps counts how often any thread has gone back to sleep.
-func (r *run) wakeUps() (total float64) {
-	threads, err := filepath.Glob(r.proc("task/*/status"))
-	r.check(err)
-	for _, status := range threads {
-		total += r.statusField(status, "voluntary_ctxt_switches")
-	}
-	return total
-}
+func (r *run) memory() float64     { return r.must(r.gauge().MiB(gauge.Resident)) }
+func (r *run) peakMemory() float64 { return r.must(r.gauge().MiB(gauge.Peak)) }
+func (r *run) cpu() float64        { return r.must(r.gauge().CPU()) }
+func (r *run) wakeUps() float64    { return r.must(r.gauge().WakeUps()) }
 
 func ms(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

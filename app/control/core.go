@@ -3,6 +3,7 @@ package control
 import (
 	"context"
 	"os"
+	"runtime"
 
 	"linco-tray/app/version"
 	"linco-tray/bridge/approval"
@@ -11,7 +12,7 @@ import (
 
 // App is what the command line needs from the running app. Errors are sentences for the person.
 type App interface {
-	// Status may leave PID and Version empty.
+	// Status may leave PID, Version and Goroutines empty.
 	Status() Status
 	// Answer settles a request. The origin is already set: local, via "cli".
 	Answer(id string, a approval.Answer) error
@@ -38,6 +39,8 @@ type Status struct {
 	// Page is the test page's address, without a token. It is empty while the page is off.
 	Page string `json:"page,omitempty"`
 	Tray bool   `json:"tray"`
+	// Goroutines shows a leak, if it grows from one idle moment to the next.
+	Goroutines int `json:"goroutines"`
 }
 
 type none struct{}
@@ -51,7 +54,7 @@ type answerArgs struct {
 func HandleApp(s *Server, app App) {
 	Handle(s, "status", func(context.Context, none) (Status, error) {
 		st := app.Status()
-		st.PID, st.Version = os.Getpid(), version.Version
+		st.PID, st.Version, st.Goroutines = os.Getpid(), version.Version, runtime.NumGoroutine()
 		return st, nil
 	})
 	Handle(s, "page", func(context.Context, none) (string, error) { return app.PageURL() })

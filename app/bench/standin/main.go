@@ -6,7 +6,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
-	"io"
+	"log"
 	"os"
 	"slices"
 	"strings"
@@ -19,68 +19,98 @@ import (
 
 const version = "2.1.358"
 
+type agent struct {
+	in      *bufio.Reader
+	session string
+	ids     string // ends each line of the turn
+	text    strings.Builder
+}
+
+type input struct {
+	Type      string
+	RequestID string `json:"request_id"`
+	Message   json.RawMessage
+	Request   struct{ Subtype string }
+	Response  struct{ Response struct{ Behavior string } }
+}
+
 func main() {
 	if !slices.Contains(os.Args, "stream-json") {
 		fmt.Println(version, "(Claude Code)")
 		return
 	}
-	session := uuid.NewString()
-	for i, arg := range os.Args[:len(os.Args)-1] {
-		if arg == "--session-id" || arg == "--resume" {
-			session = os.Args[i+1]
+	a := &agent{in: bufio.NewReader(os.Stdin), session: uuid.NewString()}
+	for i, arg := range os.Args {
+		if flag, value, joined := strings.Cut(arg, "="); flag == "--session-id" || flag == "--resume" {
+			if a.session = value; !joined {
+				a.session = os.Args[i+1]
+			}
 		}
 	}
-	for in := bufio.NewReader(os.Stdin); ; {
-		line, err := in.ReadBytes('\n')
-		if err != nil {
-			return
-		}
-		var m struct {
-			Type      string
-			RequestID string `json:"request_id"`
-			Message   json.RawMessage
-		}
-		if err := json.Unmarshal(line, &m); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-			os.Exit(1)
-		}
-		switch m.Type {
-		case "control_request":
-			fmt.Printf(`{"type":"control_response","response":{"subtype":"success","request_id":%q,"response":{"claude_code_version":%q}}}`+"\n",
-				m.RequestID, version)
-		case "user":
-			answer(os.Stdout, session, string(m.Message))
+	for {
+		if m := a.next(); m.Type == "user" {
+			a.answer(string(m.Message))
 		}
 	}
 }
 
-func answer(out io.Writer, session, prompt string) {
-	// Each line is as long as the real program's, which also names the session and itself.
-	ids := fmt.Sprintf(`"session_id":%q,"parent_tool_use_id":null,"uuid":%q}`, session, uuid.NewString())
-	line := func(format string, args ...any) { fmt.Fprintf(out, "{"+format+","+ids+"\n", args...) }
-	var text strings.Builder
-	say := func(delta string) {
-		text.WriteString(delta)
-		line(`"type":"stream_event","event":{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":%q}}`, delta)
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
 	}
+}
 
-	line(`"type":"system","subtype":"init","model":"stand-in","permissionMode":"default","tools":[],"mcp_servers":[]`)
-	line(`"type":"stream_event","event":{"type":"message_start","message":{"id":"msg_1","role":"assistant","content":[]}}`)
-	line(`"type":"stream_event","event":{"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}`)
+// next reads a line, and grants it if it is a request.
+func (a *agent) next() (m input) {
+	line, err := a.in.ReadBytes('\n')
+	if err != nil {
+		os.Exit(0)
+	}
+	check(json.Unmarshal(line, &m))
+	if m.Type == "control_request" {
+		fmt.Printf(`{"type":"control_response","response":{"subtype":"success","request_id":%q,"response":{"claude_code_version":%q,"hooks_applied":true}}}`+"\n",
+			m.RequestID, version)
+	}
+	return m
+}
+
+func (a *agent) line(format string, args ...any) { fmt.Printf("{"+format+","+a.ids+"\n", args...) }
+
+func quoted(text string) []byte {
+	data, err := json.Marshal(text)
+	check(err)
+	return data
+}
+
+func (a *agent) say(delta string) {
+	a.text.WriteString(delta)
+	a.line(`"type":"stream_event","event":{"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":%s}}`, quoted(delta))
+}
+
+func (a *agent) answer(prompt string) {
+	// Each line is as long as the real program's, which also names the session and itself.
+	a.ids = fmt.Sprintf(`"session_id":%q,"parent_tool_use_id":null,"uuid":%q}`, a.session, uuid.NewString())
+	a.text.Reset()
+	a.line(`"type":"system","subtype":"init","model":"stand-in","permissionMode":"default","tools":[],"mcp_servers":[]`)
+	a.line(`"type":"stream_event","event":{"type":"message_start","message":{"id":"msg_1","role":"assistant","content":[]}}`)
+	a.line(`"type":"stream_event","event":{"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}}`)
 	if count, gap, ok := script.ParseStream(prompt); ok {
 		start := time.Now()
 		for i := range count {
 			time.Sleep(time.Until(start.Add(time.Duration(i) * gap)))
-			say(script.Delta(i))
+			a.say(script.Delta(i))
 		}
+	} else if task, ok := script.ParseTask(prompt); ok {
+		a.perform(task, prompt)
 	} else if strings.Contains(prompt, script.Stamp) {
 		const think = 150 * time.Millisecond // neither the turn's start nor its end may carry the token along
 		time.Sleep(think)
-		say(fmt.Sprint(time.Now().UnixNano()))
+		a.say(fmt.Sprint(time.Now().UnixNano()))
 		time.Sleep(think)
 	} else {
-		say("ok")
+		a.say("ok")
 	}
-	line(`"type":"assistant","message":{"id":"msg_1","role":"assistant","content":[{"type":"text","text":%q}]}`, text.String())
-	line(`"type":"result","subtype":"success","is_error":false,"result":%q,"usage":{"input_tokens":1,"output_tokens":1}`, text.String())
+	text := quoted(a.text.String())
+	a.line(`"type":"assistant","message":{"id":"msg_1","role":"assistant","content":[{"type":"text","text":%s}]}`, text)
+	a.line(`"type":"result","subtype":"success","is_error":false,"result":%s,"usage":{"input_tokens":1,"output_tokens":1}`, text)
 }

@@ -10,10 +10,8 @@ import (
 // the Codex directive filter, and the list of linco-connect's notices that the platform hides.
 
 func (s *Server) relay(f Frame) {
-	for _, t := range s.turns {
-		if t.Stream == f.Str("streamId") {
-			t.frames = append(t.frames, f)
-		}
+	for _, t := range s.turns[f.Str("streamId")] {
+		t.frames = append(t.frames, f)
 	}
 	if f.Type() == "slash_command_result" {
 		s.result(f)

@@ -64,8 +64,8 @@ type Server struct {
 	dials   []time.Time
 	frames  []Frame
 	bytes   int64
-	turns   []*Turn
-	waits   []*Turn // those that the platform still knows
+	turns   map[string][]*Turn // by stream id
+	waits   []*Turn            // those that the platform still knows
 
 	hopeless string
 }
@@ -77,7 +77,7 @@ func New(t T) *Server {
 	if err != nil {
 		t.Fatalf("cannot listen: %v", err)
 	}
-	s := &Server{t: t, URL: "ws://" + listener.Addr().String() + "/bridge/ws", changed: make(chan struct{})}
+	s := &Server{t: t, URL: "ws://" + listener.Addr().String() + "/bridge/ws", changed: make(chan struct{}), turns: map[string][]*Turn{}}
 	s.faults.maxFrame = 100 << 20
 	web := &http.Server{Handler: http.HandlerFunc(s.serve)}
 	go func() { _ = web.Serve(listener) }()

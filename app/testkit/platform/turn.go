@@ -95,7 +95,7 @@ func (s *Server) Send(m Message) *Turn {
 	turn.frame = s.marshal(frame)
 
 	l := s.connected()
-	s.update(func() { s.turns, s.waits = append(s.turns, turn), append(s.waits, turn) })
+	s.update(func() { s.turns[turn.Stream], s.waits = append(s.turns[turn.Stream], turn), append(s.waits, turn) })
 	turn.Sent = time.Now()
 	l.send(turn.frame)
 	return turn
