@@ -49,7 +49,7 @@ func (l *languageServers) For(chat, dir string) ([]agent.ToolServer, agent.EditW
 	s := &seat{chat: chat, dir: dir, ticket: rand.Text(), edits: l.Edits()}
 	l.seats.mu.Lock()
 	defer l.seats.mu.Unlock()
-	maps.DeleteFunc(l.seats.byChat, func(id string, old *seat) bool { return !loaded[id] && old.agent != nil && !running(old.agent) })
+	maps.DeleteFunc(l.seats.byChat, func(id string, _ *seat) bool { return !loaded[id] })
 	l.seats.byChat[chat] = s
 	return []agent.ToolServer{{
 		Name: "linco", Command: l.seats.program, Args: []string{"mcp", "--home", l.seats.home}, Env: map[string]string{languages.TicketVariable: s.ticket},

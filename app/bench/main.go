@@ -3,6 +3,7 @@
 //	make bench
 //	make bench BENCH='-only launch,idle -runs 5'
 //	PEER='node /path/to/bin/linco-connect.js' make bench
+//	LSP_PEER=/path/to/mcp-language-server make bench BENCH='-only lsp-go-peer'
 //
 // PEER is another connector's command, split at spaces, to which "start" is added. It gets the same work, and the targets
 // are then ratios. The exit status is 1 if a target is missed or a scenario fails.

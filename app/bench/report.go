@@ -3,12 +3,13 @@ package main
 import (
 	"fmt"
 	"io"
+	"math"
 )
 
 // metric is one figure of a scenario. Less is better.
 type metric struct {
 	name, unit string
-	limit      float64 // the target when there is no peer
+	limit      float64 // the target when there is no peer; infinite for a figure that is only shown
 	ratio      float64 // how many times less than the peer's; with 0, limit holds there too
 }
 
@@ -42,6 +43,8 @@ func printScenario(w io.Writer, s scenario, medians [][]float64, err error) (all
 		verdict := "met"
 		if !met {
 			verdict, allMet = "MISSED", false
+		} else if math.IsInf(m.limit, 1) && m.ratio == 0 {
+			target, verdict = "", ""
 		}
 		fmt.Fprintf(w, row, m.name, m.format(ours), peer, ratio, target, verdict)
 	}

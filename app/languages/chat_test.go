@@ -4,6 +4,7 @@ package languages_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -217,5 +218,30 @@ func TestAnAgentsOwnClientGetsItsChatsMode(t *testing.T) {
 	c.say("lax", c.model.Script(tool("lsp_fix", object{"filePath": "untidy.go", "kind": "source.organizeImports", "write": true})))
 	if other, _ := os.ReadFile(laxFile); strings.Contains(string(other), "errors") {
 		t.Error("auto mode did not apply the fix")
+	}
+}
+
+func TestTheBridgesServerTakesThePlaceOfTheUsersOwn(t *testing.T) {
+	t.Parallel()
+	for agent, add := range map[string]string{"claude": "mcp add --scope user linco --", "codex": "mcp add linco --"} {
+		t.Run(agent, func(t *testing.T) {
+			t.Parallel()
+			c := newChatter(t, agent)
+			// As the manual has it.
+			cmd := exec.Command("/usr/bin/env", slices.Concat([]string{agent}, strings.Fields(add), []string{harness.Binary(t), "mcp"})...)
+			cmd.Env, cmd.Dir = c.Env, c.project
+			if out, err := cmd.CombinedOutput(); err != nil {
+				t.Fatalf("%v\n%s", err, out)
+			}
+			turn := c.server.Say("chat", c.preview("chat"))
+			r := c.Requests(approval.Permission, 1)[0]
+			if has(t, r.Diff, "+func Cost()"); r.Chat == "" {
+				t.Fatal("the request is not the chat's")
+			}
+			c.Run("approve", r.ID)
+			if turn.End(); !c.renamed() || c.decisions() != 1 {
+				t.Errorf("renamed = %t, after %d requests", c.renamed(), c.decisions())
+			}
+		})
 	}
 }
