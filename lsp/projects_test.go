@@ -123,6 +123,18 @@ func TestARustProjectThatDoesNotLoadIsNotClean(t *testing.T) {
 	}
 }
 
+func TestGoplsKeepsAnEditAfterItsFileIsClosed(t *testing.T) {
+	w := newWorld(t, files{"go.mod": "module a\n\ngo 1.24\n", "lib.go": "package a\n\nconst one = 1\n", "use.go": "package a\n\nvar _ = one\n"}, setup{})
+	for i := range 30 { // more than stay open
+		w.write(numbered("other/f@.go", i), "package other\n")
+	}
+	w.install("gopls")
+	w.wantClean("lib.go", "")
+	w.write("lib.go", "package a\n\nconst two = 1\n")
+	w.call("lsp_diagnostics", object{"paths": []string{"other"}})
+	w.wantBroken("use.go", "undefined: one", "after lib.go was closed")
+}
+
 func TestGoRenamesSayWhatTheyLeave(t *testing.T) {
 	w := newWorld(t, files{
 		"go.mod": "module a\n\ngo 1.24\n", "a.go": "package a\n\nfunc old() {}\n\nfunc taken() { old() }\n",

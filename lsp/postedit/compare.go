@@ -22,9 +22,13 @@ type problem struct {
 }
 
 // errorsIn returns a file's errors. One that is gone, or that the server leaves out, has none to report.
-func errorsIn(ctx context.Context, s *server.Server, path string) ([]problem, error) {
+func errorsIn(ctx context.Context, s *server.Server, path string, edited bool) ([]problem, error) {
 	defer s.Trim()
-	doc, report, err := s.Diagnose(ctx, path)
+	diagnose := s.Glance
+	if edited {
+		diagnose = s.Diagnose
+	}
+	doc, report, err := diagnose(ctx, path)
 	if fault.Is(err, fault.InvalidFile) || server.Unchecked(err) {
 		return nil, nil
 	}
@@ -44,7 +48,8 @@ func errorsIn(ctx context.Context, s *server.Server, path string) ([]problem, er
 func introduced(ctx context.Context, s *server.Server, old map[string]*string) (found outcome, err error) {
 	var broken [][]problem
 	look := func(ctx context.Context, path string) error {
-		problems, err := errorsIn(ctx, s, path)
+		_, edited := old[path]
+		problems, err := errorsIn(ctx, s, path, edited)
 		if len(problems) > 0 {
 			broken = append(broken, problems)
 		}
@@ -85,7 +90,7 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 			case !s.CanPretend():
 				now = slices.DeleteFunc(now, func(p problem) bool { return !touched(p, before, changes) })
 			default:
-				then, err := errorsIn(ctx, s, path)
+				then, err := errorsIn(ctx, s, path, edited)
 				if err != nil {
 					return err
 				}

@@ -103,11 +103,16 @@ func (s *Server) tell(changes disk.Changes) {
 			s.words.Update(path, kind)
 		}
 		if doc := s.docs[path]; doc != nil {
-			s.reload(doc)
+			// gopls takes the notice for a save, and checks the whole workspace. It reads the disk again at a close.
+			if s.reload(doc); s.Route.Dialect == catalog.Gopls && kind == disk.Changed && s.docs[path] != nil {
+				continue
+			}
 		}
 		events = append(events, protocol.Object{"uri": protocol.URI(path), "type": kind})
 	}
-	s.notify("workspace/didChangeWatchedFiles", protocol.Object{"changes": events})
+	if len(events) > 0 {
+		s.notify("workspace/didChangeWatchedFiles", protocol.Object{"changes": events})
+	}
 }
 
 func (s *Server) reload(doc *Doc) {

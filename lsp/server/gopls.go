@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 
+	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/host"
 	"linco-tray/lsp/protocol"
@@ -14,7 +15,9 @@ import (
 type gopls struct{ generic }
 
 func (gopls) launch(s *Server) launch {
-	l := launch{env: []string{host.NoGoTelemetry}, options: protocol.Object{"pullDiagnostics": true, "diagnosticsTrigger": "Save"}}
+	// It is always asked, so the checks of the whole workspace that it would make unasked are put off.
+	options := protocol.Object{"pullDiagnostics": true, "diagnosticsTrigger": "Save", "diagnosticsDelay": "1h"}
+	l := launch{env: []string{host.NoGoTelemetry}, options: options}
 	if s.Offline {
 		l.env = append(l.env, "GOPROXY=off", "GOTOOLCHAIN=local")
 	}
@@ -34,6 +37,19 @@ func (gopls) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error)
 		return nil, s.unchecked()
 	}
 	return report, err
+}
+
+// Glance is Diagnose for a file that will not be asked about again. gopls checks one without opening it, which is far quicker.
+func (s *Server) Glance(ctx context.Context, path string) (*Doc, *Report, error) {
+	if s.Route.Dialect == catalog.Gopls && s.docs[path] == nil {
+		if text, err := s.Read(path); err == nil {
+			doc := &Doc{Path: path, Text: text}
+			if report, err := s.dialect.diagnose(ctx, s, doc); !Unchecked(err) {
+				return doc, report, err
+			}
+		}
+	}
+	return s.Diagnose(ctx, path)
 }
 
 func (gopls) load(context.Context, *Server, *Doc, string) error { return nil }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -64,11 +65,16 @@ func (c *call) list(s *server.Server, key string, places []place, other protocol
 	places = slices.Compact(places)
 	shown := first(places[min(c.Offset, len(places)):], c.Limit)
 	var text protocol.Text
+	inside := map[string]bool{}
 	for i := range shown {
 		p := &shown[i]
 		if i == 0 || p.file != shown[i-1].file {
 			text = s.Text("")
-			if disk.Within(c.Workspace, disk.Real(p.file)) {
+			dir := filepath.Dir(p.file)
+			if _, known := inside[dir]; !known {
+				inside[dir] = disk.Within(c.Workspace, disk.Real(dir))
+			}
+			if inside[dir] { // Read refuses a file that is itself a link
 				text, _ = s.Read(p.file)
 			}
 		}
