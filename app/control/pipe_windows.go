@@ -33,12 +33,21 @@ func listen(home string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	return winio.ListenPipe(name, &winio.PipeConfig{
+	listener, err := winio.ListenPipe(name, &winio.PipeConfig{
 		SecurityDescriptor: fmt.Sprintf("O:%sD:P(A;;GA;;;%[1]s)", user),
 		MessageMode:        true, // for CloseWrite
 		InputBufferSize:    64 << 10,
 		OutputBufferSize:   64 << 10,
 	})
+	if err != nil {
+		return nil, err
+	}
+	// winio holds the name with an instance that nobody serves. Windows refuses this call, but wine would connect
+	// the first client to that instance for ever, so use it up.
+	if first, err := windows.CreateFile(windows.StringToUTF16Ptr(name), windows.GENERIC_READ, 0, nil, windows.OPEN_EXISTING, 0, 0); err == nil {
+		_ = windows.CloseHandle(first)
+	}
+	return listener, nil
 }
 
 // checkClient only names the client: the pipe's ACL admits no other user.

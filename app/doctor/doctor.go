@@ -140,10 +140,10 @@ func folders(cfg *config.Config) (checks []Check) {
 
 // writable tries a write in dir or, if that does not exist yet, where it would be created.
 func writable(dir string) error {
-	file, err := os.CreateTemp(dir, ".doctor")
-	if errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir) {
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && dir != filepath.Dir(dir) {
 		return writable(filepath.Dir(dir))
 	}
+	file, err := os.CreateTemp(dir, ".doctor")
 	if err != nil {
 		return err
 	}

@@ -39,18 +39,23 @@ func TestAFileCutAnywhereOpensAndTakesMore(t *testing.T) {
 	j.Begin("c", channel.Turn{ID: "a"})
 	j.End("c", "a", event.End{Text: "done"})
 	j.Delivered("c", "a")
+	j.closeFile() // Windows cannot replace a file that is open
 	whole, _ := os.ReadFile(path)
 	states := []string{"z:false", "a:false z:false", "a:true z:false", "z:false"}
 	for n := 0; n <= len(whole); n += 7 {
 		os.WriteFile(path, whole[:n], 0o600)
-		if err := open(t, path).Begin("c", channel.Turn{ID: "z"}); err != nil {
+		j = open(t, path)
+		if err := j.Begin("c", channel.Turn{ID: "z"}); err != nil {
 			t.Fatal(err)
 		}
+		j.closeFile()
 		// A line that lacks only its line feed is whole.
 		lines := strings.Count(string(whole[:min(n+1, len(whole))]), "\n")
-		if got := owed(open(t, path)); got != states[lines] {
+		j = open(t, path)
+		if got := owed(j); got != states[lines] {
 			t.Errorf("cut at %d: owed %q, want %q", n, got, states[lines])
 		}
+		j.closeFile()
 	}
 }
 
