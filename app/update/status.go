@@ -75,7 +75,7 @@ func (u Updater) save(s Status) error {
 		err = os.MkdirAll(u.Home, 0o700)
 	}
 	if err == nil {
-		err = atomicwriter.WriteFile(u.statusFile(), append(data, '\n'), 0o600)
+		err = insist(func() error { return atomicwriter.WriteFile(u.statusFile(), append(data, '\n'), 0o600) })
 	}
 	if err != nil {
 		return fmt.Errorf("Cannot record the update: %w.", err)

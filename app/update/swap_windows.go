@@ -27,10 +27,12 @@ func swap(staged, path string) error {
 	return nil
 }
 
-// rename outlasts a virus scanner, which holds a new program open for a moment.
-func rename(from, to string) error {
-	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(50 * time.Millisecond) {
-		if err := os.Rename(from, to); err == nil || time.Now().After(deadline) {
+func rename(from, to string) error { return insist(func() error { return os.Rename(from, to) }) }
+
+// insist outlasts a reader or a virus scanner, because Windows cannot replace a file that is open.
+func insist(replace func() error) error {
+	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		if err := replace(); err == nil || time.Now().After(deadline) {
 			return err
 		}
 	}
@@ -39,7 +41,7 @@ func rename(from, to string) error {
 // become starts the program, since Windows has no exec. In a terminal it also waits, so that the prompt stays away.
 func become(path string, args []string) error {
 	cmd := exec.Command(path, args...)
-	cmd.Stdout, cmd.Stderr = usable(os.Stdout), usable(os.Stderr)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = usable(os.Stdin), usable(os.Stdout), usable(os.Stderr)
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("Cannot restart %s: %w. Start it again.", path, err)
 	}
@@ -51,7 +53,7 @@ func become(path string, args []string) error {
 }
 
 // usable is nil for a handle that a start from the desktop does not have.
-func usable(f *os.File) io.Writer {
+func usable(f *os.File) io.ReadWriter {
 	if _, err := f.Stat(); err != nil {
 		return nil
 	}
