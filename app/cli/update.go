@@ -21,7 +21,7 @@ func updateCommand() *cobra.Command {
 	var force, asJSON bool
 	var limit int
 	cmd := &cobra.Command{
-		Use: "update [check|list|status|latest|VERSION]", Aliases: []string{"upgrade"}, Short: "Check for a newer version, or install one",
+		Use: "update [check|list|status|latest|VERSION]", Short: "Check for a newer version, or install one",
 		Args: arguments(0, 2), ValidArgs: []cobra.Completion{"check", "list", "status", "latest"},
 		RunE: untimed(func(c call) error {
 			r, err := update.Parse(fmt.Sprint(strings.Join(c.args, " "), " --limit=", limit))

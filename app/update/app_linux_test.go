@@ -302,3 +302,19 @@ func TestADowngradeFromAChatAsksFirst(t *testing.T) {
 	}
 	u.ends(version.Version, "exit status 3")
 }
+
+func TestBrokenSettingsHoldAnUpdateBack(t *testing.T) {
+	u := newUser(t)
+	u.registry.publish(next, u.registry.signed(next, script("exit 3")))
+	u.start()
+	good := string(read(t, filepath.Join(u.Home, "config.json")))
+	finish := u.work()
+	u.say("/update latest", "is verified")
+	u.Write(".linco/config.json", "{")
+	need.Until(t, "the app has seen it", func() bool { return u.Status().ConfigProblem != "" })
+	finish()
+	u.say("/update latest", "Fix them")
+	u.say("/update status", "is verified")
+	u.Write(".linco/config.json", good)
+	u.ends(version.Version, "exit status 3")
+}

@@ -68,7 +68,7 @@ func addToTar(t *tar.Writer, dir string, m member) error {
 	if err != nil {
 		return err
 	}
-	if err := t.WriteHeader(&tar.Header{Name: m.name, Mode: int64(m.mode), Size: int64(len(data)), ModTime: time.Now()}); err != nil {
+	if err := t.WriteHeader(&tar.Header{Name: m.name, Mode: int64(m.mode), Size: int64(len(data)), ModTime: time.Now().Truncate(time.Second)}); err != nil {
 		return err
 	}
 	_, err = t.Write(data)
