@@ -69,7 +69,7 @@ func TestAnOutcomeThatCouldNotBeSentFollowsARestart(t *testing.T) {
 	r.server.Before(nil)
 	r.attach()
 	r.ann.See("echo: hello")
-	r.ann.See("ask for it again")
+	r.ann.See("before the file was known to have arrived")
 
 	r.restart()
 	r.ann.Say("again")

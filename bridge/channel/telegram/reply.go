@@ -136,8 +136,6 @@ func (r *reply) finish(end event.End) error {
 	switch {
 	case r.turn.Unprompted && r.asked && r.progress == nil:
 		return nil // the request's own message says how it ended
-	case r.turn.Late && r.to.Command == "get" && end.Reason == event.Completed:
-		text = "linco-tray stopped before the file was known to have arrived. If it is not here, ask for it again."
 	case r.help:
 		text += fmt.Sprintf("\n\nOn Telegram there is also `/%s [AGENT]`: %s.", useCommand, useAbout)
 	}
