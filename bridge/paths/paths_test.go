@@ -20,7 +20,7 @@ func TestInsideFollowsLinks(t *testing.T) {
 	}
 	for path, want := range map[string]bool{
 		"shop": true, "shop/new/file": true, "alias/src": true, "shop/up/shop/a": true, "shop/loop": true,
-		"shop2": false, "shop/up/a": false, "shop/dangling": false, "shop/dangling/a": false, "shop/up/../a": false,
+		"shop2": false, "shop/..": false, "shop/up/a": false, "shop/dangling": false, "shop/dangling/a": false, "shop/up/../a": false,
 	} {
 		for _, dir := range []string{"shop", "alias"} {
 			if got := Inside(base+"/"+path, base+"/"+dir); got != want {

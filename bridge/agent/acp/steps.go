@@ -16,6 +16,7 @@ import (
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/paths"
 )
 
 // argumentWait is how long a request without arguments waits for them. OpenCode sends an MCP tool's just after it.
@@ -200,7 +201,7 @@ func (s *session) request(st *step, call gjson.Result) approval.Request {
 	}
 	r.Detail = strings.TrimSpace(strings.Join(details, "\n"))
 	r.Outside = slices.ContainsFunc(r.Paths, func(path string) bool {
-		return !live.Inside(s.opts.Dir, path) && !live.Inside(s.opts.RuntimeDir, path)
+		return !paths.Inside(path, s.opts.Dir) && !paths.Inside(path, s.opts.RuntimeDir)
 	})
 	if st.str("kind") == "switch_mode" { // the new mode may ask for less
 		r.PersonOnly = true

@@ -28,21 +28,6 @@ func SameFile(a, b string) bool {
 	return a == b || err == nil && err2 == nil && os.SameFile(first, second)
 }
 
-// Inside reports whether a path is in the folder, once links are resolved. One that does not exist is judged by its parent.
-func Inside(dir, path string) bool {
-	root, err := filepath.EvalSymlinks(dir)
-	if dir == "" || err != nil {
-		return false
-	}
-	real, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		_, missing := os.Lstat(path)
-		return missing != nil && path != filepath.Dir(path) && Inside(dir, filepath.Dir(path))
-	}
-	rel, err := filepath.Rel(root, real)
-	return err == nil && filepath.IsLocal(rel)
-}
-
 // Base64 reads an image for an agent that takes them inline.
 func Base64(image agent.Image) (string, error) {
 	data, err := os.ReadFile(image.Path)

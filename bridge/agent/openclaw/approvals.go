@@ -11,6 +11,7 @@ import (
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/paths"
 )
 
 // requested answers a request of ours. Those of other conversations are left to their own clients.
@@ -51,7 +52,7 @@ func (s *session) command(request gjson.Result) approval.Request {
 	r := approval.Request{Kind: approval.Permission, Tool: "exec", Command: request.Get("command").Str}
 	details := []string{request.Get("warningText").Str}
 	if dir := request.Get("cwd").Str; dir != "" && !live.SameFile(dir, s.opts.Dir) {
-		details, r.Outside = append(details, "Runs in "+dir), !live.Inside(s.opts.Dir, dir)
+		details, r.Outside = append(details, "Runs in "+dir), !paths.Inside(dir, s.opts.Dir)
 	}
 	if node := request.Get("nodeId").Str; node != "" {
 		details, r.Outside = append(details, "Runs on the device "+node), true

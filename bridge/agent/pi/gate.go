@@ -14,6 +14,7 @@ import (
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/paths"
 )
 
 // The extension's side of these is in extension.js.
@@ -98,7 +99,7 @@ func (s *session) request(tool, path string, input gjson.Result) (r approval.Req
 		}
 	case "read", "grep", "find", "ls":
 		path = cmp.Or(path, s.opts.Dir)
-		free := live.Inside(s.opts.Dir, path) || s.cfg.AddRuntimeDir && live.Inside(s.opts.RuntimeDir, path)
+		free := paths.Inside(path, s.opts.Dir) || s.cfg.AddRuntimeDir && paths.Inside(path, s.opts.RuntimeDir)
 		return r, !free
 	case "tool_search":
 		return r, false
