@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -45,7 +46,7 @@ func (s *session) remember(id string) {
 	if c.rec.conversation == id || s.ctx.Err() != nil && c.speaker == nil {
 		return
 	}
-	c.rec.conversation = id
+	c.rec.Original, c.rec.conversation = cmp.Or(c.rec.Original, c.rec.conversation), id
 	if c.session == s {
 		s.saving.Go(func() {
 			if err := c.save(); err != nil {

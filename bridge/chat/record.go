@@ -31,6 +31,7 @@ type record struct {
 	Model         string      `json:"model,omitempty"`
 	Effort        string      `json:"effort,omitempty"`
 	Profile       string      `json:"profile,omitempty"`
+	Original      string      `json:"original,omitempty"`
 	Usage         Usage       `json:"usage"`
 	ToldUntrusted string      `json:"toldUntrusted,omitempty"`
 

@@ -68,7 +68,7 @@ func (c *Chat) ready(ctx context.Context, t *Turn, starts int) (*session, error)
 	if errors.Is(err, agent.ErrConversationGone) {
 		t.Note(fmt.Sprintf("%s no longer has this chat's earlier conversation, so this is a new one.", want.agent.Info().Label))
 		c.mu.Lock()
-		c.rec.conversation = ""
+		c.rec.Original, c.rec.conversation = "", ""
 		c.mu.Unlock()
 		s, err = c.start(ctx, want)
 	}

@@ -13,7 +13,16 @@ type Saved struct {
 	Workspace, Conversation string
 	Model, Effort, Profile  string // the chat's own choices; empty means the default
 	Title                   string
+	Original                string // the conversation that the chat began in, if it has gone on in a copy
 	Usage                   Usage
+}
+
+// Current maps the id that a platform knows the chat's conversation by to the one that it has now. Others stay.
+func (s Saved) Current(id string) string {
+	if id == "" || id == s.Original {
+		return s.Conversation
+	}
+	return id
 }
 
 // Saved returns the chat's state.
@@ -22,7 +31,7 @@ func (c *Chat) Saved() Saved {
 	defer c.mu.Unlock()
 	r := &c.rec
 	return Saved{
-		Workspace: r.workspace, Conversation: r.conversation,
+		Workspace: r.workspace, Conversation: r.conversation, Original: r.Original,
 		Model: r.Model, Effort: r.Effort, Profile: r.Profile, Title: r.Title, Usage: r.Usage,
 	}
 }
@@ -43,6 +52,7 @@ func (t *Turn) Bind(dir, conversation, title string) error {
 	c.hub.broker.Forget(&c.scope)
 	c.mu.Lock()
 	c.rec.workspace, c.rec.conversation, c.rec.Title, c.rec.Usage = cmp.Or(dir, c.ownWorkspace()), conversation, title, Usage{}
+	c.rec.Original = ""
 	c.mu.Unlock()
 	t.Send(c.describe())
 	return unsaved(c.save())

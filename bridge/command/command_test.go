@@ -51,7 +51,7 @@ func (l *library) LooseConversations(context.Context, int) ([]agent.Saved, error
 }
 
 func (l *library) Find(_ context.Context, _, id string) (agent.Saved, error) {
-	if id != "s1" {
+	if id != "s1" && id != "copy" {
 		return agent.Saved{}, agent.ErrConversationGone
 	}
 	return l.saved(), nil
@@ -270,6 +270,23 @@ func TestHistoryReloadRebindsALockedChat(t *testing.T) {
 	if !data.Get("replaceConversation").Bool() || !data.Get("switchedSession").Bool() || b.Chat.Say("a", "go on").End().Conversation != "s1" {
 		t.Errorf("the result is %s", data.Raw)
 	}
+}
+
+func TestRevisitKeepsAChatInTheCopyThatItWentOnIn(t *testing.T) {
+	b, _ := start(t)
+	b.Agent.Script = func(_ context.Context, s *fake.Session, _ agent.Prompt) (bool, error) {
+		s.Emit(event.Conversation{ID: "copy"})
+		return true, nil
+	}
+	b.Chat.Say("a", "/bind s1").End()
+	b.Chat.Say("a", "go on").End()
+	b.Restart()
+	says(t, b, "a", "/bind s1", event.Completed, "already continues `copy`")
+	data := result(t, b.Chat.Say("a", "/history-reload --session s1 5"), "history")
+	if data.Get("switchedSession").Bool() || data.Get("agentSessionId").Str != "copy" {
+		t.Errorf("the result is %s", data.Raw)
+	}
+	says(t, b, "a", "/session", event.Completed, "`copy`")
 }
 
 func TestNewStartsAfreshWhereTheChannelHasNoChatsOfItsOwn(t *testing.T) {

@@ -103,9 +103,10 @@ func planBind(call Call) Plan {
 		return Fail(errors.New("Say which conversation: `/bind ID`. `/sessions` lists them."))
 	}
 	return whenIdle(call, func(ctx context.Context, t *chat.Turn) (string, error) {
-		switch own := call.Chat.Saved().Conversation; own {
-		case id:
-			return "This chat already continues " + chat.Code(id) + ".", nil
+		saved := call.Chat.Saved()
+		switch own := saved.Conversation; own {
+		case saved.Current(id):
+			return "This chat already continues " + chat.Code(own) + ".", nil
 		case "":
 			return bind(ctx, t, a.flags["project"], id)
 		default:

@@ -60,7 +60,8 @@ func planHistoryReload(call Call) Plan {
 		if err != nil {
 			return "", err
 		}
-		switched := q.id != "" && q.id != call.Chat.Saved().Conversation
+		saved := call.Chat.Saved()
+		switched := saved.Current(q.id) != saved.Conversation
 		if switched {
 			if _, err := bind(ctx, t, q.project, q.id); err != nil {
 				return "", err
@@ -75,7 +76,7 @@ func planHistoryReload(call Call) Plan {
 }
 
 func (q historyQuery) read(ctx context.Context, t *chat.Turn) (data object, text string, err error) {
-	if q.id = cmp.Or(q.id, t.Chat().Saved().Conversation); q.id == "" {
+	if q.id = t.Chat().Saved().Current(q.id); q.id == "" {
 		return nil, "", errors.New("This chat has no conversation yet. Send a message, or pick one with `/sessions`.")
 	}
 	// The folder is only a hint, and the history of a project that was deleted can still be read.
