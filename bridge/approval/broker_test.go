@@ -18,9 +18,9 @@ func TestWhatEachModeConfirms(t *testing.T) {
 	user := t.TempDir()
 	home, project := filepath.Join(user, ".linco"), filepath.Join(user, "shop")
 	own := filepath.Join(home, "claude", "sessions", "sid_1")
-	os.MkdirAll(project, 0o700)
-	os.Symlink(user, filepath.Join(project, "up"))
-	os.Symlink(filepath.Join(user, "missing"), filepath.Join(project, "dangling"))
+	must(t, os.MkdirAll(project, 0o700))
+	must(t, os.Symlink(user, filepath.Join(project, "up")))
+	must(t, os.Symlink(filepath.Join(user, "missing"), filepath.Join(project, "dangling")))
 	edit := func(elem ...string) Request {
 		return Request{Kind: Permission, Tool: "Edit", Paths: []string{filepath.Join(elem...)}}
 	}
@@ -64,7 +64,7 @@ func TestDangerIsLabelledAndNeverRemembered(t *testing.T) {
 	if first.Request.Warning() == "" {
 		t.Error("no warning")
 	}
-	b.Answer(first.Request.ID, Answer{Verdict: AllowForChat, Origin: desk})
+	must(t, b.Answer(first.Request.ID, Answer{Verdict: AllowForChat, Origin: desk}))
 	if _, settled := b.Open(r, scope).Settled(); settled {
 		t.Error("it did not ask again")
 	}
@@ -76,7 +76,7 @@ func TestReadingAFileDoesNotCoverEditingIt(t *testing.T) {
 	open := func(tool, diff string, paths ...string) *Ticket {
 		return b.Open(Request{Kind: Permission, Chat: "chat", Tool: tool, Diff: diff, Paths: paths}, scope)
 	}
-	b.Answer(open("Read", "", a).Request.ID, Answer{Verdict: AllowForChat})
+	must(t, b.Answer(open("Read", "", a).Request.ID, Answer{Verdict: AllowForChat}))
 	if err := b.Answer(open("Write", "+x", a).Request.ID, Answer{Verdict: AllowForChat}); err != nil {
 		t.Fatal(err)
 	}
@@ -159,5 +159,12 @@ func TestVisible(t *testing.T) {
 	got := Visible("a\u202eb\x1b\u200b\U000e0041\xff\n\t世 👩\u200d💻")
 	if want := "a<U+202E>b<U+001B><U+200B><U+E0041>\uFFFD\n\t世 👩\u200d💻"; got != want {
 		t.Errorf("got %q", got)
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

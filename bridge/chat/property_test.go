@@ -47,10 +47,10 @@ func interleave(t *testing.T, rng *rand.Rand) {
 			say(pick("/stop", "/reload", "/status", "/compact", "/last", "", "/approve auto", "/approve manual", "/approve yolo", "/get ~/x"))
 		case n < 14:
 			if open := b.Hub.Snapshot().Requests; len(open) > 0 {
-				b.Answer(open[rng.IntN(len(open))].ID, approval.Verdict(pick("allow", "deny", "allow-for-chat")))
+				_ = b.Answer(open[rng.IntN(len(open))].ID, approval.Verdict(pick("allow", "deny", "allow-for-chat"))) // the request may be over by now
 			}
 		case n < 15:
-			b.Hub.SetMode(approval.Mode(pick("manual", "manual", "auto", "yolo")), fake.Desk)
+			must(t, b.Hub.SetMode(approval.Mode(pick("manual", "manual", "auto", "yolo")), fake.Desk))
 		case n < 17 && len(sent) > 0:
 			m := sent[rng.IntN(len(sent))]
 			b.Chat.Deliver(m)

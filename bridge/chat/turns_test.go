@@ -247,7 +247,7 @@ func TestAttachmentsOfAMessageThatNeverRanAreRemoved(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer f.Close()
-		f.WriteString("data")
+		_, _ = f.WriteString("data")
 		return channel.Attachment{Name: name, Path: f.Name(), Size: 4}
 	}
 	stopped := b.Chat.Say("a", "", attach("a.txt"))

@@ -30,7 +30,7 @@ func FuzzArguments(f *testing.F) {
 	f.Add(`\\host\my "share"\`, `\x`)
 	f.Add("--project=", "")
 	f.Fuzz(func(t *testing.T, a, b string) {
-		parse(Call{Text: a + b}, "project=", "list")
+		_, _ = parse(Call{Text: a + b}, "project=", "list")
 		if !utf8.ValidString(a) || !utf8.ValidString(b) {
 			return
 		}

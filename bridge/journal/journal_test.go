@@ -36,14 +36,14 @@ func owed(j *Journal) string {
 func TestAFileCutAnywhereOpensAndTakesMore(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "journal")
 	j := open(t, path)
-	j.Begin("c", channel.Turn{ID: "a"})
-	j.End("c", "a", event.End{Text: "done"})
-	j.Delivered("c", "a")
+	must(t, j.Begin("c", channel.Turn{ID: "a"}))
+	must(t, j.End("c", "a", event.End{Text: "done"}))
+	must(t, j.Delivered("c", "a"))
 	j.closeFile() // Windows cannot replace a file that is open
 	whole, _ := os.ReadFile(path)
 	states := []string{"z:false", "a:false z:false", "a:true z:false", "z:false"}
 	for n := 0; n <= len(whole); n += 7 {
-		os.WriteFile(path, whole[:n], 0o600)
+		must(t, os.WriteFile(path, whole[:n], 0o600))
 		j = open(t, path)
 		if err := j.Begin("c", channel.Turn{ID: "z"}); err != nil {
 			t.Fatal(err)
@@ -62,12 +62,12 @@ func TestAFileCutAnywhereOpensAndTakesMore(t *testing.T) {
 func TestFileStaysSmallAndKeepsWhatMatters(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "journal")
 	j := open(t, path)
-	j.Begin("c", channel.Turn{ID: "open"})
+	must(t, j.Begin("c", channel.Turn{ID: "open"}))
 	for i := range 200 {
 		id := fmt.Sprint(i)
-		j.Begin("c", channel.Turn{ID: id})
-		j.End("c", id, event.End{Text: strings.Repeat("x", 10_000)})
-		j.Delivered("c", id)
+		must(t, j.Begin("c", channel.Turn{ID: id}))
+		must(t, j.End("c", id, event.End{Text: strings.Repeat("x", 10_000)}))
+		must(t, j.Delivered("c", id))
 	}
 	if info, _ := os.Stat(path); info.Size() > 200_000 {
 		t.Errorf("the file has %d bytes", info.Size())
@@ -91,7 +91,7 @@ func TestWhatFailedToBeWrittenIsWrittenLater(t *testing.T) {
 	if j.Begin("c", channel.Turn{ID: "a"}) == nil {
 		t.Fatal("no error")
 	}
-	os.Mkdir(dir, 0o700)
+	must(t, os.Mkdir(dir, 0o700))
 	if err := j.Begin("c", channel.Turn{ID: "b"}); err != nil {
 		t.Fatal(err)
 	}
@@ -112,12 +112,19 @@ func TestAStartRewritesOnlyAFileThatHasMuchToDrop(t *testing.T) {
 		if len(data) != 5000*idLine {
 			t.Fatalf("a line has %d bytes", len(data)/5000)
 		}
-		os.WriteFile(path, data, 0o600)
+		must(t, os.WriteFile(path, data, 0o600))
 		j := open(t, path)
-		j.Begin("c", channel.Turn{ID: "new"})
+		must(t, j.Begin("c", channel.Turn{ID: "new"}))
 		now, _ := os.ReadFile(path)
 		if repeat := errors.Is(j.Begin("c", channel.Turn{ID: "4999"}), ErrRepeat); repeat != kept || bytes.HasPrefix(now, data) != kept {
 			t.Errorf("at an age of %v: repeat %v, and the file has %d bytes", age, repeat, len(now))
 		}
+	}
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

@@ -21,7 +21,7 @@ func Real(path string) string {
 			return filepath.Join(real, rest)
 		}
 		// Neither Dir nor Join, which would undo ".." before the links in front of it are followed.
-		parent, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+		parent, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator)))
 		if target, err := os.Readlink(parent + name); err == nil {
 			if !filepath.IsAbs(target) {
 				target = parent + target

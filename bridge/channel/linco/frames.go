@@ -170,7 +170,7 @@ func (r *reply) closing(end event.End) (frames []frame) {
 	if r.streamed || !r.turn.Command {
 		frames = append(frames, r.finalChunk(end))
 	}
-	if r.turn.Command && (!said || len(r.choices.Items) > 0) && !(whole && r.drawnByServer()) {
+	if r.turn.Command && (!said || len(r.choices.Items) > 0) && (!whole || !r.drawnByServer()) {
 		frames = append(frames, r.message(end))
 	}
 	f := frame{"type": "turn_end", "requestId": r.turn.ID, "agentType": r.cfg.Agent, "reason": end.Reason, "text": end.Text}
