@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// stopPatience is how long the app may take to shut down. Its agents get 3 s of that.
+	// stopPatience is how long the app may take to shut down. Stopping its turns takes 3 s of that at most.
 	stopPatience = 10 * time.Second
 	// maxStderrBytes bounds the file that takes a daemon's crash reports.
 	maxStderrBytes = 1 << 20

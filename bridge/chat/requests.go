@@ -125,15 +125,28 @@ func (c *Chat) ask(ctx context.Context, t *Turn, r approval.Request) approval.An
 		}
 	})()
 	answer := ticket.Wait(ctx)
-	if answer.Verdict == approval.Expired {
+	if t.outlived(ticket) && t.port.info.Push {
+		c.mu.Lock()
+		late := c.unprompted()
+		c.mu.Unlock()
+		late.Send(event.Settled{Request: ticket.Request, Answer: answer})
+		late.finish(event.End{Reason: event.Completed, Text: verdict(ticket.Request, answer)})
+	} else if answer.Verdict == approval.Expired {
 		t.Note(verdict(ticket.Request, answer))
 		// With no buttons the platform may have given up on the reply; otherwise the note is lost only with it.
 		if !t.port.info.Buttons || t.unheard() {
 			c.Tell(verdict(ticket.Request, answer))
 		}
 	}
-	t.hideSettled()
 	return answer
+}
+
+// outlived withdraws a settled request from the reply, and reports whether that came too late.
+func (t *Turn) outlived(ticket *approval.Ticket) bool {
+	t.hideSettled()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Contains(t.shown, ticket)
 }
 
 func (t *Turn) stopped() bool {
@@ -159,10 +172,11 @@ func (t *Turn) hideSettled() {
 	defer t.mu.Unlock()
 	t.shown = slices.DeleteFunc(t.shown, func(ticket *approval.Ticket) bool {
 		answer, settled := ticket.Settled()
-		if settled && t.reply != nil {
-			t.reply.Send(event.Settled{Request: ticket.Request, Answer: answer})
+		if !settled || t.reply == nil {
+			return false
 		}
-		return settled
+		t.reply.Send(event.Settled{Request: ticket.Request, Answer: answer})
+		return true
 	})
 }
 

@@ -87,7 +87,7 @@ type Started struct{}
 // Asked shows a request that waits for a person.
 type Asked struct{ Request approval.Request }
 
-// Settled withdraws a request that Asked showed on the same reply.
+// Settled withdraws a request that Asked showed. If that reply has ended, it comes on an unprompted one, where those can be sent.
 type Settled struct {
 	Request approval.Request
 	Answer  approval.Answer

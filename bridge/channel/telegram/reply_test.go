@@ -274,3 +274,20 @@ func TestASentMessageIsNotRepeatedOverAnOddAnswer(t *testing.T) {
 	err := newAPI(server.URL, tg.Token).call(t.Context(), "sendMessage", params{}, &sent)
 	same(t, "the error and the id", []any{err, sent.ID}, []any{nil, 7})
 }
+
+func TestARequestThatOutlivesItsTurnStillUpdates(t *testing.T) {
+	r := prepare(t)
+	r.play(func(ctx context.Context, s *fake.Session, _ agent.Prompt) {
+		go s.Ask(t.Context(), approval.Request{Kind: approval.Permission, Tool: "Bash", Command: "in the background"})
+		<-r.Agent.Release
+		s.Emit(event.Text{Delta: "over"})
+	}).attach()
+	r.ann.Say("go")
+	card := r.ann.SeeButton("in the background", "Approve")
+	r.Agent.Release <- struct{}{}
+	r.ann.See("over")
+	if err := r.Answer(r.request().ID, approval.Deny); err != nil {
+		t.Fatal(err)
+	}
+	has(t, bare(r.ann, card).Text, "Denied at the computer.")
+}
