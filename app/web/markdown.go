@@ -1,7 +1,8 @@
 package web
 
 import (
-	"reflect"
+	"bytes"
+	"encoding/json"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -20,23 +21,26 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 	return parser.New(parser.WithExtensions(extension.NewGFMParser()))
 })
 
+// block is a top-level node, already encoded: the nodes of a long answer would take several times the memory.
+type block = json.RawMessage
+
 // markdown follows a text that grows at its end.
 type markdown struct {
 	done    int    // the bytes whose blocks are final
 	final   int    // how many blocks those are
 	opening string // reopens the code block or table that the last window cut
-	tail    []node // the blocks after those, as last sent
+	tail    []block // the blocks after those, as last sent
 }
 
 // edit tells the page to keep its first blocks, and to replace the others.
 type edit struct {
 	Keep   int    `json:"keep,omitempty"`
-	Blocks []node `json:"blocks,omitempty"`
+	Blocks []block `json:"blocks,omitempty"`
 }
 
 func (m *markdown) advance(text string) edit {
 	keep, sent := m.final, m.tail
-	var blocks []node
+	var blocks []block
 	for len(text)-m.done > window {
 		source := m.opening + wholeLines(text[m.done:], window)
 		cut, opening := split(source, len(m.opening))
@@ -46,17 +50,18 @@ func (m *markdown) advance(text string) edit {
 	}
 	m.tail = m.convert(m.opening + text[m.done:])
 	blocks = append(blocks, m.tail...)
-	for len(sent) > 0 && len(blocks) > 0 && reflect.DeepEqual(sent[0], blocks[0]) {
+	for len(sent) > 0 && len(blocks) > 0 && bytes.Equal(sent[0], blocks[0]) {
 		keep, sent, blocks = keep+1, sent[1:], blocks[1:]
 	}
 	return edit{keep, blocks}
 }
 
-func (m *markdown) convert(text string) []node {
+func (m *markdown) convert(text string) (blocks []block) {
 	source := []byte(text)
-	blocks := children(markdownParser().Parse(source), source, 0)
-	if m.opening != "" && len(blocks) > 0 {
-		blocks[0].Continues = true
+	for i, n := range children(markdownParser().Parse(source), source, 0) {
+		n.Continues = i == 0 && m.opening != ""
+		encoded, _ := json.Marshal(n) // a node holds only strings
+		blocks = append(blocks, encoded)
 	}
 	return blocks
 }

@@ -22,7 +22,17 @@ func outline(nodes []node) string {
 	return b.String()
 }
 
-func whole(text string) []node { return new(markdown).advance(text).Blocks }
+func decoded(e edit) []node {
+	nodes := make([]node, len(e.Blocks))
+	for i, b := range e.Blocks {
+		if err := json.Unmarshal(b, &nodes[i]); err != nil {
+			panic(err)
+		}
+	}
+	return nodes
+}
+
+func whole(text string) []node { return decoded(new(markdown).advance(text)) }
 
 func TestMarkdownBecomesNodes(t *testing.T) {
 	for text, want := range map[string]string{
@@ -49,7 +59,7 @@ func stream(text string, step func() int) (blocks []node, sent int) {
 	for end := 0; end < len(text); {
 		end = min(end+step(), len(text))
 		e := m.advance(text[:end])
-		blocks = append(blocks[:e.Keep], e.Blocks...)
+		blocks = append(blocks[:e.Keep], decoded(e)...)
 		frame, _ := json.Marshal(e)
 		sent += len(frame)
 	}

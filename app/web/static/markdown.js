@@ -27,7 +27,10 @@ export class Markdown {
       if (!group?.firstChild) group?.remove();
     }
     for (const node of blocks) {
-      if (this.#blocks.length % groupBlocks === 0 || node.continues) this.element.append(el("div"));
+      if (this.#blocks.length % groupBlocks === 0 || node.continues) {
+        this.element.lastElementChild?.previousElementSibling?.classList.add("finished");
+        this.element.append(el("div"));
+      }
       const block = /** @type {Element} */ (this.#draw(node));
       block.classList.toggle("continues", !!node.continues);
       this.element.lastElementChild?.append(block);
