@@ -130,6 +130,9 @@ func TestMain(m *testing.M) {
 		defer mu.Unlock()
 		counts[operation]++
 		if total++; at == strconv.Itoa(total) || at == fmt.Sprint(operation, " ", counts[operation]) {
+			if runtime.GOOS == "windows" { // as abrupt there, and under wine a process that kills itself hangs
+				os.Exit(1)
+			}
 			self, _ := os.FindProcess(os.Getpid())
 			_ = self.Kill()
 			select {}
