@@ -239,7 +239,8 @@ func TestFullDisk(t *testing.T) {
 func TestLargeFileBothWaysOverASlowLink(t *testing.T) {
 	u := startFaulty(t)
 	data := make([]byte, 45<<20)
-	rand.NewChaCha8([32]byte{1}).Read(data)
+	_, err := rand.NewChaCha8([32]byte{1}).Read(data)
+	must(t, err)
 	must(t, os.WriteFile(filepath.Join(u.project, "big.bin"), data, 0o600))
 	// Sending takes longer than a link may be silent.
 	u.server.Throttle(3500 << 10)

@@ -100,7 +100,7 @@ func faultyClaude() {
 			if child.Start() == nil {
 				note("pids", child.Process.Pid)
 				fmt.Print(text("not listening"))
-				child.Wait()
+				_ = child.Wait() // until it is killed
 			}
 		}
 		fmt.Print(text("did " + prompt))
@@ -111,6 +111,6 @@ func faultyClaude() {
 
 func waitForFIFO() {
 	path := filepath.Join(os.Getenv("HOME"), "go-on")
-	syscall.Mkfifo(path, 0o600)
-	os.ReadFile(path)
+	_ = syscall.Mkfifo(path, 0o600) // an earlier wait may have made it
+	_, _ = os.ReadFile(path)
 }

@@ -26,15 +26,15 @@ type block = json.RawMessage
 
 // markdown follows a text that grows at its end.
 type markdown struct {
-	done    int    // the bytes whose blocks are final
-	final   int    // how many blocks those are
-	opening string // reopens the code block or table that the last window cut
+	done    int     // the bytes whose blocks are final
+	final   int     // how many blocks those are
+	opening string  // reopens the code block or table that the last window cut
 	tail    []block // the blocks after those, as last sent
 }
 
 // edit tells the page to keep its first blocks, and to replace the others.
 type edit struct {
-	Keep   int    `json:"keep,omitempty"`
+	Keep   int     `json:"keep,omitempty"`
 	Blocks []block `json:"blocks,omitempty"`
 }
 
