@@ -22,6 +22,11 @@ type outcome struct {
 
 type ending struct{ reason, text string }
 
+// doubts spots what a /get says after a restart, when the program cannot know whether its file arrived.
+func (o outcome) doubts(e ending) bool {
+	return o.kind == getKind && strings.Contains(e.text, "before the file was known to have arrived")
+}
+
 func (o outcome) fault() string {
 	if len(o.ends) == 0 {
 		return "is lost"
@@ -30,7 +35,7 @@ func (o outcome) fault() string {
 	switch {
 	case o.runs > 1:
 		return "ran twice"
-	case slices.ContainsFunc(o.ends, func(other ending) bool { return other != end }):
+	case slices.ContainsFunc(o.ends, func(other ending) bool { return other != end && !o.doubts(other) }):
 		return "has outcomes that differ"
 	case strings.TrimSpace(end.text) == "":
 		return "ended without a word"

@@ -31,6 +31,10 @@ func TestEachFaultOfATurnFails(t *testing.T) {
 		spoil(&all[4])
 		expect(t, judgeTurns(all), want)
 	}
+	doubt := ending{"error", "It ended before the file was known to have arrived."}
+	for kind, want := range map[string]string{getKind: "", "talk": "differ"} {
+		expect(t, judgeTurns([]outcome{{kind: kind, runs: 1, ends: []ending{done, doubt}}}), want)
+	}
 	expect(t, judgeTurns(slices.Repeat([]outcome{{ends: []ending{failed}, struck: true}}, 10)), "only 0 of 10")
 }
 
