@@ -27,22 +27,25 @@ var (
 
 func lockOf(home string) *flock.Flock { return flock.New(filepath.Join(home, "linco-tray.lock")) }
 
+// lingering is how long a lock may outlast a crash: a child that was just being started holds it until its own program runs.
+const lingering = time.Second
+
 func acquire(home string) (*flock.Flock, error) {
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return nil, fmt.Errorf("Cannot create the app's folder: %w", err)
 	}
 	lock := lockOf(home)
-	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(time.Millisecond) {
+	for began := time.Now(); ; time.Sleep(time.Millisecond) {
 		got, err := lock.TryLock()
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("Cannot lock the app's folder: %w", err)
 		case got:
 			return lock, nil
-		case Locked(home) || time.Now().After(deadline):
+		case time.Since(began) > lingering && Locked(home), time.Since(began) > 5*time.Second:
 			return nil, ErrRunning
 		}
-		// Only another process's Locked was in the way, which shares the lock for an instant.
+		// Another process's Locked can be in the way too, which shares the lock for an instant.
 	}
 }
 

@@ -109,7 +109,12 @@ func (s *stage) start() {
 	cmd.Stdout, cmd.Stderr = output, output
 	s.check(cmd.Start())
 	s.process = cmd
-	s.until("the program answers with its tray up", func() bool { return s.status().Tray })
+	s.until("the program answers with its tray up", func() bool {
+		if _, err := gauge.Process(cmd.Process.Pid).MiB(gauge.Resident); err != nil {
+			s.Fatalf("the program ended as it started: %v", cmd.Wait())
+		}
+		return s.status().Tray
+	})
 }
 
 func (s *stage) stop() {
