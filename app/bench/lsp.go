@@ -19,9 +19,9 @@ import (
 const (
 	// allowance is the time that we may add to the raw server's.
 	allowance = 10
-	rounds    = 40
+	rounds    = 25
 	// peerRounds is smaller because each of the peer's checks takes seconds.
-	peerRounds = 6
+	peerRounds = 3
 )
 
 func shown(name, unit string) metric { return metric{name: name, unit: unit, limit: math.Inf(1)} }
@@ -47,14 +47,14 @@ func init() {
 			if t[1].stale > 0 {
 				r.Fatalf("the raw server gave %v stale answers", t[1].stale)
 			}
-			for i, ours := range t[0].medians {
-				values = append(values, ours, t[1].medians[i], ours-t[1].medians[i])
+			for kind := range kinds {
+				values = append(values, median(t[0].samples[kind]), median(t[1].samples[kind]), t[0].over(t[1], kind))
 			}
 			return append(values, t[0].stale)
 		}})
 
 		if peer := strings.Fields(os.Getenv("LSP_PEER")); len(peer) > 0 {
-			against = append(against, stale, shown(fmt.Sprintf("  peer, of %d", peerRounds), ""), metric{name: "edit time, of peer's", unit: "%", limit: 2})
+			against = append(against, stale, shown(fmt.Sprintf("  peer, of %d", 2*peerRounds), ""), metric{name: "edit time, of peer's", unit: "%", limit: 2})
 			if work.name == "lsp-real" { // here the server's own work is most of our time
 				against[len(against)-1].limit = math.Inf(1)
 			}
@@ -67,10 +67,10 @@ func init() {
 				project := work.project(r, "peer")
 				*project.edits = 1000
 				theirs := r.compare(peerRounds, r.throughPeer(project, program.command))[0]
-				for i := range ours.medians {
-					values = append(values, ours.medians[i], theirs.medians[i])
+				for kind := range kinds {
+					values = append(values, median(ours.samples[kind]), median(theirs.samples[kind]))
 				}
-				return append(values, ours.stale, theirs.stale, 100*ours.medians[0]/theirs.medians[0])
+				return append(values, ours.stale, theirs.stale, 100*values[0]/values[1])
 			}})
 		}
 	}
@@ -89,50 +89,77 @@ func init() {
 	}})
 }
 
+// The kinds of question.
+const (
+	edits = iota
+	definitions
+	references
+	kinds
+)
+
 type timings struct {
-	medians [3]float64 // edit to diagnostics, definition, references
+	samples [kinds][]float64
 	stale   float64
 }
 
-// compare gives each asker the same work, in turns. An edit breaks the library or mends it, and the question follows at once.
+// over is how much longer t took than other. Rounds are compared one by one, because a machine's load drifts.
+func (t timings) over(other timings, kind int) float64 {
+	var differences []float64
+	for round, took := range t.samples[kind] {
+		differences = append(differences, took-other.samples[kind][round])
+	}
+	return median(differences)
+}
+
+// compare gives each asker the same work, in turns. A round of edits breaks the library and mends it, and
+// each edit's question follows at once.
 func (r *run) compare(rounds int, askers ...asker) []timings {
-	results, samples := make([]timings, len(askers)), make([][3][]float64, len(askers))
+	results := make([]timings, len(askers))
 	for _, a := range askers {
 		a.edits = askers[0].edits
 	}
-	const warmUp = 2
-	for kind := range 3 {
-		for round := -warmUp; round < rounds; round++ {
-			for i, a := range askers {
-				var answer string
-				took := timed(func() {
-					switch kind {
-					case 0:
-						answer = a.diagnostics(a.edit(r, round%2 == 0))
-					case 1:
-						answer = a.definition()
-					default:
-						answer = a.references()
-					}
-				})
-				switch {
-				case round < 0:
-					continue
-				case kind == 0 && strings.Contains(answer, a.complaint) != (round%2 == 0):
-					results[i].stale++
-				case kind == 1 && !strings.Contains(answer, a.library),
-					kind == 2 && max(int(gjson.Get(answer, "total").Int()), int(gjson.Get(answer, "#").Int()), strings.Count(answer, a.symbol+"(")) < a.codebase.references:
-					r.Fatalf("the answer is wrong or incomplete: %.500s", answer)
-				}
-				samples[i][kind] = append(samples[i][kind], took)
+	for kind := range kinds {
+		for _, a := range askers {
+			r.ask(a, kind)
+		}
+		r.rest() // for what a server does behind its first answer
+		for round := range rounds {
+			for turn := range askers {
+				i := (turn + round) % len(askers)
+				took, stale := r.ask(askers[i], kind)
+				results[i].samples[kind] = append(results[i].samples[kind], took)
+				results[i].stale += stale
 			}
 		}
-		for i := range askers {
-			results[i].medians[kind] = median(samples[i][kind])
-		}
-		time.Sleep(2 * time.Second) // for the work that servers put off until edits pause
 	}
 	return results
+}
+
+// ask makes one round, and returns the time of one question.
+func (r *run) ask(a asker, kind int) (took, stale float64) {
+	var answer string
+	var right bool
+	switch kind {
+	case edits:
+		for _, wrong := range []bool{true, false} {
+			took += timed(func() { answer = a.diagnostics(a.edit(r, wrong)) }) / 2
+			if strings.Contains(answer, a.complaint) != wrong {
+				stale++
+			}
+		}
+		return took, stale
+	case definitions:
+		took = timed(func() { answer = a.definition() })
+		right = strings.Contains(answer, a.library)
+	case references:
+		took = timed(func() { answer = a.references() })
+		// As we, the raw server and the peer tell it.
+		right = max(int(gjson.Get(answer, "total").Int()), int(gjson.Get(answer, "#").Int()), strings.Count(answer, a.symbol+"(")) >= a.uses
+	}
+	if !right {
+		r.Fatalf("the answer is wrong or incomplete: %.500s", answer)
+	}
+	return took, 0
 }
 
 func tree(r *run) []float64 {
@@ -161,7 +188,8 @@ func tree(r *run) []float64 {
 		r.Fatalf("an answer was stale")
 	}
 	return []float64{
-		opened[1], opened[1] - opened[0], t[1].medians[0], t[1].medians[0] - t[0].medians[0], t[1].medians[1], t[1].medians[1] - t[0].medians[1],
+		opened[1], opened[1] - opened[0],
+		median(t[1].samples[edits]), t[1].over(t[0], edits), median(t[1].samples[definitions]), t[1].over(t[0], definitions),
 		first[1], first[0], r.memory(),
 	}
 }

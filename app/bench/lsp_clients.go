@@ -114,7 +114,7 @@ func (r *run) rawServer(c *codebase) rawServer {
 	stream := jsonrpc2.NewBufferedStream(r.spawn(c.dir, slices.Concat([]string{filepath.Join(r.shared, c.command[0])}, c.command[1:])...), jsonrpc2.VSCodeObjectCodec{})
 	ignore := jsonrpc2.HandlerWithError(func(context.Context, *jsonrpc2.Conn, *jsonrpc2.Request) (any, error) { return nil, nil })
 	s := rawServer{r, c, jsonrpc2.NewConn(context.Background(), stream, ignore)}
-	options := protocol.Object{"pullDiagnostics": true, "diagnosticsTrigger": "Save"}
+	options := protocol.Object{"pullDiagnostics": true, "diagnosticsTrigger": "Save", "diagnosticsDelay": "1h"}
 	if c.id == "typescript" {
 		options = protocol.Object{"disableAutomaticTypingAcquisition": true, "tsserver": protocol.Object{"useSyntaxServer": "never"}}
 	}

@@ -38,7 +38,7 @@ type codebase struct {
 	dir             string
 	library, symbol string // the file that is edited, which declares the symbol
 	user            string // a file that uses it
-	references      int    // at least
+	uses            int    // at least
 	original        string // the library before any edit
 	edits           *int   // shared by all copies, which also share the server's cache on disk
 }
@@ -57,6 +57,8 @@ func (r *run) provide(l language) {
 	path, err := exec.LookPath(tool)
 	r.check(err)
 	link(path, tool)
+	// With every cache empty, a large project's first answer can outlast the usual limit on a busy machine.
+	r.write(filepath.Join(r.home, ".linco", "lsp.json"), []byte(`{"version": 1, "diagnostics": {"requestTimeoutMs": 60000}}`))
 	r.write(filepath.Join(r.home, ".config", "go", "env"), []byte("GOPROXY=off\nGOMODCACHE="+r.goOutput("", "env", "GOMODCACHE")+"\n"))
 }
 
@@ -84,7 +86,7 @@ func (r *run) smallGo(name string, users int) *codebase {
 	for i := range users {
 		files[fmt.Sprintf("use/use%d.go", i)] = fmt.Sprintf("package use\n\nimport \"shop/lib\"\n\nvar Use%d int = lib.Price()\n", i)
 	}
-	return r.codebase(name, codebase{language: golang(), library: "lib/lib.go", symbol: "Price", user: "use/use0.go", references: users}, files)
+	return r.codebase(name, codebase{language: golang(), library: "lib/lib.go", symbol: "Price", user: "use/use0.go", uses: users}, files)
 }
 
 func (r *run) smallTypeScript(name string, users int) *codebase {
@@ -92,7 +94,7 @@ func (r *run) smallTypeScript(name string, users int) *codebase {
 	for i := range users {
 		files[fmt.Sprintf("use%d.ts", i)] = fmt.Sprintf("import { Price } from \"./lib\";\n\nexport const use%d: number = Price();\n", i)
 	}
-	return r.codebase(name, codebase{language: typescript(), library: "lib.ts", symbol: "Price", user: "use0.ts", references: users}, files)
+	return r.codebase(name, codebase{language: typescript(), library: "lib.ts", symbol: "Price", user: "use0.ts", uses: users}, files)
 }
 
 func (r *run) realGo(name string) *codebase {
@@ -109,7 +111,7 @@ func (r *run) realGo(name string) *codebase {
 	if lines < 50_000 {
 		r.Fatalf("%s has only %d lines", realModule, lines)
 	}
-	return r.codebase(name, codebase{language: golang(), library: "mcp/server.go", symbol: "NewServer", user: "examples/server/hello/main.go", references: 100}, nil)
+	return r.codebase(name, codebase{language: golang(), library: "mcp/server.go", symbol: "NewServer", user: "examples/server/hello/main.go", uses: 100}, nil)
 }
 
 func (r *run) read(path string) string {
