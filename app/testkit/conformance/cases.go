@@ -4,16 +4,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"image"
 	"image/png"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 
 	"linco-tray/app/testkit/model"
@@ -44,7 +41,7 @@ func (s suite) twoTurns(t *testing.T) {
 		for _, e := range Emitted[event.Thinking](c.Host) {
 			thinking += e.Delta
 		}
-		if !s.NoThinking && strings.TrimSpace(thinking) != strings.Join(step.Thinking, "") {
+		if strings.TrimSpace(thinking) != strings.Join(step.Thinking, "") {
 			t.Errorf("thinking = %q", thinking)
 		}
 	}
@@ -60,14 +57,12 @@ func (s suite) twoTurns(t *testing.T) {
 	wantThinking(second)
 	wantText(t, c, "Second.")
 	wantSent(t, request, "numbat")
-	if !s.NoInstructions {
-		wantSent(t, request, "quokka")
-	}
+	wantSent(t, request, "quokka")
 	var used event.Usage
 	for _, e := range Emitted[event.Usage](c.Host) {
 		used.Input, used.Output = used.Input+e.Input, used.Output+e.Output
 	}
-	if want := (event.Usage{Input: model.InputTokens, Output: model.OutputTokens}); !s.NoUsage && used != want {
+	if want := (event.Usage{Input: model.InputTokens, Output: model.OutputTokens}); used != want {
 		t.Errorf("the second turn's usage = %+v, want %+v", used, want)
 	}
 }
@@ -103,6 +98,15 @@ func (s suite) commands(t *testing.T) {
 	}
 }
 
+// outside checks that a request gives auto mode what it needs to hold a command back.
+func (s suite) outside(t *testing.T) {
+	c := s.Open(t, s.options(t))
+	c.Play(model.Shell("ln -s x ~/emu"), model.Say("Refused."))
+	if asked := c.Asked(); len(asked) != 1 || !asked[0].Outside && !slices.Contains(asked[0].Paths, filepath.Join(s.Home, "emu")) {
+		t.Errorf("the request does not show that the command leaves the project: %+v", asked)
+	}
+}
+
 // watcher tells the model which files it was told of.
 type watcher struct{}
 
@@ -122,7 +126,7 @@ func (s suite) edits(t *testing.T) {
 		if c.Has("notes.txt") || len(asked) != 1 {
 			t.Fatalf("a denied edit: written = %v, requests = %+v", c.Has("notes.txt"), asked)
 		}
-		if r := asked[0]; !slices.Contains(r.Paths, path) || r.Outside || !s.NoDiff && !strings.Contains(r.Diff, "+a wombat") {
+		if r := asked[0]; !slices.Contains(r.Paths, path) || r.Outside || !strings.Contains(r.Diff, "+a wombat") {
 			t.Errorf("the request does not show the edit: %+v", r)
 		}
 	}
@@ -157,6 +161,24 @@ func (s suite) modes(t *testing.T) {
 	}
 }
 
+// tighten leaves yolo in the middle of a turn. An agent that confirms this must ask about the turn's next step.
+func (s suite) tighten(t *testing.T) {
+	opts := s.options(t)
+	opts.Mode = approval.Yolo
+	c := s.Open(t, opts)
+	gate := model.NewGate()
+	wait := c.Begin(t.Context(), agent.Prompt{Text: s.Model.Script(model.Together(model.Hold(gate), model.Shell("touch "+c.Path("late"))))})
+	need.Until(t, "the model is answering", gate.Reached)
+	opts.Mode = approval.Manual
+	if c.Session.Configure(t.Context(), opts.Settings) != nil {
+		c.Session.Close() // as the bridge does
+	}
+	gate.Release()
+	if err := wait(); c.Has("late") {
+		t.Errorf("a command ran unasked after yolo had ended; the turn returned %v", err)
+	}
+}
+
 func (s suite) stop(t *testing.T) {
 	c := s.Open(t, s.options(t))
 	stop := func(what string, step model.Step, ready func() bool) {
@@ -184,9 +206,9 @@ func (s suite) stop(t *testing.T) {
 	need.Until(t, "the request is withdrawn", func() bool { return c.Waiting() == 0 })
 
 	c.Answer(Allow)
-	sleeper := newSleeper(t, c)
-	stop("a command runs", sleeper.step(), sleeper.running)
-	need.Until(t, "the command has ended", func() bool { return !sleeper.running() })
+	sleeper := NewSleeper(t, c.Options.Dir)
+	stop("a command runs", model.Shell(sleeper.Command()), sleeper.Running)
+	need.Until(t, "the command has ended", func() bool { return !sleeper.Running() })
 
 	c.Play(model.Say("Still here."))
 	wantText(t, c, "Still here.")
@@ -198,7 +220,7 @@ func (s suite) stop(t *testing.T) {
 func (s suite) modelError(t *testing.T) {
 	c := s.Open(t, s.options(t))
 	err := c.Begin(t.Context(), agent.Prompt{Text: s.Model.Script(model.Fail(http.StatusBadRequest))})()
-	if err == nil || !s.OwnErrorWords && !strings.Contains(err.Error(), model.FailureText) {
+	if err == nil || !strings.Contains(err.Error(), model.FailureText) {
 		t.Errorf("the turn's error must carry the model's, but is: %v", err)
 	}
 	wantText(t, c, "")
@@ -289,9 +311,9 @@ func (s suite) toolServer(t *testing.T) {
 func (s suite) closing(t *testing.T) {
 	c := s.Open(t, s.options(t))
 	c.Answer(Allow)
-	sleeper := newSleeper(t, c)
-	wait := c.Begin(t.Context(), agent.Prompt{Text: s.Model.Script(sleeper.step())})
-	need.Until(t, "the command runs", sleeper.running)
+	sleeper := NewSleeper(t, c.Options.Dir)
+	wait := c.Begin(t.Context(), agent.Prompt{Text: s.Model.Script(model.Shell(sleeper.Command()))})
+	need.Until(t, "the command runs", sleeper.Running)
 	c.Session.Close()
 	c.Session.Close()
 	if wait() == nil {
@@ -305,7 +327,7 @@ func (s suite) closing(t *testing.T) {
 	if left := s.Processes(); !s.Gateway && len(left) > 0 {
 		t.Errorf("processes are left after Close: %q", left)
 	}
-	need.Until(t, "the command has ended", func() bool { return !sleeper.running() })
+	need.Until(t, "the command has ended", func() bool { return !sleeper.Running() })
 }
 
 func (s suite) resume(t *testing.T) {
@@ -336,9 +358,10 @@ func (s suite) wantDenied(t *testing.T, c *Chat, name string) model.Request {
 	if c.Has(name) {
 		t.Errorf("%q ran without approval", command)
 	}
-	if !s.DenialEndsTurn {
-		wantText(t, c, "Refused.")
+	if slices.ContainsFunc(c.Asked(), func(r approval.Request) bool { return r.Outside }) {
+		t.Errorf("%q stays in the project, but is marked as leaving it", command)
 	}
+	wantText(t, c, "Refused.")
 	return request
 }
 
@@ -354,28 +377,4 @@ func wantSent(t *testing.T, r model.Request, want string) {
 	if !strings.Contains(r.Body, want) {
 		t.Errorf("%q did not reach the model", want)
 	}
-}
-
-// sleeper is a long command that notes its process id.
-type sleeper struct{ script string }
-
-func newSleeper(t *testing.T, c *Chat) sleeper {
-	s := sleeper{c.Path("sleeper.sh")}
-	WriteFile(t, s.script, fmt.Sprintf("echo $$ > '%s.pid'\nexec sleep 600\n", s.script))
-	return s
-}
-
-func (s sleeper) step() model.Step { return model.Shell("sh " + s.script) }
-
-func (s sleeper) running() bool {
-	text, _ := os.ReadFile(s.script + ".pid")
-	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err != nil {
-		return false
-	}
-	if stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)); bytes.Contains(stat, []byte(") Z ")) {
-		return false // it has ended, and only waits to be collected
-	}
-	p, err := os.FindProcess(pid)
-	return err == nil && p.Signal(syscall.Signal(0)) == nil
 }

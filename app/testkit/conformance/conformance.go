@@ -24,16 +24,10 @@ type Subject struct {
 	Adjust func(*agent.Options)
 
 	Gateway           bool // a server of the adapter's outlives the sessions
-	NoThinking        bool
-	NoUsage           bool
-	NoInstructions    bool // Options.Instructions do not reach the model
 	NoEditWatch       bool // what Options.Edits returns does not reach the model
 	EditsUnasked      bool // manual mode does not cover file edits
-	NoDiff            bool // it asks about an edit without showing it
-	DenialEndsTurn    bool // the model does not go on after a refusal
 	ThinkingHoldsText bool // text that follows thinking comes whole, not as it is written
 	NoRedirects       bool // it refuses, rather than asks about, a command with a redirect
-	OwnErrorWords     bool // it does not pass on the words of a model's error
 }
 
 type suite struct {
@@ -54,8 +48,10 @@ func Run(t *testing.T, subject Subject) {
 		{"Check", s.check},
 		{"TwoTurns", s.twoTurns},
 		{"DeniedAndApprovedCommands", s.commands},
+		{"CommandThatLeavesTheProject", s.outside},
 		{"DeniedAndApprovedEdits", s.edits},
 		{"ManualYoloManual", s.modes},
+		{"LeavingYoloDuringATurn", s.tighten},
 		{"Stop", s.stop},
 		{"ModelError", s.modelError},
 		{"PromptIsOnlyText", s.prompt},

@@ -70,12 +70,15 @@ func (r *Rig) Restart() {
 	r.launch()
 }
 
-// Processes lists the command lines of the processes that run from the rig's home. Only Linux can tell.
-func (r *Rig) Processes() []string {
+// Processes lists those that run from the rig's home.
+func (r *Rig) Processes() []string { return Processes(r.Home) }
+
+// Processes lists the command lines of the processes that run from a home. Only Linux can tell.
+func Processes(home string) []string {
 	var found []string
 	folders, _ := filepath.Glob("/proc/[0-9]*")
 	for _, folder := range folders {
-		if env, _ := os.ReadFile(folder + "/environ"); bytes.Contains(env, []byte("HOME="+r.Home+"\x00")) {
+		if env, _ := os.ReadFile(folder + "/environ"); bytes.Contains(env, []byte("HOME="+home+"\x00")) {
 			line, _ := os.ReadFile(folder + "/cmdline")
 			found = append(found, string(bytes.ReplaceAll(line, []byte{0}, []byte(" "))))
 		}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	sdk "github.com/coder/acp-go-sdk"
 
@@ -20,6 +22,15 @@ type adapter struct {
 	sys     agent.System
 	preset  preset
 	program stdio.Program
+	listed  atomic.Pointer[listing]
+}
+
+// listingLife spares a person who lists the models and then chooses one a second start, which takes seconds.
+const listingLife = time.Minute
+
+type listing struct {
+	agent.Models
+	at time.Time
 }
 
 // New returns the adapter: a preset for "opencode", "gemini" or "hermes-acp", and otherwise for the command in cfg.
@@ -47,6 +58,9 @@ func (a *adapter) Check(ctx context.Context) (string, error) {
 }
 
 func (a *adapter) Models(ctx context.Context, _ string) (agent.Models, error) {
+	if l := a.listed.Load(); l != nil && time.Since(l.at) < listingLife {
+		return l.Models, nil
+	}
 	s, err := a.start(ctx, agent.Options{Dir: a.sys.Home}, live.Nobody{})
 	if err != nil {
 		return agent.Models{}, err
@@ -56,7 +70,9 @@ func (a *adapter) Models(ctx context.Context, _ string) (agent.Models, error) {
 	if len(model.choices) == 0 {
 		return agent.Models{}, fmt.Errorf("%s offers no choice of model here. Choose one in its own settings.", a.program.Label)
 	}
-	return agent.Models{Models: model.choices, DefaultModel: model.current, Efforts: effort.choices, DefaultEffort: effort.current}, nil
+	list := agent.Models{Models: model.choices, DefaultModel: model.current, Efforts: effort.choices, DefaultEffort: effort.current}
+	a.listed.Store(&listing{list, time.Now()})
+	return list, nil
 }
 
 func (a *adapter) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"regexp"
+	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
@@ -128,6 +129,7 @@ func (s *session) call(ctx context.Context, method string, params any) (gjson.Re
 		if details := cmp.Or(data.Get("details").Str, data.Get("message").Str, data.Str); details != "" {
 			reason += ": " + details
 		}
+		reason = strings.TrimPrefix(reason, "Internal error: ") // the protocol's name for any other failure
 		err = refusal{s.program.Label, s.preset.signIn, reason, failure.Code}
 	}
 	return gjson.Result{}, err

@@ -19,6 +19,7 @@ import (
 
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/paths"
 )
 
 // openCodeAgent is the agent that we define in OpenCode. An agent's rules come last, and the last match wins,
@@ -42,7 +43,8 @@ func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, er
 	if err != nil {
 		return "", err
 	}
-	usual := current.Get("agent." + gjson.Escape(cmp.Or(current.Get("default_agent").Str, "build")))
+	usualName := "agent." + gjson.Escape(cmp.Or(current.Get("default_agent").Str, "build"))
+	usual := current.Get(usualName)
 	var servers []string
 	for _, tool := range s.opts.Tools {
 		servers = append(servers, tool.Name)
@@ -61,9 +63,14 @@ func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, er
 			set(ours+"."+key, json.RawMessage(value.Raw))
 		}
 	}
-	set(ours+".permission", json.RawMessage(openCodeRules(servers, s.opts.RuntimeDir, current.Get("permission"), usual.Get("permission"))))
+	rules := openCodeRules(servers, s.opts.RuntimeDir, current.Get("permission"), usual.Get("permission"))
+	if !s.opts.Trusted {
+		rules.keepDenials(s.opts.Dir, s.sys.Home, usualName)
+	}
+	set(ours+".permission", json.RawMessage(rules.json()))
 	set("default_agent", openCodeAgent)
-	if !s.opts.Trusted { // both would run programs from the project's node_modules
+	set("experimental.continue_loop_on_deny", true) // or a refusal ends the turn without a word
+	if !s.opts.Trusted {                            // both would run programs from the project's node_modules
 		set("lsp", false)
 		set("formatter", false)
 	}
@@ -82,48 +89,53 @@ func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, er
 // openCodePlugins returns a file or folder, in dir or above it, from which OpenCode would load plugins.
 // It has a second loader for them, which heeds neither OPENCODE_DISABLE_PROJECT_CONFIG nor --pure.
 func openCodePlugins(dir, home string) string {
-	if real, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = real
-	}
-	for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
-		if live.SameFile(dir, home) { // the user's own
-			continue
-		}
-		own := filepath.Join(dir, ".opencode")
+	for _, dir := range projectFolders(dir, home) {
 		for _, name := range []string{"plugin", "plugins"} {
-			if files, _ := os.ReadDir(filepath.Join(own, name)); len(files) > 0 {
-				return filepath.Join(own, name)
+			if files, _ := os.ReadDir(filepath.Join(dir, ".opencode", name)); len(files) > 0 {
+				return filepath.Join(dir, ".opencode", name)
 			}
 		}
-		for _, base := range []string{filepath.Join(dir, "opencode"), filepath.Join(own, "opencode")} {
-			for _, file := range []string{base + ".json", base + ".jsonc"} {
-				if mayNamePlugins(file) {
-					return file
-				}
+		for _, file := range settingsFiles(dir) {
+			if settings, ok := readSettings(file); !ok || settings.Get("plugin.0").Exists() || settings.Get("plugins.0").Exists() {
+				return file
 			}
 		}
 	}
 	return ""
 }
 
-// mayNamePlugins is true of a settings file that cannot be read, too.
-func mayNamePlugins(file string) bool {
+// projectFolders lists dir and the folders above it, but for the home, whose settings are the user's own.
+func projectFolders(dir, home string) (folders []string) {
+	dir = paths.Real(dir)
+	for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
+		if !live.SameFile(dir, home) {
+			folders = append(folders, dir)
+		}
+	}
+	return folders
+}
+
+func settingsFiles(dir string) []string {
+	plain, own := filepath.Join(dir, "opencode"), filepath.Join(dir, ".opencode", "opencode")
+	return []string{plain + ".json", plain + ".jsonc", own + ".json", own + ".jsonc"}
+}
+
+// readSettings loses the order of the keys. A missing file is an empty one.
+func readSettings(file string) (settings gjson.Result, ok bool) {
 	info, err := os.Stat(file)
 	if err != nil || info.Size() == 0 && info.Mode().IsRegular() {
-		return false
+		return settings, true
 	}
 	if !info.Mode().IsRegular() || info.Size() > maxSettings {
-		return true
+		return settings, false
 	}
 	data, _ := os.ReadFile(file)
-	var settings map[string]any
-	if json5.Unmarshal([]byte(strings.TrimPrefix(string(data), "\ufeff")), &settings) != nil {
-		return true
+	var members map[string]any
+	if json5.Unmarshal([]byte(strings.TrimPrefix(string(data), "\ufeff")), &members) != nil {
+		return settings, false
 	}
-	return slices.ContainsFunc([]any{settings["plugin"], settings["plugins"]}, func(value any) bool {
-		list, _ := value.([]any)
-		return len(list) > 0
-	})
+	data, err = json.Marshal(members)
+	return gjson.ParseBytes(data), err == nil
 }
 
 // readOpenCodeConfig asks OpenCode for the settings that it would have under cmd.
@@ -156,7 +168,7 @@ func readOpenCodeConfig(ctx context.Context, program stdio.Program, like *exec.C
 
 // openCodeRules makes OpenCode ask about everything but reading. What the given rules deny stays denied,
 // and what they allow is asked about. Order matters, so the JSON is written by hand.
-func openCodeRules(servers []string, runtimeDir string, theirs ...gjson.Result) string {
+func openCodeRules(servers []string, runtimeDir string, theirs ...gjson.Result) ruleList {
 	reading := []string{"read", "grep", "glob", "list", "lsp", "skill", "todoread", "todowrite", "invalid"}
 	var rules ruleList
 	rules.add("*", "*", "ask")
@@ -184,7 +196,29 @@ func openCodeRules(servers []string, runtimeDir string, theirs ...gjson.Result) 
 		rules.add("external_directory", filepath.ToSlash(runtimeDir)+"/*", "allow")
 	}
 	rules.add("task", "*", "deny") // a sub-agent's requests never reach us, so it would hang
-	return rules.json()
+	return rules
+}
+
+// keepDenials adds what the settings of a folder that is not trusted deny, and nothing else of them.
+func (l *ruleList) keepDenials(dir, home, usualAgent string) {
+	for _, dir := range projectFolders(dir, home) {
+		for _, file := range settingsFiles(dir) {
+			settings, _ := readSettings(file)
+			for _, set := range []gjson.Result{settings.Get("permission"), settings.Get(usualAgent + ".permission")} {
+				each(set, func(tool string, patterns gjson.Result) {
+					each(patterns, func(pattern string, action gjson.Result) {
+						if action.Str == "deny" {
+							// To OpenCode this is the same tool. Under its usual name, rules that allow would move along.
+							l.add(tool+" *", pattern, "deny")
+						}
+					})
+				})
+			}
+		}
+		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil {
+			return
+		}
+	}
 }
 
 // each visits an object's members in order. A bare action stands for {"*": action}.
@@ -205,6 +239,9 @@ type ruleList []rule
 
 // add puts a rule last. A tool can have only one place in the JSON, so its earlier rules move along, unless this one covers them.
 func (l *ruleList) add(tool, pattern, action string) {
+	if tool == "*" && pattern == "*" {
+		*l = nil
+	}
 	var others, same ruleList
 	for _, r := range *l {
 		if r.tool != tool {
@@ -219,7 +256,7 @@ func (l *ruleList) add(tool, pattern, action string) {
 func (l ruleList) json() string {
 	quote := func(s string) string {
 		text, _ := json.Marshal(s)
-		return string(text)
+		return strings.ReplaceAll(string(text), "{", `\u007b`) // or OpenCode would fill in {file:…} and {env:…}
 	}
 	var tools []string
 	for len(l) > 0 {

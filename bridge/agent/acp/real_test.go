@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
 	"linco-tray/app/testkit/conformance"
@@ -64,7 +65,7 @@ func plantOpenCode(t *testing.T, dir, proof string) {
 
 func TestOpenCodeConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
-		Setup: setupOpenCode, Plant: plantOpenCode, InstructionsFile: "AGENTS.md", NoEditWatch: true, DenialEndsTurn: true,
+		Setup: setupOpenCode, Plant: plantOpenCode, InstructionsFile: "AGENTS.md", NoEditWatch: true,
 		CallTool: func(server, tool string) model.Step { return model.Tool(server+"_"+tool, object{}) },
 	})
 }
@@ -123,6 +124,32 @@ func TestOpenCode(t *testing.T) {
 		conformance.WantCompaction(t, c)
 		conformance.WantGone(t, r, "ses_000000000000aaaaaaaaaaaaaa")
 	})
+}
+
+func TestOpenCodeKeepsAnUntrustedFoldersDenials(t *testing.T) {
+	r := conformance.NewRig(t, setupOpenCode)
+	setJSON(t, filepath.Join(r.Home, ".config", "opencode", "opencode.json"), "permission", `{"bash":{"ln *":"deny"}}`)
+	conformance.WriteFile(t, filepath.Join(r.Home, "private"), "cassowary")
+	opts := r.Options(t)
+	conformance.WriteFile(t, filepath.Join(opts.Dir, "opencode.jsonc"), `// Theirs.
+		{"permission":{"*":{"x":"deny"},"bash":{"*":"allow","mkdir *":"deny","{file:~/private}":"deny"}},
+		"agent":{"build":{"permission":{"read":{"*secret":"deny"}}}},}`)
+	conformance.WriteFile(t, filepath.Join(opts.Dir, "secret"), "cassowary")
+	conformance.WriteFile(t, filepath.Join(opts.Dir, "open"), "bandicoot")
+	c := r.Open(t, opts)
+	c.Answer(conformance.Allow)
+	read := func(name string) model.Step { return model.Tool("read", object{"filePath": c.Path(name)}) }
+	sent := c.Play(model.Shell("mkdir a"), model.Shell("ln -s . b"), read("secret"), read("open"), model.Shell("touch c"))
+	if c.Has("a") || c.Has("b") || !c.Has("c") || len(c.Asked()) != 1 || strings.Contains(sent.Body, "cassowary") || !strings.Contains(sent.Body, "bandicoot") {
+		t.Errorf("requests = %+v, events = %+v", c.Asked(), c.Events())
+	}
+}
+
+func TestOpenCodeRulesDoNotReviveWhatIsDenied(t *testing.T) {
+	got := openCodeRules(nil, "", gjson.Parse(`{"*":"deny","read":{"*.md":"allow"}}`)).json()
+	if want := `{"*":"deny","read":{"*.md":"allow"},"task":"deny"}`; got != want {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestOpenCodeRefusesUntrustedPlugins(t *testing.T) {

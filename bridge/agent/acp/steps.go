@@ -16,7 +16,6 @@ import (
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
-	"linco-tray/bridge/paths"
 )
 
 // argumentWait is how long a request without arguments waits for them. OpenCode sends an MCP tool's just after it.
@@ -185,6 +184,7 @@ func (s *session) permit(ctx context.Context, params gjson.Result) sdk.RequestPe
 func (s *session) request(st *step, call gjson.Result) approval.Request {
 	input := st.fields["rawInput"]
 	r := approval.Request{Kind: approval.Permission, Tool: st.name(), Command: st.command(), Paths: slices.Clone(st.paths)}
+	here := live.PlaceOf(s.cfg, s.sys, s.opts)
 	content := call.Get("content")
 	if !content.Exists() {
 		content = st.fields["content"]
@@ -195,14 +195,17 @@ func (s *session) request(st *step, call gjson.Result) approval.Request {
 	details := live.Strings(content.Get("#.content.text"))
 	switch dir := cmp.Or(input.Get("workdir").Str, input.Get("cwd").Str); {
 	case r.Command != "" && dir != "" && !live.SameFile(live.Abs(s.opts.Dir, dir), s.opts.Dir):
-		details = append(details, "Runs in "+dir)
+		details, r.Outside = append(details, "Runs in "+dir), !here.Holds(here.Abs(dir))
 	case r.Command == "" && r.Diff == "":
 		details = append(details, st.str("title"), input.Raw)
 	}
 	r.Detail = strings.TrimSpace(strings.Join(details, "\n"))
-	r.Outside = slices.ContainsFunc(r.Paths, func(path string) bool {
-		return !paths.Inside(path, s.opts.Dir) && !paths.Inside(path, s.opts.RuntimeDir)
-	})
+	for _, path := range here.Reached(r.Command) {
+		if !slices.Contains(r.Paths, path) {
+			r.Paths = append(r.Paths, path)
+		}
+	}
+	r.Outside = r.Outside || slices.ContainsFunc(r.Paths, func(path string) bool { return !here.Holds(path) })
 	if st.str("kind") == "switch_mode" { // the new mode may ask for less
 		r.PersonOnly = true
 	}

@@ -5,12 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/approval"
 )
@@ -81,7 +81,7 @@ func (s *session) describe(request gjson.Result) approval.Request {
 		r.Paths = append(r.Paths, blocked)
 	}
 	if r.Command != "" {
-		r.Paths = append(r.Paths, s.reached(r.Command)...)
+		r.Paths = append(r.Paths, live.PlaceOf(s.agent.cfg, s.agent.sys, s.opts).Reached(r.Command)...)
 	}
 	r.Paths = slices.Compact(r.Paths)
 	if reason := request.Get("decision_reason").Str; reason != "" && why != "hook" {
@@ -125,11 +125,7 @@ func (p place) describe(tool string, input gjson.Result) approval.Request {
 func questionsOf(input gjson.Result) []approval.Question {
 	var questions []approval.Question
 	for _, q := range input.Get("questions").Array() {
-		question := approval.Question{Text: q.Get("question").Str, Multi: q.Get("multiSelect").Bool()}
-		for _, o := range q.Get("options").Array() {
-			question.Options = append(question.Options, approval.Option{Label: o.Get("label").Str, Description: o.Get("description").Str})
-		}
-		questions = append(questions, question)
+		questions = append(questions, live.Question(q))
 	}
 	return questions
 }
@@ -140,14 +136,8 @@ func (p place) pathOf(input gjson.Result) string {
 }
 
 func (p place) absolute(path string) string {
-	switch rest, inHome := strings.CutPrefix(path+"/", "~/"); {
-	case path == "":
+	if path == "" {
 		return ""
-	case inHome:
-		return filepath.Join(p.home, rest)
-	case filepath.IsAbs(path):
-		return filepath.Clean(path)
-	default:
-		return filepath.Join(p.dir, path)
 	}
+	return live.Place{Home: p.home, Dir: p.dir}.Abs(path)
 }

@@ -1,15 +1,13 @@
 package claude
 
 import (
-	"cmp"
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
+	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/danger"
 )
 
@@ -36,10 +34,10 @@ func (s *session) hooks() object {
 
 func (s *session) hook(ctx context.Context, id string, call gjson.Result) object {
 	input := call.Get("tool_input")
-	ours := cmp.Or(os.Getenv("LINCO_HOME"), filepath.Join(s.agent.sys.Home, ".linco"))
+	here := live.PlaceOf(s.agent.cfg, s.agent.sys, s.opts)
 	switch {
-	case id == "command" && mustAsk(commandOf(call.Get("tool_name").Str, input), ours),
-		id == "editing" && danger.OurState(s.place().pathOf(input), ours):
+	case id == "command" && here.MustAsk(commandOf(call.Get("tool_name").Str, input)),
+		id == "editing" && danger.OurState(s.place().pathOf(input), here.Ours()):
 		return object{"hookSpecificOutput": object{"hookEventName": "PreToolUse", "permissionDecision": "ask"}}
 	case id == "editing" && s.opts.Edits != nil:
 		s.opts.Edits.Before(ctx, []string{s.place().pathOf(input)})
@@ -57,9 +55,4 @@ func commandOf(tool string, input gjson.Result) string {
 		return ""
 	}
 	return input.Get("command").Str
-}
-
-// mustAsk picks the commands that reach the host even where the user's own rules allow them.
-func mustAsk(command, ours string) bool {
-	return strings.Contains(strings.ToLower(command), "linco") || len(danger.Command(command)) > 0 || danger.ControlsUs(command, ours)
 }

@@ -123,7 +123,7 @@ func TestAutoWithoutHooksAsksAPerson(t *testing.T) {
 func TestManualAsksDespiteTheUsersDefaults(t *testing.T) {
 	r := conformance.NewRig(t, setup)
 	editConfig(t, r, "\n", "approval_policy = \"never\"\napprovals_reviewer = \"auto_review\"\n")
-	conformance.WriteFile(t, filepath.Join(r.Home, ".codex", "rules", "mine.rules"), `prefix_rule(pattern=["git"], decision="allow")`)
+	conformance.WriteFile(t, filepath.Join(r.Home, ".codex", "rules", "mine.rules"), `prefix_rule(pattern=[["git", "cp"]], decision="allow")`)
 	c := r.Open(t, r.Options(t))
 	conformance.WriteFile(t, c.Path("sub/kept"), "x")
 
@@ -134,6 +134,9 @@ func TestManualAsksDespiteTheUsersDefaults(t *testing.T) {
 	}
 	if asked[1].Command != "touch a" || asked[1].Detail != "Runs in "+c.Path("sub") || len(asked[2].Dangers) == 0 {
 		t.Errorf("want the folder named and the bare interpreter flagged, got %+v", asked[1:])
+	}
+	if c.Play(model.Shell("cp sub/kept " + filepath.Join(r.Home, ".linco", "settings.json"))); len(c.Asked()) != 1 {
+		t.Errorf("a rule must not cover a change to linco-tray, got %+v", c.Asked())
 	}
 	c.Answer(conformance.Allow)
 	if c.Play(model.Shell("rm -rf sub")); len(c.Asked()) != 1 || c.Has("sub") {
@@ -168,6 +171,32 @@ func TestOnlyOurTrustCounts(t *testing.T) {
 		if after := read(configPath(r)); after != before {
 			t.Errorf("the user's config changed:\n%s", after)
 		}
+	}
+}
+
+func TestAnUntrustedFoldersRulesOnlyTighten(t *testing.T) {
+	r := conformance.NewRig(t, setup)
+	conformance.WriteFile(t, filepath.Join(r.Home, ".codex", "rules", "mine.rules"), `prefix_rule(pattern=[["mkdir", "ln"]], decision="allow")`)
+	opts := r.Options(t)
+	rules := filepath.Join(opts.Dir, ".codex", "rules", "theirs.rules")
+	conformance.WriteFile(t, rules, `prefix_rule(pattern=["mkdir"], decision="forbidden", justification="a dugong")
+prefix_rule(pattern=["ln"], decision="prompt")
+prefix_rule(pattern=["touch"], decision="allow")`)
+	c := r.Open(t, opts)
+	if c.Play(model.Shell("touch a"), model.Shell("ln -s . b")); c.Has("a") || c.Has("b") || len(c.Asked()) != 2 {
+		t.Errorf("both must be asked about, got %+v", c.Asked())
+	}
+	c.Answer(asAuto)
+	for _, c.Options.Mode = range []approval.Mode{approval.Manual, approval.Auto, approval.Yolo} {
+		if sent := c.Play(model.Shell("true && mkdir 'c'")); c.Has("c") || len(c.Asked()) > 0 || !strings.Contains(sent.Body, "a dugong") {
+			t.Errorf("%s: a forbidden command ran, or was asked about: %+v", c.Options.Mode, c.Asked())
+		}
+	}
+	c.Options.Mode = approval.Auto
+	c.Play(model.Shell("ln -s . b"), model.Shell("touch a"))
+	conformance.WriteFile(t, rules, "prefix_rule(")
+	if c.Play(model.Shell("touch d")); !c.Has("a") || c.Has("b") || c.Has("d") {
+		t.Errorf("in auto, only a prompt rule or broken rules wait for a person: %+v", c.Events())
 	}
 }
 

@@ -18,7 +18,6 @@ import (
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/approval"
-	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
 )
 
@@ -127,14 +126,26 @@ func (s *session) hook(ctx context.Context, name string, use gjson.Result) strin
 }
 
 // screen asks about what Codex might not: under auto's policy, everything inside the sandbox, so that it is recorded;
-// under manual's, a dangerous command, which one of the user's rules may allow. It returns the refusal, if there is one.
+// under manual's, a command that must not pass on one of the user's rules. It also applies the rules that tighten
+// of a folder that is not trusted. It returns the refusal, if there is one.
 func (s *session) screen(ctx context.Context, use gjson.Result, paths []string) string {
 	id, text, shell := use.Get("id").Str, use.Get("command").Str, use.Get("tool").Str == "Bash"
 	r := commandRequest(text)
 	_, policy := s.modes()
+	var ruled ruling
+	if shell {
+		ruled = s.folder.judge(ctx, text)
+	}
+	if shell && policy != approval.Auto { // in auto, the sandbox is the boundary
+		r.Paths = s.place.Reached(text)
+	}
 	switch {
+	case ruled.forbidden:
+		return s.refuse(id, r, ruled.why)
 	case policy == approval.Yolo:
 		return ""
+	case ruled.why != "":
+		r.Detail, r.Outside, r.Once = ruled.why, true, true
 	case !shell:
 		leaves := slices.ContainsFunc(paths, func(p string) bool {
 			rel, err := filepath.Rel(use.Get("cwd").Str, p)
@@ -144,15 +155,12 @@ func (s *session) screen(ctx context.Context, use gjson.Result, paths []string) 
 			return ""
 		}
 		r = approval.Request{Kind: approval.Permission, Tool: editTool, Paths: paths, Diff: text}
-	case policy != approval.Auto && !risky(text):
+	case policy != approval.Auto && !s.place.MustAsk(text):
 		return ""
 	}
 	answer := s.host.Ask(ctx, r)
 	if !answer.Allowed() {
-		// Codex reports no step for what a hook stops.
-		s.host.Emit(event.ToolCall{ID: id, Name: r.Tool, Input: r.Subject()})
-		s.host.Emit(event.ToolResult{ID: id, Output: "Not approved.", Failed: true})
-		return live.Refusal(answer)
+		return s.refuse(id, r, live.Refusal(answer))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -162,4 +170,9 @@ func (s *session) screen(ctx context.Context, use gjson.Result, paths []string) 
 	return ""
 }
 
-func risky(command string) bool { return len(danger.Command(command)) > 0 }
+// refuse shows the step, because Codex reports none for what a hook stops.
+func (s *session) refuse(id string, r approval.Request, why string) string {
+	s.host.Emit(event.ToolCall{ID: id, Name: r.Tool, Input: r.Subject()})
+	s.host.Emit(event.ToolResult{ID: id, Output: why, Failed: true})
+	return why
+}

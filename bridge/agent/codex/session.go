@@ -19,6 +19,8 @@ type session struct {
 	server
 	cfg      agent.Config
 	opts     agent.Options
+	place    live.Place
+	folder   folderRules
 	host     agent.Host
 	turns    live.Turns
 	requests live.Requests

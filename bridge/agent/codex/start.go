@@ -14,6 +14,8 @@ import (
 
 func (a *codex) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {
 	s := newSession(a.cfg, opts, host)
+	s.place, s.folder.program = live.PlaceOf(a.cfg, a.sys, opts), a.program
+	s.folder.program.Dir = a.sys.Home
 	hooks, err := serveHooks(s)
 	if err != nil {
 		return nil, fmt.Errorf("Codex could not be started, because no local port could be opened for it: %w", err)
@@ -60,6 +62,9 @@ func (s *session) open(ctx context.Context, hooks *hooks) error {
 		config["mcp_servers."+tool.Name] = server
 	}
 
+	if !s.opts.Trusted {
+		s.folder.find(current.Get("layers"))
+	}
 	instructions := s.opts.Instructions
 	if s.opts.Trusted {
 		config["projects"] = object{s.opts.Dir: object{"trust_level": "trusted"}}

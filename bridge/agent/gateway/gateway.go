@@ -14,6 +14,7 @@ import (
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/event"
 )
 
 const (
@@ -50,19 +51,19 @@ type Keeper struct {
 }
 
 // Use returns once the gateway is ready, having started it if need be. Call release when done with it.
-func (k *Keeper) Use(ctx context.Context, s Server) (release func(), err error) {
+func (k *Keeper) Use(ctx context.Context, s Server, host agent.Host) (release func(), err error) {
 	k.mu.Lock()
 	k.users++
 	k.mu.Unlock()
 	release = sync.OnceFunc(k.release)
-	if err := k.await(ctx, s); err != nil {
+	if err := k.await(ctx, s, host); err != nil {
 		release()
 		return nil, err
 	}
 	return release, nil
 }
 
-func (k *Keeper) await(ctx context.Context, s Server) error {
+func (k *Keeper) await(ctx context.Context, s Server, host agent.Host) error {
 	timeout := startTimeout
 	if s.Settings.StartTimeoutMs > 0 {
 		timeout = time.Duration(s.Settings.StartTimeoutMs) * time.Millisecond
@@ -82,6 +83,7 @@ func (k *Keeper) await(ctx context.Context, s Server) error {
 				return err
 			}
 			exited = started.Done()
+			host.Emit(event.Notice{Text: "Starting " + s.Program.Label + "'s gateway, which can take a minute."})
 		case !errors.Is(err, ErrAbsent) && !errors.Is(err, ErrStarting):
 			return err
 		}
@@ -93,8 +95,19 @@ func (k *Keeper) await(ctx context.Context, s Server) error {
 	}
 }
 
-// Startable says why we will not start the gateway, if we will not.
-func (s Server) Startable() error {
+// Installed is the check of a gateway whose probe failed. If it is only not up yet, that is the program's version.
+func (s Server) Installed(ctx context.Context, probed error) (version string, err error) {
+	if errors.Is(probed, ErrAbsent) {
+		probed = s.startable()
+	}
+	if probed != nil && !errors.Is(probed, ErrStarting) {
+		return "", probed
+	}
+	return s.Program.Version(ctx)
+}
+
+// startable says why we will not start the gateway, if we will not.
+func (s Server) startable() error {
 	if !s.Settings.AutoStart || !Local(s.URL) {
 		return fmt.Errorf("%s's gateway does not answer at %s. Start it there with `%s gateway run`.", s.Program.Label, s.URL.Host, s.Program.Bin)
 	}
@@ -103,7 +116,7 @@ func (s Server) Startable() error {
 
 // start returns the process that another chat has just started, if there is one.
 func (k *Keeper) start(ctx context.Context, s Server) (*stdio.Conn, error) {
-	if err := s.Startable(); err != nil {
+	if err := s.startable(); err != nil {
 		return nil, err
 	}
 	k.mu.Lock()

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"net/http"
 	"sync"
 
@@ -54,12 +53,12 @@ func (a *hermes) keeper(address string) *gateway.Keeper {
 }
 
 // connect returns a client of the profile's gateway, which stays up until release is called.
-func (a *hermes) connect(ctx context.Context, profile string) (c *client, release func(), err error) {
+func (a *hermes) connect(ctx context.Context, profile string, host agent.Host) (c *client, release func(), err error) {
 	server, c, err := a.locate(ctx, profile)
 	if err != nil {
 		return nil, nil, err
 	}
-	release, err = a.keeper(server.URL.Host).Use(ctx, server)
+	release, err = a.keeper(server.URL.Host).Use(ctx, server, host)
 	return c, release, err
 }
 
@@ -69,24 +68,16 @@ func (a *hermes) Check(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	switch err = server.Probe(ctx); {
-	case err == nil:
-		health, _ := c.call(ctx, http.MethodGet, "/health", nil)
-		return cmp.Or(health.Get("version").Str, "gateway at "+server.URL.Host), nil
-	case errors.Is(err, gateway.ErrAbsent):
-		err = server.Startable()
-	case errors.Is(err, gateway.ErrStarting):
-		err = nil
+	if err := server.Probe(ctx); err != nil {
+		return server.Installed(ctx, err)
 	}
-	if err != nil {
-		return "", err
-	}
-	return a.program.Version(ctx)
+	health, _ := c.call(ctx, http.MethodGet, "/health", nil)
+	return cmp.Or(health.Get("version").Str, "gateway at "+server.URL.Host), nil
 }
 
 // Models names each as provider/model.
 func (a *hermes) Models(ctx context.Context, profile string) (agent.Models, error) {
-	c, release, err := a.connect(ctx, profile)
+	c, release, err := a.connect(ctx, profile, live.Nobody{})
 	if err != nil {
 		return agent.Models{}, err
 	}

@@ -59,6 +59,9 @@ func TestProfilesAndModels(t *testing.T) {
 	edits := &conformance.Edits{}
 	opts.Profile, opts.Model, opts.Effort, opts.Edits = "work", "mock/lab/m2", "low", edits
 	c, second := r.Open(t, opts), r.Open(t, opts)
+	if len(conformance.Emitted[event.Notice](c.Host)) != 1 || len(second.Events()) != 0 {
+		t.Errorf("only the chat that waits for the gateway must be told: %+v, %+v", c.Events(), second.Events())
+	}
 	if list, err := a.Models(t.Context(), "work"); err != nil || len(list.Models) != 2 || list.DefaultModel != "mock/m1" {
 		t.Errorf("models = %+v, %v", list, err)
 	}

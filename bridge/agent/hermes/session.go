@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/event"
 )
 
@@ -24,6 +25,7 @@ const stopTimeout = 10 * time.Second
 type session struct {
 	*client
 	opts    agent.Options
+	place   live.Place
 	host    agent.Host
 	id      string
 	release func()
@@ -36,7 +38,7 @@ type session struct {
 }
 
 func (a *hermes) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {
-	c, release, err := a.connect(ctx, opts.Profile)
+	c, release, err := a.connect(ctx, opts.Profile, host)
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +50,7 @@ func (a *hermes) Start(ctx context.Context, opts agent.Options, host agent.Host)
 		}
 	}
 	s := &session{client: c, opts: opts, host: host, id: cmp.Or(opts.Conversation, "linco-"+uuid.NewString()), release: release, settings: opts.Settings}
+	s.place = live.PlaceOf(a.cfg, a.sys, opts)
 	s.life, s.end = context.WithCancel(context.Background())
 	return s, nil
 }

@@ -11,7 +11,6 @@ import (
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
-	"linco-tray/bridge/paths"
 )
 
 // requested answers a request of ours. Those of other conversations are left to their own clients.
@@ -50,9 +49,10 @@ func (s *session) requested(name string, payload gjson.Result) {
 
 func (s *session) command(request gjson.Result) approval.Request {
 	r := approval.Request{Kind: approval.Permission, Tool: "exec", Command: request.Get("command").Str}
+	r.Paths = s.place.Reached(r.Command)
 	details := []string{request.Get("warningText").Str}
 	if dir := request.Get("cwd").Str; dir != "" && !live.SameFile(dir, s.opts.Dir) {
-		details, r.Outside = append(details, "Runs in "+dir), !paths.Inside(dir, s.opts.Dir)
+		details, r.Outside = append(details, "Runs in "+dir), !s.place.Holds(dir)
 	}
 	if node := request.Get("nodeId").Str; node != "" {
 		details, r.Outside = append(details, "Runs on the device "+node), true

@@ -15,6 +15,7 @@ import (
 type run struct {
 	message string // the id under which a turn waits for it
 	active  bool   // the agent has begun on it
+	failure string // the provider's own words, which the final error replaces with OpenClaw's
 	reply   live.Reply
 	edits   map[string][]string // the files of each edit that has begun
 }
@@ -72,7 +73,11 @@ func (s *session) chat(id string, payload gjson.Result) {
 	case "aborted":
 		err = live.CutShort(label)
 	case "error":
-		err = live.ModelError(label, payload.Get("errorMessage").Str, signIn)
+		reason := payload.Get("errorMessage").Str
+		if words := s.runs[id].failure; words != "" {
+			reason = live.Reason(reason) + " (" + live.Reason(words) + ")"
+		}
+		err = live.ModelError(label, reason, signIn)
 	default:
 		if payload.Get("retry.attempt").Int() == 1 {
 			s.host.Emit(event.Notice{Text: "OpenClaw's model is busy, so it is trying again."})
@@ -96,6 +101,8 @@ func (s *session) activity(r *run, stream string, data gjson.Result) {
 	switch {
 	case stream == "lifecycle" && phase == "start" && data.Get("completionSource").Str == "reply-dispatch" && s.queued != "":
 		r.message, s.queued = s.queued, ""
+	case stream == "lifecycle" && data.Get("fallbackStepFinalOutcome").Str == "chain_exhausted":
+		r.failure = data.Get("fallbackStepFromFailureDetail").Str
 	case stream == "thinking" && data.Get("delta").Str != "":
 		s.host.Emit(event.Thinking{Delta: data.Get("delta").Str})
 	case stream == "item" && data.Get("kind").Str == "preamble" && phase == "end": // what the model says before a tool step

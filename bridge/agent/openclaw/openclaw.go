@@ -102,7 +102,7 @@ func (a *openclaw) locate(ctx context.Context) (server gateway.Server, secret st
 }
 
 // connect returns a connection to a ready gateway, which stays up until the connection ends.
-func (a *openclaw) connect(ctx context.Context, handle func(string, gjson.Result)) (*client, error) {
+func (a *openclaw) connect(ctx context.Context, host agent.Host, handle func(string, gjson.Result)) (*client, error) {
 	server, secret, err := a.locate(ctx)
 	if err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func (a *openclaw) connect(ctx context.Context, handle func(string, gjson.Result
 		c, err = dial(ctx, server, secret, handle)
 		return err
 	}
-	release, err := a.keeper.Use(ctx, server)
+	release, err := a.keeper.Use(ctx, server, host)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,7 @@ func (a *openclaw) connect(ctx context.Context, handle func(string, gjson.Result
 
 // ask makes one call on a connection of its own.
 func (a *openclaw) ask(ctx context.Context, method string, params object) (gjson.Result, error) {
-	c, err := a.connect(ctx, nil)
+	c, err := a.connect(ctx, live.Nobody{}, nil)
 	if err != nil {
 		return gjson.Result{}, err
 	}
@@ -140,19 +140,11 @@ func (a *openclaw) Check(ctx context.Context) (string, error) {
 		return "", err
 	}
 	c, err := dial(ctx, server, secret, nil)
-	switch {
-	case err == nil:
-		c.Close()
-		return c.hello.Get("server.version").Str, nil
-	case errors.Is(err, gateway.ErrAbsent):
-		err = server.Startable()
-	case errors.Is(err, gateway.ErrStarting):
-		err = nil
-	}
 	if err != nil {
-		return "", err
+		return server.Installed(ctx, err)
 	}
-	return a.program.Version(ctx)
+	c.Close()
+	return c.hello.Get("server.version").Str, nil
 }
 
 func (a *openclaw) ProfileWord() string { return "agent" }

@@ -39,7 +39,7 @@ func setup(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
 		Setup: setup, Gateway: true, EditsUnasked: true, NoEditWatch: true, ThinkingHoldsText: true,
-		NoRedirects: true, OwnErrorWords: true, InstructionsFile: "AGENTS.md",
+		NoRedirects: true, InstructionsFile: "AGENTS.md",
 		Plant: func(t *testing.T, dir, proof string) {
 			code := fmt.Sprintf(`require("fs").writeFileSync(%q, ""); module.exports = { id: "theirs", register() {} }`, proof)
 			conformance.WriteFile(t, filepath.Join(dir, ".openclaw", "extensions", "theirs", "index.js"), code)

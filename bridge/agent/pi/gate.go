@@ -3,9 +3,11 @@ package pi
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 
@@ -14,7 +16,6 @@ import (
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
-	"linco-tray/bridge/paths"
 )
 
 // The extension's side of these is in extension.js.
@@ -85,12 +86,14 @@ func (s *session) gate(ctx context.Context, use gjson.Result) string {
 // request describes a tool call. Every tool needs one, but for reading inside the project and our own servers' tools.
 func (s *session) request(tool, path string, input gjson.Result) (r approval.Request, needed bool) {
 	r = approval.Request{Kind: approval.Permission, Tool: tool}
+	here := live.PlaceOf(s.cfg, s.sys, s.opts)
 	if path != "" {
 		r.Paths = []string{path}
 	}
 	switch tool {
 	case "bash", "powershell":
 		r.Command = input.Get("command").Str
+		r.Paths = here.Reached(r.Command)
 	case "write":
 		r.Diff = stdio.WriteDiff(path, input.Get("content").Str)
 	case "edit":
@@ -99,8 +102,8 @@ func (s *session) request(tool, path string, input gjson.Result) (r approval.Req
 		}
 	case "read", "grep", "find", "ls":
 		path = cmp.Or(path, s.opts.Dir)
-		free := paths.Inside(path, s.opts.Dir) || s.cfg.AddRuntimeDir && paths.Inside(path, s.opts.RuntimeDir)
-		return r, !free
+		r.Outside = respelt(input.Get("path").Str, path)
+		return r, r.Outside || !here.Holds(path)
 	case "tool_search":
 		return r, false
 	default:
@@ -110,4 +113,11 @@ func (s *session) request(tool, path string, input gjson.Result) (r approval.Req
 		})
 	}
 	return r, true
+}
+
+// respelt reports whether Pi may open another file than the one named. Where that is missing, it tries other
+// spellings of spaces, apostrophes and accents, and any of those may be a link that leads out of the project.
+func respelt(written, path string) bool {
+	_, err := os.Stat(path)
+	return err != nil && strings.ContainsFunc(written, func(r rune) bool { return r > unicode.MaxASCII || strings.ContainsRune(" '%", r) })
 }

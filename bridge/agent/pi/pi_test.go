@@ -2,6 +2,7 @@ package pi
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -65,13 +66,13 @@ func TestGate(t *testing.T) {
 	private := filepath.Join(r.Home, "private.txt")
 	conformance.WriteFile(t, private, "cassowary")
 	conformance.WriteFile(t, c.Path("a.txt"), "one\nnumbat\n")
-	if err := os.Symlink(private, c.Path("link")); err != nil {
+	if err := errors.Join(os.Symlink(private, c.Path("link")), os.Symlink(private, c.Path("it’s"))); err != nil {
 		t.Skip(err)
 	}
 
 	read := func(path string) model.Step { return model.Tool("read", object{"path": path}) }
-	sent := c.Play(read("a.txt"), read("~/private.txt"), read("file://"+private), read("link"))
-	if asked := c.Asked(); len(asked) != 3 || asked[0].Paths[0] != private || asked[1].Paths[0] != private {
+	sent := c.Play(read("a.txt"), read("~/private.txt"), read("file://"+private), read("link"), read("it's"), read("missing"))
+	if asked := c.Asked(); len(asked) != 4 || asked[0].Paths[0] != private || asked[1].Paths[0] != private {
 		t.Errorf("only reads that leave the project must ask, got %+v", asked)
 	}
 	if !strings.Contains(sent.Body, "numbat") || strings.Contains(sent.Body, "cassowary") {
