@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"linco-tray/lsp/disk"
 	"linco-tray/lsp/fault"
 	"linco-tray/lsp/policy"
 	"linco-tray/lsp/server"
@@ -91,6 +92,7 @@ func (m *Manager) policy(workspace string) []string {
 		"Post-edit diagnostics: " + word[p.PostEdit],
 		fmt.Sprintf("Waits: request %v, push %v, pull %v, settle %v", p.Timing.Request, p.Timing.PushGrace, p.Timing.PullGrace, p.Timing.Settle),
 		"Excluded folders: " + fault.NewScrubber(workspace, nil).Line(strings.Join(p.Exclude, " "), 1000),
+		"Excluded if a tool made them: " + disk.Doubtful,
 	}
 }
 

@@ -135,6 +135,29 @@ func TestGoplsKeepsAnEditAfterItsFileIsClosed(t *testing.T) {
 	w.wantBroken("use.go", "undefined: one", "after lib.go was closed")
 }
 
+func TestGoplsFollowsLinksModulesAndEmbeddedFiles(t *testing.T) {
+	module := "module a\n\ngo 1.24\n"
+	w := newWorld(t, files{"go.mod": module, "lib.txt": "package a\n\nconst one = 1\n", "use.go": "package a\n\nvar _ = one\n", "b/b.go": "package b\n"}, setup{})
+	w.install("gopls")
+	check(t, os.Symlink("lib.txt", w.path("lib.go")))
+	w.wantClean("use.go", "")
+	w.write("lib.txt", "package a\n\nconst three = 1\n")
+	w.wantBroken("use.go", "undefined: one", "after an edit behind a link")
+	w.write("go.mod", "modul a\n")
+	w.wantError("lsp_diagnostics", object{"filePath": "b/b.go"}, fault.NotLoaded, "")
+	w.write("go.mod", module)
+	w.wantClean("b/b.go", "with go.mod mended")
+
+	w.write("b/b.go", "package b\n\nimport _ \"embed\"\n\n//go:embed page.txt\nvar Page string\n")
+	w.wantBroken("b/b.go", "no matching files", "without the file that it embeds")
+	w.write("b/page.txt", "")
+	w.wantClean("b/b.go", "with the file that it embeds")
+	check(t, os.Remove(w.path("b/page.txt")))
+	if r := w.errorsIn("b/b.go"); r.Clean {
+		t.Error("it is clean after the file that it embeds was deleted")
+	}
+}
+
 func TestGoRenamesSayWhatTheyLeave(t *testing.T) {
 	w := newWorld(t, files{
 		"go.mod": "module a\n\ngo 1.24\n", "a.go": "package a\n\nfunc old() {}\n\nfunc taken() { old() }\n",
@@ -195,6 +218,10 @@ func TestPythonEnvironmentsAndSettings(t *testing.T) {
 	if w.wantClean("a.py", "after a change to the configuration"); disk.Exists(w.path("ran")) {
 		t.Error("the project's interpreter was run")
 	}
+	w.writeAll(files{"pyrightconfig.json": `{"extends": "base.json"}`, "base.json": `{"reportAssignmentType": false}`})
+	w.wantClean("a.py", "with a configuration that extends another")
+	w.write("base.json", "{}")
+	w.wantBroken("a.py", "assignable", "after a change to that other")
 }
 
 func TestAServerOnThePathComesFirst(t *testing.T) {

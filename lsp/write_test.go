@@ -72,6 +72,34 @@ func TestACodeActionNeedsAFreshPreview(t *testing.T) {
 	w.wantTree(files{"a.fake": "fixed a\n", "b.fake": "fixed b\n"})
 }
 
+func TestAFixIsWrittenOnlyOnceItsDiffWasShown(t *testing.T) {
+	w := fakeWorld(t, twoFiles(), setup{})
+	write := object{"filePath": "a.fake", "write": true}
+	wantPreview := func(when string) {
+		before := w.tree()
+		if r := w.call("lsp_fix", write); len(r.CodeActions) != 1 || !strings.Contains(r.raw, "same call again") {
+			t.Fatalf("%s: %s", when, r.raw)
+		}
+		w.wantTree(before)
+	}
+	wantPreview("at first")
+	w.client = w.Client(w.dir, nil)
+	wantPreview("for another client")
+	w.write("b.fake", "old B\n")
+	wantPreview("after a change")
+	w.call("lsp_fix", write)
+	w.wantTree(files{"a.fake": "fixed a\n", "b.fake": "fixed B\n"})
+}
+
+func TestAFailedWriteSaysWhatToDo(t *testing.T) {
+	w := fakeWorld(t, twoFiles(), setup{})
+	w.write("../home/lsp/journal", "a file, where the journals' folder belongs")
+	if r := w.rename(object{"filePath": "a.fake", "symbol": "old", "newName": "new"}); r.Mutation.Status != "failed_restored" || !strings.Contains(r.raw, "disk space") {
+		t.Error(r.raw)
+	}
+	w.wantTree(twoFiles())
+}
+
 func TestTheApproverSeesTheWholeDiffOnce(t *testing.T) {
 	var asked []lsp.Change
 	var answer func() error

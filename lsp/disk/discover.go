@@ -33,20 +33,10 @@ type Found struct {
 	Truncated bool // a limit ended the search
 }
 
-// Excluded reports whether a path lies in one of the named folders below dir.
-func Excluded(dir, path string, names []string) bool {
-	for part := range strings.SplitSeq(strings.TrimPrefix(filepath.Dir(path), dir), string(filepath.Separator)) {
-		if slices.Contains(names, part) {
-			return true
-		}
-	}
-	return false
-}
-
 // Run walks the named files and folders in sorted order. A folder that is named is searched even if its name is excluded.
 func (s Search) Run(ctx context.Context, names []string) (Found, error) {
 	var found Found
-	entries := 0
+	entries, skip := 0, NewSkipper(s.Exclude)
 	omit := func(path, reason string) {
 		rel, _ := Rel(s.Workspace, path)
 		found.Omissions = append(found.Omissions, Omission{rel, reason})
@@ -76,9 +66,14 @@ func (s Search) Run(ctx context.Context, names []string) (Found, error) {
 			case err != nil:
 				omit(path, "unreadable")
 			case entry.Type()&fs.ModeSymlink != 0:
-				omit(path, "symlink")
+				// A link that could hide no source, as CLAUDE.md often is, takes nothing from the check.
+				if info, err := os.Stat(path); err == nil && info.IsDir() && slices.Contains(s.Exclude, entry.Name()) {
+					omit(path, "directory_excluded")
+				} else if err == nil && info.IsDir() || s.Supported(path) {
+					omit(path, "symlink")
+				}
 			case entry.IsDir():
-				if path != start && slices.Contains(s.Exclude, entry.Name()) {
+				if path != start && skip.Folder(path) {
 					omit(path, "directory_excluded")
 					return fs.SkipDir
 				}

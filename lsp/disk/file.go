@@ -109,3 +109,14 @@ func Nearest(top, dir, name string) (string, bool) {
 	}
 	return top, false
 }
+
+// Root returns the nearest folder from dir up with the strongest of the markers. It never lies above a repository or worktree, nor above top.
+func Root(top, dir string, markers []string) string {
+	top, _ = Nearest(top, dir, ".git")
+	for _, marker := range markers {
+		if root, found := Nearest(top, dir, marker); found {
+			return root
+		}
+	}
+	return top
+}

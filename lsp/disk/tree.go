@@ -38,6 +38,7 @@ type Tree struct {
 	mu     sync.Mutex
 	events *events // nil when walking
 	dirs   map[string]*folder
+	links  map[string]bool // to files, whose changes raise no event under the link's name
 	files  int
 	feeds  []*Feed
 }
@@ -86,6 +87,9 @@ func (f *Feed) Drain() Changes {
 	return changes
 }
 
+// Root returns the folder that is followed.
+func (f *Feed) Root() string { return f.tree.root }
+
 // Whole reports whether the Tree follows every file. It stops at a million.
 func (f *Feed) Whole() bool {
 	f.tree.mu.Lock()
@@ -114,7 +118,7 @@ func (f *Feed) Close() {
 	defer t.mu.Unlock()
 	if t.feeds = slices.DeleteFunc(t.feeds, func(other *Feed) bool { return other == f }); len(t.feeds) == 0 {
 		t.giveUpEvents()
-		t.dirs, t.files = nil, 0
+		t.dirs, t.links, t.files = nil, nil, 0
 	}
 }
 
@@ -127,13 +131,19 @@ func (t *Tree) giveUpEvents() {
 
 func (t *Tree) refresh() {
 	if t.dirs == nil {
-		t.dirs, t.events = map[string]*folder{}, newEvents(t.root)
+		t.dirs, t.links, t.events = map[string]*folder{}, map[string]bool{}, newEvents(t.root)
 	}
 	if t.events == nil || t.dirs[t.root] == nil {
 		t.scan(t.root)
 		return
 	}
 	touched, complete := t.events.drain()
+	for path := range t.links { // update lists again those that are still there
+		if _, known := touched[path]; !known {
+			touched[path] = false
+		}
+	}
+	clear(t.links)
 	for path, written := range touched {
 		if parent := t.dirs[filepath.Dir(path)]; parent != nil {
 			info, _ := os.Lstat(path)
@@ -200,6 +210,15 @@ func (t *Tree) update(parent *folder, path string, info fs.FileInfo, written boo
 			t.report(path, Deleted)
 		}
 		return
+	}
+	if info.Mode()&fs.ModeSymlink != 0 && !IsPackage(path) {
+		target, err := os.Stat(path)
+		if err == nil && !target.IsDir() {
+			info = target
+		}
+		if t.events != nil && (err != nil || !target.IsDir()) {
+			t.links[path] = true
+		}
 	}
 	now := stamp{size: info.Size(), modified: info.ModTime().UnixNano(), identity: identity(info)}
 	if info.IsDir() { // its time moves whenever Python caches a module in it

@@ -135,7 +135,7 @@ func TestWordsFollowChanges(t *testing.T) {
 	words := NewWords([]string{a, b})
 	want := func(word string, paths ...string) {
 		t.Helper()
-		if got, err := words.Find(t.Context(), word, nil); err != nil || !slices.Equal(got, paths) {
+		if got, err := words.Find(t.Context(), word, func(string) bool { return false }); err != nil || !slices.Equal(got, paths) {
 			t.Errorf("%s is in %v, %v", word, got, err)
 		}
 	}

@@ -43,7 +43,7 @@ func (w *Words) Find(ctx context.Context, word string, skip func(path string) bo
 	}
 	var paths []string
 	for path, filter := range w.filters {
-		if filter != nil && !mayHold(filter, hashes) || skip != nil && skip(path) {
+		if filter != nil && !mayHold(filter, hashes) || skip(path) {
 			continue
 		}
 		if err := ctx.Err(); err != nil {

@@ -124,7 +124,9 @@ func locate(workspace, uri string) (File, error) {
 		return File{}, refuse("it reaches outside the workspace")
 	case disk.Real(path) != path:
 		return File{}, refuse("it goes through a symbolic link")
-	case disk.Excluded(strings.ToLower(workspace), strings.ToLower(path), []string{".git", ".hg", ".svn", "node_modules", "site-packages"}):
+	case slices.ContainsFunc(strings.Split(strings.ToLower(name), "/"), func(part string) bool {
+		return slices.Contains([]string{".git", ".hg", ".svn", "node_modules", "site-packages"}, part)
+	}):
 		return File{}, refuse("it changes an installed package or version control's own files")
 	}
 	return File{Path: path, Name: name}, nil
@@ -211,6 +213,14 @@ func (p *Plan) Hash() string {
 		all.WriteString(f.Name + "\x00" + f.Old + f.New)
 	}
 	return hash(all.String())
+}
+
+// Paths lists the files that change.
+func (p *Plan) Paths() (paths []string) {
+	for _, f := range p.Files {
+		paths = append(paths, f.Path)
+	}
+	return paths
 }
 
 // EditCount counts the edits in all files.

@@ -29,7 +29,7 @@ const (
 // Progress describes an installation under way.
 type Progress struct {
 	Recipe string `json:"recipe"`
-	Step   string `json:"step"` // "waiting", "downloading" or "verifying"
+	Step   string `json:"step"` // "waiting", "downloading", "verifying" or "finishing"
 }
 
 // Installer manages the folder of installed servers.
@@ -199,6 +199,7 @@ func (in *Installer) install(ctx context.Context, at located, step func(string))
 		return err
 	}
 	// Promotion is one rename, and ignores cancellation. A damaged copy steps aside first.
+	step("finishing")
 	_ = os.Rename(at.dir, filepath.Join(staging, "damaged"))
 	if err := os.Rename(j.out, at.dir); err != nil {
 		return err

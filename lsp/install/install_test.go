@@ -207,6 +207,32 @@ func TestCancellingLeavesNothing(t *testing.T) {
 	check(t, r.Install(t.Context(), "tiny", true))
 }
 
+func TestCancellingAroundPromotionIsAllOrNothing(t *testing.T) {
+	for step, installed := range map[string]bool{"verifying": false, "finishing": true} {
+		t.Run(step, func(t *testing.T) {
+			r := newRig(t, "")
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			r.changed = func() {
+				if slices.Contains(r.Progress(), Progress{"tiny", step}) {
+					cancel()
+					r.attempts["tiny"].cancel() // as Install is about to, so that the work goes on only once it is cancelled
+				}
+			}
+			err := r.Install(ctx, "tiny", false)
+			records, _ := r.Audit()
+			if ctx.Err() == nil || len(records) != 1 || (records[0].Outcome == "installed") != installed || fault.Is(err, fault.Cancelled) == installed {
+				t.Fatalf("error %v, audit %+v", err, records)
+			}
+			if !installed {
+				r.wantNothing(t)
+			} else if _, _, found := r.Find("tiny", bin); !found || err != nil || disk.Exists(r.dir, "staging-tiny") {
+				t.Errorf("found %v, error %v", found, err)
+			}
+		})
+	}
+}
+
 func TestEveryRecipePinsEverythingAndNamesNoHost(t *testing.T) {
 	for _, entry := range catalog.Entries() {
 		r, found := builtIn(entry.Recipe)

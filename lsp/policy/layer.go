@@ -95,6 +95,7 @@ func readLayer(path string) (*layer, error) {
 	if err != nil {
 		return nil, errors.New(fault.Cut(strings.TrimPrefix(err.Error(), "json: "), 80))
 	}
+	l.Network = strings.ToLower(strings.TrimSpace(l.Network))
 	return &l, nil
 }
 

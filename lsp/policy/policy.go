@@ -70,8 +70,8 @@ func Load(home, project string) *Policy {
 	p := &Policy{
 		AutoInstall: true, PostEdit: true,
 		Timing: Timing{5 * time.Second, 50 * time.Millisecond, 250 * time.Millisecond, 30 * time.Second},
-		Exclude: strings.Fields(".git .hg .svn node_modules bower_components vendor dist build out target coverage .nyc_output " +
-			".cache .parcel-cache .turbo .next .nuxt tmp temp .tmp .venv venv env .env __pycache__ .tox .gradle"),
+		Exclude: strings.Fields(".git .hg .svn node_modules bower_components vendor dist .nyc_output " +
+			".cache .parcel-cache .turbo .next .nuxt .tmp .venv venv .env __pycache__ .tox .gradle"),
 	}
 	for _, entry := range catalog.Entries() {
 		p.Routes = append(p.Routes, Route{Entry: entry, AutoInstall: entry.Recipe != "", Timing: p.Timing})

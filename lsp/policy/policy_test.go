@@ -120,3 +120,13 @@ func FuzzProjectFile(f *testing.F) {
 		}
 	})
 }
+
+func TestTheNetworkIsReadAsTyped(t *testing.T) {
+	home := t.TempDir()
+	if err := os.WriteFile(filepath.Join(home, GlobalFile), []byte(`{"version": 1, "network": " Offline "}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if p := Load(home, ""); !p.Offline || p.Problem != "" {
+		t.Errorf("offline %v, problem %q", p.Offline, p.Problem)
+	}
+}

@@ -5,7 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"maps"
+	"os"
 	"reflect"
 	"runtime/debug"
 	"slices"
@@ -56,6 +58,7 @@ type key struct{ id, root string }
 // A slot is one life of one server.
 type slot struct {
 	Target
+	home  fs.FileInfo // of the root. One that is deleted and made again leaves the server in a folder that is gone.
 	end   context.CancelCauseFunc
 	life  context.Context
 	ready chan struct{} // closed when server or err is set
@@ -141,13 +144,18 @@ func (p *Pool) Warm(target Target) {
 }
 
 // serves reports whether a slot's server is what the target asks for.
-func (s *slot) serves(target Target) bool {
+func (s *slot) serves(target Target, home fs.FileInfo) bool {
 	a, b := s.Spec, target.Spec
 	a.Route.Priority, a.Route.AutoInstall = b.Route.Priority, b.Route.AutoInstall
-	return s.life.Err() == nil && disk.Within(s.Watch, target.Watch) && reflect.DeepEqual(a, b)
+	return s.life.Err() == nil && os.SameFile(s.home, home) && disk.Within(s.Watch, target.Watch) && reflect.DeepEqual(a, b)
 }
 
 func (p *Pool) join(target Target) (*slot, error) {
+	home, err := os.Stat(target.Root)
+	if err != nil {
+		return nil, fault.New(fault.InvalidFile, "file_not_found. The project's folder is gone.")
+	}
+	os.SameFile(home, home) // Windows reads a folder's identity only when it is first compared
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -155,7 +163,7 @@ func (p *Pool) join(target Target) (*slot, error) {
 	}
 	k := key{target.Route.ID, target.Root}
 	s := p.slots[k]
-	if s != nil && !s.serves(target) {
+	if s != nil && !s.serves(target, home) {
 		p.remove(s, server.ErrRestart)
 		s = nil
 	}
@@ -163,7 +171,7 @@ func (p *Pool) join(target Target) (*slot, error) {
 		if len(p.slots) >= p.Max && !p.evict() {
 			return nil, fault.New(fault.Unavailable, "%d language servers are at work, which is the limit. Try again shortly.", p.Max)
 		}
-		s = &slot{Target: target, ready: make(chan struct{}), gone: make(chan struct{}), turn: make(chan struct{}, 1)}
+		s = &slot{Target: target, home: home, ready: make(chan struct{}), gone: make(chan struct{}), turn: make(chan struct{}, 1)}
 		s.life, s.end = context.WithCancelCause(context.Background())
 		s.idle = time.AfterFunc(p.Idle, func() { p.reap(s) })
 		p.slots[k] = s

@@ -120,7 +120,7 @@ func (p *Project) Target(ctx context.Context, route *policy.Route, dir string) (
 		}
 		return pool.Target{}, fault.New(fault.Unavailable, "%s is not installed. %s", route.ID, why)
 	}
-	root := p.root(route, dir)
+	root := disk.Root(p.Workspace, dir, route.Markers)
 	// A project can depend on files beside it, so the whole repository is followed.
 	watch, found := disk.Nearest("", root, ".git")
 	if !found || !disk.Within(p.Workspace, watch) && !p.Trust.Trusted(watch) {
@@ -130,17 +130,6 @@ func (p *Project) Target(ctx context.Context, route *policy.Route, dir string) (
 		Route: *route, Root: root, Program: program.Path, Script: program.Script,
 		Offline: p.Policy.Offline, Python: p.Policy.Python, Exclude: p.Policy.Exclude,
 	}}, program.Err
-}
-
-// root returns the folder that a server runs in. It never lies above a repository or worktree, nor above the workspace.
-func (p *Project) root(route *policy.Route, dir string) string {
-	top, _ := disk.Nearest(p.Workspace, dir, ".git")
-	for _, marker := range route.Markers {
-		if root, found := disk.Nearest(top, dir, marker); found {
-			return root
-		}
-	}
-	return top
 }
 
 // Obtain is Target for a request that may install the server.
@@ -240,7 +229,7 @@ func (p *Project) Main(ctx context.Context, path string, role catalog.Role, ids 
 // configured reports whether the project has set a linter up.
 func (p *Project) configured(route *policy.Route, dir string) bool {
 	return slices.ContainsFunc(route.Needs, func(pattern string) bool {
-		near, _ := fs.Glob(os.DirFS(p.root(route, dir)), pattern)
+		near, _ := fs.Glob(os.DirFS(disk.Root(p.Workspace, dir, route.Markers)), pattern)
 		top, _ := fs.Glob(os.DirFS(p.Workspace), pattern)
 		return len(near)+len(top) > 0
 	})

@@ -67,6 +67,16 @@ func (t Text) Offset(p Position) (int, bool) {
 	return t.starts[p.Line] + len(line), units == p.Character
 }
 
+// Slice returns the text in a range, or nothing if there is no such range.
+func (t Text) Slice(r Range) string {
+	start, startOK := t.Offset(r.Start)
+	end, endOK := t.Offset(r.End)
+	if !startOK || !endOK || end < start {
+		return ""
+	}
+	return t.Raw[start:end]
+}
+
 // Position converts a byte offset.
 func (t Text) Position(offset int) Position {
 	offset = max(offset, t.starts[0])

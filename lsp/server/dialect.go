@@ -29,6 +29,8 @@ type dialect interface {
 	diagnose(context.Context, *Server, *Doc) (*Report, error)
 	// load returns when the server knows the whole project, and every file that mentions the word, if there is one.
 	load(ctx context.Context, s *Server, doc *Doc, word string) error
+	// reach returns a test of whether a search for the word, which found it in some files, can have covered another.
+	reach(s *Server, doc *Doc, word string, found []string) func(path string) bool
 }
 
 type launch struct {
@@ -44,7 +46,7 @@ func newDialect(name catalog.Dialect) dialect {
 	case catalog.Pyright:
 		return &pyright{created: map[string]bool{}}
 	case catalog.Gopls:
-		return gopls{}
+		return &gopls{}
 	case catalog.Clangd:
 		return &clangd{changed: map[string]bool{}, indexed: map[string]bool{}}
 	case catalog.Rust:

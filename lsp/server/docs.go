@@ -75,6 +75,9 @@ func (s *Server) Sync(ctx context.Context) (disk.Changes, error) {
 		return nil, errTooLarge()
 	}
 	maps.DeleteFunc(changes, func(path string, _ disk.Kind) bool {
+		if disk.DecidesSkipping(path) {
+			s.skip, s.words = disk.NewSkipper(s.Exclude), nil
+		}
 		return !s.Route.Reads(path) && !s.dialect.concerns(path) && !s.news.watches(path)
 	})
 	for path, doc := range s.docs { // an open file may lie where the tree is not followed
@@ -99,7 +102,7 @@ func (s *Server) tell(changes disk.Changes) {
 	s.dialect.note(s, changes)
 	var events []protocol.Object
 	for path, kind := range changes {
-		if s.words != nil && s.ownSource(path) {
+		if s.words != nil && s.source(path) {
 			s.words.Update(path, kind)
 		}
 		if doc := s.docs[path]; doc != nil {
@@ -229,19 +232,32 @@ func (s *Server) Pretend(ctx context.Context, content map[string]string, do func
 	return do()
 }
 
-// ownSource reports whether a file is of the server's language, and the project's own.
-func (s *Server) ownSource(path string) bool {
-	return s.Route.Reads(path) && disk.Within(s.Root, path) && !disk.Excluded(s.Root, path, s.Exclude)
+// skipped reports whether a file lies in a folder that holds no source.
+func (s *Server) skipped(path string) bool {
+	if disk.Within(s.Root, path) {
+		return s.skip.Below(s.Root, path)
+	}
+	return s.skip.Below(s.feed.Root(), path)
 }
+
+// source reports whether a file of the repository is source in the server's language.
+func (s *Server) source(path string) bool { return s.Route.Reads(path) && !s.skipped(path) }
+
+// ownSource is source for the files under the server's root.
+func (s *Server) ownSource(path string) bool { return disk.Within(s.Root, path) && s.source(path) }
 
 func (s *Server) sources() []string {
 	return slices.DeleteFunc(s.feed.Files(s.Route.Reads), func(path string) bool { return !s.ownSource(path) })
 }
 
-// Mentions returns the project's files that hold a word, less those to skip.
-func (s *Server) Mentions(ctx context.Context, word string, skip func(path string) bool) ([]string, error) {
+func (s *Server) index() *disk.Words {
 	if s.words == nil {
-		s.words = disk.NewWords(s.sources())
+		s.words = disk.NewWords(slices.DeleteFunc(s.feed.Files(s.Route.Reads), s.skipped))
 	}
-	return s.words.Find(ctx, word, skip)
+	return s.words
+}
+
+// Mentions returns the files under the server's root that hold a word, less those to skip.
+func (s *Server) Mentions(ctx context.Context, word string, skip func(path string) bool) ([]string, error) {
+	return s.index().Find(ctx, word, func(path string) bool { return skip != nil && skip(path) || !disk.Within(s.Root, path) })
 }

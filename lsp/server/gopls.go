@@ -3,7 +3,11 @@ package server
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
@@ -12,9 +16,13 @@ import (
 )
 
 // gopls answers each request from the state that the notifications before it left, and loads what that needs.
-type gopls struct{ generic }
+type gopls struct {
+	generic
+	refused bool // it could not load a file, and will not try again when the module is mended
+	restart bool
+}
 
-func (gopls) launch(s *Server) launch {
+func (*gopls) launch(s *Server) launch {
 	// It is always asked, so the checks of the whole workspace that it would make unasked are put off.
 	options := protocol.Object{"pullDiagnostics": true, "diagnosticsTrigger": "Save", "diagnosticsDelay": "1h"}
 	l := launch{env: []string{host.NoGoTelemetry}, options: options}
@@ -24,19 +32,57 @@ func (gopls) launch(s *Server) launch {
 	return l
 }
 
-func (gopls) concerns(path string) bool {
+func (*gopls) concerns(path string) bool {
 	name := filepath.Base(path)
 	return name == "go.mod" || name == "go.sum" || name == "go.work"
 }
 
-func (gopls) note(*Server, disk.Changes) {}
+func (g *gopls) note(_ *Server, changes disk.Changes) {
+	for path := range changes {
+		g.restart = g.restart || g.refused && g.concerns(path)
+	}
+}
 
-func (gopls) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
+func (g *gopls) catchUp(context.Context, *Server) error {
+	if g.restart {
+		return ErrRestart
+	}
+	return nil
+}
+
+func (g *gopls) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
 	report, err := s.pull(ctx, doc)
 	if _, refused := errors.AsType[*Refusal](err); refused {
+		g.refused = true
 		return nil, s.unchecked()
 	}
-	return report, err
+	if err != nil || !strings.Contains(doc.Text.Raw, `"embed"`) {
+		return report, err
+	}
+	return checkEmbeds(doc, report)
+}
+
+// checkEmbeds makes up for gopls looking for embedded files only when it first loads a package.
+func checkEmbeds(doc *Doc, report *Report) (*Report, error) {
+	for line := range strings.Lines(doc.Text.Raw) {
+		patterns, embeds := strings.CutPrefix(strings.TrimSpace(line), "//go:embed ")
+		if !embeds || strings.ContainsAny(patterns, "\"`") {
+			continue
+		}
+		for pattern := range strings.FieldsSeq(patterns) {
+			matches, _ := fs.Glob(os.DirFS(filepath.Dir(doc.Path)), strings.TrimPrefix(pattern, "all:"))
+			missed := slices.ContainsFunc(report.Findings, func(d protocol.Diagnostic) bool {
+				return strings.Contains(d.Message, "pattern "+pattern+": no matching files")
+			})
+			if len(matches) > 0 && missed {
+				return nil, ErrRestart
+			}
+			if len(matches) == 0 && !missed {
+				return report.doubted("A go:embed pattern in it matches no file. Run `go build`."), nil
+			}
+		}
+	}
+	return report, nil
 }
 
 // Glance is Diagnose for a file that will not be asked about again. gopls checks one without opening it, which is far quicker.
@@ -52,4 +98,4 @@ func (s *Server) Glance(ctx context.Context, path string) (*Doc, *Report, error)
 	return s.Diagnose(ctx, path)
 }
 
-func (gopls) load(context.Context, *Server, *Doc, string) error { return nil }
+func (*gopls) load(context.Context, *Server, *Doc, string) error { return nil }

@@ -31,6 +31,7 @@ type news struct {
 	watched   map[string][]pattern
 	pulls     bool // it registered for pulled diagnostics
 	listed    bool // pyright has listed the project's files
+	unparsed  bool // pyright could not parse its configuration
 	status    struct {
 		Health, Message string
 		Quiescent       bool
@@ -199,6 +200,8 @@ func (h handler) hear(ctx context.Context, conn *jsonrpc2.Conn, method string, p
 		line := decode[struct{ Message string }](params).Message
 		if strings.HasPrefix(line, "Found ") && strings.Contains(line, " source file") || strings.HasPrefix(line, "No source files found") {
 			n.update(func() { n.listed = true })
+		} else if strings.HasPrefix(line, "Config file ") && strings.Contains(line, "could not be") {
+			n.update(func() { n.unparsed = true })
 		}
 	case "tsserver/request": // Vue's server asks about types, which it does not need for markup
 		if asked := decode[[][]json.RawMessage](params); len(asked) > 0 && len(asked[0]) > 0 {

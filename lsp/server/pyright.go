@@ -4,8 +4,16 @@ import (
 	"context"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
 
+	"github.com/bmatcuk/doublestar/v4"
+
+	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/protocol"
 )
@@ -14,10 +22,26 @@ import (
 type pyright struct {
 	generic
 	created map[string]bool // files that it lists only after a pause
+	configs []string
 	restart bool
 }
 
-func (*pyright) launch(s *Server) launch {
+// configs returns the files that configure pyright in a folder, or would if they were there.
+func configs(root string) []string {
+	files := []string{filepath.Join(root, "pyrightconfig.json"), filepath.Join(root, "pyproject.toml")}
+	for i := 0; i < len(files); i++ {
+		text, _ := disk.Read(files[i])
+		for _, match := range extends().FindAllStringSubmatch(text, 1) {
+			if base := disk.Absolute(filepath.Dir(files[i]), match[1]); !slices.Contains(files, base) {
+				files = append(files, base)
+			}
+		}
+	}
+	return files
+}
+
+func (p *pyright) launch(s *Server) launch {
+	p.configs = configs(s.Root)
 	// A project's environment is read as a folder of packages. Its interpreter is never run.
 	extra := []string{}
 	for _, pattern := range []string{".venv/lib/python*/site-packages", "venv/lib/python*/site-packages", ".venv/Lib/site-packages", "venv/Lib/site-packages"} {
@@ -34,15 +58,14 @@ func (*pyright) launch(s *Server) launch {
 }
 
 func (*pyright) concerns(path string) bool {
-	name := filepath.Base(path)
-	return name == "pyrightconfig.json" || name == "pyproject.toml" || filepath.Base(filepath.Dir(path)) == "site-packages"
+	return filepath.Ext(path) == ".json" || filepath.Ext(path) == ".toml" || filepath.Base(filepath.Dir(path)) == "site-packages"
 }
 
 func (p *pyright) note(s *Server, changes disk.Changes) {
 	p.generic.note(s, changes)
 	for path, kind := range changes {
 		// It reads its configuration and the installed packages again on a timer, and gives no sign when it has.
-		p.restart = p.restart || p.concerns(path) && (filepath.Dir(path) == s.Root || disk.IsPackage(path))
+		p.restart = p.restart || p.concerns(path) && (disk.IsPackage(path) || slices.Contains(p.configs, path))
 		if kind == disk.Created && s.ownSource(path) {
 			p.created[path] = true
 		} else if kind == disk.Deleted {
@@ -59,13 +82,85 @@ func (p *pyright) catchUp(context.Context, *Server) error {
 }
 
 func (*pyright) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
-	return s.firstReport(ctx, doc, s.Route.Timing.Request)
+	report, err := s.firstReport(ctx, doc, s.Route.Timing.Request)
+	s.news.mu.Lock()
+	defer s.news.mu.Unlock()
+	if err == nil && s.news.unparsed {
+		return report.doubted("The project's pyright configuration cannot be parsed, so it is not in force. Correct pyrightconfig.json or pyproject.toml."), nil
+	}
+	return report, err
 }
 
+// load opens the files that pyright has not listed, since it searches those only while they are open.
 func (p *pyright) load(ctx context.Context, s *Server, _ *Doc, word string) error {
-	if err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.news.listed }); err != nil || len(p.created) == 0 {
+	if err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.news.listed }); err != nil {
 		return err
 	}
-	_, err := s.openStrays(ctx, word, func(path string) bool { return !p.created[path] })
+	listed := listedByPyright(s.Root)
+	_, err := s.openStrays(ctx, word, func(path string) bool { return !p.created[path] && listed(path) })
 	return err
+}
+
+// Rename asks for the edit that renames the word at a position.
+func (s *Server) Rename(ctx context.Context, doc *Doc, at protocol.Position, word, to string) (edit protocol.WorkspaceEdit, err error) {
+	params := doc.At(at)
+	params["newName"] = to
+	if err := s.Call(ctx, "textDocument/rename", params, &edit); err != nil || s.Route.Dialect != catalog.Pyright || len(edit.DocumentChanges) == 0 {
+		return edit, err
+	}
+	// pyright finds the uses in files that it has not listed, and then leaves them out of a rename.
+	edited := map[string]bool{}
+	for _, change := range edit.DocumentChanges {
+		file, _ := protocol.Path(change.TextDocument.URI)
+		edited[file] = true
+	}
+	params = doc.At(at)
+	params["context"] = protocol.Object{"includeDeclaration": true}
+	var uses []protocol.Location
+	err = s.Call(ctx, "textDocument/references", params, &uses)
+	more := map[string][]protocol.TextEdit{}
+	for _, use := range uses {
+		file, _ := protocol.Path(use.URI)
+		if edited[file] || !s.ownSource(file) {
+			continue
+		}
+		if text, _ := s.Read(file); text.Slice(use.Range) == word {
+			more[use.URI] = append(more[use.URI], protocol.TextEdit{Range: use.Range, NewText: to})
+		}
+	}
+	for uri, edits := range more {
+		change := protocol.DocumentChange{Edits: edits}
+		change.TextDocument.URI = uri
+		edit.DocumentChanges = append(edit.DocumentChanges, change)
+	}
+	return edit, err
+}
+
+// These match settings in JSON and in TOML alike.
+var (
+	pathList = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(include|exclude)"?\s*[:=]\s*\[([^\]]*)`) })
+	extends  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bextends"?\s*[:=]\s*["']([^"']+)`) })
+)
+
+// listedByPyright returns a test of whether the configuration in a folder takes a file in.
+func listedByPyright(root string) func(path string) bool {
+	config, err := disk.Read(filepath.Join(root, "pyrightconfig.json"))
+	if err != nil {
+		config, _ = disk.Read(filepath.Join(root, "pyproject.toml"))
+		_, config, _ = strings.Cut(config, "[tool.pyright]")
+		config, _, _ = strings.Cut(config, "\n[")
+	}
+	lists := map[string][]string{"exclude": {"**/.*"}}
+	for _, list := range pathList().FindAllStringSubmatch(config, -1) {
+		for i, glob := range strings.Split(strings.ReplaceAll(list[2], "'", `"`), `"`) {
+			if i%2 == 1 {
+				lists[list[1]] = append(lists[list[1]], glob)
+			}
+		}
+	}
+	return func(file string) bool {
+		rel, _ := disk.Rel(root, file)
+		covers := func(glob string) bool { return doublestar.MatchUnvalidated(path.Join(glob, "**"), rel) }
+		return (lists["include"] == nil || slices.ContainsFunc(lists["include"], covers)) && !slices.ContainsFunc(lists["exclude"], covers)
+	}
 }

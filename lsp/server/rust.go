@@ -16,6 +16,7 @@ const cargoCheck = "rust-analyzer/flycheck"
 
 // rust merges rust-analyzer's own findings, which are asked for, with the compiler's, which follow a save.
 type rust struct {
+	generic
 	changed  map[string]bool // files that it would read again only in its own time
 	checked  bool            // the compiler has seen the disk as it is
 	activity int             // of the server, when that check ended

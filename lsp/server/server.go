@@ -56,6 +56,7 @@ type Server struct {
 	docs         map[string]*Doc
 	closed       map[string]bool   // documents whose closing may still be answered with an empty publication
 	pretended    map[string]string // content that stands in for the disk's
+	skip         *disk.Skipper
 	words        *disk.Words
 	clock        int // numbers versions and uses of documents
 }
@@ -70,6 +71,7 @@ func errTooLarge() error {
 // Start runs a server and shakes hands with it. The Server owns the feed, also when Start fails.
 func Start(ctx context.Context, runner host.Runner, spec Spec, feed *disk.Feed) (*Server, error) {
 	s := &Server{Spec: spec, dialect: newDialect(spec.Route.Dialect), feed: feed, docs: map[string]*Doc{}, closed: map[string]bool{}}
+	s.skip = disk.NewSkipper(spec.Exclude)
 	s.news.reset()
 	feed.Drain() // from here on, whatever the server does not read itself is reported to it
 	if !feed.Whole() {

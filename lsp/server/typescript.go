@@ -66,17 +66,25 @@ func (*typescript) concerns(path string) bool {
 
 func (t *typescript) note(s *Server, changes disk.Changes) {
 	for path, kind := range changes {
-		name := filepath.Base(path)
-		if filepath.Ext(name) == ".json" && !disk.IsPackage(path) && disk.Within(s.Root, path) && disk.Excluded(s.Root, path, s.Exclude) {
+		if filepath.Ext(path) == ".json" && !disk.IsPackage(path) && s.skipped(path) {
 			continue // test reports and bundlers' notes
 		}
-		configures := name == "package.json" || strings.Contains(name, "sconfig") || disk.IsPackage(path)
-		if kind != disk.Changed || configures || len(t.changed) > manyChanges {
+		if kind != disk.Changed || disk.IsPackage(path) || configuresTypeScript(path) || len(t.changed) > manyChanges {
 			t.reload = true
 		} else if s.docs[path] == nil {
 			t.changed[path] = true
 		}
 	}
+}
+
+// configuresTypeScript looks inside a JSON file too, because a configuration can extend one of any name.
+func configuresTypeScript(path string) bool {
+	name := filepath.Base(path)
+	if filepath.Ext(name) != ".json" {
+		return false
+	}
+	text, _ := disk.Read(path)
+	return name == "package.json" || strings.Contains(name, "sconfig") || strings.Contains(text, `"compilerOptions"`) || strings.Contains(text, `"extends"`)
 }
 
 func (t *typescript) catchUp(ctx context.Context, s *Server) error {

@@ -169,8 +169,13 @@ func (c *call) fix(ctx context.Context) (any, error) {
 	case !c.Write || len(offers) > 1:
 		return c.show(offers, refused, "Nothing was written. Pass one id to lsp_apply_code_action as its previewId."), nil
 	}
-	c.session.keep(offers[0].preview)
-	c.PreviewID = offers[0].ID
+	// Someone must have seen the diff: the approver, who is about to, or else this client.
+	if c.session.Approve != nil {
+		c.session.keep(offers[0].preview)
+	}
+	if c.PreviewID = c.session.shown(offers[0].preview); c.PreviewID == "" {
+		return c.show(offers, refused, "Nothing was written, because this change had not been previewed. To apply it, make the same call again."), nil
+	}
 	return c.applyCodeAction(ctx)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -87,6 +88,34 @@ func (c *call) list(s *server.Server, key string, places []place, other protocol
 	return page(key, shown, len(places), other)
 }
 
+// gaps returns the fields that say where a search of the whole project could not look.
+func (c *call) gaps(ctx context.Context, at spot, places []place) (protocol.Object, error) {
+	var files []string
+	for _, p := range places {
+		files = append(files, p.file)
+	}
+	_, unreached, err := at.Leftovers(ctx, at.doc, at.word, files)
+	if len(unreached) == 0 {
+		return protocol.Object{}, err
+	}
+	return protocol.Object{"unconfirmed": c.notSearched(unreached)}, nil
+}
+
+func (c *call) notSearched(files []string) string {
+	list := strings.Join(slices.Compact(c.names(first(files, 5))), ", ")
+	if len(files) > 5 {
+		list += fmt.Sprintf(" and %d more", len(files)-5)
+	}
+	return "The name also occurs in another module, package or platform's build, which the server did not search. Look at: " + list
+}
+
+func (c *call) names(paths []string) (names []string) {
+	for _, path := range paths {
+		names = append(names, fault.Cut(c.Name(path), 160))
+	}
+	return names
+}
+
 // find asks for locations. If all, the answer must cover the whole project.
 func (c *call) find(ctx context.Context, key, feature string, all bool, extra protocol.Object) (result any, err error) {
 	err = c.withSpot(ctx, catalog.Semantic, feature+"Provider", func(at spot) error {
@@ -111,8 +140,11 @@ func (c *call) find(ctx context.Context, key, feature string, all bool, extra pr
 		for _, l := range found {
 			places = append(places, c.place(l.URI, l.Range.Start))
 		}
+		if all {
+			other, err = c.gaps(ctx, at, places)
+		}
 		result = c.list(at.Server, key, places, other)
-		return nil
+		return err
 	})
 	return result, err
 }
@@ -158,8 +190,9 @@ func (c *call) callers(ctx context.Context) (result any, err error) {
 				}
 			}
 		}
-		result = c.list(at.Server, "callers", places, protocol.Object{})
-		return nil
+		other, err := c.gaps(ctx, at, places)
+		result = c.list(at.Server, "callers", places, other)
+		return err
 	})
 	return result, err
 }

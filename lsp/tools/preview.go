@@ -26,6 +26,7 @@ type preview struct {
 	expires time.Time
 	rename  bool
 	title   string
+	doubt   string // why the change may not be whole
 	server  string
 	file    string // the one that was asked about
 	content [sha256.Size]byte
@@ -44,6 +45,19 @@ func (s *Session) keep(p *preview) {
 	defer s.mu.Unlock()
 	s.previews = slices.DeleteFunc(append(s.previews, p), func(old *preview) bool { return time.Now().After(old.expires) })
 	s.previews = slices.Delete(s.previews, 0, max(0, len(s.previews)-maxPreviews))
+}
+
+// shown returns the id of a preview that the session holds for the same change, or nothing.
+func (s *Session) shown(p *preview) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, old := range slices.Backward(s.previews) {
+		if !old.rename && old.server == p.server && old.file == p.file && old.content == p.content &&
+			old.plan.Hash() == p.plan.Hash() && time.Now().Before(old.expires) {
+			return old.id
+		}
+	}
+	return ""
 }
 
 // redeem uses a preview up, and returns it if it was made for the call's file as that is now.
@@ -82,10 +96,6 @@ func (c *call) settled(ctx context.Context, s *server.Server) error {
 
 // apply asks the session's approver, if it has one, and commits. valid says whether the preview still stands.
 func (c *call) apply(ctx context.Context, p *preview, valid func() error) (any, error) {
-	var names, paths []string
-	for _, f := range p.plan.Files {
-		names, paths = append(names, f.Name), append(paths, f.Path)
-	}
 	if err := valid(); err != nil {
 		return nil, err
 	}
@@ -94,7 +104,7 @@ func (c *call) apply(ctx context.Context, p *preview, valid func() error) (any, 
 		if err != nil {
 			return nil, err
 		}
-		if err := c.session.Approve(ctx, Change{c.tool, p.title, paths, diff}); err != nil {
+		if err := c.session.Approve(ctx, Change{c.tool, p.title, p.plan.Paths(), diff}); err != nil {
 			if ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
@@ -112,11 +122,24 @@ func (c *call) apply(ctx context.Context, p *preview, valid func() error) (any, 
 	if err != nil {
 		return nil, err
 	}
-	result := fit(max(len(names), len(outcome.Artifacts)), func(n int) any {
-		return protocol.Object{"mutation": protocol.Object{
+	names, result := c.names(p.plan.Paths()), protocol.Object{}
+	if outcome.Status != edit.Applied {
+		result["instructions"] = nextStep(outcome.Status)
+	} else if p.doubt != "" {
+		result["unconfirmed"] = p.doubt
+	}
+	return fit(max(len(names), len(outcome.Artifacts)), func(n int) any {
+		result["mutation"] = protocol.Object{
 			"status": outcome.Status, "files": first(names, n), "fileCount": len(names), "editCount": p.plan.EditCount(),
 			"recoveryArtifacts": append([]string{}, first(outcome.Artifacts, n)...),
-		}}
-	})
-	return result, nil
+		}
+		return result
+	}), nil
+}
+
+func nextStep(status edit.Status) string {
+	if status == edit.FailedRestored {
+		return "A write failed, and no file was changed. Check the free disk space and the folders' permissions, then ask for a new preview."
+	}
+	return "A write failed, and some files could not be put back. Each of recoveryArtifacts holds the old content of the file beside it. Tell the user."
 }

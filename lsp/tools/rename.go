@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"linco-tray/lsp/catalog"
@@ -50,15 +49,6 @@ func (c *call) explained(err error) error {
 	return err
 }
 
-func (at spot) textOf(r protocol.Range) string {
-	start, startOK := at.doc.Text.Offset(r.Start)
-	end, endOK := at.doc.Text.Offset(r.End)
-	if !startOK || !endOK || end < start {
-		return ""
-	}
-	return at.doc.Text.Raw[start:end]
-}
-
 func (c *call) prepareRename(ctx context.Context) (any, error) {
 	result := protocol.Object{"prepareRename": nil}
 	err := c.withSpot(ctx, catalog.Mutation, "renameProvider", func(at spot) error {
@@ -67,7 +57,7 @@ func (c *call) prepareRename(ctx context.Context) (any, error) {
 			shown := span{at.doc.Text.Plain(r.Start), at.doc.Text.Plain(r.End)}
 			shown.Start.Line++
 			shown.End.Line++
-			result["prepareRename"] = protocol.Object{"range": shown, "placeholder": fault.Cut(at.textOf(*r), 256)}
+			result["prepareRename"] = protocol.Object{"range": shown, "placeholder": fault.Cut(at.doc.Text.Slice(*r), 256)}
 		}
 		return err
 	})
@@ -88,7 +78,7 @@ func (c *call) rename(ctx context.Context) (any, error) {
 	// The hashes cover the files that it touches. A new use in any other would make it half a rename.
 	return c.apply(ctx, p, func() error {
 		now, _, err := c.planRename(ctx)
-		if err == nil && (now.server != p.server || now.plan.Hash() != p.plan.Hash()) {
+		if err == nil && (now.server != p.server || now.plan.Hash() != p.plan.Hash() || now.doubt != p.doubt) {
 			return fault.New(fault.InvalidFile, "file_changed. The rename is no longer the one that was previewed, and nothing was written. Ask for a new preview.")
 		}
 		return err
@@ -109,12 +99,11 @@ func (c *call) previewRename(ctx context.Context) (any, error) {
 		"previewId": p.id, "previewOnly": true, "fileCount": len(p.plan.Files), "editCount": p.plan.EditCount(),
 		"instructions": "Nothing was written. To apply it, make the same call with this previewId.",
 	}
-	var names []string
-	for _, f := range first(p.plan.Files, maxListed) {
-		names = append(names, fault.Cut(f.Name, 160))
+	if p.doubt != "" {
+		result["unconfirmed"] = p.doubt
 	}
-	if result["files"] = names; len(untouched) > 0 {
-		result["alsoMentionedIn"] = protocol.Object{"files": first(untouched, maxListed/2), "total": len(untouched)}
+	if result["files"] = c.names(first(p.plan.Paths(), maxListed)); len(untouched) > 0 {
+		result["alsoMentionedIn"] = protocol.Object{"files": c.names(first(untouched, maxListed/2)), "total": len(untouched)}
 	}
 	lines := first(strings.SplitAfter(diff, "\n"), maxResult/4)
 	return fit(len(lines), func(n int) any {
@@ -139,10 +128,8 @@ func (c *call) planRename(ctx context.Context) (p *preview, untouched []string, 
 		if err != nil {
 			return err
 		}
-		params := origin.doc.At(origin.at)
-		params["newName"] = c.NewName
-		var proposal protocol.WorkspaceEdit
-		if err := at.Call(ctx, "textDocument/rename", params, &proposal); err != nil {
+		proposal, err := at.Rename(ctx, origin.doc, origin.at, at.word, c.NewName)
+		if err != nil {
 			return c.explained(err)
 		}
 		plan, err := edit.NewPlan(c.Workspace, proposal, at.Server, at.word)
@@ -154,12 +141,10 @@ func (c *call) planRename(ctx context.Context) (p *preview, untouched []string, 
 		}
 		p = newPreview(at.Server, at.doc, fmt.Sprintf("Rename %s to %s", at.word, c.NewName), plan)
 		p.rename = true
-		untouched, err = at.Mentions(ctx, at.word, func(path string) bool {
-			_, touched := slices.BinarySearchFunc(plan.Files, path, func(f edit.File, path string) int { return strings.Compare(f.Path, path) })
-			return touched
-		})
-		for i, path := range untouched {
-			untouched[i] = fault.Cut(c.Name(path), 160)
+		var unreached []string
+		if untouched, unreached, err = at.Leftovers(ctx, at.doc, at.word, plan.Paths()); len(unreached) > 0 {
+			p.doubt = c.notSearched(unreached)
+			p.title += ". " + p.doubt
 		}
 		return err
 	})
@@ -188,7 +173,7 @@ func (c *call) declaration(ctx context.Context, at spot) (spot, error) {
 		if err != nil {
 			return at, err
 		}
-		if origin := (spot{at.Server, doc, l.Range.Start, at.word}); origin.textOf(l.Range) == at.word {
+		if origin := (spot{at.Server, doc, l.Range.Start, at.word}); doc.Text.Slice(l.Range) == at.word {
 			return origin, origin.loadAll(ctx)
 		}
 	}

@@ -71,7 +71,7 @@ var all = sync.OnceValue(func() []Tool {
 		{Name: "lsp_code_actions", run: (*call).codeActions, Description: "Previews of the quick fixes and source actions for a file. Writes nothing.",
 			params: []param{file.must(), kind, number("line", 1, 1<<24, "Only for this line, from 1."), number("limit", 1, maxActions, limit.help)}},
 		{Name: "lsp_fix", run: (*call).fix, Writes: true,
-			Description: "Previews a file's actions of one kind, source.fixAll by default. With write, applies the action if there is exactly one.",
+			Description: "Previews a file's actions of one kind, source.fixAll by default. With write, applies the action if there is exactly one and it has been previewed.",
 			params:      []param{file.must(), kind, flag("write", "Apply it."), text("server", 64, "Use this server id.")}},
 		{Name: "lsp_apply_code_action", run: (*call).applyCodeAction, Writes: true, Description: "Applies an action that lsp_code_actions or lsp_fix previewed.",
 			params: []param{file.must(), text("previewId", 128, "The action's id.").must()}},

@@ -1,0 +1,133 @@
+package server
+
+import (
+	"context"
+	"go/build/constraint"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"linco-tray/lsp/disk"
+)
+
+// Leftovers returns the repository's files that hold a word, less those in which a search found it.
+// The unreached are those of them that the server could not have searched, so that its answer may lack them.
+func (s *Server) Leftovers(ctx context.Context, doc *Doc, word string, found []string) (all, unreached []string, err error) {
+	if word == "" {
+		return nil, nil, nil
+	}
+	found = slices.Compact(slices.Sorted(slices.Values(append(found, doc.Path))))
+	all, err = s.index().Find(ctx, word, func(path string) bool {
+		_, hit := slices.BinarySearch(found, path)
+		return hit
+	})
+	if len(all) == 0 {
+		return nil, nil, err
+	}
+	return all, slices.DeleteFunc(slices.Clone(all), s.dialect.reach(s, doc, word, found)), nil
+}
+
+// parts tells which part of the repository a file belongs to, by the nearest of the markers, and which parts hold a find.
+func (s *Server) parts(found []string, markers ...string) (partOf func(path string) string, searched map[string]bool) {
+	known := map[string]string{}
+	partOf = func(path string) string {
+		dir := filepath.Dir(path)
+		if known[dir] == "" {
+			known[dir] = disk.Root(s.feed.Root(), dir, markers)
+		}
+		return known[dir]
+	}
+	searched = map[string]bool{}
+	for _, path := range found {
+		if disk.Within(s.feed.Root(), path) {
+			searched[partOf(path)] = true
+		}
+	}
+	return partOf, searched
+}
+
+// reach takes a server to search its own root, and any other in which it found something.
+func (generic) reach(s *Server, _ *Doc, _ string, found []string) func(string) bool {
+	if s.Route.Markers == nil {
+		return func(path string) bool { return disk.Within(s.Root, path) }
+	}
+	partOf, searched := s.parts(found, s.Route.Markers...)
+	return func(path string) bool { return searched[partOf(path)] }
+}
+
+// reach allows for a package that imports another by name. That leads to its built declarations, or nowhere, and not to its source.
+func (*typescript) reach(s *Server, _ *Doc, _ string, found []string) func(string) bool {
+	partOf, searched := s.parts(found, "package.json")
+	var imports []string
+	for dir := range searched {
+		manifest, _ := disk.Read(filepath.Join(dir, "package.json"))
+		if name := gjson.Get(manifest, "name").Str; name != "" {
+			imports = append(imports, `"`+name+`"`, `"`+name+"/", "'"+name+"'", "'"+name+"/")
+		}
+	}
+	return func(path string) bool {
+		if searched[partOf(path)] {
+			return disk.Within(s.Root, path)
+		}
+		text, _ := disk.Read(path)
+		return !slices.ContainsFunc(imports, func(name string) bool { return strings.Contains(text, name) })
+	}
+}
+
+// reach follows gopls, which searches one build: a module or the modules of a go.work, for one platform.
+func (*gopls) reach(s *Server, doc *Doc, word string, found []string) func(string) bool {
+	partOf, searched := s.parts(found, "go.mod")
+	work, _ := disk.Read(filepath.Join(s.Root, "go.work"))
+	inWork := func(module string) bool {
+		return slices.ContainsFunc(strings.Fields(work), func(use string) bool { return filepath.Join(s.Root, use) == module })
+	}
+	linked := func(module string) bool { // without such a line, a module uses only published copies of others
+		text, _ := disk.Read(filepath.Join(module, "go.mod"))
+		return strings.Contains(text, "=> .") || strings.Contains(text, "=> /")
+	}
+	initial, _ := utf8.DecodeRuneInString(word)
+	own := partOf(doc.Path)
+	_, native := builtHere(doc.Path)
+	return func(path string) bool {
+		if !unicode.IsUpper(initial) && filepath.Dir(path) != filepath.Dir(doc.Path) {
+			return true
+		}
+		if module := partOf(path); !searched[module] && (!inWork(module) || !inWork(own)) {
+			return !linked(module) && !linked(own)
+		}
+		always, here := builtHere(path)
+		return always || here && native
+	}
+}
+
+// builtHere reports whether a Go file is in every build, and whether it is in this computer's default one.
+// go/build knows this too, but brings the parser along and works at start-up.
+func builtHere(path string) (always, here bool) {
+	const platforms = " aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows zos" +
+		" 386 amd64 arm arm64 loong64 mips mips64 mips64le mipsle ppc64 ppc64le riscv64 s390x wasm "
+	set := func(tag string) bool {
+		return tag == runtime.GOOS || tag == runtime.GOARCH || tag == "gc" || tag == "unix" && runtime.GOOS != "windows" || strings.HasPrefix(tag, "go1.")
+	}
+	always, here = true, true
+	for _, suffix := range slices.Backward(strings.Split(strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), ".go"), "_test"), "_")[1:]) {
+		if !strings.Contains(platforms, " "+suffix+" ") {
+			break
+		}
+		always, here = false, here && set(suffix)
+	}
+	text, _ := disk.Read(path)
+	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
+		if strings.HasPrefix(line, "package ") {
+			break
+		}
+		if rule, err := constraint.Parse(strings.TrimSpace(line)); err == nil {
+			always, here = false, here && rule.Eval(set)
+		}
+	}
+	return always, here
+}
