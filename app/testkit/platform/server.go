@@ -190,7 +190,7 @@ func (s *Server) read(l *link) {
 			return
 		}
 		f := Frame{At: time.Now(), Size: data.Len(), Link: l.number}
-		if json.Unmarshal(data.Bytes(), &f.Fields) != nil {
+		if decode(data.Bytes(), &f.Fields) != nil {
 			continue
 		}
 		pong := false
@@ -293,4 +293,20 @@ func (s *Server) Dials() []time.Time {
 func (s *Server) WaitDials(n int) {
 	s.t.Helper()
 	s.until("another try to connect", func() bool { return len(s.dials) >= n })
+}
+
+// decode parses a frame around its file. Under the race detector, parsing 60 MB of it as JSON would keep the next
+// pong back for so long that the link would rightly count as dead.
+func decode(frame []byte, fields *map[string]any) error {
+	const key = `"mediaBase64":"`
+	before, rest, found := bytes.Cut(frame, []byte(key))
+	file, after, _ := bytes.Cut(rest, []byte(`"`))
+	if !found || len(file) < 1<<20 {
+		return json.Unmarshal(frame, fields)
+	}
+	if err := json.Unmarshal(slices.Concat(before, []byte(key+`"`), after), fields); err != nil {
+		return err
+	}
+	(*fields)["mediaBase64"] = string(file)
+	return nil
 }
