@@ -138,7 +138,6 @@ func (f *fake) work(ctx context.Context, run *fakeRun, request gjson.Result) obj
 		if err != nil {
 			return object{"event": "run.failed", "error": err.Error()}
 		}
-		defer res.Body.Close()
 		var text, failure string
 		var args, used gjson.Result
 		stdio.ReadLines(res.Body, stdio.Handler{Line: func(line []byte) {
@@ -146,7 +145,7 @@ func (f *fake) work(ctx context.Context, run *fakeRun, request gjson.Result) obj
 			delta := chunk.Get("choices.0.delta")
 			switch {
 			case chunk.Get("error").Exists():
-				failure = fmt.Sprintf("HTTP %d: %s", res.StatusCode, chunk.Get("error.message").Str)
+				failure = chunk.Get("error.message").Str
 			case chunk.Get("usage").Exists():
 				used = chunk.Get("usage")
 			case delta.Get("tool_calls").Exists():
@@ -158,8 +157,9 @@ func (f *fake) work(ctx context.Context, run *fakeRun, request gjson.Result) obj
 				run.events <- object{"event": "message.delta", "delta": delta.Get("content").Str}
 			}
 		}})
+		res.Body.Close()
 		if failure != "" {
-			return object{"event": "run.failed", "error": failure}
+			return object{"event": "run.failed", "error": fmt.Sprintf("HTTP %d: %s", res.StatusCode, failure)}
 		}
 		messages = append(messages, object{"role": "assistant", "content": text})
 		if !args.Exists() {

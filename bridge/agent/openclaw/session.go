@@ -44,7 +44,7 @@ type session struct {
 
 	mu   sync.Mutex
 	key  string // the conversation; empty until it is known
-	mode string // OpenClaw's name for the one in force
+	mode string // OpenClaw's name for the one in force; empty if that is not known
 }
 
 func (a *openclaw) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {
@@ -117,16 +117,9 @@ func (s *session) Configure(ctx context.Context, settings agent.Settings) error 
 	}
 	s.applied = nil
 	// The mode goes first and alone, so that a bad model name cannot hold it up.
-	mode := permissionMode(settings.Mode)
-	if _, err := s.call(ctx, "sessions.patch", object{"key": s.key, "permissionMode": mode}); err != nil {
-		if _, refused := errors.AsType[refusal](err); refused && s.turns.Awaited() {
-			return agent.ErrRestart // some of its runtimes cannot change during a turn
-		}
+	if err := s.setMode(ctx, permissionMode(settings.Mode)); err != nil {
 		return err
 	}
-	s.mu.Lock()
-	s.mode = mode
-	s.mu.Unlock()
 	if settings.Model != "" { // OpenClaw takes any name, and fails later
 		known, err := s.call(ctx, "models.list", object{"sessionKey": s.key})
 		if err != nil {
@@ -139,6 +132,26 @@ func (s *session) Configure(ctx context.Context, settings agent.Settings) error 
 	_, err := s.call(ctx, "sessions.patch", object{"key": s.key, "model": live.OrNull(settings.Model), "thinkingLevel": live.OrNull(settings.Effort)})
 	if err == nil {
 		s.applied = &settings
+	}
+	return err
+}
+
+// setMode sends only a change. OpenClaw refuses any during a run, which may linger after its last event.
+func (s *session) setMode(ctx context.Context, mode string) error {
+	s.mu.Lock()
+	old := s.mode
+	s.mu.Unlock()
+	if mode == old {
+		return nil
+	}
+	_, err := s.call(ctx, "sessions.patch", object{"key": s.key, "permissionMode": mode})
+	if _, refused := errors.AsType[refusal](err); refused && old != "" {
+		return agent.ErrRestart
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.mode = mode; err != nil {
+		s.mode = ""
 	}
 	return err
 }
@@ -168,7 +181,9 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 	firm := context.WithoutCancel(ctx)
 	if _, err := s.call(firm, "chat.send", send); err != nil {
 		s.configuring.Lock()
-		s.applied = nil // someone may have changed the mode in OpenClaw; the next turn sets it again
+		s.mu.Lock()
+		s.applied, s.mode = nil, "" // someone may have changed the mode in OpenClaw; the next turn sets it again
+		s.mu.Unlock()
 		s.configuring.Unlock()
 		return err
 	}
