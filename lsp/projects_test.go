@@ -189,6 +189,29 @@ func TestCWithoutACompilationDatabase(t *testing.T) {
 	}
 }
 
+func TestCIncludesAFileOfAnyName(t *testing.T) {
+	needClangd(t)
+	w := newWorld(t, files{"a.c": "#include \"table\"\nint x = SIZE;\n", "table": "#define SIZE 1\n"}, setup{})
+	w.wantClean("a.c", "")
+	w.write("table", "\n")
+	w.wantBroken("a.c", "SIZE", "after a change to what it includes")
+}
+
+func TestRustIncludesAFileOfAnyName(t *testing.T) {
+	need.Slow(t)
+	w := newWorld(t, files{
+		"Cargo.toml": "[package]\nname = \"a\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+		"src/lib.rs": "pub const PAGE: &str = include_str!(\"page.txt\");\n", "src/page.txt": "",
+	}, setup{env: debianRust})
+	needRust(w)
+	for range 2 {
+		w.wantClean("src/lib.rs", "with the file that it includes")
+		check(t, os.Remove(w.path("src/page.txt")))
+		w.wantBroken("src/lib.rs", "page.txt", "without it")
+		w.write("src/page.txt", "")
+	}
+}
+
 func TestCFilesThatChangeAfterIndexing(t *testing.T) {
 	needClangd(t)
 	w := newWorld(t, files{"lib.h": "int shared(void);\n", "a.c": "#include \"lib.h\"\n", "b.c": "int b;\n"}, setup{})

@@ -82,9 +82,12 @@ func TestATypeScriptMonorepo(t *testing.T) {
 		"trees/x/.git": "gitdir: ../../.git/worktrees/x\n", "trees/x/use.ts": fmt.Sprintf(use, "../../core/lib"),
 	}, setup{})
 	w.install("typescript")
-	w.wantClean("core/lib.ts", "")
-	w.write("base.json", fmt.Sprintf(base, true))
-	w.wantBroken("core/lib.ts", "never read", "after a change to the configuration that it extends")
+	for range 5 {
+		w.write("base.json", fmt.Sprintf(base, true))
+		w.wantBroken("core/lib.ts", "never read", "after a change to the configuration that it extends")
+		w.write("base.json", fmt.Sprintf(base, false))
+		w.wantClean("core/lib.ts", "after a change back")
+	}
 	w.wantReferences("core/lib.ts", "total", "env/use.ts")
 	w.wantUnsearched("core/lib.ts", "total", "app/main.ts")
 }

@@ -78,7 +78,7 @@ func (s *Server) Sync(ctx context.Context) (disk.Changes, error) {
 		if disk.DecidesSkipping(path) {
 			s.skip, s.words = disk.NewSkipper(s.Exclude), nil
 		}
-		return !s.Route.Reads(path) && !s.dialect.concerns(path) && !s.news.watches(path)
+		return !s.Route.Reads(path) && !s.dialect.concerns(path) && !s.mayInclude(path) && !s.news.watches(path)
 	})
 	for path, doc := range s.docs { // an open file may lie where the tree is not followed
 		if _, known := changes[path]; known || doc.info == nil {
@@ -92,6 +92,17 @@ func (s *Server) Sync(ctx context.Context) (disk.Changes, error) {
 	}
 	s.tell(changes)
 	return changes, s.dialect.catchUp(ctx, s)
+}
+
+// mayInclude reports whether source could take a file in as it is. C and Rust can, whatever its name.
+func (s *Server) mayInclude(path string) bool {
+	switch s.Route.Dialect {
+	case catalog.Clangd: // what a build leaves beside the sources is not worth parsing them again for
+		return !slices.Contains([]string{".o", ".obj", ".d", ".a", ".so", ".log", ".md"}, catalog.Extension(path)) && !s.skipped(path)
+	case catalog.Rust:
+		return !s.skipped(path)
+	}
+	return false
 }
 
 // tell only queues notifications, so a cancelled request cannot lose a change.

@@ -17,7 +17,6 @@ import (
 
 // gopls answers each request from the state that the notifications before it left, and loads what that needs.
 type gopls struct {
-	generic
 	refused bool // it could not load a file, and will not try again when the module is mended
 	restart bool
 }
