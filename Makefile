@@ -3,10 +3,15 @@ BIN := bin/linco-tray$(shell go env GOEXE)
 # Only the macOS tray needs cgo.
 CGO := $(if $(filter darwin,$(shell go env GOOS)),1,0)
 
+# An idle app's resident memory is mostly its own code, so inlining is kept for the packages that bytes stream through.
+HOT := runtime/... internal/... sync/... bytes strings bufio unicode/... encoding/base64 encoding/binary encoding/json \
+	strconv math math/bits crypto/internal/... vendor/golang.org/x/crypto/... github.com/tidwall/...
+SMALL := GOFLAGS='$(shell go env GOFLAGS) -tags=nethttpomithttp2 -gcflags=all=-l $(HOT:%=-gcflags=%=)'
+
 .PHONY: build run test test-all bench soak install uninstall dist
 
 build:
-	CGO_ENABLED=$(CGO) go build -trimpath -ldflags '-s -w' -o $(BIN) ./app/linco-tray
+	@$(SMALL) CGO_ENABLED=$(CGO) go build -trimpath -ldflags '-s -w -funcalign=16' -o $(BIN) ./app/linco-tray
 
 run: build
 	$(BIN) --welcome
@@ -36,5 +41,5 @@ VERSION ?= $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' app/version/version.g
 DIST ?= dist
 dist:
 	go build -C packaging -o ../bin/dist ./dist
-	bin/dist -version '$(VERSION)' -registry '$(REGISTRY)' -package '$(PACKAGE)' -signing-key '$(SIGNING_KEY)' \
+	$(SMALL) bin/dist -version '$(VERSION)' -registry '$(REGISTRY)' -package '$(PACKAGE)' -signing-key '$(SIGNING_KEY)' \
 		-public-key '$(PUBLIC_KEY)' -maintainer '$(MAINTAINER)' -targets '$(TARGETS)' -out '$(DIST)'

@@ -32,7 +32,7 @@ func (a *App) connect(cfg *config.Config) {
 	}
 	kept := map[string]runningAccount{}
 	for _, account := range cfg.Accounts {
-		if old, ok := a.accounts[account.ID()]; ok && old.settings == account && old.device == device && !rejected[old.link] {
+		if old, ok := a.accounts[account.ID()]; ok && old.settings == connection(account) && old.device == device && !rejected[old.link] {
 			kept[account.ID()] = old
 			delete(a.accounts, account.ID())
 		}
@@ -45,10 +45,27 @@ func (a *App) connect(cfg *config.Config) {
 	for _, account := range cfg.Accounts {
 		if _, ok := kept[account.ID()]; !ok {
 			ch := a.channel(account, device)
-			kept[account.ID()] = runningAccount{account, device, ch.Info().ID, a.hub.Attach(ch)}
+			kept[account.ID()] = runningAccount{connection(account), device, ch.Info().ID, a.hub.Attach(ch)}
 		}
 	}
 	a.accounts = kept
+}
+
+// connection is the part of an account's settings that its channel is made from.
+func connection(account config.Account) config.Account {
+	account.Profile = ""
+	return account
+}
+
+// profile is read for each new chat, so that choosing one interrupts no other.
+func (a *App) profile(chat channel.Address) string {
+	cfg := a.config.Load()
+	for _, account := range cfg.Accounts {
+		if account.Channel == chat.Channel && account.Name == chat.Account && account.Agent == chat.Agent && account.Profile != "" {
+			return account.Profile
+		}
+	}
+	return cfg.Agents[chat.Agent].Profile
 }
 
 func (a *App) channel(account config.Account, device config.Device) channel.Channel {
@@ -57,7 +74,7 @@ func (a *App) channel(account config.Account, device config.Device) channel.Chan
 	}
 	l := account.Linco
 	return linco.New(linco.Config{
-		Channel: account.Channel, Account: account.Name, Agent: account.Agent, Profile: account.Profile,
+		Channel: account.Channel, Account: account.Name, Agent: account.Agent,
 		URL: l.URL, AppID: l.AppID, AppSecret: l.AppSecret, AgentID: l.AgentID, AllowInsecure: l.AllowInsecure,
 		Device: linco.Device(device), Version: version.Version, InstallType: a.updates.installType(), SelfUpdate: a.updates.Declines() == nil,
 		ReconnectMin: l.ReconnectMin, ReconnectMax: l.ReconnectMax, Heartbeat: l.Heartbeat, ConnectTimeout: l.ConnectTimeout,

@@ -68,7 +68,7 @@ func (a *App) setups(cfg *config.Config) map[string]chat.Setup {
 			built[name] = old
 		}
 		setups[name] = chat.Setup{
-			Agent: built[name].Agent, Model: s.Model, Effort: s.Effort, Profile: s.Profile,
+			Agent: built[name].Agent, Model: s.Model, Effort: s.Effort,
 			Instructions: s.Instructions, CompactTimeout: s.CompactionTimeout,
 		}
 	}

@@ -110,7 +110,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: ownFiles(home), Log: a.log.Logger,
 		Policy: a.settings.get().Policy, SavePolicy: a.settings.setPolicy,
 		Commands: command.New(accountEditor{home}, version.Version, a.commands...).Job,
-		Trust:    a.trust, Tooling: languages,
+		Trust:    a.trust, Profile: a.profile, Tooling: languages,
 		Audit: audit.record, Alert: a.alert, Finished: a.finished, Stored: a.attachmentsStored,
 	}, a.hubConfig(cfg))
 	if err != nil {

@@ -33,7 +33,7 @@ func (a *App) newBot(account config.Account) *telegram.Channel {
 	}
 	id, _, _ := strings.Cut(account.Telegram.Token, ":")
 	ch := telegram.New(telegram.Config{
-		Account: account.Name, Token: account.Telegram.Token, URL: account.Telegram.URL, Agent: account.Agent, Profile: account.Profile,
+		Account: account.Name, Token: account.Telegram.Token, URL: account.Telegram.URL, Agent: account.Agent,
 		StateFile: filepath.Join(a.config.Load().DataDir, "telegram", id+".json"), Commands: menu, Agents: a.botAgents,
 		Paired: func() (ids []int64) {
 			for _, p := range a.config.Load().Paired[account.ID()] {

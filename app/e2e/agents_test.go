@@ -24,7 +24,6 @@ import (
 	"linco-tray/app/testkit/pinned"
 	"linco-tray/app/testkit/platform"
 	"linco-tray/bridge/approval"
-	"linco-tray/bridge/channel"
 )
 
 // otherAgent is an agent besides Claude Code, with what differs about it.
@@ -250,9 +249,13 @@ func callLanguageTool(u *user) {
 func chooseProfile(word, id string) func(*user) {
 	return func(u *user) {
 		u.types("second", "/"+word, id)
+		dials := len(u.server.Dials())
 		u.types("second", "/"+word+" --bind "+id, id)
-		u.Run("reload") // the choice is saved in the account's settings, and that reconnects it
-		u.waitLink(channel.Connected)
+		u.Run("reload")
+		u.types("third", "/"+word, "--bind "+id+"` (current)")
+		if n := len(u.server.Dials()); n != dials {
+			u.t.Errorf("choosing a %s reconnected the account", word)
+		}
 		u.types("second", u.model.Script(model.Say("Chosen.")), "Chosen.")
 	}
 }

@@ -1,7 +1,6 @@
 package chat
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,11 +89,14 @@ func (c *Chat) jobFor(m channel.Message) (job Job, command bool) {
 
 // accept runs a turn or queues it.
 func (c *Chat) accept(t *Turn, profile string) {
+	if profile == "" && c.hub.deps.Profile != nil {
+		profile = c.hub.deps.Profile(c.addr)
+	}
 	c.mu.Lock()
 	first := c.port != t.port
 	c.port, c.latest = t.port, t.address
 	if c.rec.Profile == "" && c.rec.conversation == "" {
-		c.rec.Profile = cmp.Or(profile, c.Setup().Profile)
+		c.rec.Profile = profile
 	}
 	c.mu.Unlock()
 	if first {

@@ -39,8 +39,10 @@ type Deps struct {
 
 	// Commands returns the job for a message that is one of our commands.
 	Commands func(c *Chat, text string) (Job, bool)
-	Trust    Trust
-	Tooling  Tooling
+	// Profile, if set, gives the agent's profile for a chat whose message names none.
+	Profile func(channel.Address) string
+	Trust   Trust
+	Tooling Tooling
 
 	Audit func(approval.Record)
 	Alert func(status.Alert)
@@ -86,10 +88,10 @@ type Config struct {
 
 // Setup is an agent with the user's choices for it.
 type Setup struct {
-	Agent                  agent.Agent
-	Model, Effort, Profile string
-	Instructions           string
-	CompactTimeout         time.Duration
+	Agent          agent.Agent
+	Model, Effort  string
+	Instructions   string
+	CompactTimeout time.Duration
 }
 
 // Hub owns the chats, and is what the tray, the page and the command line talk to.

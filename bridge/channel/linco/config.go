@@ -21,7 +21,6 @@ type Config struct {
 	URL                     string // DefaultURL if empty
 	AppID, AppSecret        string
 	AgentID                 string // echoed where a message names none; "main" if empty
-	Profile                 string // the Hermes profile or OpenClaw agent for messages that name none
 	AllowInsecure           bool   // permits ws://
 
 	Device               Device

@@ -87,7 +87,7 @@ func (l *link) receive(f *inbound, chat channel.Address, valid bool) {
 	case "hermes":
 		profile = cmp.Or(f.fields["hermesProfile"], f.fields["profile"])
 	}
-	l.host.Receive(channel.Message{Turn: turn, Text: text, Files: f.attachments(), Profile: cmp.Or(profile, l.cfg.Profile)})
+	l.host.Receive(channel.Message{Turn: turn, Text: text, Files: f.attachments(), Profile: profile})
 }
 
 // stop ends the turn that the frame names. The hosted service names none: it gives the stop new ids of its own,

@@ -67,7 +67,7 @@ func TestMessageWithoutASessionStillEnds(t *testing.T) {
 }
 
 func TestMetaNeverReachesThePromptOrTheReply(t *testing.T) {
-	r := start(t, func(c *Config) { c.Agent, c.Profile = "hermes", "default" })
+	r := start(t, func(c *Config) { c.Agent = "hermes" })
 	meta := map[string]any{"type": "meta", "text": "ROUTING", "_lincoMeta": map[string]any{"text": "ROUTING"}}
 	turn := r.server.Send(platform.Message{Session: "s", Fields: map[string]any{"_lincoMeta": meta, "meta": meta, "userId": 42, "profile": "work",
 		"text": []any{meta, map[string]any{"type": "text", "text": " hi "}}, "files": []any{meta}}})

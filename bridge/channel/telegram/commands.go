@@ -53,13 +53,6 @@ func (c *Channel) agentOf(to route) string {
 	return cmp.Or(c.chosen[to.key()], c.cfg.Agent)
 }
 
-func (c *Channel) profileOf(to route) string {
-	if c.agentOf(to) != c.cfg.Agent {
-		return ""
-	}
-	return c.cfg.Profile
-}
-
 func (c *Channel) use(to route, name string) {
 	agents, current := c.cfg.Agents(), c.agentOf(to)
 	i := slices.IndexFunc(agents, func(a Agent) bool { return strings.EqualFold(a.Name, name) || strings.EqualFold(a.Label, name) })

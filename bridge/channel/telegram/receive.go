@@ -73,7 +73,7 @@ func (c *Channel) submit(to route, id, text string, attachments []channel.Attach
 	case len(attachments) == 0 && name == useCommand:
 		c.use(to, rest)
 	default:
-		c.host.Receive(channel.Message{Turn: c.turn(to, id), Text: text, Files: attachments, Profile: c.profileOf(to)})
+		c.host.Receive(channel.Message{Turn: c.turn(to, id), Text: text, Files: attachments})
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

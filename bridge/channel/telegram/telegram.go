@@ -37,8 +37,8 @@ const lastWords = 3 * time.Second
 type Config struct {
 	Account    string
 	Token, URL string // CheckURL must accept URL
-	// Agent and Profile are for chats that have not chosen an agent.
-	Agent, Profile string
+	// Agent is for chats that have not chosen one.
+	Agent string
 	// StateFile keeps each chat's choice of agent.
 	StateFile string
 	// Commands go into the bot's menu.
