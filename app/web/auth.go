@@ -163,6 +163,10 @@ func (st *site) guard(next http.Handler) http.Handler {
 func (st *site) home(w http.ResponseWriter, r *http.Request) {
 	session := st.secret.session(r)
 	if query := r.URL.Query(); query.Has("token") && r.Method == http.MethodGet {
+		if st.fromAnotherUser(r) {
+			http.Error(w, "This link works only for the user who runs linco-tray. Open it in a browser, or through an SSH tunnel, of that user's.", http.StatusForbidden)
+			return
+		}
 		next := "/?used"
 		if _, ok := st.tickets.redeem(forLink, query.Get("token")); ok {
 			if session == "" { // otherwise keep it, for the sake of the other tabs

@@ -1,0 +1,45 @@
+package web
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+)
+
+func TestAnotherUserCannotUseALink(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can make another user's socket")
+	}
+	r := newRig(t, nil)
+	link, address := r.server.URL(""), r.server.current().address.String()
+
+	var conn net.Conn
+	dialled := make(chan error)
+	go func() {
+		runtime.LockOSThread() // and never unlocked, so the thread ends with its user
+		err := unix.Setfsuid(65534)
+		if err == nil {
+			conn, err = net.Dial("tcp", address)
+		}
+		dialled <- err
+	}()
+	must(t, <-dialled)
+	defer conn.Close()
+	fmt.Fprintf(conn, "GET /%s HTTP/1.1\r\nHost: %s\r\n\r\n", strings.TrimPrefix(link, r.server.Address()), address)
+	resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	must(t, err)
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusForbidden || len(resp.Cookies()) > 0 {
+		t.Errorf("another user got status %d and cookies %v", resp.StatusCode, resp.Cookies())
+	}
+	if cookie, _ := r.visit(link); cookie == "" {
+		t.Error("the link no longer works for its owner")
+	}
+}
