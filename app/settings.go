@@ -1,7 +1,6 @@
 package app
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -12,6 +11,8 @@ import (
 	"sync/atomic"
 
 	"github.com/moby/sys/atomicwriter"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
@@ -32,8 +33,9 @@ type settingsFile struct {
 	path  string
 	value atomic.Pointer[settings]
 
-	mu  sync.Mutex
-	doc map[string]json.RawMessage // the whole file, unknown keys too
+	mu     sync.Mutex
+	doc    map[string]json.RawMessage // the whole file, unknown keys too
+	broken bool                       // the file holds something that a save would lose
 }
 
 // openSettings never fails: what it cannot read stays at its default.
@@ -42,11 +44,13 @@ func openSettings(home string, log *slog.Logger) *settingsFile {
 	var value settings
 	data, err := os.ReadFile(f.path)
 	if err == nil {
-		data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	}
+	if err == nil {
 		err = errors.Join(json.Unmarshal(data, &f.doc), json.Unmarshal(data, &value))
 	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		log.Warn("some of settings.json cannot be read, and is at its default", "error", err)
+	if f.broken = err != nil && !errors.Is(err, fs.ErrNotExist); f.broken {
+		log.Warn("some of settings.json cannot be read, and is at its default; the next save keeps the file as settings.json.broken", "error", err)
 	}
 	value.Mode, _ = approval.ParseMode(string(value.Mode))
 	f.value.Store(&value)
@@ -73,6 +77,12 @@ func (f *settingsFile) change(edit func(*settings)) error {
 	data, err := json.MarshalIndent(f.doc, "", "  ")
 	if err != nil {
 		return err
+	}
+	if f.broken {
+		if err := os.Rename(f.path, f.path+".broken"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		f.broken = false
 	}
 	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
 		return err
