@@ -35,6 +35,9 @@ func (a *App) connect(cfg *config.Config) {
 		if old, ok := a.accounts[account.ID()]; ok && old.settings == connection(account) && old.device == device && !rejected[old.link] {
 			kept[account.ID()] = old
 			delete(a.accounts, account.ID())
+			if bot := a.bot(account); bot != nil {
+				bot.StopUnpaired()
+			}
 		}
 	}
 	var leaving sync.WaitGroup

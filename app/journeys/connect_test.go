@@ -146,7 +146,10 @@ func TestOneCommandSetsUpTelegram(t *testing.T) {
 	has(t, list, "@shop_bot, for claude", "4201  Ann (@ann)")
 	keepsSecret(t, read(dumps[0]), doctor, state, list, app.Run("status", "--json"), app.Log(), read(add.output), read(filepath.Join(app.Home, "audit.jsonl")))
 
+	ann.Say(llm.Script(model.Shell("touch late")))
+	app.Requests(approval.Permission, 1)
 	app.Run("telegram", "unpair", "4201")
+	app.Requests(approval.Permission, 0)
 	ann.Say(marker)
 	server.Sync()
 	if n, told := len(llm.Requests(marker)), len(stranger.Messages()); n != 2 || told != 1 {

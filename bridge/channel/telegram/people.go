@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/go-telegram/bot/models"
+
+	"linco-tray/bridge/channel"
 )
 
 // User is a Telegram account. Its owner chooses the names, so only the ID proves anything.
@@ -75,6 +77,27 @@ func (c *Channel) greeting(to route) string {
 }
 
 func (c *Channel) paired(user int64) bool { return slices.Contains(c.cfg.Paired(), user) }
+
+// StopUnpaired stops each chat that is working for someone who is no longer paired, and drops its waiting messages.
+// Call it when Config.Paired has changed.
+func (c *Channel) StopUnpaired() {
+	select {
+	case <-c.started:
+	default:
+		return
+	}
+	chats := map[channel.Address]bool{}
+	c.mu.Lock()
+	for _, r := range c.replies {
+		if !c.paired(r.to.User) {
+			chats[r.turn.Chat] = true
+		}
+	}
+	c.mu.Unlock()
+	for chat := range chats {
+		c.host.Stop(chat, "")
+	}
+}
 
 // heard reports whether a message is a paired person's own. One sent in a chat's name has a made-up sender.
 func (c *Channel) heard(m *incoming) bool {

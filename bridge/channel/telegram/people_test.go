@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"linco-tray/app/testkit/need"
 	tg "linco-tray/app/testkit/telegram"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/status"
 )
 
 func TestAStrangerGetsNothingDoneAndLearnsNothing(t *testing.T) {
@@ -90,6 +92,27 @@ func TestUnpairingSilencesARunningTurn(t *testing.T) {
 		}
 	}
 	same(t, "ran", r.Agent.Ran(), []string{})
+}
+
+func TestUnpairingStopsThatPersonsTurnsAlone(t *testing.T) {
+	r := newRig(t)
+	r.pair(tg.Ann, tg.Ben)
+	ben := r.server.Chat(tg.Ben)
+	ben.Say("run make")
+	card := ben.SeeButton("make", "Approve")
+	r.ann.Say("hold")
+	r.ann.SeeButton("holding", "Stop")
+	r.ann.Say("next")
+	r.server.Sync()
+
+	r.pair(tg.Ben)
+	r.channel.StopUnpaired()
+	ben.Press(card, "Approve")
+	ben.See("ran make")
+	need.Until(t, "every chat is idle", func() bool {
+		return !slices.ContainsFunc(r.Hub.Snapshot().Chats, func(c status.Chat) bool { return c.State != status.Idle })
+	})
+	same(t, "prompts", r.Agent.Prompts(), []string{"run make", "hold"})
 }
 
 func TestAGroupWorksOnlyWhileAllWhoCanReadItArePaired(t *testing.T) {
