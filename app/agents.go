@@ -61,10 +61,11 @@ type builtAgent struct {
 // setups returns the agents for the hub. One whose settings are unchanged stays the same agent, so its chats keep running.
 func (a *App) setups(cfg *config.Config) map[string]chat.Setup {
 	built, setups := map[string]builtAgent{}, map[string]chat.Setup{}
+	before := *cmp.Or(a.agents.Load(), new(map[string]builtAgent))
 	for name, fresh := range Agents(cfg, a.runner, a.log.Logger) {
 		s := cfg.Agents[name]
 		built[name] = builtAgent{fresh, s.Config}
-		if old, ok := a.agents[name]; ok && reflect.DeepEqual(old.from, s.Config) {
+		if old, ok := before[name]; ok && reflect.DeepEqual(old.from, s.Config) {
 			built[name] = old
 		}
 		setups[name] = chat.Setup{
@@ -72,16 +73,14 @@ func (a *App) setups(cfg *config.Config) map[string]chat.Setup {
 			Instructions: s.Instructions, CompactTimeout: s.CompactionTimeout,
 		}
 	}
-	a.agents = built
+	a.agents.Store(&built)
 	return setups
 }
 
 // installedAgents lists the agents whose programs are on this computer: the preferred one first, the demo last.
+// It takes no lock, because a reload may be waiting for the channel that asks.
 func (a *App) installedAgents() []agent.Agent {
-	a.reloadMu.Lock()
-	built := a.agents
-	a.reloadMu.Unlock()
-	preferred := a.config.Load().Page.Agent
+	built, preferred := *a.agents.Load(), a.config.Load().Page.Agent
 	rank := func(name string) int {
 		switch name {
 		case preferred:

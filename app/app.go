@@ -56,10 +56,10 @@ type App struct {
 	menu     []func(*tray.State)
 
 	config  atomic.Pointer[config.Config]
+	agents  atomic.Pointer[map[string]builtAgent]
 	problem atomic.Pointer[string] // why the config file is not in force
 
 	reloadMu sync.Mutex // guards the rest, and is held for a whole reload
-	agents   map[string]builtAgent
 	accounts map[string]runningAccount
 }
 
@@ -107,7 +107,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	languages := a.addLanguageServers(home)
 	userHome, _ := os.UserHomeDir()
 	a.hub, err = chat.New(chat.Deps{
-		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: ownFiles(home), Log: a.log.Logger,
+		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: []string{config.File(home)}, Log: a.log.Logger,
 		Policy: a.settings.get().Policy, SavePolicy: a.settings.setPolicy,
 		Commands: command.New(accountEditor{home}, version.Version, a.commands...).Job,
 		Trust:    a.trust, Profile: a.profile, Tooling: languages,

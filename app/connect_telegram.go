@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -51,19 +50,13 @@ func (a *App) newBot(account config.Account) *telegram.Channel {
 	return ch
 }
 
-// botAgents cannot use installedAgents, whose lock a reload holds while it waits for the channel that is asking.
-func (a *App) botAgents() (installed []telegram.Agent) {
-	all := Agents(a.config.Load(), a.runner, a.log.Logger)
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		info := all[name].Info()
-		if info.Program != "" {
-			if _, err := a.runner.LookPath(a.ctx, info.Program); err != nil {
-				continue
-			}
-		}
-		installed = append(installed, telegram.Agent{Name: name, Label: info.Label})
+func (a *App) botAgents() (agents []telegram.Agent) {
+	for _, installed := range a.installedAgents() {
+		info := installed.Info()
+		agents = append(agents, telegram.Agent{Name: info.Name, Label: info.Label})
 	}
-	return installed
+	slices.SortFunc(agents, func(x, y telegram.Agent) int { return strings.Compare(x.Name, y.Name) })
+	return agents
 }
 
 // bot returns nil for an account that is no bot.

@@ -1,23 +1,16 @@
 package app
 
 import (
-	"path/filepath"
 	"time"
 
-	"linco-tray/app/config"
 	"linco-tray/bridge/files"
+	"linco-tray/bridge/nudge"
 )
-
-// ownFiles are the credentials that stay in the home when lincoHome moves the rest.
-func ownFiles(home string) []string {
-	backups, _ := filepath.Glob(config.File(home) + ".*.bak")
-	return append(backups, config.File(home))
-}
 
 // pruneGap is the least time between two looks at every chat's attachments.
 const pruneGap = time.Minute
 
-func (a *App) attachmentsStored() { signal(a.stored) }
+func (a *App) attachmentsStored() { nudge.Send(a.stored) }
 
 // pruneAttachments removes old attachments until those left are within the limits: at the start, and after new ones.
 func (a *App) pruneAttachments() {

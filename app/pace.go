@@ -1,6 +1,10 @@
 package app
 
-import "time"
+import (
+	"time"
+
+	"linco-tray/bridge/nudge"
+)
 
 // glance is the least time between two of pacedChanges' signals.
 const glance = 150 * time.Millisecond
@@ -15,20 +19,12 @@ func (a *App) pacedChanges() <-chan struct{} {
 			case <-a.ctx.Done():
 				return
 			case <-changes:
-				signal(paced)
+				nudge.Send(paced)
 				a.pause(glance)
 			}
 		}
 	})
 	return paced
-}
-
-// signal merges with a signal that has not been read yet.
-func signal(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
-	}
 }
 
 // pause waits, and reports whether the app is still running.

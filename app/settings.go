@@ -10,12 +10,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/moby/sys/atomicwriter"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
+	"linco-tray/bridge/private"
 	"linco-tray/tray"
 )
 
@@ -84,10 +84,7 @@ func (f *settingsFile) change(edit func(*settings)) error {
 		}
 		f.broken = false
 	}
-	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
-		return err
-	}
-	return atomicwriter.WriteFile(f.path, append(data, '\n'), 0o600)
+	return private.WriteFile(f.path, append(data, '\n'))
 }
 
 func (f *settingsFile) setPolicy(p chat.Policy) error {

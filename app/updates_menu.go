@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"linco-tray/app/update"
+	"linco-tray/bridge/nudge"
 	"linco-tray/bridge/status"
 	"linco-tray/tray"
 )
@@ -31,7 +32,7 @@ func (u *updates) draw(state *tray.State) {
 	saved := u.app.menuSwitch(func(s *settings) *bool { return &s.CheckUpdates })
 	menu.Automatic = &tray.Switch{On: saved.On, Set: func(on bool) error {
 		err := saved.Set(on)
-		signal(u.switched)
+		nudge.Send(u.switched)
 		return err
 	}}
 }

@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/moby/sys/atomicwriter"
+
+	"linco-tray/bridge/private"
 )
 
 // Device is how this computer introduces itself to a chat service.
@@ -36,10 +37,7 @@ func (c *Config) Device() (Device, error) {
 	saved.Set("name", cmp.Or(saved.Text("name"), hostname))
 	saved.Set("createdAt", time.Now().UTC().Format(time.RFC3339))
 	if data, err = saved.format(); err == nil {
-		err = os.MkdirAll(c.DataDir, 0o700)
-	}
-	if err == nil {
-		err = atomicwriter.WriteFile(file, data, 0o600)
+		err = private.WriteFile(file, data)
 	}
 	if err != nil {
 		return device, fmt.Errorf("Cannot save this computer's id, so it will change at the next start: %w", err)

@@ -13,6 +13,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/moby/sys/atomicwriter"
+
+	"linco-tray/bridge/paths"
 )
 
 const maxFileBytes = 4 << 20
@@ -27,7 +29,7 @@ type settingsFile struct {
 }
 
 func (a Agent) read() (*settingsFile, error) {
-	f := &settingsFile{path: resolve(a.File()), mode: 0o600}
+	f := &settingsFile{path: paths.Real(a.File()), mode: 0o600}
 	info, err := os.Stat(f.path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -53,24 +55,6 @@ func (a Agent) broken(err error) error {
 		return nil
 	}
 	return fmt.Errorf("%s, %w. The file was left as it is: correct it, and try again.", a.File(), err)
-}
-
-// resolve follows links, also to a file that does not exist yet.
-func resolve(path string) string {
-	for range 40 {
-		if dir, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
-			path = filepath.Join(dir, filepath.Base(path))
-		}
-		target, err := os.Readlink(path)
-		if err != nil {
-			break
-		}
-		if !filepath.IsAbs(target) {
-			target = filepath.Join(filepath.Dir(path), target)
-		}
-		path = target
-	}
-	return path
 }
 
 func (f *settingsFile) write(text string) error {

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/moby/sys/atomicwriter"
+	"linco-tray/bridge/private"
 )
 
 //go:embed extension.js
@@ -78,11 +78,7 @@ func (e Extension) Install() error {
 	if _, err := e.State(); err != nil {
 		return err
 	}
-	err := os.MkdirAll(filepath.Dir(e.Path()), 0o700)
-	if err == nil {
-		err = atomicwriter.WriteFile(e.Path(), e.content, 0o600)
-	}
-	if err != nil {
+	if err := private.WriteFile(e.Path(), e.content); err != nil {
 		return fmt.Errorf("Cannot write the extension: %w. Check the folder's permissions.", err)
 	}
 	return nil

@@ -7,9 +7,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/moby/sys/atomicwriter"
-
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/private"
 )
 
 // State is how far an update has come. The values are those that Linco's clients know.
@@ -72,10 +71,7 @@ func (u Updater) save(s Status) error {
 	s.At = time.Now().UTC().Truncate(time.Millisecond)
 	data, err := json.MarshalIndent(s, "", "  ")
 	if err == nil {
-		err = os.MkdirAll(u.Home, 0o700)
-	}
-	if err == nil {
-		err = insist(func() error { return atomicwriter.WriteFile(u.statusFile(), append(data, '\n'), 0o600) })
+		err = insist(func() error { return private.WriteFile(u.statusFile(), append(data, '\n')) })
 	}
 	if err != nil {
 		return fmt.Errorf("Cannot record the update: %w.", err)

@@ -19,14 +19,14 @@ import (
 	"maps"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
-	"github.com/moby/sys/atomicwriter"
+
+	"linco-tray/bridge/private"
 )
 
 const (
@@ -48,10 +48,7 @@ func loadSecret(path string) (secret, error) {
 	}
 	fresh := make(secret, secretBytes)
 	rand.Read(fresh)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	return fresh, atomicwriter.WriteFile(path, fresh, 0o600)
+	return fresh, private.WriteFile(path, fresh)
 }
 
 func (s secret) sign(words ...string) string {

@@ -24,6 +24,7 @@ import (
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/journal"
+	"linco-tray/bridge/nudge"
 	"linco-tray/bridge/status"
 )
 
@@ -220,10 +221,7 @@ func (h *Hub) Changed() {
 	h.watchMu.Lock()
 	defer h.watchMu.Unlock()
 	for ch := range h.watchers {
-		select {
-		case ch <- struct{}{}:
-		default:
-		}
+		nudge.Send(ch)
 	}
 }
 

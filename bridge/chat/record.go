@@ -11,11 +11,10 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/moby/sys/atomicwriter"
-
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/private"
 )
 
 const (
@@ -163,10 +162,7 @@ func (c *Chat) save() error {
 }
 
 func (c *Chat) write(name string, data []byte) error {
-	if err := os.MkdirAll(c.dir, 0o700); err != nil {
-		return err
-	}
-	return atomicwriter.WriteFile(filepath.Join(c.dir, name), data, 0o600)
+	return private.WriteFile(filepath.Join(c.dir, name), data)
 }
 
 // keep saves the chat and its latest answer. It returns a line for the person if that fails.

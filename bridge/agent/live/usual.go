@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/moby/sys/atomicwriter"
+	"linco-tray/bridge/private"
 )
 
 // Choice is a model and an effort. Empty means the agent's default.
@@ -35,11 +35,7 @@ func Resolve(dir, conversation string, current, wanted Choice) (Choice, error) {
 
 // WriteFile saves one of an adapter's private files.
 func WriteFile(path string, data []byte) error {
-	err := os.MkdirAll(filepath.Dir(path), 0o700)
-	if err == nil {
-		err = atomicwriter.WriteFile(path, data, 0o600)
-	}
-	if err != nil {
+	if err := private.WriteFile(path, data); err != nil {
 		return fmt.Errorf("A file that the agent needs could not be saved (%w). Check the disk's space and permissions.", err)
 	}
 	return nil

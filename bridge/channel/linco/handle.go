@@ -12,6 +12,7 @@ import (
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/nudge"
 )
 
 const maxSessionKey = 256
@@ -36,7 +37,7 @@ func (l *link) handle(f *inbound) {
 		l.mu.Lock()
 		l.pongsDue++
 		l.mu.Unlock()
-		signal(l.work)
+		nudge.Send(l.work)
 		return
 	}
 	if to := f.fields["to"]; to != "" && to != "agent" && to != "claude" && to != l.cfg.Agent {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/nudge"
 )
 
 const (
@@ -80,7 +81,7 @@ func (a *account) Open(turn channel.Turn) channel.Reply {
 // Run returns only when ctx ends. What needs a person is reported as channel.Rejected.
 func (a *account) Run(ctx context.Context, host channel.Host) error {
 	defer a.close()
-	defer watchSleep(func() { signal(a.woke) })()
+	defer watchSleep(func() { nudge.Send(a.woke) })()
 
 	last := a.keepConnected(ctx, host)
 	for ctx.Err() == nil {
@@ -149,19 +150,12 @@ func (a *account) push(it *item) {
 		return
 	}
 	a.out.push(it)
-	signal(a.work)
+	nudge.Send(a.work)
 }
 
 func delivered(host channel.Host, turns []channel.Turn) {
 	for _, turn := range turns {
 		host.Delivered(turn)
-	}
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
 	}
 }
 

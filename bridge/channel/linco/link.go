@@ -13,6 +13,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/nudge"
 )
 
 const (
@@ -184,7 +185,7 @@ func (l *link) accepted() {
 	l.proven, l.doubted = true, false
 	l.mu.Unlock()
 	if news {
-		signal(l.work)
+		nudge.Send(l.work)
 		l.host.SetLink(channel.Connected, "")
 		l.log.Info("connected")
 	}

@@ -14,6 +14,7 @@ import (
 	"linco-tray/app/testkit/platform"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/nudge"
 )
 
 func TestPresenceAndLastWords(t *testing.T) {
@@ -163,7 +164,7 @@ func TestSilentLinkIsNoticed(t *testing.T) {
 		reply.Send(done("ok"))
 		r.waitDelivered(turn)
 		r.server.Silence()
-		signal(r.account.woke)
+		nudge.Send(r.account.woke)
 		r.server.WaitDials(2)
 	})
 }

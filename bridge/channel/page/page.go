@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/nudge"
 )
 
 // Name is the channel's name in addresses and in the origin of answers.
@@ -113,21 +114,14 @@ func (c *Channel) Watch(ctx context.Context) <-chan struct{} {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		delete(c.watchers, changed)
-		wake(c.save) // lets go of the chats that only this watcher needed
+		nudge.Send(c.save) // lets go of the chats that only this watcher needed
 	})
 	return changed
 }
 
 func (c *Channel) notifyLocked() {
 	for changed := range c.watchers {
-		wake(changed)
-	}
-}
-
-func wake(ch chan<- struct{}) {
-	select {
-	case ch <- struct{}{}:
-	default:
+		nudge.Send(changed)
 	}
 }
 

@@ -8,10 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/moby/sys/atomicwriter"
-
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/nudge"
+	"linco-tray/bridge/private"
 )
 
 const listFile = "chats.json"
@@ -22,7 +22,7 @@ func (ch *chat) file() string { return ch.Address().StorageID() + ".json" }
 func (c *Channel) saveLaterLocked(ch *chat, ended ...channel.Turn) {
 	c.unsaved[ch] = append(c.unsaved[ch], ended...)
 	c.notifyLocked()
-	wake(c.save)
+	nudge.Send(c.save)
 }
 
 // flush saves what has changed. Only Run calls it, so writes never overtake each other.
@@ -87,10 +87,7 @@ func (c *Channel) write(name string, value any) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(c.dir, 0o700); err != nil {
-		return err
-	}
-	return atomicwriter.WriteFile(filepath.Join(c.dir, name), data, 0o600)
+	return private.WriteFile(filepath.Join(c.dir, name), data)
 }
 
 // read returns a saved list. A file that cannot be read is set aside, so that the next save does not destroy it.

@@ -10,6 +10,7 @@ import (
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/nudge"
 )
 
 // maxBody leaves room in a message for a request's title, warning and outcome.
@@ -54,7 +55,7 @@ func (c *Channel) settleCard(r approval.Request, a approval.Answer) {
 		past += " at the computer"
 	}
 	k.outcome = strings.ToUpper(past[:1]) + past[1:] + "."
-	signal(k.wake)
+	nudge.Send(k.wake)
 }
 
 func (k *card) run() {
@@ -188,7 +189,7 @@ func (k *card) answer(a approval.Answer) string {
 		k.c.settleCard(k.request, a)
 	case errors.Is(err, approval.ErrNotOpen):
 		k.outcome = "No longer open."
-		signal(k.wake)
+		nudge.Send(k.wake)
 	}
 	if err != nil {
 		return err.Error()
@@ -216,7 +217,7 @@ func (k *card) pick(question, option string) string {
 	k.c.mu.Unlock()
 	switch {
 	case q.Multi && option != "done":
-		signal(k.wake)
+		nudge.Send(k.wake)
 		return ""
 	case len(choice) == 0:
 		return "Choose at least one."
@@ -231,7 +232,7 @@ func (k *card) advance(choice []string) string {
 	done := len(answers) >= len(k.request.Questions)
 	if k.ticked = nil; !done {
 		k.answers = answers
-		signal(k.wake)
+		nudge.Send(k.wake)
 	}
 	k.c.mu.Unlock()
 	if !done {

@@ -8,14 +8,13 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/go-telegram/bot/models"
-	"github.com/moby/sys/atomicwriter"
 
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/private"
 )
 
 // The channel's own command. The agent is part of a chat's address, so no chat of the bridge could change it.
@@ -90,7 +89,7 @@ func (c *Channel) choose(to route, agent string) error {
 	}
 	chosen[to.key()] = agent
 	data, _ := json.Marshal(chosen)
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(c.cfg.StateFile), 0o700), atomicwriter.WriteFile(c.cfg.StateFile, data, 0o600)); err != nil {
+	if err := private.WriteFile(c.cfg.StateFile, data); err != nil {
 		return fmt.Errorf("The computer could not save the choice, so nothing was changed: %w. Check its disk.", err)
 	}
 	c.mu.Lock()

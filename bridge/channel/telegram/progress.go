@@ -7,6 +7,7 @@ import (
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/nudge"
 )
 
 // maxSteps is how many of the latest tool steps are shown.
@@ -65,7 +66,7 @@ func (p *progress) take(e event.Event) {
 			p.status = "Compacting the conversation…"
 		}
 	}
-	signal(p.wake)
+	nudge.Send(p.wake)
 }
 
 func (p *progress) follow(l *lane, stop key) {
