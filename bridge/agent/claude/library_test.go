@@ -21,7 +21,7 @@ import (
 const stamp = `"timestamp":"2026-01-01T00:00:00.000Z"`
 
 func userLine(content, more string) string {
-	return `{"parentUuid":null,"type":"user","message":{"role":"user","content":` + content + `},` + more + stamp + `,"cwd":"/work/shop"}` + "\n"
+	return `{"parentUuid":null,"type":"user","message":{"role":"user","content":` + content + `},` + more + stamp + `,"cwd":"/src/shop"}` + "\n"
 }
 
 func said(text string) string { return userLine(string(quote(text)), "") }
@@ -45,14 +45,14 @@ func newLibrary(t testing.TB) *claude {
 func save(t testing.TB, c *claude, dir, id, text string, age time.Duration) string {
 	path := filepath.Join(c.projectsDir(), folderName(dir), id+".jsonl")
 	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, []byte(strings.ReplaceAll(text, "/work/shop", dir)), 0o600))
+	must(t, os.WriteFile(path, []byte(strings.ReplaceAll(text, "/src/shop", dir)), 0o600))
 	must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
 	return path
 }
 
 func historyOf(t testing.TB, text string, limit int, thinking bool) agent.History {
 	c := newLibrary(t)
-	save(t, c, "/work/shop", "s1", text, 0)
+	save(t, c, "/src/shop", "s1", text, 0)
 	h, err := c.History(t.Context(), "/elsewhere", "s1", limit, thinking)
 	must(t, err)
 	return h
@@ -86,7 +86,7 @@ func TestHistoryShowsOnlyWhatWasSaid(t *testing.T) {
 		"clean": text, "BOM and CRLF": "\uFEFF" + strings.ReplaceAll(text, "\n", "\r\n"), "half written": text + `{"type":"user","message":{"content":"unfin`,
 	} {
 		h := historyOf(t, variant, 10, false)
-		if got := outline(h); got != "1 one > A\n\nB\n\nC"+rest || h.Dir != "/work/shop" || h.Rounds[0].User.Time.Year() != 2026 {
+		if got := outline(h); got != "1 one > A\n\nB\n\nC"+rest || h.Dir != "/src/shop" || h.Rounds[0].User.Time.Year() != 2026 {
 			t.Errorf("%s: %q in %s", name, got, h.Dir)
 		}
 	}
@@ -143,13 +143,13 @@ func TestListing(t *testing.T) {
 	if projects, err := c.Projects(t.Context()); err != nil || len(projects) > 0 {
 		t.Fatalf("with nothing saved: %v, %v", projects, err)
 	}
-	save(t, c, "/work/shop", "old", said("first\n words")+said("last")+`{"type":"custom-title","customTitle":"Named"}`+"\n", 4*time.Hour)
-	path := save(t, c, "/work/shop", "new", imageLine("look", 2<<20), 3*time.Hour)
-	save(t, c, "/work/shop", "empty", "", 0)
-	save(t, c, "/work/shop", "agent-1", said("a sub-agent's"), 0)
+	save(t, c, "/src/shop", "old", said("first\n words")+said("last")+`{"type":"custom-title","customTitle":"Named"}`+"\n", 4*time.Hour)
+	path := save(t, c, "/src/shop", "new", imageLine("look", 2<<20), 3*time.Hour)
+	save(t, c, "/src/shop", "empty", "", 0)
+	save(t, c, "/src/shop", "agent-1", said("a sub-agent's"), 0)
 	must(t, syscall.Mkfifo(filepath.Join(filepath.Dir(path), "pipe.jsonl"), 0o600))
-	save(t, c, "/work/商店", "a", said("a"), 2*time.Hour)
-	save(t, c, "/work/项目", "b", said("b"), time.Hour)
+	save(t, c, "/src/商店", "a", said("a"), 2*time.Hour)
+	save(t, c, "/src/项目", "b", said("b"), time.Hour)
 
 	projects, err := c.Projects(t.Context())
 	must(t, err)
@@ -157,26 +157,26 @@ func TestListing(t *testing.T) {
 	for _, p := range projects {
 		got = append(got, p.Path)
 	}
-	for _, dir := range []string{"/work/shop/", "/work/商店"} {
+	for _, dir := range []string{"/src/shop/", "/src/商店"} {
 		list, err := c.Conversations(t.Context(), dir, 5)
 		must(t, err)
 		for _, s := range list {
 			got = append(got, strings.Join([]string{s.ID, s.Title, s.FirstMessage, s.LastMessage}, ":"))
 		}
 	}
-	if want := []string{"/work/项目", "/work/商店", "/work/shop", "new:look:look:", "old:Named:first words:last", "a:a:a:a"}; !slices.Equal(got, want) {
+	if want := []string{"/src/项目", "/src/商店", "/src/shop", "new:look:look:", "old:Named:first words:last", "a:a:a:a"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 
-	if s, err := c.Find(t.Context(), "", "new"); err != nil || s.Dir != "/work/shop" || s.Transcript != path {
+	if s, err := c.Find(t.Context(), "", "new"); err != nil || s.Dir != "/src/shop" || s.Transcript != path {
 		t.Errorf("Find = %+v, %v", s, err)
 	}
-	for _, id := range []string{"", "missing", "../-work-shop/old", "*"} {
-		if _, err := c.Find(t.Context(), "/work/shop", id); !errors.Is(err, agent.ErrConversationGone) {
+	for _, id := range []string{"", "missing", "../-src-shop/old", "*"} {
+		if _, err := c.Find(t.Context(), "/src/shop", id); !errors.Is(err, agent.ErrConversationGone) {
 			t.Errorf("Find(%q): %v", id, err)
 		}
 	}
-	_, err = c.History(t.Context(), "/work/shop", "pipe", 1, false)
+	_, err = c.History(t.Context(), "/src/shop", "pipe", 1, false)
 	wantError(t, err, "not an ordinary file")
 }
 
@@ -185,8 +185,8 @@ func FuzzTranscript(f *testing.F) {
 	f.Add("\n\n{\"type\":\"user\",\"message\":{\"content\":[\"\xff\",{}]}}", uint8(1))
 	c := newLibrary(f)
 	f.Fuzz(func(t *testing.T, text string, limit uint8) {
-		save(t, c, "/work/shop", "s1", text, 0)
-		h, err := c.History(t.Context(), "/work/shop", "s1", int(limit), limit%2 == 0)
+		save(t, c, "/src/shop", "s1", text, 0)
+		h, err := c.History(t.Context(), "/src/shop", "s1", int(limit), limit%2 == 0)
 		must(t, err)
 		if len(h.Rounds) > int(limit) || h.ScannedBytes > h.SourceBytes {
 			t.Fatalf("%d rounds from %d of %d bytes", len(h.Rounds), h.ScannedBytes, h.SourceBytes)
@@ -196,7 +196,7 @@ func FuzzTranscript(f *testing.F) {
 				t.Fatalf("round %d = %+v", i, r)
 			}
 		}
-		_, err = c.Find(t.Context(), "/work/shop", "s1")
+		_, err = c.Find(t.Context(), "/src/shop", "s1")
 		must(t, err)
 	})
 }
@@ -204,10 +204,10 @@ func FuzzTranscript(f *testing.F) {
 func BenchmarkHistoryOf200MB(b *testing.B) {
 	round := said("question") + strings.Repeat(blockLine("a", "text", "Looking.")+resultLine(20_000), 5) + blockLine("b", "text", strings.Repeat("answer ", 300))
 	c := newLibrary(b)
-	save(b, c, "/work/shop", "s1", strings.Repeat(round, 200_000_000/len(round)), 0)
+	save(b, c, "/src/shop", "s1", strings.Repeat(round, 200_000_000/len(round)), 0)
 	b.ReportAllocs()
 	for b.Loop() {
-		if h, err := c.History(b.Context(), "/work/shop", "s1", 10, false); len(h.Rounds) != 10 {
+		if h, err := c.History(b.Context(), "/src/shop", "s1", 10, false); len(h.Rounds) != 10 {
 			b.Fatal(err)
 		}
 	}
@@ -216,12 +216,12 @@ func BenchmarkHistoryOf200MB(b *testing.B) {
 func BenchmarkListOf2000(b *testing.B) {
 	c := newLibrary(b)
 	for i := range 2000 {
-		save(b, c, "/work/shop", fmt.Sprint(i), said("question")+resultLine(100_000)+said("another"), 0)
+		save(b, c, "/src/shop", fmt.Sprint(i), said("question")+resultLine(100_000)+said("another"), 0)
 	}
 	b.ReportAllocs()
 	for b.Loop() {
 		projects, _ := c.Projects(b.Context())
-		if list, err := c.Conversations(b.Context(), "/work/shop", 50); len(list) != 50 || len(projects) != 1 {
+		if list, err := c.Conversations(b.Context(), "/src/shop", 50); len(list) != 50 || len(projects) != 1 {
 			b.Fatal(err)
 		}
 	}
