@@ -67,7 +67,7 @@ func (c call) sayRequest(r approval.Request) {
 
 func approveCommand() *cobra.Command {
 	var forChat bool
-	cmd := settleCommand("approve ID", "Approve a request", arguments(1, 1), "Approved", func(r approval.Request, _ string) (approval.Answer, error) {
+	cmd := settleCommand("approve CODE", "Approve a request", arguments(1, 1), "Approved", func(r approval.Request, _ string) (approval.Answer, error) {
 		switch {
 		case r.Kind == approval.Questions:
 			return approval.Answer{}, fmt.Errorf("%s is a question. Use `linco-tray answer %[1]s TEXT`.", r.ID)
@@ -83,7 +83,7 @@ func approveCommand() *cobra.Command {
 }
 
 func denyCommand() *cobra.Command {
-	cmd := settleCommand("deny ID [REASON]", "Deny a request, and tell the agent why", arguments(1, anyNumber), "Denied",
+	cmd := settleCommand("deny CODE [REASON]", "Deny a request, and tell the agent why", arguments(1, anyNumber), "Denied",
 		func(_ approval.Request, reason string) (approval.Answer, error) {
 			return approval.Answer{Verdict: approval.Deny, Reason: reason}, nil
 		})
@@ -92,7 +92,7 @@ func denyCommand() *cobra.Command {
 }
 
 func answerCommand() *cobra.Command {
-	cmd := settleCommand("answer ID TEXT", "Answer a question with an option's number or your own words; put | between several answers",
+	cmd := settleCommand("answer CODE TEXT", "Answer a question with an option's number or your own words; put | between several answers",
 		arguments(2, anyNumber), "Answered", func(r approval.Request, text string) (approval.Answer, error) {
 			if r.Kind != approval.Questions {
 				return approval.Answer{}, fmt.Errorf("%s is not a question. Use `linco-tray approve %[1]s` or `linco-tray deny %[1]s`.", r.ID)
