@@ -127,7 +127,8 @@ func (a *App) connectLinco(ctx context.Context, f connectForm) (link status.Link
 	// Left in place it would hide "Connect a chat…", and stand in the way of the right token.
 	if !slices.Contains(before, account.Name) {
 		if _, err := config.RemoveAccount(home, account.Channel, account.Agent, account.Name); err == nil && a.reload() == nil {
-			return link, fmt.Errorf("Nothing was saved. %s", link.Detail)
+			cause, _, _ := strings.Cut(link.Detail, ". ") // the rest is advice for an account that is saved
+			return link, fmt.Errorf("Nothing was saved. %s. Get a new token from Linco, and paste it here.", cause)
 		}
 	}
 	return link, errors.New(link.Detail)

@@ -34,7 +34,7 @@ type Backend interface {
 // State is everything that the tray draws. A section that is nil is left out of the menu.
 type State struct {
 	status.Snapshot
-	Problem    string // something that needs a person, such as a broken config file, with the next step
+	Problem    string // why the settings were not applied, with the next step
 	PageServed bool
 	Autostart  bool
 

@@ -112,12 +112,13 @@ func linkName(link status.Link) string { return plain.Line(cmp.Or(link.Label, li
 // problemItem names the first problem, and holds the cause and next step of each.
 func problemItem(b Backend, s State) item {
 	var problems []string
+	var headline string // the cause itself may begin with a long path or name
 	if s.Problem != "" {
-		problems = append(problems, s.Problem)
+		problems, headline = append(problems, s.Problem), "The settings were not applied"
 	}
 	for _, link := range accounts(s) {
 		if down(link) && link.Detail != "" {
-			problems = append(problems, linkName(link)+": "+link.Detail)
+			problems, headline = append(problems, linkName(link)+": "+link.Detail), cmp.Or(headline, link.Detail)
 		}
 	}
 	if len(problems) == 0 {
@@ -128,7 +129,7 @@ func problemItem(b Backend, s State) item {
 		items = append(items, paragraph(problem)...)
 	}
 	items = append(items, item{label: "Open logs", click: b.OpenLogs})
-	return item{label: warningSign + plain.Line(problems[0], 44), items: keyed(strconv.Itoa(len(items)), items)}
+	return item{label: warningSign + plain.Line(headline, 44), items: keyed(strconv.Itoa(len(items)), items)}
 }
 
 func modeItems(b Backend, chat string, current approval.Mode) []item {
@@ -137,7 +138,11 @@ func modeItems(b Backend, chat string, current approval.Mode) []item {
 			return b.SetMode(chat, mode, approval.Origin{Local: true, Via: "menu"})
 		}}
 	}
-	return []item{mode("Manual", approval.Manual), mode("Auto", approval.Auto), mode("Yolo", approval.Yolo)}
+	return []item{
+		mode("Manual: ask first", approval.Manual),
+		mode("Auto: approve inside the project", approval.Auto),
+		mode("Yolo: never ask", approval.Yolo),
+	}
 }
 
 // chatItems lists the busy chats and then the latest, in an order that activity does not change,

@@ -142,7 +142,7 @@ func TestSectionsAppearWithTheirFeatures(t *testing.T) {
 	}
 	s.Chats = []status.Chat{chat("one", status.Working)}
 	b.draw(s)
-	equal(t, b.top.labels(), "No account · 1 chat working | ⚠ config.json is broken at line 3. Mend it. | Connect a chat… | Chats | Approval mode | Language servers | "+
+	equal(t, b.top.labels(), "No account · 1 chat working | ⚠ The settings were not applied | Connect a chat… | Chats | Approval mode | Language servers | "+
 		"Open test page | Serve test page | Notify when a turn finishes | Keep awake | Updates · 1.2.3 is available | Start at login | Open logs | Quit")
 	equal(t, b.top.find("Language").labels(), "gopls in shop | Installing pyright · 40% | Trusted projects")
 	for path, want := range map[string]string{

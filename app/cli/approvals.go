@@ -16,7 +16,7 @@ import (
 func approvalsCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use: "approvals", Short: "Show each open request whole", Args: arguments(0, 0),
+		Use: "approvals", Short: "Show each open request in full, with the code to answer it by", Args: arguments(0, 0),
 		RunE: timed(func(c call) error {
 			st, err := c.status()
 			switch {
@@ -92,7 +92,7 @@ func denyCommand() *cobra.Command {
 }
 
 func answerCommand() *cobra.Command {
-	cmd := settleCommand("answer CODE TEXT", "Answer a question with an option's number or your own words; put | between several answers",
+	cmd := settleCommand("answer CODE TEXT", "Answer a question with an option's number or your own words",
 		arguments(2, anyNumber), "Answered", func(r approval.Request, text string) (approval.Answer, error) {
 			if r.Kind != approval.Questions {
 				return approval.Answer{}, fmt.Errorf("%s is not a question. Use `linco-tray approve %[1]s` or `linco-tray deny %[1]s`.", r.ID)
@@ -100,6 +100,7 @@ func answerCommand() *cobra.Command {
 			choices, err := approval.ParseChoices(r, text)
 			return approval.Answer{Verdict: approval.Allow, Choices: choices}, err
 		})
+	cmd.Long = cmd.Short + ".\nSeparate the answers to several questions with a quoted |."
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }

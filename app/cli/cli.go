@@ -194,6 +194,14 @@ func arguments(least, most int) cobra.PositionalArgs {
 		switch {
 		case len(args) < least:
 			return usageError(cmd, "An argument is missing.")
+		case len(args) > 0 && cmd.HasAvailableSubCommands():
+			var names []string
+			for _, sub := range cmd.Commands() {
+				if sub.IsAvailableCommand() {
+					names = append(names, sub.Name())
+				}
+			}
+			return fmt.Errorf("`%s` has no such command. Use one of %s.", cmd.CommandPath(), strings.Join(names, ", "))
 		case len(args) > most:
 			return usageError(cmd, "There are too many arguments.")
 		}

@@ -77,6 +77,8 @@ func (q query) showDiagnostics(result gjson.Result) {
 		q.warn("No problems in %s.", checked)
 	case total > 0:
 		q.warn("%s in %s.", plural(total, "problem"), checked)
+	case result.Get("filesChecked").Int() == 0:
+		q.warn("No file was checked. Name a source file, or see `linco-tray lsp status` for the servers.")
 	default:
 		q.warn("No problems in the %s checked, but the check is not complete.", checked)
 	}

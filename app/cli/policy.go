@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"io/fs"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -27,6 +29,11 @@ func (c call) either(running, stopped func() error) error {
 func modeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "mode [manual|auto|yolo]", Short: "Print the approval mode, or set it for every chat", Args: arguments(0, 1),
+		Long: `Print the approval mode, or set it for every chat.
+
+  manual  every request waits for you
+  auto    requests are approved and recorded, unless they reach outside the project
+  yolo    agents do anything without asking`,
 		ValidArgs: []cobra.Completion{string(approval.Manual), string(approval.Auto), string(approval.Yolo)},
 		RunE: timed(func(c call) error {
 			if len(c.args) == 0 {
@@ -87,7 +94,9 @@ func trustCommand() *cobra.Command {
 func grantTrust(c call, store *trust.Store) (err error) {
 	dirs := make([]string, len(c.args))
 	for i, dir := range c.args {
-		if dirs[i], err = trust.Resolve(dir); err != nil {
+		if dirs[i], err = trust.Resolve(dir); errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("There is no folder %s. Name a project's folder.", dir)
+		} else if err != nil {
 			return err
 		}
 	}

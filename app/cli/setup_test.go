@@ -59,6 +59,10 @@ func TestSlipsChangeNothing(t *testing.T) {
 		"mode yes":                              "not an approval mode",
 		"autostart maybe":                       "not on, off or status",
 		"statu":                                 "status",
+		"telegram hunter2":                      "Use one of add, pair, list, unpair.",
+		"telegram pair":                         "No Telegram bot is in use",
+		"trust nowhere":                         "There is no folder nowhere",
+		"status":                                "linco-tray start --daemon",
 		"approve A1":                            "not running",
 	} {
 		out := refused(t, a, strings.Fields(line)...)

@@ -49,7 +49,7 @@ func startCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&daemon, "daemon", false, "run in the background; if already running, reload the settings")
 	flags.BoolVar(&opts.Headless, "headless", false, "show no tray")
-	flags.BoolVar(&opts.Page, "local-im", false, "serve the test page, and print its address")
+	flags.BoolVar(&opts.Page, "local-im", false, "serve the test page, and print a link to it")
 	flags.BoolVar(&opts.Welcome, "welcome", false, "open the test page if no account is set up")
 	flags.BoolVar(&opts.Page, "mock-im", false, "")
 	flags.BoolVar(&child, "daemon-child", false, "")
@@ -177,7 +177,7 @@ func stop(c call) error {
 		}
 	}
 	if process == nil {
-		c.sayNotRunning()
+		c.sayNotRunning("linco-tray is not running.")
 	} else {
 		c.say("linco-tray has stopped.")
 	}

@@ -29,7 +29,7 @@ func statusCommand() *cobra.Command {
 			case running:
 				c.sayStatus(st)
 			default:
-				c.sayNotRunning()
+				c.sayNotRunning(control.ErrNotRunning.Error())
 			}
 			if !running {
 				return errSaid
@@ -56,13 +56,16 @@ func statusJSON(st control.Status, running bool) any {
 // orEmpty spares scripts a null where they expect a list.
 func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
 
-func (c call) sayNotRunning() {
-	c.say("linco-tray is not running.")
+// sayNotRunning says the usual line, unless linco-connect runs instead and has to be dealt with first.
+func (c call) sayNotRunning(usual string) {
 	if cfg, err := config.Load(c.home); err == nil {
 		if err := control.CheckLincoConnect(cfg.DataDir); err != nil {
+			c.say("linco-tray is not running.")
 			c.say("%s", err)
+			return
 		}
 	}
+	c.say("%s", usual)
 }
 
 func (c call) sayStatus(st control.Status) {

@@ -24,7 +24,12 @@ func (c call) flip(change app.Switches) (now app.Switches, err error) {
 
 func keepAwakeCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "keep-awake [working|connected|never]", Short: "Say when this computer is kept from sleeping, or choose", Args: arguments(0, 1),
+		Use: "keep-awake [working|connected|never]", Short: "Show or set when this computer is kept from sleeping", Args: arguments(0, 1),
+		Long: `Show or set when this computer is kept from sleeping.
+
+  working    while a turn runs, or a request waits for you
+  connected  also on mains power while an account is connected
+  never      it sleeps as the system is set to`,
 		ValidArgs: []cobra.Completion{string(tray.AwakeWorking), string(tray.AwakeConnected), string(tray.AwakeNever)},
 		RunE: timed(func(c call) error {
 			now, err := c.flip(app.Switches{KeepAwake: tray.Awake(strings.ToLower(strings.Join(c.args, "")))})
@@ -46,7 +51,7 @@ func keepAwakeCommand() *cobra.Command {
 
 func notifyCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "notify [on|off]", Short: "Say whether a finished turn raises a notification, or choose", Args: arguments(0, 1),
+		Use: "notify [on|off]", Short: "Show or set whether a finished turn raises a notification", Args: arguments(0, 1),
 		ValidArgs: []cobra.Completion{"on", "off"},
 		RunE: timed(func(c call) error {
 			var change app.Switches

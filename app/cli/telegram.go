@@ -18,6 +18,8 @@ import (
 	"linco-tray/tray"
 )
 
+const noBots = "No Telegram bot is in use. Add one with `linco-tray telegram add`."
+
 func telegramCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "telegram", Short: "Add a Telegram bot, and say who may use it", Args: arguments(0, 0), RunE: untimed(listBots)}
 	var token, agent, address, bot string
@@ -95,6 +97,10 @@ func pairUser(c call, input <-chan string, bot string) error {
 		cfg, err := config.Load(c.home)
 		if err != nil {
 			return err
+		}
+		if len(cfg.Paired) == 0 { // not worth starting the app for
+			c.sayWarnings(cfg)
+			return errors.New(noBots)
 		}
 		if _, err := spawn(c, cfg, app.Options{}); err != nil {
 			return err
@@ -189,7 +195,7 @@ func listBots(c call) error {
 		return err
 	}
 	if len(cfg.Paired) == 0 {
-		c.say("No Telegram bot is in use. Add one with `linco-tray telegram add`.")
+		c.say(noBots)
 	}
 	for _, account := range cfg.Accounts {
 		if account.Channel == config.TelegramChannel {

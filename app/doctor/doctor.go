@@ -112,7 +112,7 @@ func settings(cfg *config.Config) []Check {
 	case cfg.Skipped > 0:
 		checks = append(checks, Check{"accounts", Failed, fmt.Sprintf("%d of the enabled accounts cannot be used.", cfg.Skipped), "See the notes above."})
 	case len(cfg.Accounts) == 0:
-		checks = append(checks, Check{"accounts", Note, "None is in use.", "Add one with `linco-tray init` or `linco-tray telegram add`, or use the test page: `linco-tray start --local-im`."})
+		checks = append(checks, Check{"accounts", Note, "None is in use.", "Add one with `linco-tray init` or `linco-tray telegram add`. The test page needs none: `linco-tray page`."})
 	}
 	for _, account := range cfg.Accounts {
 		if err := account.Linco.CheckURL(); account.Linco.URL != "" && err != nil {
@@ -195,7 +195,7 @@ func links(ctx context.Context, cfg *config.Config) []Check {
 	}
 	checks := []Check{{Name: "app", Result: OK, Detail: fmt.Sprintf("Version %s is running (process %d).", st.Version, st.PID)}}
 	if st.ConfigProblem != "" {
-		checks = append(checks, Check{Name: "app", Result: Failed, Detail: st.ConfigProblem})
+		checks = append(checks, Check{Name: "app", Result: Failed, Detail: "It has not applied the settings. " + st.ConfigProblem})
 	}
 	if st.Page != "" {
 		checks = append(checks, Check{Name: "test page", Result: OK, Detail: st.Page + " (sign in with `linco-tray page`)"})

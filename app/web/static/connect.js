@@ -10,13 +10,13 @@ import { attempt, confirmStep, el } from "../static/dom.js";
 const services = {
   telegram: {
     label: "Telegram",
-    about: "A bot of your own, with approval buttons",
+    about: "Your own bot, with buttons",
     field: "The bot's token",
     hint: "In Telegram, send /newbot to @BotFather. Paste the token that it gives you, or its whole message.",
   },
   linco: {
     label: "Linco",
-    about: "The Linco app, or a server of your own",
+    about: "The app, or your own server",
     field: "The token or the set-up command",
     hint: "Paste the token, or the whole set-up command from Linco. Nothing in it is run, and an agent that it names wins over the one below.",
   },
@@ -75,6 +75,7 @@ async function showForm(root) {
     advanced.hidden = service() !== "telegram";
   };
   form.onchange = describe;
+  form.oninput = () => problem.replaceChildren();
   form.onsubmit = async (event) => {
     event.preventDefault();
     if (submit.ariaDisabled === "true") return;
