@@ -118,7 +118,8 @@ func problemItem(b Backend, s State) item {
 	}
 	for _, link := range accounts(s) {
 		if down(link) && link.Detail != "" {
-			problems, headline = append(problems, linkName(link)+": "+link.Detail), cmp.Or(headline, link.Detail)
+			cause, _, _ := strings.Cut(link.Detail, ". ")
+			problems, headline = append(problems, linkName(link)+": "+link.Detail), cmp.Or(headline, cause)
 		}
 	}
 	if len(problems) == 0 {
