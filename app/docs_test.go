@@ -5,9 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"linco-tray/app/config"
 	"linco-tray/app/testkit/need"
 )
 
@@ -46,6 +48,16 @@ func TestDocsNameOnlyTestsThatExist(t *testing.T) {
 				t.Errorf("%s names %s, which does not exist", path, m[1])
 			}
 		}
+	}
+}
+
+func TestTheDefaultsBlockWhatTheManualLists(t *testing.T) {
+	var listed []string
+	for _, row := range regexp.MustCompile("(?m)^\\| (?:Windows|macOS|Linux) \\| `(.*)`").FindAllStringSubmatch(tree(t, ".md")[filepath.Join(need.Root(), "docs", "files.md")], -1) {
+		listed = append(listed, strings.Fields(row[1])...)
+	}
+	if blocked := config.Defaults(t.TempDir()).Limits.Attachments.Blocked; len(listed) == 0 || !slices.Equal(blocked, listed) {
+		t.Errorf("the app blocks %v, and the manual lists %v", blocked, listed)
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"linco-tray/bridge/files"
 )
 
 // TestMain keeps the developer's own variables out of the tests.
@@ -94,7 +96,7 @@ func TestDefaults(t *testing.T) {
 	home := filepath.Join(t.TempDir(), "missing")
 	cfg := must(Load(home))
 	equal(t, cfg.Page, Page{Host: "127.0.0.1", Port: 3011, Agent: "claude"})
-	equal(t, fmt.Sprint(cfg.Limits), "{{50 52428800 262144000 [.exe .msi .dll .com .scr .bat .cmd .ps1 .vbs .hta .lnk .url .reg .cpl]} "+
+	equal(t, fmt.Sprint(cfg.Limits), "{{50 52428800 262144000 "+fmt.Sprint(files.DefaultBlocked)+"} "+
 		"attachments 720h0m0s 2147483648 10 15m0s 64 8 30m0s}")
 	equal(t, []any{cfg.DataDir, cfg.LogLevel, len(cfg.Accounts)}, []any{home, slog.LevelInfo, 0})
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/files"
 )
 
 const mib = 1 << 20
@@ -136,7 +137,7 @@ func (r *resolver) blockedExtensions() []string {
 	if variable("ALLOW_UNSAFE_ATTACHMENTS").text == "1" || r.flag(false, r.root.value("allowUnsafeAttachments")) {
 		return nil
 	}
-	blocked := r.list(strings.Fields("exe msi dll com scr bat cmd ps1 vbs hta lnk url reg cpl"),
+	blocked := r.list(slices.Clone(files.DefaultBlocked),
 		variable("UNSAFE_ATTACHMENT_EXTENSIONS"), r.root.value("unsafeAttachmentExtensions"))
 	for i, ext := range blocked {
 		blocked[i] = "." + strings.ToLower(strings.TrimLeft(ext, "*."))
