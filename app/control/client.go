@@ -9,35 +9,27 @@ import (
 
 // Call makes a call that Handle registered. Ending ctx ends the handler's context too.
 func Call[Resp any](ctx context.Context, home, name string, req any) (resp Resp, err error) {
-	conn, result, err := open(ctx, home, name, req)
-	if err != nil {
-		return resp, err
+	result, err := call(ctx, home, name, req)
+	if err == nil {
+		err = json.Unmarshal(result, &resp)
 	}
-	conn.Close()
-	err = json.Unmarshal(result, &resp)
 	return resp, err
 }
 
-// Dial opens a stream that HandleStream registered. ctx bounds only the opening.
-func Dial(ctx context.Context, home, name string, req any) (*Stream, error) {
-	conn, _, err := open(ctx, home, name, req)
-	return conn, err
-}
-
-func open(ctx context.Context, home, name string, req any) (*Stream, json.RawMessage, error) {
+func call(ctx context.Context, home, name string, req any) (json.RawMessage, error) {
 	args, err := json.Marshal(req)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	raw, _, err := dial(ctx, home)
+	conn, _, err := dial(ctx, home)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	conn := newStream(raw)
+	defer conn.Close()
 	keep := context.AfterFunc(ctx, func() { conn.Close() })
 	var answer reply
-	if err = conn.send(request{Call: name, Args: args}); err == nil {
-		err = conn.receive(&answer)
+	if err = send(conn, request{Call: name, Args: args}); err == nil {
+		err = receive(conn, &answer)
 	}
 	switch {
 	case !keep():
@@ -47,8 +39,7 @@ func open(ctx context.Context, home, name string, req any) (*Stream, json.RawMes
 	case answer.Error != "":
 		err = errors.New(answer.Error)
 	default:
-		return conn, answer.Result, nil
+		return answer.Result, nil
 	}
-	conn.Close()
-	return nil, nil, err
+	return nil, err
 }

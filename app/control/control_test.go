@@ -134,33 +134,6 @@ func TestAHandlerEndsWithItsClientOrTheServer(t *testing.T) {
 	fails(t, <-result, "cut short")
 }
 
-func TestStream(t *testing.T) {
-	home := t.TempDir()
-	HandleStream(serve(t, home), "shout", func(_ context.Context, greeting string) (func(*Stream), error) {
-		if greeting == "" {
-			return nil, errors.New("refused")
-		}
-		return func(s *Stream) {
-			_, _ = io.WriteString(s, greeting)
-			text, _ := io.ReadAll(s)
-			_, _ = io.WriteString(s, strings.ToUpper(string(text)))
-		}, nil
-	})
-	_, err := Dial(t.Context(), home, "shout", "")
-	fails(t, err, "refused")
-
-	ctx, cancel := context.WithCancel(t.Context())
-	s, err := Dial(ctx, home, "shout", "hi ")
-	cancel()
-	check(t, err)
-	defer s.Close()
-	_, err = io.WriteString(s, "a\nb")
-	check(t, errors.Join(err, s.CloseWrite()))
-	if got, err := io.ReadAll(s); string(got) != "hi A\nB" {
-		t.Errorf("got %q, %v", got, err)
-	}
-}
-
 type recorder struct {
 	App
 	answers chan approval.Answer

@@ -1,7 +1,7 @@
 // Package control keeps the app to one instance per home, and lets other processes of the same user call it.
 //
-// A connection carries one call: a line of JSON each way, and for a stream raw bytes after that. Both ends check that
-// the other runs as the same user, and refuse if they cannot tell.
+// A connection carries one call: a line of JSON each way. Both ends check that the other
+// runs as the same user, and refuse if they cannot tell.
 package control
 
 import (

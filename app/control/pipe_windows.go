@@ -35,7 +35,7 @@ func listen(home string) (net.Listener, error) {
 	}
 	listener, err := winio.ListenPipe(name, &winio.PipeConfig{
 		SecurityDescriptor: fmt.Sprintf("O:%sD:P(A;;GA;;;%[1]s)", user),
-		MessageMode:        true, // for CloseWrite
+		MessageMode:        true,
 		InputBufferSize:    64 << 10,
 		OutputBufferSize:   64 << 10,
 	})

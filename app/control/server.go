@@ -32,8 +32,7 @@ type Server struct {
 	handlers map[string]handler
 }
 
-// handler answers one connection. Its error is the reply, so it returns nil once it has sent one.
-type handler func(ctx context.Context, args json.RawMessage, conn *Stream) error
+type handler func(ctx context.Context, args json.RawMessage) (any, error)
 
 // Listen claims a home and opens its socket. It fails with ErrRunning if another instance has the home, and names
 // a linco-connect that runs on dataDir. Calls wait until Serve.
@@ -83,36 +82,51 @@ func (s *Server) Close() error {
 	return s.lock.Close()
 }
 
-func (s *Server) answer(raw net.Conn) {
-	defer raw.Close()
-	pid, err := checkClient(raw)
+func (s *Server) answer(conn net.Conn) {
+	defer conn.Close()
+	pid, err := checkClient(conn)
 	if err != nil {
 		return
 	}
-	conn := newStream(raw)
-	impatient := time.AfterFunc(requestPatience, func() { raw.Close() })
+	impatient := time.AfterFunc(requestPatience, func() { conn.Close() })
 	defer context.AfterFunc(s.ctx, func() {
-		_ = raw.SetReadDeadline(time.Now())
-		_ = raw.SetWriteDeadline(time.Now().Add(lastWords))
+		_ = conn.SetReadDeadline(time.Now())
+		_ = conn.SetWriteDeadline(time.Now().Add(lastWords))
 	})()
 	var req request
-	err = conn.receive(&req)
+	err = receive(conn, &req)
 	impatient.Stop()
+	if errors.Is(err, io.EOF) {
+		return
+	}
+	var answer reply
 	if err == nil {
-		s.mu.Lock()
-		handle := s.handlers[req.Call]
-		s.mu.Unlock()
-		if handle == nil {
-			err = fmt.Errorf("The running linco-tray does not know the call %q. Restart it, so that it is the same version as this command.", req.Call)
-		} else {
-			ctx, cancel := context.WithCancel(context.WithValue(s.ctx, callerKey{}, pid))
-			defer cancel()
-			err = handle(ctx, req.Args, conn)
-		}
+		ctx, cancel := context.WithCancel(context.WithValue(s.ctx, callerKey{}, pid))
+		defer cancel()
+		go func() {
+			_, _ = io.Copy(io.Discard, conn) // until the client goes away
+			cancel()
+		}()
+		answer.Result, err = s.run(ctx, req)
 	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		_ = conn.send(reply{Error: err.Error()})
+	if err != nil {
+		answer.Error = err.Error()
 	}
+	_ = send(conn, answer)
+}
+
+func (s *Server) run(ctx context.Context, req request) (json.RawMessage, error) {
+	s.mu.Lock()
+	handle := s.handlers[req.Call]
+	s.mu.Unlock()
+	if handle == nil {
+		return nil, fmt.Errorf("The running linco-tray does not know the call %q. Restart it, so that it is the same version as this command.", req.Call)
+	}
+	resp, err := handle(ctx, req.Args)
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(resp)
 }
 
 type callerKey struct{}
@@ -123,57 +137,23 @@ func Caller(ctx context.Context) (pid int) {
 	return pid
 }
 
-func register[Req any](s *Server, name string, handle func(context.Context, Req, *Stream) error) {
+// Handle registers a call. Its context ends when the client goes away or the server closes.
+// The client gets the text of its error.
+func Handle[Req, Resp any](s *Server, name string, handle func(context.Context, Req) (Resp, error)) {
+	s.register(name, func(ctx context.Context, args json.RawMessage) (any, error) {
+		var req Req
+		if err := json.Unmarshal(args, &req); err != nil {
+			return nil, fmt.Errorf("The arguments of %q are not understood: %w", name, err)
+		}
+		return handle(ctx, req)
+	})
+}
+
+func (s *Server) register(name string, handle handler) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.handlers[name] != nil {
 		panic("control: two handlers for " + name)
 	}
-	s.handlers[name] = func(ctx context.Context, args json.RawMessage, conn *Stream) error {
-		var req Req
-		if err := json.Unmarshal(args, &req); err != nil {
-			return fmt.Errorf("The arguments of %q are not understood: %w", name, err)
-		}
-		if err := handle(ctx, req, conn); err != nil {
-			return errors.New(err.Error()) // an EOF of the handler's own is a reply like any other
-		}
-		return nil
-	}
-}
-
-// Handle registers a call. Its context ends when the client goes away or the server closes.
-// The client gets the text of its error.
-func Handle[Req, Resp any](s *Server, name string, handle func(context.Context, Req) (Resp, error)) {
-	register(s, name, func(ctx context.Context, req Req, conn *Stream) error {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		go func() {
-			_, _ = io.Copy(io.Discard, conn)
-			cancel()
-		}()
-		resp, err := handle(ctx, req)
-		if err != nil {
-			return err
-		}
-		result, err := json.Marshal(resp)
-		if err == nil {
-			_ = conn.send(reply{Result: result})
-		}
-		return err
-	})
-}
-
-// HandleStream registers a call that becomes a duplex stream. The handler refuses with an error, which Dial returns,
-// or returns the function that serves the stream. That reads EOF when the client goes away; the stream is closed,
-// and the context ends, when it returns or the server closes.
-func HandleStream[Req any](s *Server, name string, handle func(context.Context, Req) (serve func(*Stream), err error)) {
-	register(s, name, func(ctx context.Context, req Req, conn *Stream) error {
-		serve, err := handle(ctx, req)
-		if err != nil {
-			return err
-		}
-		_ = conn.send(reply{}) // serve runs even if the client has gone, to release what handle took
-		serve(conn)
-		return nil
-	})
+	s.handlers[name] = handle
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
+	"io"
 	"net"
 )
 
@@ -20,38 +21,16 @@ type reply struct {
 	Error  string          `json:"error,omitempty"`
 }
 
-// Stream is one end of a connection.
-type Stream struct {
-	net.Conn
-	in *bufio.Reader
-}
+func send(conn net.Conn, message any) error { return json.NewEncoder(conn).Encode(message) }
 
-func newStream(conn net.Conn) *Stream { return &Stream{Conn: conn, in: bufio.NewReader(conn)} }
-
-func (s *Stream) Read(p []byte) (int, error) { return s.in.Read(p) }
-
-// CloseWrite makes the other end read EOF, while this end can go on reading.
-func (s *Stream) CloseWrite() error {
-	if half, ok := s.Conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
+// receive reads the one line that the other end sends.
+func receive(conn net.Conn, message any) error {
+	line, err := bufio.NewReader(io.LimitReader(conn, maxLine)).ReadBytes('\n')
+	switch {
+	case err == nil:
+		return json.Unmarshal(line, message)
+	case len(line) == maxLine:
+		return errors.New("the message is larger than 256 MiB")
 	}
-	return errors.ErrUnsupported
-}
-
-func (s *Stream) send(message any) error { return json.NewEncoder(s.Conn).Encode(message) }
-
-// receive reads exactly one line, so that raw bytes may follow it.
-func (s *Stream) receive(message any) error {
-	var line []byte
-	for len(line) <= maxLine {
-		part, err := s.in.ReadSlice('\n')
-		line = append(line, part...)
-		if err == nil {
-			return json.Unmarshal(line, message)
-		}
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return err
-		}
-	}
-	return errors.New("the message is larger than 256 MiB")
+	return err
 }
