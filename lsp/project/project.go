@@ -74,10 +74,9 @@ func (p *Project) Name(path string) string {
 
 // Program is where a server was found.
 type Program struct {
-	Path    string
-	Script  bool // Node.js runs it
-	Managed bool // a recipe installed it
-	Err     error
+	Path   string
+	Script bool // Node.js runs it
+	Err    error
 }
 
 // Find looks for a server on the PATH, and then among those installed. It installs nothing.
@@ -94,7 +93,7 @@ func (g *Gate) Find(ctx context.Context, route *policy.Route) Program {
 	}
 	if route.Recipe != "" {
 		if path, script, ok := g.Installer.Find(route.Recipe, route.Bin); ok {
-			return Program{Path: path, Script: script, Managed: true}
+			return Program{Path: path, Script: script}
 		}
 	}
 	return Program{Err: refusal}
