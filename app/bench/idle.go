@@ -12,7 +12,7 @@ func init() {
 		metrics: []metric{{"memory", "MiB", 20, 3.3}, {"of it private", "MiB", 6, 0}, {"wake-ups in 10 s", "", 5, 0}},
 		run: func(r *run) []float64 {
 			r.start()
-			time.Sleep(8 * time.Second) // past what runs once after a start, such as the look for a panel
+			time.Sleep(17 * time.Second) // past what runs once after a start; the runtime even wakes for the connect timeout that was called off
 			before := r.wakeUps()
 			time.Sleep(10 * time.Second)
 			return []float64{r.memory(), r.must(r.gauge().MiB(gauge.Private)), r.wakeUps() - before}
