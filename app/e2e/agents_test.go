@@ -239,7 +239,11 @@ func callLanguageTool(u *user) {
 	}
 	need.Until(u.t, "the tool answers", func() bool {
 		marker := u.model.Script(model.Tool("tool_call", map[string]any{"id": "linco__lsp_status", "args": map[string]any{}}), model.Say("Asked."))
-		u.types("chat", marker, "Asked.")
+		turn := u.server.Say("chat", marker)
+		if strings.Contains(turn.End().Str("error"), "generation was superseded") {
+			return false // OpenClaw itself fails a turn that begins while it loads the new settings
+		}
+		u.expect(turn, "completed", "Asked.")
 		return slices.ContainsFunc(u.lastRequest(marker).Messages, func(m model.Message) bool {
 			return m.Role == "tool" && strings.Contains(m.Text, "gopls")
 		})
