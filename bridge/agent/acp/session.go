@@ -31,8 +31,7 @@ type session struct {
 
 	instructions string // to go before the next prompt, because the protocol has no system prompt that agents take
 
-	configuring sync.Mutex
-	choice      *live.Choice // what was applied last; nil before the first time
+	applied live.Applied
 
 	mu       sync.Mutex
 	muted    bool            // between turns, updates are replays and echoes

@@ -95,13 +95,10 @@ func (s *session) askingMode(ctx context.Context, modes gjson.Result) error {
 
 // Configure has nothing to do for the mode: the agent always asks, and the chat answers by its mode.
 func (s *session) Configure(ctx context.Context, settings agent.Settings) error {
-	s.configuring.Lock()
-	defer s.configuring.Unlock()
-	wanted := live.Choice{Model: settings.Model, Effort: settings.Effort}
-	if s.choice != nil && *s.choice == wanted {
-		return nil
-	}
-	s.choice = nil
+	return s.applied.Apply(settings, func(wanted live.Choice) error { return s.switchTo(ctx, wanted) })
+}
+
+func (s *session) switchTo(ctx context.Context, wanted live.Choice) error {
 	model, effort := s.selectors()
 	if wanted.Model != "" && wanted.Model != model.current && !model.has(wanted.Model) {
 		return fmt.Errorf("%s has no model called %s. Choose one with /model.", s.program.Label, wanted.Model)
@@ -115,9 +112,6 @@ func (s *session) Configure(ctx context.Context, settings agent.Settings) error 
 		err = s.choose(ctx, effort, target.Effort)
 	} else if err == nil && wanted.Effort != "" && effort.id != "" {
 		err = fmt.Errorf("This model has no effort called %s. Choose one with /reasoning.", wanted.Effort)
-	}
-	if err == nil {
-		s.choice = &wanted
 	}
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -26,8 +25,7 @@ type session struct {
 	turns    live.Turns
 	requests live.Requests
 
-	configuring sync.Mutex
-	choice      *live.Choice // what was applied last; nil before the first time
+	applied live.Applied
 
 	// These belong to the reading goroutine.
 	failure error // of the model's last response
@@ -52,13 +50,10 @@ func (s *session) call(ctx context.Context, kind string, command object) (gjson.
 
 // Configure has nothing to do for the mode: the gate always asks, and the chat answers by its mode.
 func (s *session) Configure(ctx context.Context, settings agent.Settings) error {
-	s.configuring.Lock()
-	defer s.configuring.Unlock()
-	wanted := live.Choice{Model: settings.Model, Effort: settings.Effort}
-	if s.choice != nil && *s.choice == wanted {
-		return nil
-	}
-	s.choice = nil
+	return s.applied.Apply(settings, func(wanted live.Choice) error { return s.switchTo(ctx, wanted) })
+}
+
+func (s *session) switchTo(ctx context.Context, wanted live.Choice) error {
 	state, err := s.call(ctx, "get_state", object{})
 	if err != nil {
 		return err
@@ -70,9 +65,6 @@ func (s *session) Configure(ctx context.Context, settings agent.Settings) error 
 	}
 	if err == nil && target != current { // a change of model may change the level too
 		_, err = s.call(ctx, "set_thinking_level", object{"level": target.Effort})
-	}
-	if err == nil {
-		s.choice = &wanted
 	}
 	return err
 }
