@@ -15,9 +15,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/gofrs/flock"
-	"github.com/moby/sys/atomicwriter"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"linco-tray/bridge/private"
 )
 
 const (
@@ -38,7 +39,7 @@ func read(home string) (*Object, error) {
 	case err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileBytes):
 		return nil, fmt.Errorf("%s must be an ordinary file of at most 1 MiB. Move it away, and run `linco-tray init` again.", file)
 	}
-	data, err := os.ReadFile(file)
+	data, err := private.ReadFile(file)
 	if err != nil {
 		return nil, fmt.Errorf("Cannot read the settings: %w", err)
 	}
@@ -107,7 +108,7 @@ func Edit(home string, change func(root *Object) error) error {
 	if len(after) > maxFileBytes {
 		return fmt.Errorf("This change would make %s larger than 1 MiB. Remove something from it first.", File(home))
 	}
-	if err := atomicwriter.WriteFile(target(home), after, 0o600); err != nil {
+	if err := private.Replace(target(home), after, 0o600); err != nil {
 		return fmt.Errorf("Cannot save the settings, which are unchanged: %w", err)
 	}
 	return nil

@@ -7,9 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/moby/sys/atomicwriter"
-
 	"linco-tray/app/bench/gauge"
+	"linco-tray/bridge/private"
 )
 
 // trouble causes the faults, one at a time, and remembers those that may cut a turn short.
@@ -95,7 +94,7 @@ func (t *trouble) changeAccount() {
 	config["im"] = map[string]int{"heartbeatMs": 30_001 + len(t.restarts)}
 	data, err = json.Marshal(config)
 	t.check(err)
-	t.check(atomicwriter.WriteFile(path, data, 0o600))
+	t.check(private.Replace(path, data, 0o600))
 	t.run("reload")
 	t.restarts = append(t.restarts, span{from, time.Now()})
 }

@@ -19,10 +19,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/moby/sys/atomicwriter"
-
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/private"
 )
 
 const (
@@ -68,7 +67,7 @@ type Journal struct {
 
 // Open reads the journal at path, which need not exist.
 func Open(path string) (*Journal, error) {
-	data, err := os.ReadFile(path)
+	data, err := private.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -220,7 +219,7 @@ func (j *Journal) rewrite() error {
 		}
 	}
 	j.closeFile()
-	if err := atomicwriter.WriteFile(j.path, buf.Bytes(), 0o600); err != nil {
+	if err := private.Replace(j.path, buf.Bytes(), 0o600); err != nil {
 		return err
 	}
 	j.size, j.base = buf.Len(), buf.Len()

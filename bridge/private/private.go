@@ -1,11 +1,12 @@
-// Package private saves files that only their owner may read.
+// Package private saves files that only their owner may read, whole or not at all. It imports nothing of ours.
 package private
 
 import (
+	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
-
-	"github.com/moby/sys/atomicwriter"
 )
 
 // WriteFile replaces a file whole or not at all, and makes the folders that it lacks.
@@ -13,5 +14,38 @@ func WriteFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return atomicwriter.WriteFile(path, data, 0o600)
+	return Replace(path, data, 0o600)
+}
+
+// Replace is WriteFile with a mode of the caller's, in a folder that exists. It replaces only an ordinary file.
+//
+// A library's atomic write would have to be repeated whole, and a virus scanner seizes each new temporary file in turn.
+func Replace(path string, data []byte, mode fs.FileMode) error {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
+		return &fs.PathError{Op: "replace", Path: path, Err: errors.New("it is a folder, a link or a device, not an ordinary file")}
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), ".tmp-"+filepath.Base(path))
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = cmp.Or(err, file.Chmod(mode), file.Sync(), file.Close()); err == nil {
+		err = Rename(file.Name(), path)
+	}
+	if err != nil {
+		_ = Insist(func() error { return os.Remove(file.Name()) })
+	}
+	return err
+}
+
+// Rename is os.Rename, through Insist.
+func Rename(from, to string) error { return Insist(func() error { return os.Rename(from, to) }) }
+
+// ReadFile is os.ReadFile, through Insist: Windows may refuse a read while the file is being replaced.
+func ReadFile(path string) (data []byte, err error) {
+	err = Insist(func() error {
+		data, err = os.ReadFile(path)
+		return err
+	})
+	return data, err
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
@@ -100,7 +99,7 @@ func (c *Channel) choose(to route, agent string) error {
 
 func (c *Channel) loadChoices() map[string]string {
 	var saved map[string]string
-	data, err := os.ReadFile(c.cfg.StateFile)
+	data, err := private.ReadFile(c.cfg.StateFile)
 	if err == nil {
 		err = json.Unmarshal(data, &saved)
 	}
