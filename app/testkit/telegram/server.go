@@ -166,9 +166,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var result any
 	fault := &Fault{Code: http.StatusUnauthorized, Description: "Unauthorized"}
 	if id, ok := strings.CutPrefix(r.URL.Path, "/file/bot"+Token+"/documents/"); ok {
-		var data []byte
-		s.locked(func() { data = s.files[id] })
-		_, _ = w.Write(data)
+		s.download(w, id)
 		return
 	} else if method, ok := strings.CutPrefix(r.URL.Path, "/bot"+Token+"/"); ok {
 		result, fault = s.call(method, r)
@@ -185,14 +183,34 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(answer)
 }
 
+// Download is the Method of the Call that stands for a download. It is made when half of the file has been sent.
+const Download = "download"
+
+func (s *Server) download(w http.ResponseWriter, id string) {
+	var data []byte
+	s.locked(func() { data = s.files[id] })
+	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
+	_, _ = w.Write(data[:len(data)/2])
+	_ = http.NewResponseController(w).Flush()
+	if s.announce(Call{Method: Download, At: time.Now()}) == nil {
+		_, _ = w.Write(data[len(data)/2:])
+	}
+}
+
+// announce records a call, and returns the fault that a test has for it.
+func (s *Server) announce(c Call) *Fault {
+	var before func(Call) *Fault
+	s.locked(func() { before, s.calls = s.before, append(s.calls, c) })
+	if before == nil {
+		return nil
+	}
+	return before(c)
+}
+
 func (s *Server) call(method string, r *http.Request) (any, *Fault) {
 	req, fault := readRequest(method, r)
-	var before func(Call) *Fault
-	s.locked(func() { before, s.calls = s.before, append(s.calls, req.Call) })
-	if before != nil {
-		if injected := before(req.Call); injected != nil {
-			return nil, injected
-		}
+	if injected := s.announce(req.Call); injected != nil {
+		return nil, injected
 	}
 	if fault == nil && method == "getUpdates" {
 		return s.getUpdates(r, req)
