@@ -21,15 +21,21 @@ func statusCommand() *cobra.Command {
 		RunE: timed(func(c call) error {
 			st, err := c.status()
 			running := err == nil
+			cfg, broken := config.Load(c.home)
+			if broken != nil { // a running app reports that itself, and a start would
+				cfg = &config.Config{}
+			}
 			switch {
 			case !running && !errors.Is(err, control.ErrNotRunning):
 				return err
 			case asJSON:
-				err = c.sayJSON(statusJSON(st, running))
+				err = c.sayJSON(statusJSON(st, running, cfg.Warnings))
 			case running:
 				c.sayStatus(st)
+				c.sayWarnings(cfg)
 			default:
 				c.sayNotRunning(control.ErrNotRunning.Error())
+				c.sayWarnings(cfg)
 			}
 			if !running {
 				return errSaid
@@ -41,11 +47,12 @@ func statusCommand() *cobra.Command {
 	return cmd
 }
 
-func statusJSON(st control.Status, running bool) any {
+func statusJSON(st control.Status, running bool, warnings []string) any {
 	out := struct {
 		Running bool `json:"running"`
 		*control.Status
-	}{Running: running}
+		Warnings []string `json:"warnings,omitempty"`
+	}{Running: running, Warnings: warnings}
 	if running {
 		st.Links, st.Chats, st.Requests = orEmpty(st.Links), orEmpty(st.Chats), orEmpty(st.Requests)
 		out.Status = &st

@@ -73,7 +73,7 @@ func (r *resolver) accounts(agents map[string]Agent) (accounts []Account, skippe
 func (r *resolver) enabledAccounts() (found []listed) {
 	channels := r.object(r.root, "channels")
 	for _, channel := range channels.Keys() {
-		if !containsFold(r.active, channel) || strings.EqualFold(channel, TelegramChannel) {
+		if !r.isActive[fold(channel)] || strings.EqualFold(channel, TelegramChannel) {
 			continue
 		}
 		agents := r.object(channels, channel, "agents")

@@ -49,12 +49,21 @@ func (r *resolver) agents() map[string]Agent {
 
 // defaultEntry returns the file's entry for an agent's default account, some of whose keys apply to the whole agent.
 func (r *resolver) defaultEntry(name string) *Object {
+	entry, found := r.defaults[name]
+	if found {
+		return entry
+	}
 	for _, channel := range slices.Concat([]string{r.chosen.Channel}, r.active) {
 		if a := r.root.Child("channels", channel, "agents", name); a != nil {
-			return a.Child("accounts", cmp.Or(a.Text("defaultAccount"), DefaultAccount))
+			entry = a.Child("accounts", cmp.Or(a.Text("defaultAccount"), DefaultAccount))
+			break
 		}
 	}
-	return nil
+	if r.defaults == nil {
+		r.defaults = map[string]*Object{}
+	}
+	r.defaults[name] = entry
+	return entry
 }
 
 func (r *resolver) agent(name string) Agent {

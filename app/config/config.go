@@ -29,7 +29,7 @@ type Config struct {
 	Accounts []Account
 	// Paired lists who may use each Telegram account, by its ID. It is apart because a change needs no reconnect.
 	Paired map[string][]Person
-	// Warnings name what was skipped or ignored, each with its fix.
+	// Warnings name what was skipped or ignored, each with its fix. They cover the keys of settings.json and trust.json too.
 	Warnings []string
 	// Skipped counts the enabled accounts that cannot be used.
 	Skipped int

@@ -30,8 +30,9 @@ const (
 var ErrEmpty = errors.New("is empty. Put {} in it, or delete it.")
 
 // read parses a home's config.json. A missing file is an empty object.
-func read(home string) (*Object, error) {
-	file := File(home)
+func read(home string) (*Object, error) { return readFile(File(home)) }
+
+func readFile(file string) (*Object, error) {
 	info, err := os.Stat(file)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -13,6 +13,8 @@ import (
 // Keys match whatever their letter case and surrounding spaces. A nil Object reads as an empty one.
 type Object struct {
 	members []*member
+	// The members by key, and the first by each folded key. A change to the list drops them, and find makes them again.
+	exact, folded map[string]*member
 }
 
 type member struct {
@@ -42,19 +44,22 @@ func parseObject(raw string, line int) *Object {
 	return o
 }
 
-func (o *Object) find(key string) (found *member) {
+func fold(key string) string { return strings.ToLower(strings.TrimSpace(key)) }
+
+func (o *Object) find(key string) *member {
 	if o == nil {
 		return nil
 	}
-	for _, m := range o.members {
-		if m.key == key {
-			return m
-		}
-		if found == nil && strings.EqualFold(strings.TrimSpace(m.key), key) {
-			found = m
+	if o.exact == nil {
+		o.exact, o.folded = map[string]*member{}, map[string]*member{}
+		for _, m := range slices.Backward(o.members) {
+			o.exact[m.key], o.folded[fold(m.key)] = m, m
 		}
 	}
-	return found
+	if m := o.exact[key]; m != nil {
+		return m
+	}
+	return o.folded[fold(key)]
 }
 
 func (m *member) open() *Object {
@@ -106,7 +111,7 @@ func (o *Object) Set(key string, value any) {
 	m := o.find(key)
 	if m == nil {
 		m = &member{key: key}
-		o.members = append(o.members, m)
+		o.members, o.exact = append(o.members, m), nil
 	}
 	m.raw, m.object = encode(value), nil
 }
@@ -115,7 +120,7 @@ func (o *Object) Set(key string, value any) {
 func (o *Object) Delete(key string) bool {
 	m := o.find(key)
 	if m != nil {
-		o.members = slices.DeleteFunc(o.members, func(other *member) bool { return other == m })
+		o.members, o.exact = slices.DeleteFunc(o.members, func(other *member) bool { return other == m }), nil
 	}
 	return m != nil
 }

@@ -19,7 +19,9 @@ const mib = 1 << 20
 type resolver struct {
 	reader
 	root, im *Object
-	active   []string // channels
+	active   []string           // channels
+	isActive map[string]bool    // the same, by their folded names
+	defaults map[string]*Object // what defaultEntry has found, by agent
 	// chosen names the overall default account, whose entry is chosenEntry if the file has one.
 	chosen      Account
 	chosenEntry *Object
@@ -42,8 +44,10 @@ func resolve(home string, root *Object) (*Config, error) {
 	cfg.Accounts, cfg.Skipped = r.accounts(cfg.Agents)
 	r.addBots(cfg)
 	cfg.secrets = secrets(root, cfg)
-	for _, warning := range r.warnings {
-		if !slices.Contains(cfg.Warnings, warning) {
+	said := map[string]bool{}
+	for _, warning := range append(r.slips(home), r.warnings...) { // a slip is often the cause of the others
+		if !said[warning] {
+			said[warning] = true
 			cfg.Warnings = append(cfg.Warnings, warning)
 		}
 	}
@@ -57,6 +61,10 @@ func (r *resolver) choose() {
 	r.active = r.list(nil, variable("LINCO_CHANNEL"), r.root.value("activeChannels"))
 	if len(r.active) == 0 {
 		r.active = []string{c.Channel}
+	}
+	r.isActive = map[string]bool{}
+	for _, channel := range r.active {
+		r.isActive[fold(channel)] = true
 	}
 	agents := r.object(r.root, "channels", c.Channel, "agents")
 	sole := DefaultAgent

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -70,11 +69,12 @@ func (r *resolver) addBots(cfg *Config) {
 }
 
 func (r *resolver) people(b listed) (people []Person) {
-	users := r.object(b.entry, "users")
+	users, listed := r.object(b.entry, "users"), map[int64]bool{}
 	for _, key := range users.Keys() {
 		if id, err := strconv.ParseInt(strings.TrimSpace(key), 10, 64); err != nil || id <= 0 {
 			r.warn("The user %.40q of %s is ignored. Users are listed by their numeric ids: run `linco-tray telegram pair`.", key, b.ID())
-		} else if !slices.ContainsFunc(people, func(p Person) bool { return p.ID == id }) {
+		} else if !listed[id] {
+			listed[id] = true
 			people = append(people, Person{id, users.Text(key)})
 		}
 	}
@@ -98,6 +98,12 @@ func findBot(r *reader, root *Object, token string) listed {
 func BotURL(home, token string) string {
 	root, _ := read(home) // AddBot reports a broken file
 	return cmp.Or(findBot(&reader{}, root, token).entry.Text("apiUrl"), telegram.DefaultURL)
+}
+
+// HasBot reports whether a token's bot is saved.
+func HasBot(home, token string) bool {
+	root, _ := read(home) // AddBot reports a broken file
+	return findBot(&reader{}, root, token).entry != nil
 }
 
 // AddBot saves a bot. One that is already there keeps its name and its people, and with an empty agent its agent.
