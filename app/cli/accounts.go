@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -54,10 +56,8 @@ func addAccount(c call, n config.NewAccount) (err error) {
 	} else if err != nil {
 		return err
 	}
-	if n.Agent != "" {
-		if err := checkInstalled(c, cfg, strings.ToLower(strings.TrimSpace(n.Agent))); err != nil {
-			return err
-		}
+	if err := checkInstalled(c, cfg, cmp.Or(strings.ToLower(strings.TrimSpace(n.Agent)), config.DefaultAgent)); err != nil {
+		return err
 	}
 	account, err := config.AddAccount(c.home, n)
 	if err != nil {
@@ -105,16 +105,23 @@ func checkInstalled(c call, cfg *config.Config, name string) error {
 	}
 	runner := proc.New(proc.Options{Hide: cfg.Secrets()})
 	defer runner.Close()
-	a := app.Agents(cfg, runner, slog.New(slog.DiscardHandler))[name]
-	if a == nil {
+	agents := app.Agents(cfg, runner, slog.New(slog.DiscardHandler))
+	if agents[name] == nil {
 		return fmt.Errorf("This build of linco-tray cannot run %s.", name)
 	}
-	if info := a.Info(); info.Program != "" {
-		if _, err := runner.LookPath(c.ctx, info.Program); err != nil {
-			return fmt.Errorf("%s is not installed: %s was not found. Install it, or set agents.%s.bin in %s.", info.Label, info.Program, name, cfg.File())
-		}
+	missing := func(name string) bool {
+		_, err := runner.LookPath(c.ctx, agents[name].Info().Program)
+		return err != nil
 	}
-	return nil
+	info := agents[name].Info()
+	if info.Program == "" || !missing(name) {
+		return nil
+	}
+	instead := "Or choose another agent with --agent."
+	if found := slices.DeleteFunc(slices.Sorted(maps.Keys(agents)), missing); len(found) > 0 {
+		instead = "Or choose one that is installed: --agent " + strings.Join(found, ", --agent ") + "."
+	}
+	return fmt.Errorf("%s is not installed: %s was not found. Install it, or set agents.%s.bin in %s. %s", info.Label, info.Program, name, cfg.File(), instead)
 }
 
 func removeAccountCommand() *cobra.Command {

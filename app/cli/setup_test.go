@@ -11,6 +11,7 @@ import (
 	"linco-tray/app/config"
 	"linco-tray/app/testkit/harness"
 	"linco-tray/app/testkit/platform"
+	"linco-tray/app/testkit/telegram"
 	"linco-tray/app/version"
 	"linco-tray/bridge/channel"
 )
@@ -25,6 +26,7 @@ func TestInitTakesATokenInEveryWay(t *testing.T) {
 	a := harness.New(t)
 	const own = "--ws-url=wss://localhost/ws"
 	a.Write(".linco/config.json", "")
+	a.Env = append(a.Env, "CLAUDE_BIN=/bin/sh") // init only looks for it
 	a.Run("init", own, "--account", "halves", "--app-id", "a", "--app-secret", "from-flags")
 	piped := a.Command("init", own, "--account", "piped", "--token", "-")
 	piped.Stdin = strings.NewReader("b:from-stdin\r\n")
@@ -43,11 +45,15 @@ func TestInitTakesATokenInEveryWay(t *testing.T) {
 func TestSlipsChangeNothing(t *testing.T) {
 	t.Parallel()
 	a := harness.New(t)
-	a.Configure(map[string]any{"agents": map[string]any{"claude": map[string]any{"bin": "/missing/claude"}}})
-	a.Run("init", "--token", "a:hunter2", "--ws-url", "wss://localhost/ws")
+	a.Configure(map[string]any{"agents": map[string]any{"claude": map[string]any{"bin": "/missing/claude"}, "codex": map[string]any{"bin": "/bin/sh"}}})
+	a.Run("init", "--token", "a:hunter2", "--ws-url", "wss://localhost/ws", "--agent", "codex")
+	bot := telegram.New(t)
+	has(t, refused(t, a, "telegram", "add", "--token", telegram.Token, "--api-url", bot.URL), "Claude Code is not installed")
+	lacks(t, savedConfig(a), telegram.Token)
 	before := savedConfig(a)
 	for line, want := range map[string]string{
 		"init a:hunter2":                        "too many arguments",
+		"init --token a:hunter2":                "one that is installed: --agent codex",
 		"init --token":                          "needs an argument",
 		"init --token a:hunter2 --agent claude": "is not installed",
 		"init --token a:hunter2 --agent cluade": "There is no agent",
@@ -72,6 +78,23 @@ func TestSlipsChangeNothing(t *testing.T) {
 	if after := savedConfig(a); after != before {
 		t.Errorf("the settings became:\n%s", after)
 	}
+}
+
+func TestAMisspeltKeyIsNamedAndKept(t *testing.T) {
+	t.Parallel()
+	a := harness.New(t)
+	a.Configure(map[string]any{"agents": map[string]any{"codex": map[string]any{"netwrokAccess": false, "bin": "/bin/sh"}}})
+	const hint = `"netwrokAccess" in agents.codex is ignored. Did you mean "networkAccess"?`
+	has(t, refused(t, a, "status"), hint)
+	a.Start()
+	has(t, a.Run("status"), hint)
+	has(t, a.Run("status", "--json"), `"warnings"`, "netwrokAccess")
+	has(t, a.Run("start", "--daemon"), hint)
+	doctor, _ := a.Command("doctor").CombinedOutput() // its verdict depends on this machine
+	has(t, string(doctor), hint)
+	a.Stop()
+	has(t, a.Run("init", "--token", "a:b", "--ws-url", "wss://localhost/ws", "--agent", "codex"), hint)
+	has(t, savedConfig(a), "netwrokAccess")
 }
 
 func TestVersionHelpAndCompletions(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"linco-tray/app/config"
 	"linco-tray/app/control"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel/telegram"
 	"linco-tray/tray"
 )
 
@@ -75,6 +76,12 @@ func addBot(c call, token, agent, address string) error {
 		case token = <-input:
 		case <-c.ctx.Done():
 			return errSaid
+		}
+	}
+	// A bot that is saved keeps its agent, and AddBot explains a text that holds no token.
+	if found := telegram.FindToken(token); agent == "" && found != "" && !config.HasBot(c.home, found) {
+		if err := checkInstalled(c, cfg, config.DefaultAgent); err != nil {
+			return err
 		}
 	}
 	account, err := app.AddBot(c.ctx, c.home, token, address, agent)

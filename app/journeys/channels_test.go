@@ -31,7 +31,7 @@ type chat interface {
 	get(name string) []byte
 }
 
-var channels = map[string]func(*testing.T) (*harness.App, chat){"linco": overLinco, "telegram": overTelegram, "page": overPage}
+var channels = map[string]func(*testing.T, *harness.App) chat{"linco": overLinco, "telegram": overTelegram, "page": overPage}
 
 type lincoChat struct {
 	t      *testing.T
@@ -40,10 +40,10 @@ type lincoChat struct {
 	turns  []*platform.Turn
 }
 
-func overLinco(t *testing.T) (*harness.App, chat) {
-	c := &lincoChat{t: t, server: platform.New(t), app: harness.New(t)}
+func overLinco(t *testing.T, app *harness.App) chat {
+	c := &lincoChat{t: t, server: platform.New(t), app: app}
 	c.app.Run("init", "--token", platform.Token, "--channel", "linco-demo", "--ws-url", c.server.URL, "--allow-insecure-ws")
-	return c.app, c
+	return c
 }
 
 func (c *lincoChat) open() {
@@ -90,12 +90,11 @@ type telegramChat struct {
 	app *harness.App
 }
 
-func overTelegram(t *testing.T) (*harness.App, chat) {
+func overTelegram(t *testing.T, app *harness.App) chat {
 	server := telegram.New(t)
-	app := harness.New(t)
 	app.Configure(map[string]any{"channels": server.Account("claude", telegram.Ann)})
 	t.Cleanup(func() { keepsSecret(t, app.Log(), app.Console()) })
-	return app, &telegramChat{server.Chat(telegram.Ann), t, app}
+	return &telegramChat{server.Chat(telegram.Ann), t, app}
 }
 
 func (c *telegramChat) open()               { c.app.Start("--headless") }
@@ -123,10 +122,9 @@ type pageChat struct {
 	app *harness.App
 }
 
-func overPage(t *testing.T) (*harness.App, chat) {
-	app := harness.New(t)
+func overPage(t *testing.T, app *harness.App) chat {
 	app.Env = append(app.Env, "PORT=0")
-	return app, &pageChat{t: t, app: app}
+	return &pageChat{t: t, app: app}
 }
 
 func (c *pageChat) open() {

@@ -31,8 +31,9 @@ func everywhere(t *testing.T, journeys ...func(*user)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			u := &user{t: t}
-			u.app, u.chat = over(t)
+			u.app = harness.New(t)
 			u.model = u.app.WithClaude()
+			u.chat = over(t, u.app)
 			u.project = filepath.Dir(u.app.Write("shop/README.md", "A shop.\n"))
 			u.app.Run("trust", u.project)
 			u.open()
