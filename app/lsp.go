@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"os"
 	"strings"
 
@@ -67,7 +68,7 @@ func (l *languageServers) plan(call command.Call) command.Plan {
 		}
 		text, err := l.Command(ctx, roots.Project, strings.Fields(call.Text)...)
 		if err != nil {
-			return "", err
+			return "", errors.New(fault.Public(err).Sentence())
 		}
 		return chat.Block(text), nil
 	}}

@@ -102,8 +102,8 @@ func TestSettingsStopInstalls(t *testing.T) {
 		{"offline", `{"version": 1, "network": "offline"}`, "", "offline", true},
 		{"offline project", "", `{"version": 1, "network": "offline"}`, "offline", true},
 		{"disabled", `{"version": 1, "servers": {"typescript": {"enabled": false}}}`, "", "typescript is disabled", true},
-		{"typo", `{"version": 1, "net": "offline"}`, "", `lsp.json is ignored, and nothing is installed until it is fixed: unknown field "net"`, true},
-		{"broken project", "", "{\n,", ".linco-lsp.json is ignored, and nothing is installed until it is fixed: line 2", true},
+		{"typo", `{"version": 1, "net": "offline"}`, "", `linco-tray's lsp.json is corrected: unknown field "net"`, true},
+		{"broken project", "", "{\n,", "the project's .linco-lsp.json is corrected: line 2", true},
 		{"manual route", `{"version": 1, "servers": {"typescript": {"command": "absent"}}}`, "", "Correct its command", true},
 		{"not automatic", `{"version": 1, "autoInstall": false}`, "", "lsp install typescript", false},
 		{"not this one", "", `{"version": 1, "servers": {"typescript": {"autoInstall": false}}}`, "lsp install typescript", false},
@@ -135,9 +135,10 @@ func TestAProjectCannotSupplyARoute(t *testing.T) {
 	program, _ := os.Executable()
 	route := fmt.Sprintf(`{"version": 1, "servers": {"own": {"command": %q, "args": [], "extensions": [".own"], "languageIds": ["x"], "roles": ["diagnostics"]}}}`, program)
 	w := bareWorld(t, files{"a.own": "", ".linco-lsp.json": route, "lsp.json": route, "pi-lsp.json": route, ".pi/pi-lsp-manager.json": route})
-	w.wantError("lsp_diagnostics", object{"filePath": "a.own"}, fault.InvalidFile, "unsupported_file")
-	if r := w.call("lsp_status", nil); !strings.Contains(r.Problem, "cannot be added") || len(w.runner.started()) > 0 {
-		t.Errorf("problem: %q", r.Problem)
+	w.wantError("lsp_diagnostics", object{"filePath": "a.own"}, fault.InvalidSettings, "cannot be added")
+	check(t, os.Remove(w.path(".linco-lsp.json")))
+	if w.wantError("lsp_diagnostics", object{"filePath": "a.own"}, fault.InvalidFile, "unsupported_file"); len(w.runner.started()) > 0 {
+		t.Errorf("started %v", w.runner.started())
 	}
 }
 

@@ -44,6 +44,9 @@ func (m *Manager) status(ctx context.Context, workspace string) ([]string, error
 	if err != nil || !status.Trusted {
 		return []string{"This project is not trusted, so no language server runs for it. On this computer, trust it in the tray or run: linco-tray trust DIR", status.Problem}, err
 	}
+	if status.Problem != "" {
+		return []string{"This project is trusted.", status.Problem}, nil
+	}
 	groups := map[string][]string{}
 	for _, s := range status.Servers {
 		group := "Not found"
@@ -61,7 +64,7 @@ func (m *Manager) status(ctx context.Context, workspace string) ([]string, error
 		}
 		groups[group] = append(groups[group], s.ID)
 	}
-	lines := []string{"This project is trusted.", status.Problem}
+	lines := []string{"This project is trusted."}
 	for _, p := range m.gate.Installer.Progress() {
 		lines = append(lines, fmt.Sprintf("Installing %s: %s", p.Recipe, p.Step))
 	}
@@ -75,10 +78,10 @@ func (m *Manager) status(ctx context.Context, workspace string) ([]string, error
 
 // settings returns the policy for a workspace: the user's own alone, unless it is trusted.
 func (m *Manager) settings(workspace string) (p *policy.Policy, trusted bool) {
-	if project, err := m.gate.Open(workspace, false); err == nil {
+	if project, err := m.gate.Inspect(workspace, false); err == nil {
 		return project.Policy, true
 	}
-	return policy.Load(m.gate.Home, ""), false
+	return policy.Load(m.gate.Home), false
 }
 
 func (m *Manager) policy(workspace string) []string {
@@ -113,12 +116,15 @@ func (m *Manager) audit() ([]string, error) {
 }
 
 func route(p *policy.Policy, id string) (*policy.Route, error) {
+	if err := p.Broken(); err != nil {
+		return nil, err
+	}
 	r := p.Route(id)
 	if r == nil {
-		return nil, fault.New(fault.InvalidInput, "No server has such an id. The status command lists them.")
+		return nil, fault.New(fault.InvalidInput, "No server has such an id. lsp_status lists them.")
 	}
 	if r.Disabled {
-		return nil, fault.New(fault.Disabled, "%s is disabled in the settings.", id)
+		return nil, policy.ErrDisabled(id)
 	}
 	return r, nil
 }

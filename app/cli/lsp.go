@@ -101,9 +101,9 @@ func (q query) failed(err error) error {
 		_ = q.sayJSON(map[string]any{"error": map[string]any{"code": known.Code, "hint": known.Hint}}) // the exit code tells too
 	}
 	if known.Code != fault.Untrusted {
-		return err
+		return errors.New(known.Sentence())
 	}
-	q.warn("%s: Language servers can run a project's code. If you trust this one, run: linco-tray trust %s", known.Code, q.relative("."))
+	q.warn("Language servers can run a project's code (%s). If you trust this one, run: linco-tray trust %s", known.Code, q.relative("."))
 	return exitUntrusted
 }
 
@@ -305,7 +305,7 @@ func (q query) command(words ...string) error {
 // lspChecks has a line for the doctor if the language servers have a settings file.
 func lspChecks(home string) []doctor.Check {
 	file := filepath.Join(home, policy.GlobalFile)
-	if problem := policy.Load(home, "").Problem; problem != "" {
+	if problem := policy.Load(home).Problem; problem != "" {
 		return []doctor.Check{{Name: "language servers", Result: doctor.Failed, Detail: problem, Fix: "Correct or delete " + file + "."}}
 	}
 	if !disk.Exists(file) {

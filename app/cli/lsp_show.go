@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/approval"
+	"linco-tray/lsp/fault"
 )
 
 // show prints a tool's result, as it is for a script and through readable for a person.
@@ -62,7 +63,8 @@ func (q query) showDiagnostics(result gjson.Result) {
 		}
 	}
 	for _, f := range result.Get("failures").Array() {
-		q.warn("%s did not check %s. %s: %s", f.Get("serverId").Str, plural(f.Get("files").Int(), "file"), f.Get("code").Str, f.Get("hint").Str)
+		why := fault.Error{Code: fault.Code(f.Get("code").Str), Hint: f.Get("hint").Str}
+		q.warn("%s did not check %s. %s", f.Get("serverId").Str, plural(f.Get("files").Int(), "file"), why.Sentence())
 	}
 	for _, o := range result.Get(`omissions.#(reason!="directory_excluded")#`).Array() {
 		q.warn("%s was not checked: %s", q.relative(o.Get("path").Str), strings.ReplaceAll(o.Get("reason").Str, "_", " "))

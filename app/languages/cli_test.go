@@ -98,6 +98,28 @@ func TestCommandsWorkWithoutTheApp(t *testing.T) {
 	u.Write(".linco/lsp.json", `{"version": 1, "network": "ofline"}`)
 	out, _ = u.Try("doctor")
 	has(t, out, "FAIL  language servers: ", "network must be")
-	_, refusal := u.lsp("", 1, "install", "pyright")
-	has(t, refusal, "pyright cannot be installed")
+}
+
+func TestAPersonReadsASentenceAndItsNextStep(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.Run("trust", u.project)
+	for _, c := range []struct{ settings, args, want string }{
+		{``, "install nothing", "No server has such an id. `linco-tray lsp status` lists them. (invalid_input)"},
+		{``, "install zls", "zls cannot be installed. There is no recipe for it: put it on your PATH"},
+		{``, "install typescript-native", `typescript-native is disabled. Its "enabled" setting in lsp.json`},
+		{``, "hover gone.go Price", "There is no such file in the workspace. Check the path. (file_not_found)"},
+		{`, "network": "offline"`, "install pyright", "pyright cannot be installed. The network setting is offline. Put the server"},
+		{`, "network": "ofline"`, "install pyright", "Language servers are off until linco-tray's lsp.json is corrected: network must be"},
+		{`, "servers": {"gopls": {"command": "absent"}}`, "diagnostics price.go", "gopls did not check 1 file. gopls is not installed. Correct its command"},
+	} {
+		u.Write(".linco/lsp.json", `{"version": 1`+c.settings+`}`)
+		code := 1
+		if strings.HasPrefix(c.args, "diagnostics") {
+			code = 3
+		}
+		if _, said := u.lsp("", code, strings.Fields(c.args)...); !strings.HasPrefix(said, c.want) {
+			t.Errorf("lsp %s said %q, want %q", c.args, said, c.want)
+		}
+	}
 }

@@ -9,6 +9,7 @@ import (
 
 	"linco-tray/app/languages"
 	"linco-tray/lsp"
+	"linco-tray/lsp/fault"
 )
 
 // The extension's own requests, beside those of a Link.
@@ -87,6 +88,9 @@ func answer(ctx context.Context, link *languages.Link, r request) reply {
 		return reply{ID: r.ID, Text: string(tools)}
 	}
 	text, err := link.Do(ctx, r.Request)
+	if err != nil && r.Op == languages.Command { // a person reads it
+		return reply{ID: r.ID, Error: fault.Public(err).Sentence()}
+	}
 	if err != nil {
 		return reply{ID: r.ID, Error: err.Error()}
 	}

@@ -62,11 +62,11 @@ func Resolve(workspace, name string) (string, error) {
 func readable(info fs.FileInfo, err error) error {
 	switch {
 	case err != nil:
-		return fault.New(fault.InvalidFile, "file_not_found. Paths are relative to the workspace.")
+		return fault.New(fault.InvalidFile, "file_not_found. There is no such file in the workspace. Check the path.")
 	case !info.Mode().IsRegular():
-		return fault.New(fault.InvalidFile, "file_not_regular. Name an ordinary file.")
+		return fault.New(fault.InvalidFile, "file_not_regular. That is a folder or a special file. Name an ordinary file.")
 	case info.Size() > MaxFileBytes:
-		return fault.New(fault.InvalidFile, "file_too_large. The limit is 4 MiB.")
+		return fault.New(fault.InvalidFile, "file_too_large. The file is over the limit of 4 MiB. Name a smaller one.")
 	}
 	return nil
 }
@@ -79,7 +79,7 @@ func Read(path string) (string, error) {
 	}
 	file, err := os.Open(path)
 	if errors.Is(err, fs.ErrPermission) {
-		return "", fault.New(fault.InvalidFile, "file_not_readable. Check its permissions.")
+		return "", fault.New(fault.InvalidFile, "file_not_readable. The file cannot be read. Check its permissions.")
 	}
 	if err != nil {
 		return "", readable(nil, err)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Code names a kind of failure. Scripts may rely on the values.
@@ -14,6 +15,8 @@ type Code string
 const (
 	Untrusted           Code = "untrusted_project"
 	InvalidInput        Code = "invalid_input"
+	InvalidSettings     Code = "invalid_settings"
+	Incomplete          Code = "rename_incomplete"
 	InvalidFile         Code = "invalid_file"
 	Unavailable         Code = "server_unavailable"
 	Disabled            Code = "server_disabled"
@@ -33,6 +36,15 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return string(e.Code) + ": " + e.Hint }
+
+// Sentence words the failure for a person: what to do comes first, and the most exact code last.
+func (e *Error) Sentence() string {
+	code, text := string(e.Code), e.Hint
+	if cause, rest, _ := strings.Cut(text, ". "); strings.Contains(cause, "_") && !strings.Contains(cause, " ") {
+		code, text = cause, rest
+	}
+	return strings.ReplaceAll(text, "lsp_status", "`linco-tray lsp status`") + " (" + code + ")"
+}
 
 // New returns an Error. Outside text among the arguments must have passed a Scrubber.
 func New(code Code, format string, args ...any) *Error {

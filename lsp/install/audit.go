@@ -53,7 +53,7 @@ func (in *Installer) record(r recipe, automatic bool, outcome error) {
 	defer lock.Close()
 	entry := Record{time.Now().UTC().Truncate(time.Second), r.name, automatic, r.digest(), "installed"}
 	if outcome != nil {
-		entry.Outcome = fault.Public(outcome).Error()
+		entry.Outcome = fault.Public(outcome).Sentence()
 	}
 	records, _ := in.Audit()
 	records = append(records, entry)

@@ -108,7 +108,7 @@ func (in *Installer) present(at located) bool {
 func (in *Installer) Install(ctx context.Context, name string, automatic bool) error {
 	at, ok := in.locate(name)
 	if !ok || !Supported() {
-		return fault.New(fault.Unavailable, "There is no recipe for this server on this kind of computer.")
+		return fault.New(fault.Unavailable, "There is no recipe for this server on this kind of computer. Install it yourself, and put it on your PATH.")
 	}
 	in.mu.Lock()
 	if in.closed {

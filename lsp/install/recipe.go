@@ -81,7 +81,7 @@ func (j *job) npm(ctx context.Context) error {
 	}
 	major, _, _ := strings.Cut(strings.TrimPrefix(version, "v"), ".")
 	if n, _ := strconv.Atoi(major); n < oldestNode {
-		return fault.New(fault.InstallFailed, "This server needs Node.js %d or later.", oldestNode)
+		return fault.New(fault.InstallFailed, "This server needs Node.js %d or later. Upgrade it, then try again.", oldestNode)
 	}
 	var pinned lockfile
 	if err := json.Unmarshal(j.lock, &pinned); err != nil {
@@ -155,5 +155,5 @@ func errBroken(ctx context.Context) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return fault.New(fault.InstallFailed, "The downloaded server does not run on this computer, and was thrown away.")
+	return fault.New(fault.InstallFailed, "The downloaded server does not run on this computer, and was thrown away. Install it yourself, and put it on your PATH.")
 }

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/fault"
 )
@@ -65,13 +67,16 @@ type routeLayer struct {
 	Diagnostics           *timingLayer      `json:"diagnostics"`
 }
 
-func readLayer(path string) (*layer, error) {
+func readLayer(path string, project bool) (*layer, error) {
 	info, err := os.Lstat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	if !project { // people link their own settings from a repository of them
+		info, err = os.Stat(path)
+	}
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFileBytes {
-		return nil, errors.New("it must be a regular file, not a link, of at most 256 KiB")
+		return nil, errors.New("it must be a regular file of at most 256 KiB, and in a project not a link")
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -85,6 +90,9 @@ func readLayer(path string) (*layer, error) {
 	if !bounded(tree, maxDepth) {
 		return nil, fmt.Errorf("it may nest %d deep, with lists of %d items and strings of %d bytes without NUL", maxDepth, maxItems, maxString)
 	}
+	if key := repeated(gjson.ParseBytes(data)); key != "" {
+		return nil, fmt.Errorf("%q is there twice", fault.Cut(key, 64))
+	}
 	var l layer
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
@@ -97,6 +105,22 @@ func readLayer(path string) (*layer, error) {
 	}
 	l.Network = strings.ToLower(strings.TrimSpace(l.Network))
 	return &l, nil
+}
+
+// repeated returns a key that one of our objects holds twice. The decoder would drop the first, with whatever it forbids.
+func repeated(object gjson.Result) (found string) {
+	seen := map[string]bool{}
+	object.ForEach(func(key, value gjson.Result) bool {
+		name := strings.ToLower(key.Str)
+		if seen[name] {
+			found = key.Str
+		} else if value.IsObject() && name != "env" && name != "initialization" {
+			found = repeated(value)
+		}
+		seen[name] = true
+		return found == ""
+	})
+	return found
 }
 
 func bounded(value any, depth int) bool {

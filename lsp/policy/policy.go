@@ -14,12 +14,14 @@ import (
 	"time"
 
 	"linco-tray/lsp/catalog"
+	"linco-tray/lsp/fault"
 )
 
 // The names of the settings files.
 const (
 	GlobalFile  = "lsp.json"
 	ProjectFile = ".linco-lsp.json"
+	eitherFile  = GlobalFile + " or " + ProjectFile
 )
 
 // Timing bounds the waits for a server.
@@ -61,12 +63,12 @@ type Policy struct {
 	Python      string   // the interpreter whose packages Python imports resolve to
 	Exclude     []string // names of folders that a search for files leaves out
 	Routes      []Route  // by priority, then id
-	// Problem says why a settings file was set aside. While there is one, nothing is installed.
+	// Problem says why a settings file cannot be used. While there is one, everything is switched off.
 	Problem string
 }
 
-// Load reads the user's settings in home and, unless it is empty, those of a project, which must be trusted.
-func Load(home, project string) *Policy {
+// Load reads the user's settings in home and those in a project's folders, which must be trusted.
+func Load(home string, project ...string) *Policy {
 	p := &Policy{
 		AutoInstall: true, PostEdit: true,
 		Timing: Timing{5 * time.Second, 50 * time.Millisecond, 250 * time.Millisecond, 30 * time.Second},
@@ -77,8 +79,14 @@ func Load(home, project string) *Policy {
 		p.Routes = append(p.Routes, Route{Entry: entry, AutoInstall: entry.Recipe != "", Timing: p.Timing})
 	}
 	p.add(filepath.Join(home, GlobalFile), false)
-	if project != "" {
-		p.add(filepath.Join(project, ProjectFile), true)
+	for _, dir := range project {
+		p.add(filepath.Join(dir, ProjectFile), true)
+	}
+	if p.Problem != "" { // the file may have forbidden any of this, and a typo must not undo that
+		p.Offline, p.AutoInstall, p.PostEdit = true, false, false
+		for i := range p.Routes {
+			p.Routes[i].Disabled = true
+		}
 	}
 	slices.SortFunc(p.Routes, func(a, b Route) int {
 		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.ID, b.ID))
@@ -94,6 +102,19 @@ func (p *Policy) Route(id string) *Route {
 	return nil
 }
 
+// Broken returns the error that every request gets while a settings file cannot be used, or nil.
+func (p *Policy) Broken() error {
+	if p.Problem == "" {
+		return nil
+	}
+	return fault.New(fault.InvalidSettings, "%s", p.Problem)
+}
+
+// ErrDisabled is the error for a server that the settings switch off.
+func ErrDisabled(id string) error {
+	return fault.New(fault.Disabled, `%s is disabled. Its "enabled" setting in %s decides that.`, id, eitherFile)
+}
+
 // Secrets returns the values that no output may hold.
 func (p *Policy) Secrets() (values []string) {
 	for _, route := range p.Routes {
@@ -107,16 +128,16 @@ func (p *Policy) Secrets() (values []string) {
 // WhyNoInstall says what forbids installing the server, or nothing. A person's request is not automatic.
 func (p *Policy) WhyNoInstall(r *Route, automatic bool) string {
 	switch {
+	case p.Problem != "":
+		return p.Problem
 	case r.Disabled:
 		return "It is disabled in the settings."
 	case r.Manual:
 		return "Correct its command in " + GlobalFile + "."
 	case r.Recipe == "":
 		return "There is no recipe for it: put it on your PATH, or give its command in " + GlobalFile + "."
-	case p.Problem != "":
-		return p.Problem
 	case p.Offline:
-		return "The network setting is offline, so nothing is installed."
+		return "The network setting is offline. Put the server on your PATH, or take that setting out of " + eitherFile + "."
 	case automatic && (!p.AutoInstall || !r.AutoInstall):
 		return "Automatic installation is off. Run: linco-tray lsp install " + r.ID
 	}
@@ -124,7 +145,7 @@ func (p *Policy) WhyNoInstall(r *Route, automatic bool) string {
 }
 
 func (p *Policy) add(path string, project bool) {
-	l, err := readLayer(path)
+	l, err := readLayer(path, project)
 	if errors.Is(err, fs.ErrNotExist) {
 		return
 	}
@@ -132,9 +153,8 @@ func (p *Policy) add(path string, project bool) {
 		err = l.check(p, project)
 	}
 	if err != nil {
-		// The file may have said "offline", and a typo must not undo that.
-		p.Offline = true
-		p.Problem = cmp.Or(p.Problem, fmt.Sprintf("%s is ignored, and nothing is installed until it is fixed: %v.", filepath.Base(path), err))
+		whose := map[bool]string{false: "linco-tray's", true: "the project's"}[project]
+		p.Problem = cmp.Or(p.Problem, fmt.Sprintf("Language servers are off until %s %s is corrected: %v.", whose, filepath.Base(path), err))
 		return
 	}
 	p.Offline = p.Offline || l.Network == "offline"

@@ -54,6 +54,9 @@ func TestAProjectOnlyTakesAway(t *testing.T) {
 	}
 	global := v1(`"servers": {"gopls": {"enabled": false, "autoInstall": false}}`)
 	base := load(t, global, "")
+	for i := range base.Routes {
+		base.Routes[i].Disabled = true
+	}
 	refused := []string{`"network": "auto"`, `"autoInstall": true`, `"postEditDiagnostics": true`, `"pythonInterpreter": "/x"`, `"servers": {"new": {"enabled": false}}`}
 	for _, key := range []string{
 		`"enabled": true`, `"autoInstall": true`, `"command": "x"`, `"args": []`, `"env": {}`, `"initialization": {}`, `"extensions": [".x"]`, `"roles": []`,
@@ -94,7 +97,7 @@ func TestABrokenFileSaysWhy(t *testing.T) {
 	}
 }
 
-func TestALinkIsNotFollowed(t *testing.T) {
+func TestOnlyTheUsersOwnLinkIsFollowed(t *testing.T) {
 	dir := t.TempDir()
 	_ = os.WriteFile(filepath.Join(dir, "target"), []byte(`{"version": 1}`), 0o600)
 	if os.Symlink("target", filepath.Join(dir, ProjectFile)) != nil {
@@ -102,6 +105,13 @@ func TestALinkIsNotFollowed(t *testing.T) {
 	}
 	if p := Load(dir, dir); !strings.Contains(p.Problem, "not a link") {
 		t.Errorf("problem: %q", p.Problem)
+	}
+	_ = os.Symlink("target", filepath.Join(dir, GlobalFile))
+	if p := Load(dir); p.Problem != "" {
+		t.Errorf("with the user's file linked: %q", p.Problem)
+	}
+	if _ = os.Remove(filepath.Join(dir, "target")); Load(dir).Problem == "" {
+		t.Error("a link to nothing counts as no settings")
 	}
 }
 
@@ -126,7 +136,7 @@ func TestTheNetworkIsReadAsTyped(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(home, GlobalFile), []byte(`{"version": 1, "network": " Offline "}`), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if p := Load(home, ""); !p.Offline || p.Problem != "" {
+	if p := Load(home); !p.Offline || p.Problem != "" {
 		t.Errorf("offline %v, problem %q", p.Offline, p.Problem)
 	}
 }

@@ -37,6 +37,7 @@ type Tracker struct {
 	workspace string
 	files     map[string]*history
 	held      int
+	skipped   string // why edits of this turn went unchecked
 }
 
 // history is what a file held at two moments. Nil means that we were not told in time.
@@ -53,6 +54,11 @@ func New(gate *project.Gate, deadline time.Duration) *Tracker {
 // open returns the project and those of the paths that a server checks. It never raises the question of trust.
 func (t *Tracker) open(workspace string, names []string) (*project.Project, []string) {
 	p, err := t.gate.Open(workspace, false)
+	if fault.Is(err, fault.InvalidSettings) && len(names) > 0 {
+		t.mu.Lock()
+		t.skipped = "This turn's edits were not checked. " + fault.Public(err).Hint
+		t.mu.Unlock()
+	}
 	if err != nil || !p.Policy.PostEdit {
 		return nil, nil
 	}
@@ -148,15 +154,15 @@ func (t *Tracker) After(ctx context.Context, workspace string, paths []string) s
 	return text.String()
 }
 
-// Summary ends a turn. It returns one line if errors that the turn's edits introduced remain, and otherwise nothing.
+// Summary ends a turn. It returns one line if errors that the turn's edits introduced remain, or if broken settings kept them unchecked.
 // In a file for which Before was not called, every error counts.
 func (t *Tracker) Summary(ctx context.Context) string {
 	t.mu.Lock()
-	workspace, files := t.workspace, t.files
-	t.workspace, t.files = "", nil
+	workspace, files, skipped := t.workspace, t.files, t.skipped
+	t.workspace, t.files, t.skipped = "", nil, ""
 	t.mu.Unlock()
-	if len(files) == 0 {
-		return ""
+	if len(files) == 0 || skipped != "" {
+		return skipped
 	}
 	p, _ := t.open(workspace, nil)
 	if p == nil {

@@ -46,11 +46,23 @@ type Project struct {
 	programs map[string]Program
 }
 
-// Open returns a workspace if it is trusted, and otherwise reads nothing in it. With ask, it raises the question.
+// Open returns a workspace if it is trusted and its settings can be used. With ask, it raises the question of trust.
 func (g *Gate) Open(workspace string, ask bool) (*Project, error) {
+	p, err := g.Inspect(workspace, ask)
+	if err == nil {
+		err = p.Policy.Broken()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Inspect is Open for a report, which broken settings do not prevent. It reads nothing in an untrusted workspace.
+func (g *Gate) Inspect(workspace string, ask bool) (*Project, error) {
 	dir, err := filepath.EvalSymlinks(workspace)
 	if err != nil || !filepath.IsAbs(dir) {
-		return nil, fault.New(fault.InvalidInput, "The workspace folder does not exist.")
+		return nil, fault.New(fault.InvalidInput, "The workspace folder does not exist. Change to one that does.")
 	}
 	if !g.Trust.Trusted(dir) {
 		if ask {
@@ -59,7 +71,13 @@ func (g *Gate) Open(workspace string, ask bool) (*Project, error) {
 		return nil, fault.New(fault.Untrusted, "Language servers can run a project's code, so its folder must be trusted first. "+
 			"Ask the user to trust it on that computer: in the tray, or with `linco-tray trust DIR`.")
 	}
-	p := &Project{Gate: g, Workspace: dir, Policy: policy.Load(g.Home, dir), programs: map[string]Program{}}
+	// What a repository forbids holds also for a workspace that is one of its folders.
+	dirs := []string{dir}
+	top, versioned := disk.Nearest("", dir, ".git")
+	for above := filepath.Dir(dir); versioned && dirs[0] != top && g.Trust.Trusted(above); above = filepath.Dir(above) {
+		dirs = slices.Insert(dirs, 0, above)
+	}
+	p := &Project{Gate: g, Workspace: dir, Policy: policy.Load(g.Home, dirs...), programs: map[string]Program{}}
 	p.Scrub = fault.NewScrubber(dir, p.Policy.Secrets())
 	return p, nil
 }
@@ -109,7 +127,7 @@ func (p *Project) find(ctx context.Context, route *policy.Route) Program {
 // Target returns a server that is at hand, as it would run for a folder. It installs nothing.
 func (p *Project) Target(ctx context.Context, route *policy.Route, dir string) (pool.Target, error) {
 	if route.Disabled {
-		return pool.Target{}, fault.New(fault.Disabled, "%s is disabled in the settings.", route.ID)
+		return pool.Target{}, policy.ErrDisabled(route.ID)
 	}
 	program := p.find(ctx, route)
 	if errors.Is(program.Err, exec.ErrNotFound) {
@@ -181,7 +199,7 @@ func (p *Project) Choose(ctx context.Context, path string, role catalog.Role, id
 	}
 	switch {
 	case len(matches) == 0 && disabled != "":
-		return nil, fault.New(fault.Disabled, "%s is disabled in the settings.", disabled)
+		return nil, policy.ErrDisabled(disabled)
 	case len(matches) == 0:
 		return nil, fault.New(fault.InvalidFile, "unsupported_file. No server does this for such a file. One can be added in %s.", policy.GlobalFile)
 	case len(ids) > 0:

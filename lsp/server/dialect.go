@@ -37,6 +37,7 @@ type launch struct {
 	args, env []string
 	options   protocol.Object
 	noPushes  bool
+	greeting  string // a notification to send after the handshake
 }
 
 func newDialect(name catalog.Dialect) dialect {

@@ -16,7 +16,11 @@ func (generic) launch(s *Server) launch {
 	off := protocol.Object{"enable": false}
 	switch s.Route.ID {
 	case "yaml-language-server": // it would download lists of schemas, and change its mind when they arrive
-		return launch{options: protocol.Object{"yaml": protocol.Object{"validate": true, "schemaStore": off, "kubernetesCRDStore": off}}}
+		l := launch{options: protocol.Object{"yaml": protocol.Object{"validate": true, "schemaStore": off, "kubernetesCRDStore": off}}}
+		if s.Offline { // it then asks us for a schema that a file names, and is refused
+			l.greeting = "yaml/registerContentRequest"
+		}
+		return l
 	case "json":
 		if s.Offline {
 			return launch{options: protocol.Object{"handledSchemaProtocols": []string{"file"}}}

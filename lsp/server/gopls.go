@@ -26,9 +26,19 @@ func (*gopls) launch(s *Server) launch {
 	options := protocol.Object{"pullDiagnostics": true, "diagnosticsTrigger": "Save", "diagnosticsDelay": "1h"}
 	l := launch{env: []string{host.NoGoTelemetry}, options: options}
 	if s.Offline {
-		l.env = append(l.env, "GOPROXY=off", "GOTOOLCHAIN=local")
+		l.env = append(l.env, "GOTOOLCHAIN=local")
 	}
 	return l
+}
+
+// choosesGoProxy reports whether the user's environment says where modules may be asked for. A server does not inherit
+// that, and would send the names of private modules to the public proxy.
+func choosesGoProxy(ctx context.Context, runner host.Runner, program string) bool {
+	cmd, err := runner.Command(ctx, program)
+	return err != nil || slices.ContainsFunc(cmd.Environ(), func(pair string) bool {
+		name, value, _ := strings.Cut(pair, "=")
+		return value != "" && slices.Contains([]string{"GOPROXY", "GOPRIVATE", "GONOPROXY", "GONOSUMDB"}, name)
+	})
 }
 
 func (*gopls) concerns(path string) bool {

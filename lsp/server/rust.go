@@ -27,7 +27,7 @@ func (*rust) launch(s *Server) launch {
 	// A folder of its own keeps the check from waiting for the lock of a build.
 	l := launch{options: protocol.Object{"cargo": protocol.Object{"targetDir": true}}}
 	if s.Offline {
-		l.env = []string{"CARGO_NET_OFFLINE=true"}
+		l.env = []string{"CARGO_NET_OFFLINE=true", "RUSTUP_AUTO_INSTALL=0"}
 	}
 	return l
 }

@@ -105,7 +105,9 @@ func Start(ctx context.Context, runner host.Runner, spec Spec, feed *disk.Feed) 
 		return nil, fault.New(fault.RuntimeFailed, "%s did not start. %s", spec.Route.ID, s.advice())
 	}
 	s.capabilities = reply.Capabilities
-	s.notify("initialized", protocol.Object{})
+	if s.notify("initialized", protocol.Object{}); launch.greeting != "" {
+		s.notify(launch.greeting, protocol.Object{})
+	}
 	return s, nil
 }
 
@@ -121,6 +123,9 @@ func (s *Server) spawn(ctx context.Context, runner host.Runner, launch launch) e
 	cmd.Env = append(cmd.Env, launch.env...)
 	for name, value := range s.Route.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	if s.Route.Dialect == catalog.Gopls && (s.Offline || s.Route.Env["GOPROXY"] == "" && choosesGoProxy(ctx, runner, s.Program)) {
+		cmd.Env = append(cmd.Env, "GOPROXY=off", "GONOPROXY=none")
 	}
 	stdin, to, err := os.Pipe()
 	if err != nil {

@@ -36,7 +36,7 @@ func (c *call) withFile(ctx context.Context, role catalog.Role, capability strin
 }
 
 func missing(s *server.Server) error {
-	return fault.New(fault.CapabilityMissing, "%s cannot do this.", s.Route.ID)
+	return fault.New(fault.CapabilityMissing, "%s cannot do this. Use a text search, or another server.", s.Route.ID)
 }
 
 // A spot is the place that a call asks about.

@@ -111,7 +111,7 @@ func (c *call) apply(ctx context.Context, p *preview, valid func() error) (any, 
 			return nil, fault.New(fault.Denied, "The change was not approved, and nothing was written. %s", c.Scrub.Line(err.Error(), 500))
 		}
 		// A person may take minutes, and the project need not have stood still.
-		if _, err := c.Open(c.Workspace, false); err != nil {
+		if c.Project, err = c.Open(c.Workspace, false); err != nil {
 			return nil, err
 		}
 		if err := valid(); err != nil {

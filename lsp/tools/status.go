@@ -54,9 +54,9 @@ func Network(p *policy.Policy) string {
 
 // Status describes the session's workspace. For an untrusted one it looks for no server.
 func (s *Session) Status(ctx context.Context) (Status, error) {
-	p, err := s.Gate.Open(s.Workspace, false)
+	p, err := s.Gate.Inspect(s.Workspace, false)
 	if fault.Is(err, fault.Untrusted) {
-		status := settings(policy.Load(s.Gate.Home, ""))
+		status := settings(policy.Load(s.Gate.Home))
 		status.Action = fault.Public(err).Hint
 		return status, nil
 	}

@@ -14,7 +14,7 @@ import (
 
 // Install returns the entry point of the server with this id, fetching it on first use.
 func Install(ctx context.Context, id string) (string, error) {
-	route := policy.Load(need.Cache(), "").Route(id)
+	route := policy.Load(need.Cache()).Route(id)
 	runner := proc.New(proc.Options{Env: os.Environ()})
 	defer runner.Close()
 	installer := install.New(need.Cache("lsp"), runner, func() {})
