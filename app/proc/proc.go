@@ -11,7 +11,6 @@ import (
 	"maps"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -102,12 +101,15 @@ func (r *Runner) Start(cmd *exec.Cmd) (Process, error) {
 	if cmd.WaitDelay == 0 {
 		cmd.WaitDelay = pipeWait
 	}
-	p := &process{runner: r, done: make(chan struct{})}
-	started := make(chan error)
-	go p.run(cmd, started)
-	if err := <-started; err != nil {
+	tree, err := r.startTree(cmd)
+	if err != nil {
 		return nil, err
 	}
+	p := &process{runner: r, tree: tree, done: make(chan struct{})}
+	r.mu.Lock()
+	r.live[p] = struct{}{}
+	r.mu.Unlock()
+	go p.wait(cmd)
 	return p, nil
 }
 
@@ -135,26 +137,13 @@ type process struct {
 	stop   sync.Once
 }
 
-func (p *process) run(cmd *exec.Cmd, started chan<- error) {
-	// Linux sends the parent-death signal when the starting thread ends, so keep that thread.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	r := p.runner
-	var err error
-	if p.tree, err = r.startTree(cmd); err != nil {
-		started <- err
-		return
-	}
-	r.mu.Lock()
-	r.live[p] = struct{}{}
-	r.mu.Unlock()
-	started <- nil
-
+func (p *process) wait(cmd *exec.Cmd) {
+	awaitExit(cmd.Process.Pid)
 	if err := cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
 		p.err = err
 	}
 	close(p.done)
-	go p.Stop()
+	p.Stop()
 }
 
 func (p *process) Done() <-chan struct{} { return p.done }

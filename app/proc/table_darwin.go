@@ -1,13 +1,13 @@
 package proc
 
 import (
-	"syscall"
+	"os/exec"
 
 	"golang.org/x/sys/unix"
 )
 
-// endWithUs does nothing: macOS has no parent-death signal, so leftovers wait for Sweep.
-func endWithUs(*syscall.SysProcAttr) {}
+// start sets no parent-death signal, since macOS has none: leftovers wait for Sweep.
+func start(cmd *exec.Cmd) error { return cmd.Start() }
 
 func bootID() string {
 	id, _ := unix.Sysctl("kern.bootsessionuuid")

@@ -7,9 +7,6 @@ import (
 	"syscall"
 )
 
-// endWithUs has the kernel ask the program to end if we crash, so that no agent works on unwatched.
-func endWithUs(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGTERM }
-
 func bootID() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return string(bytes.TrimSpace(id))

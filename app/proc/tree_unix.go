@@ -43,8 +43,7 @@ func (r *Runner) startTree(cmd *exec.Cmd) (*tree, error) {
 	}
 	// A session of its own also keeps it from our terminal, and our Ctrl-C from it.
 	cmd.SysProcAttr.Setsid, cmd.SysProcAttr.Setpgid = true, false
-	endWithUs(cmd.SysProcAttr)
-	if err := cmd.Start(); err != nil {
+	if err := start(cmd); err != nil {
 		return nil, err
 	}
 	t.root.PID = cmd.Process.Pid
