@@ -25,6 +25,7 @@ type node struct {
 // draw makes the entries under n match want, touching only what differs. A click is handed to run.
 func (n *node) draw(want []item, run func(func() error)) {
 	// Entries can only be appended, so those that stay must be the start of want.
+	n.keepPlaces(want)
 	kept := 0
 	n.nodes = slices.DeleteFunc(n.nodes, func(old *node) bool {
 		if kept < len(want) && old.item.key == want[kept].key {
@@ -58,6 +59,22 @@ func (n *node) draw(want []item, run func(func() error)) {
 		}
 		child.item = it
 		child.draw(it.items, run) // only now, because Windows cannot give a hidden entry a submenu
+	}
+}
+
+// keepPlaces puts the items that may stand anywhere in the order in which they are drawn, with new ones last.
+func (n *node) keepPlaces(want []item) {
+	if len(want) == 0 || !want[0].anywhere {
+		return
+	}
+	next := 0
+	for _, old := range n.nodes {
+		if i := slices.IndexFunc(want[next:], func(it item) bool { return it.anywhere && it.key == old.item.key }); i >= 0 {
+			drawn := want[next+i]
+			copy(want[next+1:], want[next:next+i])
+			want[next] = drawn
+			next++
+		}
 	}
 }
 

@@ -21,6 +21,7 @@ type item struct {
 	label             string // clean, but not yet escaped
 	separator, hidden bool   // only at the top level
 	checkbox, checked bool
+	anywhere          bool // may stand in any order with others like it, which come first among their siblings
 	click             func() error
 	items             []item
 }
@@ -146,8 +147,7 @@ func modeItems(b Backend, chat string, current approval.Mode) []item {
 	}
 }
 
-// chatItems lists the busy chats and then the latest, in an order that activity does not change,
-// so that entries stay under the pointer.
+// chatItems lists the busy chats and then the latest. One that is drawn keeps its place, so that it stays under the pointer.
 func chatItems(b Backend, chats []status.Chat) []item {
 	if len(chats) == 0 {
 		return []item{{key: "none", label: "No chats yet"}}
@@ -169,7 +169,7 @@ func chatItems(b Backend, chats []status.Chat) []item {
 		if busy(chat) {
 			stop.click = func() error { return b.StopChat(chat.ID) }
 		}
-		items = append(items, item{key: "chat " + chat.ID, label: chatLabel(chat),
+		items = append(items, item{key: "chat " + chat.ID, label: chatLabel(chat), anywhere: true,
 			items: keyed("", append([]item{stop}, modeItems(b, chat.ID, chat.Mode)...))})
 	}
 	return append(items, moreItem(len(chats)-len(listed), "linco-tray status")...)

@@ -202,6 +202,19 @@ func TestActivityTouchesOnlyWhatChanged(t *testing.T) {
 	}
 }
 
+func TestAListedChatKeepsItsEntry(t *testing.T) {
+	b, s := newBench(t), crowded(0, 30)
+	b.draw(s)
+	before := slices.Clone(b.top.find("Chats").entries)
+	s.Chats[29].State, s.Chats[29].Project = status.Working, "/a/first/by/name"
+	b.draw(s)
+	after := b.top.find("Chats").entries
+	left := slices.DeleteFunc(before[:maxListed], func(f *fake) bool { return !slices.Contains(after, f) })
+	if len(left) != maxListed-1 || !slices.Equal(left, after[:len(left)]) || after[len(left)] != b.top.find("Chats", "Fix test 29") {
+		t.Errorf("%d entries stayed, or the new one is not after them", len(left))
+	}
+}
+
 // Requests come and go at random, and reuse codes. Every Approve that was ever drawn is clicked after each step.
 func TestApproveOnlyEverAnswersItsOwnOpenRequest(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
