@@ -45,18 +45,20 @@ func approvals(r *run, n int) []float64 {
 		r.Fatalf("only %d requests are listed", got)
 	}
 	var delays []float64
-	before := r.cpu()
+	var cpu float64
 	for i, turn := range turns {
 		task := script.Task{Number: i}
 		approve, err := r.subject.desktop.WaitItem(task.Command(), "Approve")
 		r.check(err)
-		time.Sleep(300 * time.Millisecond) // faster than a person reads, but the menu is drawn anew for each
+		before := r.cpu() // after our own search of the menu, which a person's click does not cause
 		delays = append(delays, timed(func() {
 			r.check(r.subject.desktop.ClickID(approve.ID))
 			r.expect(turn, task.Answer("allow"))
 		}))
+		time.Sleep(300 * time.Millisecond) // faster than a person reads, but the menu is drawn anew for each
+		cpu += r.cpu() - before
 	}
-	return []float64{listing, median(delays), (r.cpu() - before) / float64(n)}
+	return []float64{listing, median(delays), cpu / float64(n)}
 }
 
 const lastWords = "That is all."

@@ -39,18 +39,6 @@ func (p Process) MiB(kind string) (float64, error) {
 	return kib / 1024, err
 }
 
-// CPU is the milliseconds used so far, to the nearest ten.
-func (p Process) CPU() (float64, error) {
-	stat, err := os.ReadFile(p.file("stat"))
-	if err != nil {
-		return 0, err
-	}
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	var user, system float64
-	_, err = fmt.Sscan(fields[11]+" "+fields[12], &user, &system)
-	return (user + system) * 10, err
-}
-
 // WakeUps counts how often any thread has gone back to sleep.
 func (p Process) WakeUps() (total float64, err error) {
 	threads, _ := filepath.Glob(p.file("task/*/status"))
