@@ -61,15 +61,7 @@ func connection(account config.Account) config.Account {
 }
 
 // profile is read for each new chat, so that choosing one interrupts no other.
-func (a *App) profile(chat channel.Address) string {
-	cfg := a.config.Load()
-	for _, account := range cfg.Accounts {
-		if account.Channel == chat.Channel && account.Name == chat.Account && account.Agent == chat.Agent && account.Profile != "" {
-			return account.Profile
-		}
-	}
-	return cfg.Agents[chat.Agent].Profile
-}
+func (a *App) profile(chat channel.Address) string { return a.config.Load().Profile(chat) }
 
 func (a *App) channel(account config.Account, device config.Device) channel.Channel {
 	if account.Channel == config.TelegramChannel {
@@ -93,7 +85,7 @@ func (e accountEditor) IDs(channel string) ([]string, error) {
 }
 
 func (e accountEditor) Remove(channel, agent, account string) error {
-	_, err := config.RemoveAccount(e.home, channel, agent, account)
+	_, err := config.RemoveAccount(e.home, channel, config.AgentOf(e.home, channel, agent, account), account)
 	return err
 }
 

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"os"
@@ -34,7 +35,14 @@ type Config struct {
 	// Skipped counts the enabled accounts that cannot be used.
 	Skipped int
 
-	secrets []string
+	secrets  []string
+	profiles map[channel.Address]string // by account and agent, without a Key
+}
+
+// Profile returns the agent's profile for a new chat: its account's choice, or else the agent's own setting.
+func (c *Config) Profile(chat channel.Address) string {
+	chat.Key = ""
+	return cmp.Or(c.profiles[chat], c.Agents[chat.Agent].Profile)
 }
 
 // Page is the local test page.

@@ -153,11 +153,16 @@ func AccountIDs(home, channel string) ([]string, error) {
 // SetAccountProfile saves the profile, or OpenClaw agent, for an account's future chats.
 func SetAccountProfile(home, channel, agent, name, profile string) error {
 	return Edit(home, func(root *Object) error {
-		entry := root.Child("channels", channel, "agents", agent, "accounts", name)
+		owner := filedUnder(root, channel, agent, name)
+		entry := root.Child("channels", channel, "agents", owner, "accounts", name)
 		if entry == nil {
 			return fmt.Errorf("The account %s/%s/%s is not in the settings, so nothing can be saved on it. Add it with `linco-tray init`.", channel, agent, name)
 		}
-		entry.Set(profileKey(agent), profile)
+		if owner == agent {
+			entry.Set(profileKey(agent), profile)
+		} else {
+			entry.Make("profiles").Set(agent, profile)
+		}
 		return nil
 	})
 }

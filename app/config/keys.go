@@ -39,7 +39,7 @@ var (
 	inChannelAgent   = place{"accounts defaultAccount", "belongs in channels.<channel>.agents.<agent>"}
 	inAccount        = place{accountKeys, "belongs in channels.<channel>.agents.<agent>.accounts.<name>"}
 	inDefaultAccount = place{keys: accountKeys + agentWide + "idleSessionMs"}
-	inBot            = place{profileKeys + "enabled token apiUrl users", "belongs in channels.telegram.agents.<agent>.accounts.<name>"}
+	inBot            = place{profileKeys + "enabled token apiUrl users profiles", "belongs in channels.telegram.agents.<agent>.accounts.<name>"}
 
 	inSettings = place{"mode modeEpoch yoloFromChat trustOffered notifyWhenTurnFinishes keepAwake checkForUpdates", "belongs in settings.json, which the menu writes"}
 	inTrust    = place{"folders", "belongs in trust.json, which `linco-tray trust` writes"}

@@ -42,7 +42,13 @@ func resolve(home string, root *Object) (*Config, error) {
 		}
 	}
 	cfg.Accounts, cfg.Skipped = r.accounts(cfg.Agents)
+	cfg.profiles = map[channel.Address]string{}
 	r.addBots(cfg)
+	for _, a := range cfg.Accounts {
+		if a.Profile != "" {
+			cfg.profiles[channel.Address{Channel: a.Channel, Account: a.Name, Agent: a.Agent}] = a.Profile
+		}
+	}
 	cfg.secrets = secrets(root, cfg)
 	said := map[string]bool{}
 	for _, warning := range append(r.slips(home), r.warnings...) { // a slip is often the cause of the others

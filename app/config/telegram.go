@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/telegram"
 )
 
@@ -63,6 +64,10 @@ func (r *resolver) addBots(cfg *Config) {
 			r.warn("The account %s is skipped: %s", b.ID(), why)
 			continue
 		}
+		others := r.object(b.entry, "profiles")
+		for _, name := range others.Keys() {
+			cfg.profiles[channel.Address{Channel: b.Channel, Account: b.Name, Agent: fold(name)}] = r.text("", others.value(name))
+		}
 		taken[id], agent.Enabled = b.ID(), true
 		cfg.Agents[b.Agent], cfg.Accounts, cfg.Paired[b.ID()] = agent, append(cfg.Accounts, b.Account), r.people(b)
 	}
@@ -92,6 +97,25 @@ func findBot(r *reader, root *Object, token string) listed {
 		}
 	}
 	return listed{}
+}
+
+// filedUnder returns the agent under which a chat's account lies. For a bot that need not be the chat's, which /use changes.
+func filedUnder(root *Object, channel, agent, name string) string {
+	if fold(channel) != TelegramChannel || root.Child("channels", channel, "agents", agent, "accounts", name) != nil {
+		return agent
+	}
+	for _, b := range botEntries(&reader{}, root) {
+		if strings.EqualFold(b.Name, name) {
+			return b.Agent
+		}
+	}
+	return agent
+}
+
+// AgentOf is filedUnder, for the saved settings.
+func AgentOf(home, channel, agent, name string) string {
+	root, _ := read(home) // the edit that follows reports a broken file
+	return filedUnder(root, channel, agent, name)
 }
 
 // BotURL returns the Bot API server that a token's bot is saved with, or else Telegram's own.

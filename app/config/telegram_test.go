@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"linco-tray/bridge/channel"
 )
 
 const botSecret = "AAtest-only-0123456789_abcdefghijkl"
@@ -65,4 +67,22 @@ func TestBotsThatCannotBeUsedAreNamed(t *testing.T) {
 			t.Errorf("%s gave %v and %+v", entry, err, cfg)
 		}
 	}
+}
+
+func TestABotIsFoundWhicheverAgentItsChatUses(t *testing.T) {
+	home := t.TempDir()
+	must(AddBot(home, "hermes", "shop_bot", Telegram{"123456:" + strings.Repeat("x", 35), "https://bots.example"}))
+	chosen := map[string]string{"hermes": "work", "openclaw": "helper", "hermes-acp": "play"}
+	for agent, profile := range chosen {
+		equal(t, SetAccountProfile(home, TelegramChannel, agent, "shop_bot", profile), nil)
+	}
+	cfg := must(Load(home))
+	chosen["claude"] = ""
+	for agent, profile := range chosen {
+		equal(t, cfg.Profile(channel.Address{Channel: TelegramChannel, Account: "shop_bot", Agent: agent, Key: "1"}), profile)
+	}
+	equal(t, cfg.Profile(channel.Address{Channel: TelegramChannel, Account: "another_bot", Agent: "openclaw"}), "")
+	equal(t, AgentOf(home, DefaultChannel, "codex", "shop_bot"), "codex")
+	must(RemoveAccount(home, TelegramChannel, AgentOf(home, TelegramChannel, "codex", "shop_bot"), "shop_bot"))
+	equal(t, len(must(Load(home)).Accounts), 0)
 }
