@@ -9,43 +9,19 @@ import (
 	"reflect"
 	"slices"
 
+	"linco-tray/app/builtin"
 	"linco-tray/app/config"
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/acp"
-	"linco-tray/bridge/agent/claude"
-	"linco-tray/bridge/agent/codex"
-	"linco-tray/bridge/agent/demo"
-	"linco-tray/bridge/agent/hermes"
-	"linco-tray/bridge/agent/openclaw"
-	"linco-tray/bridge/agent/pi"
 	"linco-tray/bridge/chat"
 )
-
-// adapter returns the constructor for an agent in the settings, or nil.
-func adapter(settings config.Agent) func(agent.Config, agent.System) agent.Agent {
-	if settings.Custom {
-		return acp.New
-	}
-	return map[string]func(agent.Config, agent.System) agent.Agent{
-		"claude":     claude.New,
-		"codex":      codex.New,
-		"pi":         pi.New,
-		"openclaw":   openclaw.New,
-		"hermes":     hermes.New,
-		"opencode":   acp.New,
-		"gemini":     acp.New,
-		"hermes-acp": acp.New,
-		"demo":       demo.New,
-	}[settings.Name]
-}
 
 // Agents makes every agent in the settings that is not switched off. It does no I/O.
 func Agents(cfg *config.Config, runner agent.Runner, log *slog.Logger) map[string]agent.Agent {
 	home, _ := os.UserHomeDir()
 	agents := map[string]agent.Agent{}
 	for name, settings := range cfg.Agents {
-		if build := adapter(settings); build != nil && !settings.Off {
-			agents[name] = build(settings.Config, agent.System{
+		if !settings.Off {
+			agents[name] = builtin.For(name)(settings.Config, agent.System{
 				Runner: runner, Home: home, Dir: filepath.Join(cfg.DataDir, name, "adapter"), Log: log.With("agent", name),
 			})
 		}

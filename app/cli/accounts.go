@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -44,10 +43,12 @@ func agentFlag(cmd *cobra.Command, agent *string, usage string) {
 	_ = cmd.RegisterFlagCompletionFunc("agent", cobra.FixedCompletions(config.BuiltinAgents(), cobra.ShellCompDirectiveNoFileComp))
 }
 
-func addAccount(c call, n config.NewAccount) (err error) {
+func addAccount(c call, n config.NewAccount) error {
 	if n.Token = cmp.Or(n.Token, os.Getenv("LINCO_TOKEN")); n.Token == "-" {
-		if n.Token, err = readLine(c); err != nil {
-			return err
+		select {
+		case n.Token = <-inputLines(c):
+		case <-c.ctx.Done():
+			return errSaid
 		}
 	}
 	cfg, err := config.Load(c.home)
@@ -76,22 +77,6 @@ func addAccount(c call, n config.NewAccount) (err error) {
 	return nil
 }
 
-// readLine reads standard input, and gives way to Ctrl+C.
-func readLine(c call) (string, error) {
-	line := make(chan string, 1)
-	go func() {
-		in := bufio.NewScanner(c.cmd.InOrStdin())
-		in.Scan()
-		line <- in.Text()
-	}()
-	select {
-	case text := <-line:
-		return text, nil
-	case <-c.ctx.Done():
-		return "", errSaid
-	}
-}
-
 func checkInstalled(c call, cfg *config.Config, name string) error {
 	settings, known := cfg.Agents[name]
 	switch {
@@ -106,9 +91,6 @@ func checkInstalled(c call, cfg *config.Config, name string) error {
 	runner := proc.New(proc.Options{Hide: cfg.Secrets()})
 	defer runner.Close()
 	agents := app.Agents(cfg, runner, slog.New(slog.DiscardHandler))
-	if agents[name] == nil {
-		return fmt.Errorf("This build of linco-tray cannot run %s.", name)
-	}
 	missing := func(name string) bool {
 		_, err := runner.LookPath(c.ctx, agents[name].Info().Program)
 		return err != nil

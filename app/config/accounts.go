@@ -2,12 +2,12 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
+
+	"linco-tray/bridge/channel/linco"
 )
 
 // The names that apply where none is given.
@@ -102,21 +102,13 @@ func containsFold(list []string, name string) bool {
 
 // channelName corrects the case of the channels that we know. Other names stay, because saved chats are filed by them.
 func channelName(name string) string {
-	if defaultBase(name) != "" {
+	if builtinChannel(name) {
 		return strings.ToLower(name)
 	}
 	return name
 }
 
-func defaultBase(channel string) string {
-	switch strings.ToLower(channel) {
-	case "linco":
-		return "wss://app.lincotalk.com/socket/ai/"
-	case "linco-demo":
-		return "ws://127.0.0.1:3300/bridge/ws/"
-	}
-	return ""
-}
+func builtinChannel(name string) bool { return linco.DefaultURL(strings.ToLower(name), "") != "" }
 
 func (r *resolver) linco(a listed, alone bool) Linco {
 	tunable := func(fallback time.Duration, suffix, key string) time.Duration {
@@ -126,16 +118,16 @@ func (r *resolver) linco(a listed, alone bool) Linco {
 	if a.entry == nil {
 		insecure[0] = variable("LINCO_IM_ALLOW_INSECURE_WS")
 	}
-	login := r.credentials(a, alone)
+	login, usual := r.credentials(a, alone), linco.Config{}.WithDefaults()
 	return Linco{
 		URL: r.address(a), AppID: login.id, AppSecret: login.secret,
-		AgentID:        r.text("main", variable("LINCO_AGENT_ID"), a.entry.value("agentId"), r.im.value("agentId")),
+		AgentID:        r.text(usual.AgentID, variable("LINCO_AGENT_ID"), a.entry.value("agentId"), r.im.value("agentId")),
 		AllowInsecure:  r.flag(false, insecure...),
-		MaxFrameBytes:  r.size(350*mib, variable("MAX_WS_PAYLOAD_BYTES"), r.root.value("maxWsPayloadBytes")),
-		ReconnectMin:   tunable(time.Second, "RECONNECT_MIN_MS", "reconnectMinMs"),
-		ReconnectMax:   tunable(30*time.Second, "RECONNECT_MAX_MS", "reconnectMaxMs"),
-		Heartbeat:      tunable(30*time.Second, "HEARTBEAT_MS", "heartbeatMs"),
-		ConnectTimeout: tunable(15*time.Second, "CONNECT_TIMEOUT_MS", "connectTimeoutMs"),
+		MaxFrameBytes:  r.size(usual.MaxFrame, variable("MAX_WS_PAYLOAD_BYTES"), r.root.value("maxWsPayloadBytes")),
+		ReconnectMin:   tunable(usual.ReconnectMin, "RECONNECT_MIN_MS", "reconnectMinMs"),
+		ReconnectMax:   tunable(usual.ReconnectMax, "RECONNECT_MAX_MS", "reconnectMaxMs"),
+		Heartbeat:      tunable(usual.Heartbeat, "HEARTBEAT_MS", "heartbeatMs"),
+		ConnectTimeout: tunable(usual.ConnectTimeout, "CONNECT_TIMEOUT_MS", "connectTimeoutMs"),
 	}
 }
 
@@ -144,24 +136,11 @@ func (r *resolver) address(a listed) string {
 	if a.Agent == "claude" {
 		sources = append(sources, variable("LINCO_WS_URL"))
 	}
-	fallback := defaultBase(a.Channel)
-	if fallback != "" {
-		fallback += a.Agent
-	}
-	return r.text(fallback, append(sources, r.root.Child("agents", a.Agent).value("wsUrl"))...)
+	return r.text(linco.DefaultURL(strings.ToLower(a.Channel), a.Agent), append(sources, r.root.Child("agents", a.Agent).value("wsUrl"))...)
 }
 
 // CheckURL says why a connection to the address would be refused, if it would.
-func (l Linco) CheckURL() error {
-	u, err := url.Parse(l.URL)
-	switch {
-	case err != nil || u.Hostname() == "" || u.Scheme != "wss" && u.Scheme != "ws":
-		return errors.New("The address must look like wss://host/path. Correct the account's \"wsUrl\", or pass --ws-url to init.")
-	case u.Scheme == "ws" && !l.AllowInsecure:
-		return errors.New("A ws:// address sends the token unencrypted. Use wss://, or for local testing set \"allowInsecureWs\" (--allow-insecure-ws).")
-	}
-	return nil
-}
+func (l Linco) CheckURL() error { return linco.CheckURL(l.URL, l.AllowInsecure) }
 
 type credentials struct{ id, secret string }
 

@@ -6,13 +6,12 @@ import (
 	"strings"
 	"time"
 
+	"linco-tray/app/builtin"
 	"linco-tray/bridge/agent"
 )
 
 // BuiltinAgents lists the agents that need no command in the settings.
-func BuiltinAgents() []string {
-	return []string{"claude", "codex", "hermes", "openclaw", "pi", "opencode", "gemini", "hermes-acp", "demo"}
-}
+func BuiltinAgents() []string { return builtin.Names() }
 
 // validAgentName is strict because the name becomes a folder in the home and part of a variable's name.
 func validAgentName(name string) bool {

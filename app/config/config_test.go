@@ -212,7 +212,7 @@ func TestAccountsBorrowNothingFromEachOther(t *testing.T) {
 		"own/claude/b b:s:b ws://localhost/b false",
 		"linco-demo/codex/c c:sc ws://127.0.0.1:3300/bridge/ws/codex false",
 	})
-	fails(t, cfg.Accounts[1].Linco.CheckURL(), "unencrypted")
+	fails(t, cfg.Accounts[1].Linco.CheckURL(), "not encrypted")
 	equal(t, len(cfg.Warnings), 3)
 	for _, unused := range []string{"so", "sd", "senv"} {
 		if !slices.Contains(cfg.Secrets(), unused) {

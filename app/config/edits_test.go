@@ -60,7 +60,7 @@ func TestAddAccount(t *testing.T) {
 	for refusal, bad := range map[string]NewAccount{
 		"--force":         {Channel: "linco-demo", Name: "a", Token: "id:other"},
 		"appId:appSecret": {Token: "no-colon"},
-		"unencrypted":     {Channel: "linco-demo", Name: "b", Token: "b:s"},
+		"not encrypted":   {Channel: "linco-demo", Name: "b", Token: "b:s"},
 		"--ws-url":        {Channel: "own", Token: "b:s"},
 		"wss://host":      {Token: "b:s", URL: "localhost"},
 	} {

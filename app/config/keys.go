@@ -74,7 +74,7 @@ func (r *resolver) slips(home string) []string {
 		r.channelSlips(&s, channel)
 	}
 	for _, channel := range r.active {
-		if channels != nil && channels.find(channel) == nil && defaultBase(channel) == "" && fold(channel) != TelegramChannel {
+		if channels != nil && channels.find(channel) == nil && !builtinChannel(channel) && fold(channel) != TelegramChannel {
 			r.warn("The active channel %.60q is not under \"channels\". Correct \"activeChannels\" or \"defaultChannel\".", channel)
 		}
 	}

@@ -50,7 +50,8 @@ func DefaultURL(channel, agent string) string {
 	}
 }
 
-func (c Config) withDefaults() Config {
+// WithDefaults fills in what is zero.
+func (c Config) WithDefaults() Config {
 	c.URL = cmp.Or(strings.TrimSpace(c.URL), DefaultURL(c.Channel, c.Agent))
 	c.AgentID = cmp.Or(c.AgentID, "main")
 	c.ReconnectMin = positiveOr(c.ReconnectMin, time.Second)
@@ -70,10 +71,16 @@ func positiveOr[N ~int | ~int64](n, fallback N) N {
 	return fallback
 }
 
-// Check says why the account cannot connect as it is set up. It does no I/O, and its error holds no secret.
-func (c Config) Check() error {
-	_, err := c.withDefaults().endpoint()
-	return err
+// CheckURL says why an address may not be sent the token. Its error never quotes the address, which may hold one.
+func CheckURL(address string, allowInsecure bool) error {
+	u, err := url.Parse(address)
+	switch {
+	case err != nil || u.Hostname() == "" || u.User != nil || u.Scheme != "wss" && u.Scheme != "ws":
+		return errors.New("The account's wsUrl is not a WebSocket address. Write it as wss://host/path, in the settings or with --ws-url.")
+	case u.Scheme == "ws" && !allowInsecure:
+		return errors.New("A ws:// address is not encrypted. Use wss://, or for local testing set the account's allowInsecureWs (--allow-insecure-ws).")
+	}
+	return nil
 }
 
 // endpoint returns the address to dial, credentials included.
@@ -84,13 +91,10 @@ func (c Config) endpoint() (string, error) {
 	if c.URL == "" {
 		return "", fmt.Errorf("The channel %q has no address. Set the account's wsUrl.", c.Channel)
 	}
-	u, err := url.Parse(c.URL) // its error would quote the address, which may hold a token
-	switch {
-	case err != nil || u.Host == "" || u.User != nil || u.Scheme != "wss" && u.Scheme != "ws":
-		return "", errors.New("The account's wsUrl is not a WebSocket address. Write it as wss://host/path.")
-	case u.Scheme == "ws" && !c.AllowInsecure:
-		return "", fmt.Errorf("ws://%s is not encrypted. Use wss://, or set the account's allowInsecureWs for local debugging.", u.Host)
+	if err := CheckURL(c.URL, c.AllowInsecure); err != nil {
+		return "", err
 	}
+	u, _ := url.Parse(c.URL)
 	query := u.Query()
 	query.Del("appId")
 	query.Del("appSecret")

@@ -44,7 +44,7 @@ type account struct {
 
 // New returns the channel for an account. It does no I/O.
 func New(cfg Config, log *slog.Logger) channel.Channel {
-	cfg = cfg.withDefaults()
+	cfg = cfg.WithDefaults()
 	return &account{
 		cfg:       cfg,
 		log:       log.With("channel", cfg.Channel, "account", cfg.Account, "agent", cfg.Agent),

@@ -69,7 +69,7 @@ func TestRejectedTokenIsShownWithoutTheSecret(t *testing.T) {
 }
 
 func TestRetryPolicy(t *testing.T) {
-	p := retryPolicy{cfg: Config{}.withDefaults(), slow: 2 * time.Minute}
+	p := retryPolicy{cfg: Config{}.WithDefaults(), slow: 2 * time.Minute}
 	now, lost := time.Now(), &websocket.CloseError{Code: 1006}
 	refusal := func(reason string) error { return &websocket.CloseError{Code: 1008, Text: reason} }
 	var waits []time.Duration
@@ -170,7 +170,7 @@ func TestSilentLinkIsNoticed(t *testing.T) {
 }
 
 func TestDefaultsNoticeADeadLinkInTime(t *testing.T) {
-	cfg := Config{}.withDefaults()
+	cfg := Config{}.WithDefaults()
 	if cfg.PongTimeout > 15*time.Second || cfg.Heartbeat+cfg.PongTimeout > 45*time.Second {
 		t.Errorf("heartbeat %v, pong timeout %v", cfg.Heartbeat, cfg.PongTimeout)
 	}
