@@ -35,7 +35,7 @@ func (a *App) connect(cfg *config.Config) {
 		if old, ok := a.accounts[account.ID()]; ok && old.settings == connection(account) && old.device == device && !rejected[old.link] {
 			kept[account.ID()] = old
 			delete(a.accounts, account.ID())
-			if bot := a.bot(account); bot != nil {
+			if bot := a.bots.Channel(account); bot != nil {
 				bot.StopUnpaired()
 			}
 		}
@@ -65,7 +65,7 @@ func (a *App) profile(chat channel.Address) string { return a.config.Load().Prof
 
 func (a *App) channel(account config.Account, device config.Device) channel.Channel {
 	if account.Channel == config.TelegramChannel {
-		return a.newBot(account)
+		return a.bots.Open(account)
 	}
 	l := account.Linco
 	return linco.New(linco.Config{

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"linco-tray/app/bots"
 	"linco-tray/app/config"
 	"linco-tray/app/control"
 	"linco-tray/app/logs"
@@ -47,7 +48,7 @@ type App struct {
 	hub      *chat.Hub
 	page     *web.Server
 	alerts   chan status.Alert
-	bots     bots
+	bots     *bots.Bots
 	stored   chan struct{} // receives when attachments have been saved
 	updates  *updates
 
@@ -120,6 +121,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer a.hub.Close()
 	defer a.quit()
 
+	a.bots = a.newBots()
 	a.reloadMu.Lock()
 	a.connect(cfg)
 	a.reloadMu.Unlock()

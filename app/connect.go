@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"linco-tray/app/bots"
 	"linco-tray/app/config"
 	"linco-tray/app/control"
 	"linco-tray/app/web"
@@ -30,17 +31,17 @@ var connectView []byte
 // addConnect offers the ways to a first account: the menu's entry, its view of the page, and pairing from a terminal.
 func (a *App) addConnect() {
 	a.menu = append(a.menu, func(s *tray.State) { s.Connect = func() error { return a.openPage("view=connect") } })
-	control.Handle(a.control, CallPair, a.startPairing)
-	control.Handle(a.control, CallAwaitPair, a.awaitPairing)
+	control.Handle(a.control, bots.CallPair, a.bots.StartPairing)
+	control.Handle(a.control, bots.CallAwaitPair, a.bots.AwaitPairing)
 
 	api := http.NewServeMux()
 	api.Handle("POST /bots", web.JSON(func(*http.Request, struct{}) (any, error) { return a.listBots(), nil }))
 	api.Handle("POST /linco", web.JSON(func(r *http.Request, f connectForm) (any, error) { return a.connectLinco(r.Context(), f) }))
 	api.Handle("POST /telegram", web.JSON(func(r *http.Request, f connectForm) (any, error) { return a.connectTelegram(r.Context(), f) }))
 	api.Handle("POST /pair", web.JSON(func(r *http.Request, in struct{ Bot string }) (any, error) {
-		return a.startPairing(r.Context(), in.Bot)
+		return a.bots.StartPairing(r.Context(), in.Bot)
 	}))
-	api.Handle("POST /await", web.JSON(func(r *http.Request, seen Pairing) (any, error) { return a.awaitPairing(r.Context(), seen) }))
+	api.Handle("POST /await", web.JSON(func(r *http.Request, seen bots.Pairing) (any, error) { return a.bots.AwaitPairing(r.Context(), seen) }))
 	api.Handle("POST /unpair", web.JSON(func(_ *http.Request, in struct {
 		Bot string
 		ID  int64
@@ -78,6 +79,21 @@ func (a *App) listBots() []listedBot {
 	return list
 }
 
+func (a *App) newBots() *bots.Bots {
+	return bots.New(a.ctx, bots.Deps{
+		Hub: a.hub, Log: a.log.Logger, Config: a.config.Load, Reload: a.reload, Settled: a.settledLink, Commands: a.commands, Agents: a.botAgents,
+	})
+}
+
+func (a *App) botAgents() (agents []telegram.Agent) {
+	for _, installed := range a.installedAgents() {
+		info := installed.Info()
+		agents = append(agents, telegram.Agent{Name: info.Name, Label: info.Label})
+	}
+	slices.SortFunc(agents, func(x, y telegram.Agent) int { return strings.Compare(x.Name, y.Name) })
+	return agents
+}
+
 func (a *App) checkAgent(name string) error {
 	if !slices.ContainsFunc(a.botAgents(), func(installed telegram.Agent) bool { return installed.Name == name }) {
 		return fmt.Errorf("The agent %.40q is not installed on this computer. Install it, then try again.", name)
@@ -85,15 +101,15 @@ func (a *App) checkAgent(name string) error {
 	return nil
 }
 
-func (a *App) connectTelegram(ctx context.Context, f connectForm) (Pairing, error) {
+func (a *App) connectTelegram(ctx context.Context, f connectForm) (bots.Pairing, error) {
 	if err := a.checkAgent(f.Agent); err != nil {
-		return Pairing{}, err
+		return bots.Pairing{}, err
 	}
-	account, err := AddBot(ctx, a.config.Load().Home, f.Token, f.Address, f.Agent)
+	account, err := bots.Add(ctx, a.config.Load().Home, f.Token, f.Address, f.Agent)
 	if err != nil {
-		return Pairing{}, err
+		return bots.Pairing{}, err
 	}
-	return a.startPairing(ctx, account.Name)
+	return a.bots.StartPairing(ctx, account.Name)
 }
 
 // connectLinco checks a token by using it, because a trial connection could be handed messages.

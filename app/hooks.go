@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"linco-tray/app/bots"
 	"linco-tray/app/control"
 	"linco-tray/app/hooks"
 	"linco-tray/bridge/approval"
@@ -27,7 +28,7 @@ func (a *App) addHooks() {
 	})
 	control.Handle(a.control, hooks.ChatsCall, func(context.Context, struct{}) (map[string]string, error) {
 		labels := map[string]string{}
-		for _, c := range a.pairedChats() {
+		for _, c := range a.bots.Chats() {
 			labels[c.ID] = c.Label
 		}
 		return labels, nil
@@ -51,11 +52,11 @@ func (a *App) askForTerminal(ctx context.Context, ask hooks.Ask) (approval.Answe
 }
 
 // terminalChat finds the chat that a hook names, if that is still paired.
-func (a *App) terminalChat(id string) (pairedChat, bool) {
-	for _, c := range a.pairedChats() {
+func (a *App) terminalChat(id string) (bots.Chat, bool) {
+	for _, c := range a.bots.Chats() {
 		if c.ID == id {
 			return c, true
 		}
 	}
-	return pairedChat{}, false
+	return bots.Chat{}, false
 }

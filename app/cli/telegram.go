@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"linco-tray/app"
+	"linco-tray/app/bots"
 	"linco-tray/app/config"
 	"linco-tray/app/control"
 	"linco-tray/bridge/approval"
@@ -78,13 +79,13 @@ func addBot(c call, token, agent, address string) error {
 			return errSaid
 		}
 	}
-	// A bot that is saved keeps its agent, and AddBot explains a text that holds no token.
+	// A bot that is saved keeps its agent, and Add explains a text that holds no token.
 	if found := telegram.FindToken(token); agent == "" && found != "" && !config.HasBot(c.home, found) {
 		if err := checkInstalled(c, cfg, config.DefaultAgent); err != nil {
 			return err
 		}
 	}
-	account, err := app.AddBot(c.ctx, c.home, token, address, agent)
+	account, err := bots.Add(c.ctx, c.home, token, address, agent)
 	if err != nil {
 		return err
 	}
@@ -116,13 +117,13 @@ func pairUser(c call, input <-chan string, bot string) error {
 	} else if err != nil {
 		return err
 	}
-	p, err := control.Call[app.Pairing](c.ctx, c.home, app.CallPair, bot)
+	p, err := control.Call[bots.Pairing](c.ctx, c.home, bots.CallPair, bot)
 	if err != nil {
 		return err
 	}
 	c.say("Within ten minutes, send this code to @%s in Telegram: %s", p.Bot, p.Code)
 	c.say("Or open %s and press Start.", p.Link)
-	if p, err = nextStage(c, p, input, nil); err == nil && p.Stage == app.Confirming {
+	if p, err = nextStage(c, p, input, nil); err == nil && p.Stage == bots.Confirming {
 		c.say("The code was sent by %s.", p.Who)
 		c.say("That account will be able to run agents on this computer and approve their commands.")
 		c.say("Pair it? Type y or n, or answer in the tray, or run `linco-tray approve %s`.", p.Request)
@@ -138,7 +139,7 @@ func pairUser(c call, input <-chan string, bot string) error {
 	switch {
 	case err != nil:
 		return err
-	case p.Stage != app.Paired:
+	case p.Stage != bots.Paired:
 		return errors.New(p.Problem)
 	}
 	c.say("Paired %s. Write to @%s to begin.", p.Who, p.Bot)
@@ -167,11 +168,11 @@ func offerAwake(c call, input <-chan string) error {
 }
 
 // nextStage waits for a pairing to move on. Without typed, lines are dropped: nobody may be confirmed before being named.
-func nextStage(c call, seen app.Pairing, input <-chan string, typed func(line string)) (next app.Pairing, err error) {
+func nextStage(c call, seen bots.Pairing, input <-chan string, typed func(line string)) (next bots.Pairing, err error) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		next, err = control.Call[app.Pairing](c.ctx, c.home, app.CallAwaitPair, seen)
+		next, err = control.Call[bots.Pairing](c.ctx, c.home, bots.CallAwaitPair, seen)
 	}()
 	for {
 		select {

@@ -1,4 +1,4 @@
-package app
+package bots
 
 import (
 	"context"
@@ -46,16 +46,16 @@ type Pairing struct {
 }
 
 type pairing struct {
-	Pairing // guarded by bots.mu
+	Pairing // guarded by Bots.mu
 	cancel  context.CancelFunc
 }
 
-// startPairing ends any earlier pairing, and makes a code.
-func (a *App) startPairing(ctx context.Context, name string) (Pairing, error) {
-	if err := a.reload(); err != nil { // the bot may have been saved a moment ago
+// StartPairing ends any earlier pairing, and makes a code.
+func (b *Bots) StartPairing(ctx context.Context, name string) (Pairing, error) {
+	if err := b.deps.Reload(); err != nil { // the bot may have been saved a moment ago
 		return Pairing{}, err
 	}
-	matches := slices.DeleteFunc(slices.Clone(a.config.Load().Accounts), func(account config.Account) bool {
+	matches := slices.DeleteFunc(slices.Clone(b.deps.Config().Accounts), func(account config.Account) bool {
 		return account.Channel != config.TelegramChannel || name != "" && !strings.EqualFold(account.Name, strings.TrimPrefix(name, "@"))
 	})
 	switch {
@@ -64,23 +64,23 @@ func (a *App) startPairing(ctx context.Context, name string) (Pairing, error) {
 	case len(matches) > 1:
 		return Pairing{}, errors.New("There are several bots. Name one from `linco-tray telegram list`.")
 	}
-	account, bot := matches[0], a.bot(matches[0])
-	if link := a.settledLink(ctx, bot.Info().ID); link.State != channel.Connected {
+	account, bot := matches[0], b.Channel(matches[0])
+	if link := b.deps.Settled(ctx, bot.Info().ID); link.State != channel.Connected {
 		return Pairing{}, fmt.Errorf("The bot is saved, but cannot be paired until it is connected. %s", link.Detail)
 	}
 
-	lasting, cancel := context.WithCancel(a.ctx)
+	lasting, cancel := context.WithCancel(b.ctx)
 	inviting, expire := context.WithTimeout(lasting, codeLife)
 	code, claimed := bot.Invite(inviting)
 	first := Pairing{Stage: CodeShown, Bot: account.Name, Code: code, Link: "https://t.me/" + account.Name + "?start=" + code}
 	p := &pairing{first, cancel}
-	a.bots.mu.Lock()
-	if a.bots.pairing != nil {
-		a.bots.pairing.cancel()
+	b.mu.Lock()
+	if b.pairing != nil {
+		b.pairing.cancel()
 	}
-	a.bots.pairing = p
-	a.bots.mu.Unlock()
-	a.hub.Changed()
+	b.pairing = p
+	b.mu.Unlock()
+	b.deps.Hub.Changed()
 
 	go func() {
 		defer cancel()
@@ -88,10 +88,10 @@ func (a *App) startPairing(ctx context.Context, name string) (Pairing, error) {
 		err := errors.New("The code was not used within ten minutes. Start pairing again.")
 		select {
 		case user := <-claimed:
-			err = a.confirmPairing(lasting, p, account, user)
+			err = b.confirmPairing(lasting, p, account, user)
 		case <-inviting.Done():
 		}
-		a.changePairing(func() {
+		b.changePairing(func() {
 			if p.Stage = Paired; err != nil {
 				p.Stage, p.Problem = NotPaired, err.Error()
 			}
@@ -100,72 +100,63 @@ func (a *App) startPairing(ctx context.Context, name string) (Pairing, error) {
 	return first, nil
 }
 
-func (a *App) changePairing(change func()) {
-	a.bots.mu.Lock()
+func (b *Bots) changePairing(change func()) {
+	b.mu.Lock()
 	change()
-	a.bots.mu.Unlock()
-	a.hub.Changed()
+	b.mu.Unlock()
+	b.deps.Hub.Changed()
 }
 
 // pairRequest starts with the id, because the rest is whatever the sender has chosen to be called.
-func pairRequest(p Pairing) approval.Request {
+func pairRequest(bot, who string) approval.Request {
 	return approval.Request{
-		Kind: approval.Danger, Tool: "Pair with @" + p.Bot, LocalOnly: true, Once: true,
-		Detail:  "The code was sent by Telegram " + p.Who + ".\nApprove only if that is you, or someone you would give this computer to.",
+		Kind: approval.Danger, Tool: "Pair with @" + bot, LocalOnly: true, Once: true,
+		Detail:  "The code was sent by Telegram " + who + ".\nApprove only if that is you, or someone you would give this computer to.",
 		Dangers: []string{"lets this account run agents on this computer and approve their commands"},
 	}
 }
 
-func (a *App) confirmPairing(ctx context.Context, p *pairing, account config.Account, user telegram.User) error {
+func (b *Bots) confirmPairing(ctx context.Context, p *pairing, account config.Account, user telegram.User) error {
 	name := fmt.Sprintf("%.64s", strings.Join(strings.Fields(approval.Visible(user.Name)), " "))
 	if user.Username != "" {
 		name += " (@" + user.Username + ")"
 	}
-	var request approval.Request
-	a.changePairing(func() {
-		p.Who = fmt.Sprintf("user %d, %s", user.ID, name)
-		request = pairRequest(p.Pairing)
+	who := fmt.Sprintf("user %d, %s", user.ID, name)
+	answer := b.deps.Hub.Raise(ctx, pairRequest(account.Name, who), func(id string) {
+		b.changePairing(func() { p.Stage, p.Who, p.Request = Confirming, who, id })
 	})
-	if answer := a.hub.Ask(ctx, request); !answer.Allowed() {
+	if !answer.Allowed() {
 		return fmt.Errorf("The request was %s, so nobody was paired.", answer.Verdict.Past())
 	}
-	if err := config.Pair(a.config.Load().Home, account, config.Person{ID: user.ID, Name: name}); err != nil {
+	if err := config.Pair(b.deps.Config().Home, account, config.Person{ID: user.ID, Name: name}); err != nil {
 		return err
 	}
-	if err := a.reload(); err != nil {
+	if err := b.deps.Reload(); err != nil {
 		return err
 	}
-	a.log.Info("paired", "chat", chatID(account, user.ID))
-	a.bot(account).Welcome(user.ID)
+	b.deps.Log.Info("paired", "chat", chatID(account, user.ID))
+	b.Channel(account).Welcome(user.ID)
 	return nil
 }
 
-// awaitPairing returns the pairing once it has left the stage that was seen.
-func (a *App) awaitPairing(ctx context.Context, seen Pairing) (Pairing, error) {
+// AwaitPairing returns the pairing once it has left the stage that was seen.
+func (b *Bots) AwaitPairing(ctx context.Context, seen Pairing) (Pairing, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	for changes := a.hub.Watch(ctx); ; {
+	for changes := b.deps.Hub.Watch(ctx); ; {
 		select {
 		case <-ctx.Done():
 			return seen, errors.New("Pairing was interrupted. Start it again.")
 		case <-changes:
 		}
 		var now Pairing
-		a.bots.mu.Lock()
-		if a.bots.pairing != nil {
-			now = a.bots.pairing.Pairing
+		b.mu.Lock()
+		if b.pairing != nil {
+			now = b.pairing.Pairing
 		}
-		a.bots.mu.Unlock()
+		b.mu.Unlock()
 		if now.Code == "" || now.Code != seen.Code {
 			return seen, errors.New("This code no longer works, because pairing was started again.")
-		}
-		if now.Stage == CodeShown && now.Who != "" {
-			open, ours := a.hub.Snapshot().Requests, pairRequest(now)
-			i := slices.IndexFunc(open, func(r approval.Request) bool { return r.Chat == "" && r.Tool == ours.Tool && r.Detail == ours.Detail })
-			if i < 0 { // it is about to open, or has just been answered
-				continue
-			}
-			now.Stage, now.Request = Confirming, open[i].ID
 		}
 		if now.Stage != seen.Stage {
 			return now, nil
