@@ -5,13 +5,9 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
@@ -42,10 +38,7 @@ type settingsFile struct {
 func openSettings(home string, log *slog.Logger) *settingsFile {
 	f := &settingsFile{path: filepath.Join(home, "settings.json")}
 	var value settings
-	data, err := os.ReadFile(f.path)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
+	data, err := private.ReadText(f.path)
 	if err == nil {
 		err = errors.Join(json.Unmarshal(data, &f.doc), json.Unmarshal(data, &value))
 	}
@@ -79,7 +72,7 @@ func (f *settingsFile) change(edit func(*settings)) error {
 		return err
 	}
 	if f.broken {
-		if err := os.Rename(f.path, f.path+".broken"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := private.Rename(f.path, f.path+".broken"); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		f.broken = false

@@ -19,7 +19,7 @@ type Device struct{ ID, Name string }
 // the identity that comes with the error still serves for this run.
 func (c *Config) Device() (Device, error) {
 	file := filepath.Join(c.DataDir, "device.json")
-	data, _ := private.ReadFile(file)
+	data, _ := private.ReadText(file)
 	saved, err := parse(file, data)
 	if err != nil {
 		saved = &Object{}

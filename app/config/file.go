@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,20 +10,12 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"time"
 	"unicode/utf8"
-
-	"github.com/gofrs/flock"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"linco-tray/bridge/private"
 )
 
-const (
-	maxFileBytes = 1 << 20 // room for thousands of accounts
-	lockPatience = 30 * time.Second
-)
+const maxFileBytes = 1 << 20 // room for thousands of accounts
 
 // ErrEmpty is wrapped by the error about a file with nothing in it, which Edit may fill.
 var ErrEmpty = errors.New("is empty. Put {} in it, or delete it.")
@@ -40,7 +31,7 @@ func readFile(file string) (*Object, error) {
 	case err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileBytes):
 		return nil, fmt.Errorf("%s must be an ordinary file of at most 1 MiB. Move it away, and run `linco-tray init` again.", file)
 	}
-	data, err := private.ReadFile(file)
+	data, err := private.ReadText(file)
 	if err != nil {
 		return nil, fmt.Errorf("Cannot read the settings: %w", err)
 	}
@@ -48,10 +39,6 @@ func readFile(file string) (*Object, error) {
 }
 
 func parse(file string, data []byte) (*Object, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("Cannot read %s: %w", file, err)
-	}
 	text := bytes.TrimSpace(data)
 	if len(text) == 0 {
 		// Not the defaults: a save that was cut short must not disconnect every account.
@@ -77,15 +64,10 @@ func parse(file string, data []byte) (*Object, error) {
 // Edit changes config.json under a lock that other edits respect. The file is replaced whole or not at all, and
 // keeps its unknown keys and their order. A broken file, or an error from change, leaves it alone.
 func Edit(home string, change func(root *Object) error) error {
-	if err := os.MkdirAll(home, 0o700); err != nil {
-		return fmt.Errorf("Cannot create the settings folder: %w", err)
-	}
 	makePrivate(home)
-	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
-	defer cancel()
-	lock := flock.New(filepath.Join(home, "config.lock"))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return fmt.Errorf("Cannot lock %s: %w. Try again when the other linco-tray command has finished.", lock.Path(), err)
+	lock, err := private.Lock(filepath.Join(home, "config.lock"))
+	if err != nil {
+		return err
 	}
 	defer lock.Close()
 

@@ -12,9 +12,9 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
-	"github.com/moby/sys/atomicwriter"
 
 	"linco-tray/bridge/paths"
+	"linco-tray/bridge/private"
 )
 
 const maxFileBytes = 4 << 20
@@ -63,7 +63,7 @@ func (f *settingsFile) write(text string) error {
 	}
 	err := os.MkdirAll(filepath.Dir(f.path), 0o700)
 	if err == nil {
-		err = atomicwriter.WriteFile(f.path, []byte(text), f.mode)
+		err = private.Replace(f.path, []byte(text), f.mode)
 	}
 	if err != nil {
 		return fmt.Errorf("Cannot save %s, which is unchanged: %w", f.path, err)

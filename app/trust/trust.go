@@ -3,7 +3,6 @@
 package trust
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,12 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
-	"github.com/gofrs/flock"
-	"github.com/moby/sys/atomicwriter"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"linco-tray/bridge/private"
 )
 
 // Store is a home's trust.json. It follows changes that other processes make. It is safe for concurrent use.
@@ -167,12 +162,9 @@ func (s *Store) current() []string {
 }
 
 func (s *Store) read() (record map[string]json.RawMessage, folders []string, err error) {
-	data, err := os.ReadFile(s.file)
+	data, err := private.ReadText(s.file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil
-	}
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	}
 	if err == nil {
 		err = json.Unmarshal(data, &record)
@@ -187,15 +179,9 @@ func (s *Store) read() (record map[string]json.RawMessage, folders []string, err
 }
 
 func (s *Store) edit(change func(folders []string) []string) error {
-	home := filepath.Dir(s.file)
-	if err := os.MkdirAll(home, 0o700); err != nil {
-		return fmt.Errorf("Cannot save the trusted folders: %w", err)
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-	defer cancel()
-	lock := flock.New(filepath.Join(home, "trust.lock"))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return fmt.Errorf("Cannot lock %s: %w. Try again.", lock.Path(), err)
+	lock, err := private.Lock(filepath.Join(filepath.Dir(s.file), "trust.lock"))
+	if err != nil {
+		return err
 	}
 	defer lock.Close()
 
@@ -215,7 +201,7 @@ func (s *Store) edit(change func(folders []string) []string) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.seen = nil
-		err = atomicwriter.WriteFile(s.file, append(data, '\n'), 0o600)
+		err = private.Replace(s.file, append(data, '\n'), 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("Cannot save the trusted folders: %w", err)

@@ -124,7 +124,7 @@ func load(h *Hub, addr channel.Address) (*Chat, error) {
 	data, err := os.ReadFile(path)
 	if err == nil {
 		if c.rec, err = parseRecord(data); err != nil {
-			err = os.Rename(path, path+".damaged")
+			err = private.Rename(path, path+".damaged")
 			c.addNews(fmt.Sprintf("This chat's saved state was damaged, so it starts afresh. The old file is %s.", Code(path+".damaged")))
 		}
 	}
