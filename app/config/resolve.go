@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/chat"
 	"linco-tray/bridge/files"
 )
 
@@ -120,23 +121,23 @@ func loopback(host string) string {
 }
 
 func (r *resolver) limits() Limits {
-	key := r.root.value
+	key, usual := r.root.value, chat.Config{}.WithDefaults()
 	return Limits{
 		Attachments: channel.Limits{
-			Count:      r.count(50, variable("MAX_ATTACHMENT_COUNT"), key("maxAttachmentCount")),
-			FileBytes:  r.size(50*mib, variable("MAX_ATTACHMENT_BYTES"), key("maxAttachmentBytes")),
-			TotalBytes: r.size(250*mib, variable("MAX_TOTAL_ATTACHMENT_BYTES"), key("maxTotalAttachmentBytes")),
+			Count:      r.count(usual.Attachments.Count, variable("MAX_ATTACHMENT_COUNT"), key("maxAttachmentCount")),
+			FileBytes:  r.size(usual.Attachments.FileBytes, variable("MAX_ATTACHMENT_BYTES"), key("maxAttachmentBytes")),
+			TotalBytes: r.size(usual.Attachments.TotalBytes, variable("MAX_TOTAL_ATTACHMENT_BYTES"), key("maxTotalAttachmentBytes")),
 			Blocked:    r.blockedExtensions(),
 		},
-		AttachmentsDirName: first(&r.reader, "attachments", `one folder name other than "workspace"`,
+		AttachmentsDirName: first(&r.reader, usual.AttachmentsDir, `one folder name other than "workspace"`,
 			[]value{variable("ATTACHMENTS_DIR_NAME"), key("attachmentsDirName")}, attachmentsDirName),
 		AttachmentMaxAge:    r.span(30*24*time.Hour, 24*time.Hour, key("attachmentMaxAgeDays")),
 		AttachmentDiskBytes: r.size(2048*mib, key("maxAttachmentDiskBytes")),
-		Queue:               r.count(10, variable("MAX_MESSAGE_QUEUE"), key("maxMessageQueue")),
-		ApprovalTimeout:     r.millis(15*time.Minute, key("approvalTimeoutMs")),
-		WorkingAgents:       r.count(64, key("maxWorkingAgents")),
-		IdleAgents:          r.count(8, key("maxIdleAgents")),
-		AgentIdle: r.millis(30*time.Minute, variable("LINCO_IM_IDLE_SESSION_MS"), key("agentIdleMs"),
+		Queue:               r.count(usual.MaxQueue, variable("MAX_MESSAGE_QUEUE"), key("maxMessageQueue")),
+		ApprovalTimeout:     r.millis(usual.ApprovalTimeout, key("approvalTimeoutMs")),
+		WorkingAgents:       r.count(usual.MaxWorking, key("maxWorkingAgents")),
+		IdleAgents:          r.count(usual.MaxIdle, key("maxIdleAgents")),
+		AgentIdle: r.millis(usual.AgentIdle, variable("LINCO_IM_IDLE_SESSION_MS"), key("agentIdleMs"),
 			r.chosenEntry.value("idleSessionMs"), r.im.value("idleSessionMs")),
 	}
 }

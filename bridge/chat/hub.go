@@ -142,8 +142,8 @@ func New(deps Deps, cfg Config) (*Hub, error) {
 	return h, nil
 }
 
-// Configure applies new settings. A chat whose agent has changed restarts it before its next turn.
-func (h *Hub) Configure(cfg Config) {
+// WithDefaults fills in what is zero.
+func (cfg Config) WithDefaults() Config {
 	cfg.Attachments.Count = cmp.Or(cfg.Attachments.Count, 50)
 	cfg.Attachments.FileBytes = cmp.Or(cfg.Attachments.FileBytes, 50<<20)
 	cfg.Attachments.TotalBytes = cmp.Or(cfg.Attachments.TotalBytes, 250<<20)
@@ -152,8 +152,15 @@ func (h *Hub) Configure(cfg Config) {
 	cfg.MaxWorking = cmp.Or(cfg.MaxWorking, 64)
 	cfg.MaxIdle = cmp.Or(cfg.MaxIdle, 8)
 	cfg.AgentIdle = cmp.Or(cfg.AgentIdle, 30*time.Minute)
+	cfg.ApprovalTimeout = cmp.Or(cfg.ApprovalTimeout, approval.DefaultTimeout)
+	return cfg
+}
+
+// Configure applies new settings. A chat whose agent has changed restarts it before its next turn.
+func (h *Hub) Configure(cfg Config) {
+	cfg = cfg.WithDefaults()
 	h.config.Store(&cfg)
-	h.broker.SetTimeout(cmp.Or(cfg.ApprovalTimeout, approval.DefaultTimeout))
+	h.broker.SetTimeout(cfg.ApprovalTimeout)
 	h.pool.resize(cfg.MaxWorking)
 }
 
