@@ -98,6 +98,9 @@ type Attachment struct {
 	Size int64
 	URL  string // in place of Path: a link, which is never downloaded
 	Err  error  // in place of both: why the file could not be taken, which fails the message
+	// Fetch stands in for Path, Size and Err while the file is still with the service. The chat calls it when the
+	// message's turn has come, so a download is ordered, stopped and accounted for like the rest of a turn.
+	Fetch func(context.Context) (path string, size int64, err error)
 }
 
 // Limits bound a message's attachments, so that a channel can stop reading early. The chat enforces them.

@@ -25,6 +25,7 @@ func (t *Turn) prompt(ctx context.Context, text string) error {
 	c := t.chat
 	prompt := agent.Prompt{Text: text}
 	if len(t.files) > 0 {
+		t.fetch(ctx)
 		accepted, err := files.Accept(c.Roots().Attachments, t.files, c.hub.config.Load().Attachments)
 		t.files = nil
 		if err != nil {
@@ -61,6 +62,18 @@ func (t *Turn) prompt(ctx context.Context, text string) error {
 		}
 		return err
 	})
+}
+
+// fetch gets the attachments that are still with the service. It stops at the first that fails, since that fails the message.
+func (t *Turn) fetch(ctx context.Context) {
+	for i := range t.files {
+		if f := &t.files[i]; f.Fetch != nil {
+			t.Send(event.Notice{Text: fmt.Sprintf("Fetching file %d of %d…", i+1, len(t.files))})
+			if f.Path, f.Size, f.Err = f.Fetch(ctx); f.Err != nil {
+				return
+			}
+		}
+	}
 }
 
 // Compact has the agent shorten the conversation's context. Only a Queued job may call it.

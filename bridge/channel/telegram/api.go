@@ -237,7 +237,7 @@ func (a *api) download(ctx context.Context, id string, to io.Writer, limit int64
 	if err := a.callWithin(ctx, time.Minute, "getFile", params{"file_id": id}, &file); err != nil {
 		return 0, err
 	}
-	// Later messages wait for this one, so a stalled download is given up long before a slow one.
+	// The chat's later messages wait for this one, so a stalled download is given up long before a slow one.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stall := time.AfterFunc(callPatience, cancel)

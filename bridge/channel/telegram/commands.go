@@ -75,8 +75,9 @@ func (c *Channel) use(to route, name string) {
 	c.say(to, "This chat now talks to "+agents[i].Label+". /status shows its project and approval mode.")
 }
 
-// choose is called only by the goroutine that reads updates.
 func (c *Channel) choose(to route, agent string) error {
+	c.choosing.Lock()
+	defer c.choosing.Unlock()
 	c.mu.Lock()
 	chosen, busy := maps.Clone(c.chosen), false
 	for _, r := range c.replies {

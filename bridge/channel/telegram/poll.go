@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"time"
-	"unicode/utf16"
 
 	"github.com/go-telegram/bot"
 
@@ -16,8 +15,13 @@ const pollSeconds = 30
 
 // poll reads updates until ctx ends or the token is refused.
 func (c *Channel) poll(ctx context.Context) error {
+	in := intake{c: c}
+	defer in.groups.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
 	var offset int64
-	gathered, failures, connected := 0, 0, false
+	failures, connected := 0, false
 	for {
 		// A call that does not wait proves the link at once.
 		wait, began := 0, time.Now()
@@ -48,19 +52,7 @@ func (c *Channel) poll(ctx context.Context) error {
 				sleep(ctx, c.cfg.Second-time.Since(began))
 			}
 		}
-		for len(updates) > 0 {
-			n := together(updates)
-			// The rest of an album may be on its way. Its start stays unconfirmed, and comes again with it.
-			if n == len(updates) && n > gathered && c.mayContinue(updates[n-1].Message) {
-				gathered = n
-				sleep(ctx, c.cfg.Second)
-				break
-			}
-			if c.take(ctx, updates[:n]); ctx.Err() != nil {
-				return nil
-			}
-			offset, gathered, updates = updates[n-1].ID+1, 0, updates[n:]
-		}
+		offset = in.pass(ctx, updates, offset)
 	}
 }
 
@@ -99,44 +91,4 @@ func (c *Channel) backoff(err error, failures int) time.Duration {
 		return time.Duration(max(flood.RetryAfter, 1)) * c.cfg.Second
 	}
 	return c.cfg.Second / 2 << min(failures, 6)
-}
-
-// together counts the updates at the start that make one message: an album, or a text that the sender's app has split.
-func together(updates []update) int {
-	n := 1
-	for ; n < len(updates); n++ {
-		last, next := updates[n-1].Message, updates[n].Message
-		if last == nil || next == nil || last.From == nil || next.From == nil || routeOf(last).key() != routeOf(next).key() || last.From.ID != next.From.ID {
-			break
-		}
-		album := last.Album != "" && last.Album == next.Album
-		// A command is never taken for the rest of a text: it may be a /stop.
-		if split := full(last) && next.Text != "" && next.Text[0] != '/' && next.Date-last.Date <= 1; !album && !split {
-			break
-		}
-	}
-	return n
-}
-
-func full(m *incoming) bool { return len(utf16.Encode([]rune(m.Text))) >= maxText-96 }
-
-func (c *Channel) mayContinue(m *incoming) bool {
-	return m != nil && c.heard(m) && (m.Album != "" || full(m))
-}
-
-func (c *Channel) take(ctx context.Context, updates []update) {
-	first := updates[0]
-	switch {
-	case first.Press != nil:
-		c.press(ctx, first.Press)
-	case first.Message == nil:
-	case c.heard(first.Message):
-		var parts []*incoming
-		for _, u := range updates {
-			parts = append(parts, u.Message)
-		}
-		c.receive(ctx, parts)
-	default:
-		c.claim(first.Message)
-	}
 }

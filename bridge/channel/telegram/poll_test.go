@@ -32,24 +32,6 @@ func TestAnUpdateThatComesAgainRunsOnce(t *testing.T) {
 	same(t, "messages", len(r.ann.Messages()), 2)
 }
 
-func TestAnUpdateIsNotConfirmedBeforeItIsOnDisk(t *testing.T) {
-	r := newRig(t)
-	stuck := make(chan struct{})
-	r.server.Before(func(c tg.Call) *tg.Fault {
-		if c.Method == "getFile" {
-			<-stuck
-		}
-		return nil
-	})
-	r.ann.Attach("read this", tg.File{Name: "notes.txt", Data: []byte("notes")})
-	need.Until(t, "the download has begun", func() bool { return len(r.server.Calls("getFile")) > 0 })
-	r.Restart()
-	close(stuck)
-	r.attach()
-	r.ann.See("echo: read this")
-	same(t, "prompts", len(r.Agent.Prompts()), 1)
-}
-
 func TestAnOutcomeThatCouldNotBeSentFollowsARestart(t *testing.T) {
 	r := newRig(t)
 	file := r.Write("shop/a.txt", "a")

@@ -13,7 +13,6 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"linco-tray/bridge/channel"
-	"linco-tray/bridge/files"
 )
 
 func routeOf(m *incoming) route {
@@ -32,30 +31,25 @@ func routeOf(m *incoming) route {
 func (c *Channel) receive(ctx context.Context, parts []*incoming) {
 	first, to := parts[0], routeOf(parts[0])
 	var texts []string
-	var wanted []remoteFile
+	var attachments []channel.Attachment
 	for _, m := range parts {
 		if text := textOf(m); text != "" {
 			texts = append(texts, text)
 		}
 		if file, ok := fileOf(m); ok {
-			wanted = append(wanted, file)
+			attachments = append(attachments, c.attachment(file))
 		}
 	}
 	text, ours := c.untangle(strings.Join(texts, "\n"))
 	unreadable := first.Sticker != nil || first.Location != nil || first.Contact != nil || first.Poll != nil || first.Dice != nil || first.Rich != nil
 	// The rest are notices, such as that a topic was made.
-	if !ours || text == "" && len(wanted) == 0 && !unreadable || c.claim(first) || !c.admit(ctx, to) {
+	if !ours || text == "" && len(attachments) == 0 && !unreadable || c.claim(first) || !c.admit(ctx, to) {
 		return
 	}
 	if first.Forwarded != nil && text != "" { // someone else's words are never a command
 		text = "Forwarded message:\n" + text
 	}
-	if len(wanted) == 0 && c.answerByReply(to, first.ReplyTo, text) {
-		return
-	}
-	attachments := c.fetchAll(ctx, wanted)
-	if ctx.Err() != nil { // the update stays unconfirmed
-		files.Discard(attachments)
+	if len(attachments) == 0 && c.answerByReply(to, first.ReplyTo, text) {
 		return
 	}
 	c.submit(to, fmt.Sprintf("%d:%d", to.Chat, first.ID), text, attachments)
@@ -172,22 +166,15 @@ func fileOf(m *incoming) (remoteFile, bool) {
 	return remoteFile{}, false
 }
 
-// fetchAll downloads a message's files. It stops at the first that fails, since that fails the message.
-func (c *Channel) fetchAll(ctx context.Context, wanted []remoteFile) (got []channel.Attachment) {
-	for _, file := range wanted {
-		a := channel.Attachment{Name: file.Name, MIME: file.MIME}
-		a.Path, a.Size, a.Err = c.fetchFile(ctx, file)
-		if got = append(got, a); a.Err != nil {
-			break
-		}
+// attachment leaves the download to the message's turn, so that nothing else waits for it. A file's id does not expire.
+func (c *Channel) attachment(file remoteFile) channel.Attachment {
+	if file.Size > maxDownload {
+		return channel.Attachment{Name: file.Name, Err: errors.New("Telegram lets a bot fetch at most 20 MB. Compress or split the file.")}
 	}
-	return got
+	return channel.Attachment{Name: file.Name, MIME: file.MIME, Fetch: func(ctx context.Context) (string, int64, error) { return c.fetchFile(ctx, file) }}
 }
 
 func (c *Channel) fetchFile(ctx context.Context, file remoteFile) (path string, size int64, err error) {
-	if file.Size > maxDownload {
-		return "", 0, errors.New("Telegram lets a bot fetch at most 20 MB. Compress or split the file.")
-	}
 	const attempts = 3
 	for attempt := 1; ; attempt++ {
 		var spool *os.File

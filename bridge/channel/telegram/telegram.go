@@ -1,9 +1,10 @@
 // Package telegram is the channel for a Telegram bot, by long polling. Only paired people are heard, and nothing is
 // sent where anyone else could read it.
 //
-// One goroutine reads updates in order, and confirms each only after the host has it on disk. Each reply and each
-// request has a goroutine of its own for as long as it has something to show. Channel.mu is taken last, and is never
-// held across a call to Telegram or to the host.
+// One goroutine reads updates, and confirms each only after the host has it on disk. It makes no other call for them:
+// a group's members are checked beside it, and files are fetched by their message's turn. Each reply and each request
+// has a goroutine of its own for as long as it has something to show. Channel.mu is taken last, and is never held
+// across a call to Telegram or to the host.
 package telegram
 
 import (
@@ -70,7 +71,8 @@ type Channel struct {
 	host    channel.Host
 	tasks   sync.WaitGroup
 
-	username string // the bot's; only Run's goroutine uses it
+	username string     // the bot's; set before the first update is read
+	choosing sync.Mutex // held while a choice of agent is saved
 
 	mu      sync.Mutex
 	closed  bool

@@ -15,6 +15,16 @@ type update struct {
 	Press   *press    `json:"callback_query"`
 }
 
+func (u update) chat() int64 {
+	switch {
+	case u.Press != nil:
+		return u.Press.Message.Chat.ID
+	case u.Message != nil:
+		return u.Message.Chat.ID
+	}
+	return 0
+}
+
 type press struct {
 	ID      string
 	From    models.User
