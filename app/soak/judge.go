@@ -17,6 +17,8 @@ type outcome struct {
 	ends       []ending // more than one after a replay
 	stored     string   // what the platform kept: the text, or the file
 	steps      int      // tool steps that succeeded
+	stepless   bool     // the service keeps none
+	breaks     int      // how often the link broke meanwhile
 	struck     bool     // a fault may have cut it short
 }
 
@@ -26,6 +28,9 @@ type ending struct{ reason, text string }
 func (o outcome) doubts(e ending) bool {
 	return o.kind == getKind && strings.Contains(e.text, "before the file was known to have arrived")
 }
+
+// downloadTries is how often the link must break before a file from Telegram is given up.
+const downloadTries = 3
 
 func (o outcome) fault() string {
 	if len(o.ends) == 0 {
@@ -39,6 +44,8 @@ func (o outcome) fault() string {
 		return "has outcomes that differ"
 	case strings.TrimSpace(end.text) == "":
 		return "ended without a word"
+	case o.breaks >= downloadTries && o.runs == 0 && strings.Contains(end.text, "could not be fetched"):
+		return ""
 	case end.reason != "completed" && !o.struck && (!held || end.reason != "cancelled"):
 		return "was cut short for no reason"
 	case end.reason != "completed":
@@ -47,7 +54,7 @@ func (o outcome) fault() string {
 		return "completed without running"
 	case !held && !strings.Contains(o.stored, o.want):
 		return "left the wrong answer on the platform"
-	case o.kind == string(script.Tools) && o.steps != script.Steps && !o.struck: // only outcomes survive a restart
+	case o.kind == string(script.Tools) && o.steps != script.Steps && !o.stepless && !o.struck: // only outcomes survive a restart
 		return "lost tool steps"
 	}
 	return ""

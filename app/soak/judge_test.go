@@ -1,9 +1,12 @@
 package main
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
+
+	"linco-tray/app/testkit/telegram"
 )
 
 func expect(t *testing.T, err error, want string) {
@@ -36,6 +39,28 @@ func TestEachFaultOfATurnFails(t *testing.T) {
 		expect(t, judgeTurns([]outcome{{kind: kind, runs: 1, ends: []ending{done, doubt}}}), want)
 	}
 	expect(t, judgeTurns(slices.Repeat([]outcome{{ends: []ending{failed}, struck: true}}, 10)), "only 0 of 10")
+}
+
+func TestWhatOnlyTelegramCanGetWrong(t *testing.T) {
+	good := outcome{kind: "tools", want: "Task 1 is done ().", runs: 1, stepless: true}
+	judge := func(o outcome, texts ...string) error {
+		for _, text := range texts {
+			o.ends = append(o.ends, endingOf(telegram.Message{Text: text}))
+		}
+		o.stored = texts[0]
+		if fault := o.fault(); fault != "" {
+			return errors.New(fault)
+		}
+		return nil
+	}
+	expect(t, judge(good, good.want, good.want), "")
+	expect(t, judge(good, "Task 2 is done ()."), "wrong answer")
+	expect(t, judge(good, good.want+" Stopped."), "for no reason")
+	expect(t, judge(good, good.want, "linco-tray stopped before it had finished"), "differ")
+	expect(t, judge(outcome{breaks: downloadTries}, "The file could not be fetched"), "")
+	expect(t, judge(outcome{breaks: downloadTries - 1}, "The file could not be fetched"), "for no reason")
+	expect(t, judgeRules([]string{"sendMessage: Too Many Requests: retry after 1"}), "")
+	expect(t, judgeRules([]string{"sendMessage: Bad Request: message is too long"}), "too long")
 }
 
 func TestEachLeakFails(t *testing.T) {

@@ -1,4 +1,5 @@
 // Soak runs the built program through many turns and faults, on loopback and with its tray up.
+// Its chats are on Linco and on Telegram, at the same time.
 //
 //	make soak
 //	make soak SOAK='-turns 2000 -seed 7'
@@ -14,21 +15,25 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 )
 
 const (
-	chats  = 50
-	rounds = 10
+	lincoChats   = 50
+	privateChats = 20 // on Telegram
+	groupChats   = 2
+	rounds       = 10
 )
 
 func main() {
 	app := flag.String("app", "bin/linco-tray", "the program to run")
-	turns := flag.Int("turns", 10_000, "how many turns, in steps of 500")
+	turns := flag.Int("turns", 10_000, "how many turns on Linco, in steps of 500; Telegram takes about a tenth as many")
 	seed := flag.Uint64("seed", 1, "chooses the turns and the faults")
 	limit := flag.Duration("limit", 20*time.Minute, "fail after this long")
 	flag.Parse()
@@ -39,30 +44,49 @@ func main() {
 	}
 	time.AfterFunc(*limit, func() { s.Fatalf("not finished after %v", *limit) })
 	s.open(*app)
-	s.check(soak(s, max(1, *turns/chats/rounds), *seed))
+	s.check(soak(s, max(1, *turns/lincoChats/rounds), *seed))
 	s.close()
 	os.RemoveAll(s.home)
 	fmt.Println("Passed.")
 }
 
+// gather returns everyone who talks. Telegram allows a chat one call a second and a group a third of that, so its
+// chats take fewer turns in a round of the same length.
+func gather(s *stage, perRound int, seed uint64) (people []*person) {
+	add := func(service string, c chat, turns int) {
+		dice := rand.New(rand.NewPCG(seed, uint64(len(people))))
+		people = append(people, &person{stage: s, chat: c, service: service, perRound: max(1, turns), dice: dice})
+	}
+	for i := range lincoChats {
+		add("Linco", lincoChat{s.server, fmt.Sprint("chat", i)}, perRound)
+	}
+	for _, c := range s.botChats[:privateChats] {
+		add("Telegram", botChat{c}, perRound/4)
+	}
+	for _, c := range s.botChats[privateChats:] {
+		add("Telegram", botChat{c}, perRound/10)
+	}
+	return people
+}
+
 func soak(s *stage, perRound int, seed uint64) error {
 	began := time.Now()
-	people := make([]*person, chats)
-	for i := range people {
-		people[i] = &person{stage: s, chat: fmt.Sprint("chat", i), dice: rand.New(rand.NewPCG(seed, uint64(i)))}
-	}
-	trouble := newTrouble(s, rand.New(rand.NewPCG(seed, chats)))
+	people := gather(s, perRound, seed)
+	trouble := newTrouble(s, rand.New(rand.NewPCG(seed, uint64(len(people)))))
 
 	var samples []sample
+	turns := 0
 	printHeading()
 	for round := range rounds {
-		ticks := make(chan struct{}, chats) // short, so that the faults cannot fall behind the turns
+		ticks := make(chan struct{}, lincoChats) // short, so that the faults cannot fall behind the turns
 		var talking, striking sync.WaitGroup
 		striking.Go(func() { trouble.strike(ticks, round == 0 || round == rounds-1) })
-		for i, p := range people {
+		for _, p := range people {
+			first := turns
+			turns += p.perRound
 			talking.Go(func() {
-				for n := range perRound {
-					p.take((round*chats+i)*perRound + n)
+				for n := range p.perRound {
+					p.take(first + n)
 					ticks <- struct{}{}
 				}
 			})
@@ -70,18 +94,24 @@ func soak(s *stage, perRound int, seed uint64) error {
 		talking.Wait()
 		close(ticks)
 		striking.Wait()
-		samples = append(samples, trouble.sample((round+1)*chats*perRound))
+		samples = append(samples, trouble.sample(turns))
 		samples[round].print(time.Since(began))
 	}
 	s.stop()
 
-	var outcomes []outcome
-	runs := s.ledger()
+	outcomes, runs := map[string][]outcome{}, s.ledger()
 	for _, p := range people {
 		for _, t := range p.turns {
-			outcomes = append(outcomes, t.outcome(runs[t.Number], trouble))
+			outcomes[p.service] = append(outcomes[p.service], t.outcome(runs[t.Number], trouble))
 		}
 	}
-	printTotals(outcomes, trouble)
-	return errors.Join(judgeTurns(outcomes), judgeProcesses(samples, len(s.agents())), judgeGrowth(samples[1:rounds-1]))
+	printCounts("Faults", trouble.counts)
+	problems := []error{judgeProcesses(samples, len(s.agents())), judgeGrowth(samples[1 : rounds-1]), judgeRules(s.bot.Broken())}
+	for _, service := range slices.Sorted(maps.Keys(outcomes)) {
+		printTotals(service, outcomes[service])
+		if err := judgeTurns(outcomes[service]); err != nil {
+			problems = append(problems, fmt.Errorf("on %s: %w", service, err))
+		}
+	}
+	return errors.Join(problems...)
 }

@@ -11,20 +11,48 @@ import (
 
 	"linco-tray/app/bench/gauge"
 	"linco-tray/app/bench/script"
-	"linco-tray/app/testkit/platform"
 )
+
+// chat is one conversation on a service, as the person there sees it.
+type chat interface {
+	// send sends a turn's text, with a file of this content unless that is empty.
+	send(t *turn, text, file string) exchange
+	// tell sends a command whose reply does not matter.
+	tell(text string)
+	// again is how long to wait before repeating what a fault may have undone.
+	again() time.Duration
+}
+
+// exchange is one message and all that came of it.
+type exchange interface {
+	ended() bool
+	// unheard reports that a broken link may have lost the message.
+	unheard() bool
+	// repeat has the service deliver the message once more.
+	repeat()
+	// stop stops the turn, and reports false if it is not yet under way.
+	stop() bool
+	// request returns the code of the turn's request, once that shows.
+	request() string
+	press(code string, allow bool)
+	// report fills in what the service holds, and returns when the outcome came.
+	report(*outcome) time.Time
+}
 
 // person sends one chat's turns, each after the last has ended.
 type person struct {
 	*stage
-	chat  string
-	dice  *rand.Rand
-	turns []*turn
+	chat
+	service  string
+	perRound int
+	dice     *rand.Rand
+	turns    []*turn
 }
 
 type turn struct {
 	script.Task
-	*platform.Turn
+	exchange
+	sent time.Time
 	kind string
 	want string // in the answer, or the content of the file
 }
@@ -32,16 +60,13 @@ type turn struct {
 // getKind is the one kind of turn that no agent takes part in.
 const getKind = "/get"
 
-// again is how long a person waits before repeating what a broken link may have lost.
-const again = time.Second
+func (t *turn) fileName() string { return fmt.Sprint(t.Number, ".txt") }
 
 func (p *person) take(number int) {
-	t := &turn{Task: script.Task{Number: number}}
+	t := &turn{Task: script.Task{Number: number}, sent: time.Now()}
 	content := fmt.Sprintf("%x", p.dice.Uint64())
-	var files []platform.File
-	var act func() // what the person does once the turn is under way
-	var cue string // the frame that shows that it is
-	result := ""
+	act := func() bool { return false } // what the person does once the turn is under way
+	result, file := "", ""
 	switch roll := p.dice.IntN(100); {
 	case roll < 45:
 		t.Act = script.Talk
@@ -50,38 +75,43 @@ func (p *person) take(number int) {
 	case roll < 80:
 		allow, way := p.dice.IntN(3) > 0, ways[p.dice.IntN(len(ways))]
 		t.Act, t.kind, result = script.Ask, "ask by "+way.name, map[bool]string{true: "allow", false: "deny"}[allow]
-		cue, act = "permission_request", func() { way.answer(p, t, t.Frames(cue)[0].Str("requestId"), allow) }
+		act = func() bool {
+			code := t.request()
+			if code != "" {
+				way.answer(p, t, code, allow)
+			}
+			return code != ""
+		}
 	case roll < 86:
-		t.Act, cue, act = script.Hold, "stream_chunk", func() { t.Stop() }
+		t.Act, act = script.Hold, func() bool { return t.stop() }
 	case roll < 93:
-		t.Act, result, files = script.Read, content, []platform.File{{Name: script.Attachment, MIME: "text/plain", Data: []byte(content)}}
+		t.Act, result, file = script.Read, content, content
 	default:
 		t.kind, t.want = getKind, strings.Repeat(content, 500)
 	}
 
 	if t.kind == getKind {
-		path := filepath.Join(p.project, fmt.Sprint(number, ".txt"))
+		path := filepath.Join(p.project, t.fileName())
 		p.check(os.WriteFile(path, []byte(t.want), 0o600))
-		t.Turn = p.server.Command(p.chat, "/get "+path)
+		t.exchange = p.send(t, "/get "+path, "")
 	} else {
 		t.kind, t.want = cmp.Or(t.kind, string(t.Act)), t.Answer(result)
-		t.Turn = p.server.Say(p.chat, t.Prompt(), files...)
+		t.exchange = p.send(t, t.Prompt(), file)
 	}
 	p.turns = append(p.turns, t)
-	if p.dice.IntN(20) == 0 { // the platform repeats itself
-		p.turns[p.dice.IntN(len(p.turns))].Resend()
+	if p.dice.IntN(20) == 0 { // the service repeats itself
+		p.turns[p.dice.IntN(len(p.turns))].repeat()
 	}
 
 	sent, acted := time.Now(), time.Time{}
-	p.until(fmt.Sprintf("turn %d (%s in %s) has an outcome: it is lost", number, t.kind, p.chat), func() bool {
+	p.until(fmt.Sprintf("turn %d (%s on %s) has an outcome: it is lost", number, t.kind, p.service), func() bool {
 		switch {
-		case len(t.Frames("turn_end")) > 0:
+		case t.ended():
 			return true
-		case time.Since(sent) > again && len(t.Frames()) == 0:
-			t.Resend()
+		case time.Since(sent) > p.again() && t.unheard():
+			t.repeat()
 			sent = time.Now()
-		case time.Since(acted) > again && act != nil && len(t.Frames(cue)) > 0:
-			act()
+		case time.Since(acted) > p.again() && act():
 			acted = time.Now()
 		}
 		return false
@@ -93,9 +123,9 @@ var ways = []struct {
 	name   string
 	answer func(p *person, t *turn, code string, allow bool)
 }{
-	{"button", func(p *person, _ *turn, code string, allow bool) { p.server.Answer(p.chat, code, allow) }},
+	{"button", func(_ *person, t *turn, code string, allow bool) { t.press(code, allow) }},
 	{"chat", func(p *person, _ *turn, code string, allow bool) {
-		p.server.Command(p.chat, map[bool]string{true: "/allow ", false: "/deny "}[allow]+code).Expire()
+		p.tell(map[bool]string{true: "/allow ", false: "/deny "}[allow] + code)
 	}},
 	{"command line", func(p *person, t *turn, code string, allow bool) {
 		p.life.RLock()
@@ -114,21 +144,8 @@ var ways = []struct {
 
 func (t *turn) outcome(runs []gauge.Process, trouble *trouble) outcome {
 	o := outcome{number: t.Number, kind: t.kind, want: t.want, runs: len(runs)}
-	ends := t.Frames("turn_end")
-	for _, end := range ends {
-		o.ends = append(o.ends, ending{end.Str("reason"), end.Str("text")})
-	}
-	o.struck = trouble.struck(t.Sent, ends[0].At, runs)
-	if t.Done() {
-		reply := t.Wait()
-		if o.stored = reply.Text; reply.File != nil {
-			o.stored = string(reply.File.Data)
-		}
-	}
-	for _, step := range t.Steps() {
-		if step.Status == "success" {
-			o.steps++
-		}
-	}
+	ended := t.report(&o)
+	o.struck = trouble.struck(t.sent, ended, runs)
+	o.breaks = overlaps(trouble.breaks, t.sent, ended)
 	return o
 }

@@ -27,15 +27,17 @@ type sample struct {
 const rest = 4 * time.Second
 
 func (t *trouble) sample(turns int) sample {
-	t.server.WaitConnected()
+	t.awaitLinks()
 	t.check(t.desktop.WaitIcon())
 	time.Sleep(rest)
 	agents := t.agents()
 	for _, agent := range agents {
 		t.kill(agent)
 	}
+	t.bot.Cut()     // the pool keeps up to two spare connections, by chance
 	t.run("reload") // a change, after which the program gives memory back
 	time.Sleep(rest)
+	t.awaitLinks()
 
 	app := gauge.Process(t.process.Process.Pid)
 	s := sample{turns: float64(turns), warm: float64(len(agents)), children: float64(len(app.Children()))}
@@ -73,20 +75,20 @@ func (s sample) print(elapsed time.Duration) {
 		s.turns, elapsed.Seconds(), s.warm, s.children, s.goroutines, s.descriptors, s.memory, s.files, s.disk, s.records)
 }
 
-func printTotals(outcomes []outcome, t *trouble) {
+func printTotals(service string, outcomes []outcome) {
 	kinds, reasons := map[string]int{}, map[string]int{}
 	for _, o := range outcomes {
 		kinds[o.kind]++
 		reasons[o.ends[0].reason]++
 	}
-	list := func(title string, counts map[string]int) {
-		var parts []string
-		for _, name := range slices.Sorted(maps.Keys(counts)) {
-			parts = append(parts, fmt.Sprint(counts[name], " ", name))
-		}
-		fmt.Printf("%s: %s.\n", title, strings.Join(parts, ", "))
+	printCounts(fmt.Sprint(len(outcomes), " turns on ", service), kinds)
+	printCounts("Their outcomes", reasons)
+}
+
+func printCounts(title string, counts map[string]int) {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprint(counts[name], " ", name))
 	}
-	list("Turns", kinds)
-	list("Faults", t.counts)
-	list("Outcomes", reasons)
+	fmt.Printf("%s: %s.\n", title, strings.Join(parts, ", "))
 }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
+	"testing"
 	"time"
 
 	"linco-tray/app/bench/gauge"
@@ -17,13 +19,21 @@ import (
 	"linco-tray/app/testkit/desktop"
 	"linco-tray/app/testkit/need"
 	"linco-tray/app/testkit/platform"
+	"linco-tray/app/testkit/telegram"
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/status"
 )
 
 // stage is the program with all that surrounds it. A failure on any goroutine ends the whole run.
 type stage struct {
+	testing.TB // nil: the test kit calls only the methods that are written out below
+
 	program, agent string
 	home, project  string
 	server         *platform.Server
+	bot            *telegram.Server
+	botChats       []telegram.Chat // the private ones, then the groups
+	botDown        atomic.Bool
 	desktop        *desktop.Rig
 
 	// life is locked while the program is replaced, since a request's code or a menu entry means nothing to the next one.
@@ -75,11 +85,16 @@ func (s *stage) open(program string) {
 	s.server = platform.New(s)
 
 	s.run("init", "--token", platform.Token, "--agent", "claude", "--channel", "linco-demo", "--ws-url", s.server.URL, "--allow-insecure-ws")
+	s.openBot()
 	s.run("trust", s.project)
 	s.start()
 	s.Cleanup(func() { _ = s.process.Process.Kill() }) // its agents end with their input
-	for i := range chats {
+	for i := range lincoChats {
 		s.server.Say(fmt.Sprint("chat", i), "/cd "+s.project).End()
+	}
+	for _, chat := range s.botChats {
+		chat.Say("/cd " + s.project)
+		chat.See(s.project)
 	}
 }
 
@@ -134,6 +149,12 @@ func (s *stage) until(what string, met func() bool) {
 			s.Fatalf("gave up waiting until %s", what)
 		}
 	}
+}
+
+func (s *stage) awaitLinks() {
+	s.until("both accounts are connected", func() bool {
+		return len(slices.DeleteFunc(s.status().Links, func(l status.Link) bool { return l.Local || l.State != channel.Connected })) == 2
+	})
 }
 
 // agents lists the processes of this run's own copy of the stand-in, orphans included.

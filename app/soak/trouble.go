@@ -1,14 +1,14 @@
 package main
 
 import (
-	"encoding/json"
 	"math/rand/v2"
 	"os"
-	"slices"
+	"strings"
 	"time"
 
 	"linco-tray/app/bench/gauge"
-	"linco-tray/bridge/private"
+	"linco-tray/app/config"
+	"linco-tray/app/testkit/telegram"
 )
 
 // trouble causes the faults, one at a time, and remembers those that may cut a turn short.
@@ -19,7 +19,8 @@ type trouble struct {
 
 	killed   map[gauge.Process]bool
 	kills    []span // of agents
-	restarts []span // of the program, or of its account
+	restarts []span // of the program, or of its accounts
+	breaks   []span // of the links
 }
 
 type span struct{ from, to time.Time }
@@ -34,12 +35,8 @@ var faults = []struct {
 	fatal bool
 	cause func(*trouble)
 }{
-	{"link cuts", 50, false, func(t *trouble) { t.server.Cut() }},
-	{"outages", 400, false, func(t *trouble) {
-		t.server.Down()
-		time.Sleep(300 * time.Millisecond)
-		t.server.Up()
-	}},
+	{"link cuts", 50, false, func(t *trouble) { t.breakLinks(0) }},
+	{"outages", 400, false, func(t *trouble) { t.breakLinks(300 * time.Millisecond) }},
 	{"agent kills", 40, false, func(t *trouble) {
 		pick := t.dice.Float64()
 		if agents := t.agents(); len(agents) > 0 {
@@ -48,7 +45,7 @@ var faults = []struct {
 	}},
 	{"panel restarts", 600, false, func(t *trouble) { t.check(t.desktop.RestartPanel()) }},
 	{"reloads", 200, false, func(t *trouble) { t.run("reload") }},
-	{"reloads that reconnect", 600, false, (*trouble).changeAccount},
+	{"reloads that reconnect", 600, false, (*trouble).changeAccounts},
 	{"program kills", 120, true, (*trouble).crash},
 }
 
@@ -84,26 +81,51 @@ func (t *trouble) crash() {
 	t.restarts = append(t.restarts, span{from, time.Now()})
 }
 
-// changeAccount changes a setting of the link, which ends the account's turns.
-func (t *trouble) changeAccount() {
-	from, path := time.Now(), t.data("config.json")
-	data, err := os.ReadFile(path)
-	t.check(err)
-	var config map[string]any
-	t.check(json.Unmarshal(data, &config))
-	config["im"] = map[string]int{"heartbeatMs": 30_001 + len(t.restarts)}
-	data, err = json.Marshal(config)
-	t.check(err)
-	t.check(private.Replace(path, data, 0o600))
+// breakLinks cuts both links, and keeps them down for a while.
+func (t *trouble) breakLinks(down time.Duration) {
+	from := time.Now()
+	if down == 0 {
+		t.server.Cut()
+		t.bot.Cut()
+	} else {
+		t.server.Down()
+		t.botDown.Store(true)
+		t.bot.Cut()
+		time.Sleep(down)
+		t.server.Up()
+		t.botDown.Store(false)
+	}
+	t.breaks = append(t.breaks, span{from, time.Now()})
+}
+
+// changeAccounts changes a setting of each link, which ends the accounts' turns.
+func (t *trouble) changeAccounts() {
+	from := time.Now()
+	t.check(config.Edit(t.data(), func(root *config.Object) error {
+		root.Make("im").Set("heartbeatMs", 30_001+len(t.restarts))
+		bot := root.Child("channels", config.TelegramChannel, "agents", "claude", "accounts", telegram.Username)
+		address, had := strings.CutSuffix(bot.Text("apiUrl"), "/")
+		if !had {
+			address += "/"
+		}
+		bot.Set("apiUrl", address)
+		return nil
+	}))
 	t.run("reload")
 	t.restarts = append(t.restarts, span{from, time.Now()})
 }
 
 // struck reports whether a fault may have cut short a turn that these agents ran.
 func (t *trouble) struck(sent, ended time.Time, runs []gauge.Process) bool {
-	during := func(s span) bool { return s.from.Before(ended) && s.to.After(sent) }
-	if len(runs) > 0 && !t.killed[runs[0]] {
-		return slices.ContainsFunc(t.restarts, during)
+	spared := len(runs) > 0 && !t.killed[runs[0]]
+	return overlaps(t.restarts, sent, ended) > 0 || !spared && overlaps(t.kills, sent, ended) > 0
+}
+
+func overlaps(spans []span, from, to time.Time) (n int) {
+	for _, s := range spans {
+		if s.from.Before(to) && s.to.After(from) {
+			n++
+		}
 	}
-	return slices.ContainsFunc(t.restarts, during) || slices.ContainsFunc(t.kills, during)
+	return n
 }

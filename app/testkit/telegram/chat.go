@@ -15,6 +15,7 @@ import (
 // Message is one of the bot's, as people see it now.
 type Message struct {
 	ID, Topic       int
+	ReplyTo         int
 	Text            string
 	Entities        []Entity
 	Buttons         []Button
@@ -160,14 +161,16 @@ func (c Chat) Join(user int64) { c.s.locked(func() { c.room.members = append(c.r
 // MakePublic gives a group a username.
 func (c Chat) MakePublic() { c.s.locked(func() { c.room.public = true }) }
 
-// Send sends a message with these fields of the Bot API's Message.
-func (c Chat) Send(fields map[string]any) {
+// Send sends a message with these fields of the Bot API's Message, and returns its id.
+func (c Chat) Send(fields map[string]any) (id int) {
 	c.s.locked(func() {
 		c.s.serial++
-		m := c.room.envelope(c.s.serial, c.user, c.topic)
+		id = c.s.serial
+		m := c.room.envelope(id, c.user, c.topic)
 		maps.Copy(m, fields)
 		c.s.push("message", m)
 	})
+	return id
 }
 
 // Say sends a text.
@@ -180,8 +183,8 @@ func (c Chat) Reply(to Message, text string) {
 	c.Send(object{"text": text, "reply_to_message": quoted})
 }
 
-// Attach sends a photo or a document.
-func (c Chat) Attach(caption string, f File) {
+// Attach sends a photo or a document, and returns the message's id.
+func (c Chat) Attach(caption string, f File) int {
 	var id string
 	c.s.locked(func() {
 		c.s.serial++
@@ -194,7 +197,7 @@ func (c Chat) Attach(caption string, f File) {
 	} else {
 		fields["document"] = object{"file_id": id, "file_name": f.Name, "file_size": len(f.Data)}
 	}
-	c.Send(fields)
+	return c.Send(fields)
 }
 
 // Press presses a button of a message as it was when it was seen, and returns the press's id.

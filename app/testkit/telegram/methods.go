@@ -157,8 +157,12 @@ func (s *Server) write(room *room, r request) (any, *Fault) {
 		if m.Topic != 0 && !slices.Contains(room.topics, m.Topic) {
 			return nil, bad("message thread not found")
 		}
+		var reply struct {
+			To int `json:"message_id"`
+		}
+		_ = json.Unmarshal([]byte(r.Params["reply_parameters"]), &reply) // there may be none
 		s.serial++
-		m.ID = s.serial
+		m.ID, m.ReplyTo = s.serial, reply.To
 		room.messages = append(room.messages, m)
 		return room.messageJSON(m), nil
 	}

@@ -51,7 +51,8 @@ type Server struct {
 	// Second is the unit of its rate limits and of retry_after. Set it before the first call.
 	Second time.Duration
 
-	t testing.TB
+	t   testing.TB
+	web *httptest.Server
 
 	mu       sync.Mutex
 	changed  chan struct{} // closed and replaced when a poll should look again
@@ -83,7 +84,7 @@ func New(t testing.TB) *Server {
 		chats: map[int64]*room{}, files: map[string][]byte{}, toasts: map[string]*string{},
 	}
 	server := httptest.NewServer(s)
-	s.URL = server.URL
+	s.URL, s.web = server.URL, server
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
@@ -120,6 +121,9 @@ func (s *Server) until(what string, met func() bool) {
 
 // Before has a function see each later call first. It may block, or fail the call. Nil removes it.
 func (s *Server) Before(see func(Call) *Fault) { s.locked(func() { s.before = see }) }
+
+// Cut breaks every connection, whatever call is on it.
+func (s *Server) Cut() { s.web.CloseClientConnections() }
 
 // Tolerate lets the bot break rules, and get the errors for that.
 func (s *Server) Tolerate() { s.locked(func() { s.tolerant = true }) }
