@@ -123,8 +123,8 @@ func (c *Channel) press(ctx context.Context, q *press) {
 	defer c.mu.Unlock()
 	if !live {
 		toast = "That button is out of date, so nothing was done."
-		// A request's message is about to lose its buttons anyway.
-		if _, args := parseButton(q.Data); c.cards[args[0]] == nil {
+		// A request's message is about to lose its buttons anyway. One with Stop may since have become the answer.
+		if kind, args := parseButton(q.Data); c.cards[args[0]] == nil && kind != stopButton {
 			c.removeButtons(to, to.Message)
 		}
 	}

@@ -21,7 +21,7 @@ func (c *Channel) poll(ctx context.Context) error {
 	defer cancel()
 
 	var offset int64
-	failures, connected := 0, false
+	failures, connected, logged := 0, false, false
 	for {
 		// A call that does not wait proves the link at once.
 		wait, began := 0, time.Now()
@@ -35,15 +35,18 @@ func (c *Channel) poll(ctx context.Context) error {
 		case badToken(err):
 			return errors.New(c.api.explain(err))
 		case err != nil:
-			failures++
-			connected = false
+			if !logged {
+				c.log.Warn("cannot get updates", "error", c.api.describe(err))
+			}
+			failures, connected, logged = failures+1, false, true
 			sleep(ctx, c.lost(err, failures))
 			continue
 		case !connected:
-			connected = true
+			// A link that only breaks while it is held open, as through some proxies, earns no longer wait.
+			failures, connected = 0, true
 			c.host.SetLink(channel.Connected, "")
 		default:
-			failures = 0
+			logged = false
 		}
 		if len(updates) == 0 {
 			// All is confirmed. After a quiet week the next id is random, and an old offset could discard it.
@@ -77,9 +80,6 @@ func (c *Channel) lost(err error, failures int) time.Duration {
 	if errors.Is(err, bot.ErrorConflict) {
 		// The other program may go away, and its owner may be far from this computer.
 		state, wait = channel.Rejected, 60*c.cfg.Second
-	}
-	if failures == 1 {
-		c.log.Warn("cannot get updates", "error", c.api.describe(err))
 	}
 	c.api.http.CloseIdleConnections()
 	c.host.SetLink(state, c.api.explain(err))

@@ -94,6 +94,36 @@ func TestTheLinkSaysWhatIsTrue(t *testing.T) {
 	}
 }
 
+func TestALinkThatBreaksOnlyWhenHeldOpenIsRetriedPromptly(t *testing.T) {
+	r := prepare(t)
+	r.server.Before(func(c tg.Call) *tg.Fault {
+		if c.Method == "getUpdates" && c.Params["timeout"] != "0" {
+			return &tg.Fault{Code: http.StatusGatewayTimeout, Description: "Gateway Timeout"}
+		}
+		return nil
+	})
+	r.attach()
+	need.Until(t, "it has broken often", func() bool { return len(r.server.Calls("getUpdates")) >= 24 })
+	// The shortest of the later waits, which a busy machine does not change. Doubling would have made each 32 seconds.
+	polls, shortest := r.server.Calls("getUpdates"), need.Patience
+	for i := 14; i < 24; i += 2 {
+		shortest = min(shortest, polls[i].At.Sub(polls[i-1].At))
+	}
+	same(t, "the wait has grown", shortest >= 32*second, false)
+	same(t, "warnings", strings.Count(r.log.String(), "cannot get updates"), 1)
+}
+
+func TestALateStopLeavesTheAnswerItsButtons(t *testing.T) {
+	r := newRig(t)
+	r.ann.Say("hold")
+	running := r.ann.SeeButton("holding", "Stop")
+	r.Agent.Release <- struct{}{}
+	r.ann.See("holding")
+	has(t, r.server.Toast(r.ann.Press(running, "Stop")), "nothing was done")
+	r.Hub.Close() // which waits for all that is to be sent
+	same(t, "edits of buttons", len(r.server.Calls("editMessageReplyMarkup")), 0)
+}
+
 func TestASecondReaderIsNamed(t *testing.T) {
 	r := newRig(t)
 	r.link(channel.Connected)
