@@ -71,7 +71,7 @@ func (u Updater) save(s Status) error {
 	s.At = time.Now().UTC().Truncate(time.Millisecond)
 	data, err := json.MarshalIndent(s, "", "  ")
 	if err == nil {
-		err = insist(func() error { return private.WriteFile(u.statusFile(), append(data, '\n')) })
+		err = private.WriteFile(u.statusFile(), append(data, '\n'))
 	}
 	if err != nil {
 		return fmt.Errorf("Cannot record the update: %w.", err)

@@ -10,8 +10,6 @@ import (
 
 func swap(staged, path string) error { return os.Rename(staged, path) }
 
-func insist(replace func() error) error { return replace() }
-
 // become keeps the process id, so a shell, systemd or launchd goes on watching the right process.
 func become(path string, args []string) error {
 	err := syscall.Exec(path, append([]string{path}, args...), os.Environ())

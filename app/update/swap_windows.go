@@ -6,36 +6,26 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"time"
 
 	"golang.org/x/sys/windows"
+
+	"linco-tray/bridge/private"
 )
 
 // swap takes two steps, because Windows lets a running program be renamed but not replaced.
 func swap(staged, path string) error {
 	old := staged + ".old"
-	if err := rename(path, old); err != nil {
+	if err := private.Rename(path, old); err != nil {
 		return err
 	}
-	if err := rename(staged, path); err != nil {
+	if err := private.Rename(staged, path); err != nil {
 		// Beside the program if it cannot go back, because the staging folder is about to be removed.
-		if rename(old, path) != nil {
-			err = errors.Join(err, rename(old, path+".old"))
+		if private.Rename(old, path) != nil {
+			err = errors.Join(err, private.Rename(old, path+".old"))
 		}
 		return err
 	}
 	return nil
-}
-
-func rename(from, to string) error { return insist(func() error { return os.Rename(from, to) }) }
-
-// insist outlasts a reader or a virus scanner, because Windows cannot replace a file that is open.
-func insist(replace func() error) error {
-	for deadline := time.Now().Add(5 * time.Second); ; time.Sleep(20 * time.Millisecond) {
-		if err := replace(); err == nil || time.Now().After(deadline) {
-			return err
-		}
-	}
 }
 
 // become starts the program, since Windows has no exec. In a terminal it also waits, so that the prompt stays away.

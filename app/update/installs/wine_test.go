@@ -83,7 +83,7 @@ func TestWindowsOnlyCode(t *testing.T) {
 	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{filepath.Join(goroot, "src", "testing", "wine_windows.go"): patch}})
 	must(t, err)
 	write(t, filepath.Join(w.drive, "overlay.json"), string(overlay))
-	for _, dir := range []string{"app/proc", "app/control", "app/config", "app/doctor", "bridge/journal", "lsp/protocol", "tray/autostart"} {
+	for _, dir := range []string{"app/proc", "app/control", "app/config", "app/doctor", "bridge/journal", "bridge/private", "lsp/protocol", "tray/autostart"} {
 		exe := filepath.Join(w.drive, filepath.Base(dir)+".exe")
 		build := exec.Command("go", "test", "-c", "-vet=off", "-overlay", filepath.Join(w.drive, "overlay.json"), "-o", exe)
 		build.Dir, build.Env = filepath.Join(need.Root(), dir), append(os.Environ(), "GOOS=windows", "CGO_ENABLED=0")

@@ -99,7 +99,7 @@ func read[T any](c *Channel, name string) []T {
 		err = json.Unmarshal(data, &saved)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		c.log.Warn("setting aside an unreadable record of the page", "file", path, "error", errors.Join(err, os.Rename(path, path+".broken")))
+		c.log.Warn("setting aside an unreadable record of the page", "file", path, "error", errors.Join(err, private.Rename(path, path+".broken")))
 		return nil
 	}
 	return saved
