@@ -5,12 +5,14 @@
 package journal
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -198,32 +200,52 @@ func (j *Journal) append(l line) (err error) {
 }
 
 func (j *Journal) rewrite() error {
-	var buf bytes.Buffer
-	enc := json.NewEncoder(&buf)
+	j.forget()
+	j.closeFile()
+	size := 0
+	err := private.Stream(j.path, 0o600, func(file io.Writer) error {
+		out := bufio.NewWriterSize(file, 32<<10) // the owed answers may be many megabytes
+		enc := json.NewEncoder(counter{out, &size})
+		for key, at := range j.seen {
+			l := line{Key: key, At: at}
+			if e := j.owed[key]; e != nil {
+				l.Entry = *e
+			}
+			if err := enc.Encode(l); err != nil {
+				return err
+			}
+		}
+		return out.Flush()
+	})
+	if err == nil {
+		j.size, j.base = size, size
+	}
+	return err
+}
+
+type counter struct {
+	io.Writer
+	total *int
+}
+
+func (c counter) Write(p []byte) (int, error) {
+	*c.total += len(p)
+	return c.Writer.Write(p)
+}
+
+// forget drops what is too old, and the oldest ids beyond maxIDs.
+func (j *Journal) forget() {
 	keys := slices.Collect(maps.Keys(j.seen))
 	if len(keys) > maxIDs {
 		j.oldestFirst(keys)
 	}
 	for i, key := range keys {
-		l := line{Key: key, At: j.seen[key]}
-		age := time.Since(time.UnixMicro(l.At))
-		if e := j.owed[key]; e != nil && age < keepOwed {
-			l.Entry = *e
-		} else if age >= keepIDs || len(keys)-i > maxIDs {
+		age := time.Since(time.UnixMicro(j.seen[key]))
+		if owed := j.owed[key] != nil && age < keepOwed; !owed && (age >= keepIDs || len(keys)-i > maxIDs) {
 			delete(j.seen, key)
 			delete(j.owed, key)
-			continue
-		}
-		if err := enc.Encode(l); err != nil {
-			return err
 		}
 	}
-	j.closeFile()
-	if err := private.Replace(j.path, buf.Bytes(), 0o600); err != nil {
-		return err
-	}
-	j.size, j.base = buf.Len(), buf.Len()
-	return nil
 }
 
 func (j *Journal) oldestFirst(keys []string) []string {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -126,5 +127,20 @@ func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func BenchmarkRewriteWithLongAnswersOwed(b *testing.B) {
+	j, err := Open(filepath.Join(b.TempDir(), "journal.jsonl"))
+	for i := 0; i < 50 && err == nil; i++ {
+		id := strconv.Itoa(i)
+		err = errors.Join(j.Begin("c", channel.Turn{ID: id}), j.End("c", id, event.End{Text: strings.Repeat("word ", 20_000)}))
+	}
+	b.ReportAllocs()
+	for err == nil && b.Loop() {
+		err = j.rewrite()
+	}
+	if err != nil {
+		b.Fatal(err)
 	}
 }

@@ -4,6 +4,7 @@ package private
 import (
 	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -18,9 +19,17 @@ func WriteFile(path string, data []byte) error {
 }
 
 // Replace is WriteFile with a mode of the caller's, in a folder that exists. It replaces only an ordinary file.
+func Replace(path string, data []byte, mode fs.FileMode) error {
+	return Stream(path, mode, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// Stream is Replace for content that is not held whole. An error from write leaves the file as it was.
 //
 // A library's atomic write would have to be repeated whole, and a virus scanner seizes each new temporary file in turn.
-func Replace(path string, data []byte, mode fs.FileMode) error {
+func Stream(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return &fs.PathError{Op: "replace", Path: path, Err: errors.New("it is a folder, a link or a device, not an ordinary file")}
 	}
@@ -28,8 +37,7 @@ func Replace(path string, data []byte, mode fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(data)
-	if err = cmp.Or(err, file.Chmod(mode), file.Sync(), file.Close()); err == nil {
+	if err = cmp.Or(write(file), file.Chmod(mode), file.Sync(), file.Close()); err == nil {
 		err = Rename(file.Name(), path)
 	}
 	if err != nil {

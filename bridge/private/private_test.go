@@ -1,6 +1,8 @@
 package private
 
 import (
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -58,6 +60,19 @@ func TestOnlyAnOrdinaryFileIsReplaced(t *testing.T) {
 		}
 	}
 	alone(t, target, "kept")
+}
+
+func TestAStreamThatFailsLeavesTheFileAsItWas(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "a.json")
+	must(t, WriteFile(path, []byte("kept")))
+	err := Stream(path, 0o600, func(w io.Writer) error {
+		_, _ = io.WriteString(w, "half")
+		return io.ErrShortWrite
+	})
+	if !errors.Is(err, io.ErrShortWrite) {
+		t.Errorf("got %v", err)
+	}
+	alone(t, path, "kept")
 }
 
 func TestWritersAndReadersNeverFailEachOther(t *testing.T) {
