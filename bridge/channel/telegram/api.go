@@ -17,7 +17,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
 )
 
@@ -68,7 +67,7 @@ func Check(ctx context.Context, address, token string) (string, error) {
 	return name, nil
 }
 
-// api makes the calls, with the library's types and errors but not its client. That confirms an update before it has been
+// api makes the calls, with the library's types but not its client. That confirms an update before it has been
 // handled, so a crash would lose it; holds an upload whole in memory; and would add a megabyte to every user's program.
 // Any error from here may hold the token: it leaves the package only through describe.
 type api struct {
@@ -105,21 +104,37 @@ func (a *api) explain(err error) string {
 	switch {
 	case badToken(err):
 		return "Telegram does not accept the bot's token. Get the current one from @BotFather, and connect the bot with that."
-	case errors.Is(err, bot.ErrorConflict) && strings.Contains(err.Error(), "ebhook"):
+	case errors.Is(err, errConflict) && strings.Contains(err.Error(), "ebhook"):
 		return "The bot has a webhook, so another service gets its messages. Delete the webhook, or make a new bot for this computer."
-	case errors.Is(err, bot.ErrorConflict):
+	case errors.Is(err, errConflict):
 		return "Another program is reading this bot's messages. Stop it, or make a new bot for this computer."
 	}
 	return "Cannot reach Telegram: " + a.describe(err) + ". Check the network."
 }
 
+// Telegram's refusals, by their status.
+var (
+	errBadRequest   = errors.New("bad request")
+	errUnauthorized = errors.New("unauthorized")
+	errForbidden    = errors.New("forbidden")
+	errNotFound     = errors.New("not found")
+	errConflict     = errors.New("conflict")
+)
+
+type floodError struct {
+	text       string
+	retryAfter int // seconds
+}
+
+func (e floodError) Error() string { return e.text }
+
 func badToken(err error) bool {
-	return errors.Is(err, bot.ErrorUnauthorized) || errors.Is(err, bot.ErrorNotFound)
+	return errors.Is(err, errUnauthorized) || errors.Is(err, errNotFound)
 }
 
 // refused reports whether the same call would fail again.
 func refused(err error) bool {
-	return errors.Is(err, bot.ErrorBadRequest) || errors.Is(err, bot.ErrorForbidden) || errors.Is(err, errOverheard)
+	return errors.Is(err, errBadRequest) || errors.Is(err, errForbidden) || errors.Is(err, errOverheard)
 }
 
 // call makes a call that Telegram answers at once. The result may be nil.
@@ -181,7 +196,7 @@ type exactReader struct {
 func (e *exactReader) Read(p []byte) (int, error) {
 	n, err := e.r.Read(p)
 	if e.left -= int64(n); err != nil && e.left > 0 {
-		err = fmt.Errorf("%w, the file could not be read to its end", bot.ErrorBadRequest)
+		err = fmt.Errorf("%w, the file could not be read to its end", errBadRequest)
 	}
 	return n, err
 }
@@ -209,7 +224,7 @@ func (a *api) post(ctx context.Context, method, contentType string, body io.Read
 	err = json.NewDecoder(io.LimitReader(resp.Body, maxResponse)).Decode(&answer)
 	switch code := resp.StatusCode; {
 	case code == http.StatusRequestEntityTooLarge:
-		return fmt.Errorf("%w, %s", bot.ErrorBadRequest, answer.Description)
+		return fmt.Errorf("%w, %s", errBadRequest, answer.Description)
 	case err != nil: // not Telegram's own answer, but perhaps a proxy's
 		return fmt.Errorf("an answer with status %d could not be read: %w", code, err)
 	case answer.OK:
@@ -219,11 +234,11 @@ func (a *api) post(ctx context.Context, method, contentType string, body io.Read
 		}
 		return nil
 	case code == http.StatusTooManyRequests:
-		return &bot.TooManyRequestsError{Message: answer.Description, RetryAfter: answer.Parameters.RetryAfter}
+		return floodError{answer.Description, answer.Parameters.RetryAfter}
 	}
 	if kind := map[int]error{
-		http.StatusBadRequest: bot.ErrorBadRequest, http.StatusUnauthorized: bot.ErrorUnauthorized, http.StatusForbidden: bot.ErrorForbidden,
-		http.StatusNotFound: bot.ErrorNotFound, http.StatusConflict: bot.ErrorConflict,
+		http.StatusBadRequest: errBadRequest, http.StatusUnauthorized: errUnauthorized, http.StatusForbidden: errForbidden,
+		http.StatusNotFound: errNotFound, http.StatusConflict: errConflict,
 	}[resp.StatusCode]; kind != nil {
 		return fmt.Errorf("%w, %s", kind, answer.Description)
 	}

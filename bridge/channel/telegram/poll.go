@@ -5,8 +5,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/go-telegram/bot"
-
 	"linco-tray/bridge/channel"
 )
 
@@ -77,7 +75,7 @@ func (c *Channel) fetch(ctx context.Context, offset int64, wait int) ([]update, 
 // lost reports a failed poll, and returns how long to wait.
 func (c *Channel) lost(err error, failures int) time.Duration {
 	state, wait := channel.Offline, c.backoff(err, failures)
-	if errors.Is(err, bot.ErrorConflict) {
+	if errors.Is(err, errConflict) {
 		// The other program may go away, and its owner may be far from this computer.
 		state, wait = channel.Rejected, 60*c.cfg.Second
 	}
@@ -87,8 +85,8 @@ func (c *Channel) lost(err error, failures int) time.Duration {
 }
 
 func (c *Channel) backoff(err error, failures int) time.Duration {
-	if flood, ok := errors.AsType[*bot.TooManyRequestsError](err); ok {
-		return time.Duration(max(flood.RetryAfter, 1)) * c.cfg.Second
+	if flood, ok := errors.AsType[floodError](err); ok {
+		return time.Duration(max(flood.retryAfter, 1)) * c.cfg.Second
 	}
 	return c.cfg.Second / 2 << min(failures, 6)
 }

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-telegram/bot"
-
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 )
@@ -197,7 +195,7 @@ func (r *reply) sendFiles() (string, error) {
 			return "The file is empty, and Telegram carries no empty files.", nil
 		}
 		err := r.c.sendFile(r.to, f.Name, f.Content, f.Size)
-		if errors.Is(err, bot.ErrorBadRequest) {
+		if errors.Is(err, errBadRequest) {
 			return "The file was not sent: " + r.c.api.describe(err) + ".", nil
 		} else if err != nil {
 			return "", err

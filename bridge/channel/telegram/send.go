@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/go-telegram/bot"
 	"github.com/go-telegram/bot/models"
 	"golang.org/x/time/rate"
 )
@@ -85,7 +84,7 @@ func (c *Channel) retry(ctx context.Context, l *lane, call func() error) error {
 			c.note("a call failed, and is tried again", err)
 		}
 		wait := c.backoff(err, failures)
-		if l != nil && bot.IsTooManyRequestsError(err) {
+		if _, flood := errors.AsType[floodError](err); flood && l != nil {
 			l.paused.Store(new(time.Now().Add(wait)))
 		}
 		if !sleep(ctx, wait) {
@@ -143,12 +142,12 @@ func (m *message) show(p page) error {
 		return nil
 	}
 	err := m.put(p)
-	if errors.Is(err, bot.ErrorBadRequest) && m.id != 0 && strings.Contains(err.Error(), "message to edit not found") {
+	if errors.Is(err, errBadRequest) && m.id != 0 && strings.Contains(err.Error(), "message to edit not found") {
 		m.id = 0 // the person deleted it
 		err = m.put(p)
 	}
 	// Telegram has more rules for links and entities than it documents, and the words matter more.
-	if errors.Is(err, bot.ErrorBadRequest) && len(p.entities) > 0 {
+	if errors.Is(err, errBadRequest) && len(p.entities) > 0 {
 		err = m.put(page{text: p.text, buttons: p.buttons})
 	}
 	if err == nil {
