@@ -1,23 +1,24 @@
 package app
 
 import (
+	"slices"
 	"sync"
 
 	"linco-tray/app/config"
 	"linco-tray/app/version"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/linco"
+	"linco-tray/bridge/status"
 )
 
 type runningAccount struct {
 	settings config.Account
 	device   config.Device
-	link     string // the channel's id
+	channel  channel.Channel
 	detach   func()
 }
 
-// connect makes the running channels match the settings. It leaves alone those that already do, unless they have
-// given up: a reload is how a person says "try again". The caller holds reloadMu.
+// connect makes the running channels match the settings. It leaves alone those that already do. The caller holds reloadMu.
 func (a *App) connect(cfg *config.Config) {
 	var device config.Device
 	if len(cfg.Accounts) > 0 {
@@ -26,13 +27,9 @@ func (a *App) connect(cfg *config.Config) {
 			a.log.Warn("cannot save this computer's id", "error", err)
 		}
 	}
-	rejected := map[string]bool{}
-	for _, link := range a.hub.Snapshot().Links {
-		rejected[link.ID] = link.State == channel.Rejected
-	}
 	kept := map[string]runningAccount{}
 	for _, account := range cfg.Accounts {
-		if old, ok := a.accounts[account.ID()]; ok && old.settings == connection(account) && old.device == device && !rejected[old.link] {
+		if old, ok := a.accounts[account.ID()]; ok && old.settings == connection(account) && old.device == device {
 			kept[account.ID()] = old
 			delete(a.accounts, account.ID())
 			if bot := a.bots.Channel(account); bot != nil {
@@ -48,10 +45,25 @@ func (a *App) connect(cfg *config.Config) {
 	for _, account := range cfg.Accounts {
 		if _, ok := kept[account.ID()]; !ok {
 			ch := a.channel(account, device)
-			kept[account.ID()] = runningAccount{connection(account), device, ch.Info().ID, a.hub.Attach(ch)}
+			kept[account.ID()] = runningAccount{connection(account), device, ch, a.hub.Attach(ch)}
 		}
 	}
 	a.accounts = kept
+}
+
+// retryLinks makes every account that is not connected try again now.
+func (a *App) retryLinks() {
+	a.reloadMu.Lock()
+	defer a.reloadMu.Unlock()
+	links := a.hub.Snapshot().Links
+	for _, account := range a.accounts {
+		down := slices.ContainsFunc(links, func(l status.Link) bool {
+			return l.ID == account.channel.Info().ID && (l.State == channel.Rejected || l.State == channel.Offline)
+		})
+		if retrier, ok := account.channel.(channel.Retrier); ok && down {
+			retrier.Retry()
+		}
+	}
 }
 
 // connection is the part of an account's settings that its channel is made from.

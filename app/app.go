@@ -45,6 +45,7 @@ type App struct {
 	control  *control.Server
 	settings *settingsFile
 	trust    *trustGate
+	audit    *auditFile
 	hub      *chat.Hub
 	page     *web.Server
 	alerts   chan status.Alert
@@ -102,8 +103,8 @@ func Run(ctx context.Context, opts Options) (err error) {
 
 	a.settings = openSettings(home, a.log.Logger)
 	a.trust = a.openTrust(home)
-	audit := openAudit(cfg.DataDir, a.log)
-	defer audit.Close()
+	a.audit = a.openAudit(cfg.DataDir)
+	defer a.audit.Close()
 
 	languages := a.addLanguageServers(home)
 	userHome, _ := os.UserHomeDir()
@@ -112,7 +113,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		Policy: a.settings.get().Policy, SavePolicy: a.settings.setPolicy,
 		Commands: command.New(accountEditor{home}, version.Version, a.commands...).Job,
 		Trust:    a.trust, Profile: a.profile, Tooling: languages,
-		Audit: audit.record, Alert: a.alert, Finished: a.finished, Stored: a.attachmentsStored,
+		Audit: a.audit.record, Alert: a.alert, Finished: a.finished, Stored: a.attachmentsStored,
 	}, a.hubConfig(cfg))
 	if err != nil {
 		return err
@@ -136,7 +137,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	a.addHooks()
 	a.updates.start()
 	control.HandleApp(a.control, controlled{a})
-	a.control.Serve()
+	a.control.Serve(func(pid int) bool { return a.runner.Owner(pid) != nil })
 	a.log.Info("started", "version", version.Version, "accounts", len(cfg.Accounts), "tray", a.hasTray())
 	defer a.log.Info("stopping")
 

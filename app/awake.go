@@ -3,8 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"log/slog"
 	"slices"
 
 	"linco-tray/app/awake"
@@ -60,41 +58,4 @@ func busy(s status.Snapshot) bool {
 // reachable counts a link that is trying again: a computer that slept during a hiccup would never reconnect.
 func reachable(s status.Snapshot) bool {
 	return slices.ContainsFunc(s.Links, func(l status.Link) bool { return !l.Local && l.State != channel.Rejected })
-}
-
-func (s settings) keepAwake() tray.Awake {
-	if s.KeepAwake == tray.AwakeConnected || s.KeepAwake == tray.AwakeNever {
-		return s.KeepAwake
-	}
-	return tray.AwakeWorking
-}
-
-// SwitchesCall is the control call that is FlipSwitches for a running app.
-const SwitchesCall = "switches"
-
-// Switches are the menu's choices that the command line makes too. In a change, what is empty stays as it is.
-type Switches struct {
-	KeepAwake   tray.Awake `json:"keepAwake,omitempty"`
-	TurnNotices *bool      `json:"turnNotices,omitempty"`
-	// Problem says why the running app could not keep the computer awake.
-	Problem string `json:"problem,omitempty"`
-}
-
-// FlipSwitches makes a change while the app is not running, and returns all the choices.
-func FlipSwitches(home string, change Switches) (Switches, error) {
-	return openSettings(home, slog.New(slog.DiscardHandler)).flip(change)
-}
-
-func (f *settingsFile) flip(change Switches) (now Switches, err error) {
-	if !slices.Contains([]tray.Awake{"", tray.AwakeWorking, tray.AwakeConnected, tray.AwakeNever}, change.KeepAwake) {
-		return now, fmt.Errorf("%.20q is not a choice. Use working, connected or never.", change.KeepAwake)
-	}
-	if change != (Switches{}) {
-		err = f.change(func(s *settings) {
-			s.KeepAwake = cmp.Or(change.KeepAwake, s.KeepAwake)
-			s.TurnNotices = *cmp.Or(change.TurnNotices, &s.TurnNotices)
-		})
-	}
-	s := f.get()
-	return Switches{KeepAwake: s.keepAwake(), TurnNotices: &s.TurnNotices}, err
 }

@@ -31,7 +31,7 @@ var connectView []byte
 // addConnect offers the ways to a first account: the menu's entry, its view of the page, and pairing from a terminal.
 func (a *App) addConnect() {
 	a.menu = append(a.menu, func(s *tray.State) { s.Connect = func() error { return a.openPage("view=connect") } })
-	control.Handle(a.control, bots.CallPair, a.bots.StartPairing)
+	control.HandlePerson(a.control, bots.CallPair, a.bots.StartPairing)
 	control.Handle(a.control, bots.CallAwaitPair, a.bots.AwaitPairing)
 
 	api := http.NewServeMux()
@@ -137,7 +137,7 @@ func (a *App) connectLinco(ctx context.Context, f connectForm) (link status.Link
 	if !ok {
 		return link, errors.New("The account is saved, but not in use. `linco-tray doctor` says why.")
 	}
-	if link = a.settledLink(ctx, running.link); link.State != channel.Rejected {
+	if link = a.settledLink(ctx, running.channel.Info().ID); link.State != channel.Rejected {
 		return link, nil
 	}
 	// Left in place it would hide "Connect a chat…", and stand in the way of the right token.

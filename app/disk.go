@@ -3,6 +3,7 @@ package app
 import (
 	"time"
 
+	"linco-tray/app/config"
 	"linco-tray/bridge/files"
 	"linco-tray/bridge/nudge"
 )
@@ -16,8 +17,9 @@ func (a *App) attachmentsStored() { nudge.Send(a.stored) }
 func (a *App) pruneAttachments() {
 	var last time.Time
 	for a.pause(time.Until(last.Add(pruneGap))) {
-		cfg := a.config.Load()
-		if err := files.Prune(cfg.DataDir, cfg.Limits.AttachmentsDirName, cfg.Limits.AttachmentMaxAge, cfg.Limits.AttachmentDiskBytes); err != nil {
+		if *a.problem.Load() != "" { // the file that is not in force may well keep more
+			a.log.Info("no attachments are removed until the settings are mended")
+		} else if err := prune(a.config.Load()); err != nil {
 			a.log.Warn("cannot remove old attachments", "error", err)
 		}
 		last = time.Now()
@@ -26,4 +28,8 @@ func (a *App) pruneAttachments() {
 		case <-a.stored:
 		}
 	}
+}
+
+func prune(cfg *config.Config) error {
+	return files.Prune(cfg.DataDir, cfg.Limits.AttachmentsDirName, cfg.Limits.AttachmentMaxAge, cfg.Limits.AttachmentDiskBytes)
 }

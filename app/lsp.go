@@ -8,6 +8,7 @@ import (
 
 	"linco-tray/app/control"
 	"linco-tray/app/languages"
+	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
 	"linco-tray/lsp"
@@ -76,7 +77,8 @@ func (l *languageServers) plan(call command.Call) command.Plan {
 
 func (l *languageServers) draw(state *tray.State) {
 	menu := &tray.Languages{
-		Trusted: l.app.trust.listed(), Revoke: l.app.trust.Revoke,
+		Trusted: l.app.trust.listed(),
+		Revoke:  func(dir string) error { return l.app.trust.revokeBy(approval.Origin{Local: true, Via: "menu"}, dir) },
 		Stop: func(s tray.Server) error {
 			l.Stop(s.ID, s.Project)
 			return nil

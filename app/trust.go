@@ -3,27 +3,16 @@ package app
 import (
 	"context"
 	"maps"
-	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"linco-tray/app/trust"
-	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
-	"linco-tray/bridge/chat"
-	"linco-tray/bridge/command"
-	"linco-tray/bridge/files"
 	"linco-tray/bridge/status"
 )
 
-const (
-	trustDetail = "A trusted project may run its own hooks, MCP servers and settings, and language servers may start in it. " +
-		"Trust only code that you would run yourself."
-	// maxOffered keeps the first start's list short enough to read.
-	maxOffered = 50
-)
+const trustDetail = "A trusted project may run its own hooks, MCP servers and settings, and language servers may start in it. " +
+	"Trust only code that you would run yourself."
 
 // trustGate is the record of trusted folders, with the questions that add to it.
 type trustGate struct {
@@ -88,9 +77,21 @@ func (g *trustGate) Grant(dirs ...string) error {
 	return g.Store.Grant(dirs...)
 }
 
-// Revoke ends the trust in a folder, and stops what relied on it.
-func (g *trustGate) Revoke(dir string) error {
-	err := g.Store.Revoke(dir)
+// grantBy is Grant where no question was asked, and so no answer is in the audit.
+func (g *trustGate) grantBy(origin approval.Origin, dirs []string) error {
+	err := g.Grant(dirs...)
+	if err == nil {
+		g.app.audit.record(approval.TrustRecord(dirs, approval.Allow, origin))
+	}
+	return err
+}
+
+// revokeBy ends the trust in a folder, and stops what relied on it.
+func (g *trustGate) revokeBy(origin approval.Origin, dir string) error {
+	err := g.Revoke(dir)
+	if err == nil {
+		g.app.audit.record(approval.TrustRecord([]string{dir}, approval.Deny, origin))
+	}
 	g.changed()
 	for _, stop := range g.revoked {
 		stop()
@@ -111,54 +112,4 @@ func (g *trustGate) changed() {
 	g.mu.Unlock()
 	g.app.hub.TrustChanged()
 	g.app.hub.Changed()
-}
-
-// offerKnownProjects asks once about the projects of saved chats and agents, so that nobody first meets the
-// question when away from the desk.
-func (g *trustGate) offerKnownProjects() {
-	a := g.app
-	if a.settings.get().TrustOffered {
-		return
-	}
-	if dirs := g.knownProjects(); len(dirs) > 0 {
-		g.ask(a.ctx, dirs...)
-	}
-	if a.ctx.Err() != nil {
-		return
-	}
-	if err := a.settings.change(func(s *settings) { s.TrustOffered = true }); err != nil {
-		a.log.Warn("cannot save the settings", "error", err)
-	}
-}
-
-func (g *trustGate) knownProjects() []string {
-	a := g.app
-	ctx, cancel := context.WithTimeout(a.ctx, time.Minute)
-	defer cancel()
-	roots := files.Roots{LincoHome: a.config.Load().DataDir}
-	roots.UserHome, _ = os.UserHomeDir()
-	candidates := chat.SavedProjects(roots.LincoHome)
-	for _, installed := range a.installedAgents() {
-		library, ok := installed.(agent.Library)
-		if !ok {
-			continue
-		}
-		projects, err := library.Projects(ctx)
-		if err != nil {
-			a.log.Info("cannot list an agent's projects", "agent", installed.Info().Name, "error", err)
-		}
-		for _, p := range projects {
-			candidates = append(candidates, p.Path)
-		}
-	}
-	var dirs []string
-	for _, candidate := range candidates {
-		if len(dirs) == maxOffered || !command.IsProject(candidate, roots) {
-			continue
-		}
-		if dir, err := trust.Resolve(candidate); err == nil && !slices.Contains(dirs, dir) && !g.Trusted(dir) {
-			dirs = append(dirs, dir)
-		}
-	}
-	return dirs
 }

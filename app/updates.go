@@ -175,13 +175,13 @@ func (u *updates) install(ctx context.Context, up *update.Update) (update.Answer
 	if problem := a.problem.Load(); problem != nil && *problem != "" {
 		return update.Answer{}, errors.New("No version could start with the settings as they are. Fix them on the computer, then update.")
 	}
-	var busy bool
+	var already bool
 	u.change(func() {
-		if busy = u.installing; !busy {
+		if already = u.installing; !already {
 			u.installing, u.news = true, "Downloading "+up.Target+"."
 		}
 	})
-	if busy {
+	if already {
 		return update.Answer{}, errors.New("An update is already under way. `/update status` or `linco-tray update status` shows how far it is.")
 	}
 	if err := up.Fetch(ctx); err != nil {
@@ -219,9 +219,9 @@ func (u *updates) await(met func(status.Snapshot) bool) bool {
 	}
 }
 
-// restartable is true when no turn would be cut short, and the settings would let the app start again.
+// restartable is true when no turn or request would be cut short, and the settings would let the app start again.
 func (u *updates) restartable(s status.Snapshot) bool {
-	return *u.app.problem.Load() == "" && !slices.ContainsFunc(s.Chats, func(c status.Chat) bool { return c.State != status.Idle })
+	return *u.app.problem.Load() == "" && !busy(s)
 }
 
 func connectedLinks(s status.Snapshot) (ids []string) {

@@ -178,6 +178,8 @@ func TestIconAndFirstLineSayWhatIsTrue(t *testing.T) {
 		{status.Snapshot{Links: up, Chats: working}, icons.Working, "Connected · 2 chats working"},
 		{status.Snapshot{Links: up, Chats: []status.Chat{{Mode: approval.Yolo, State: status.Idle}}}, icons.Yolo, "Connected · yolo is on"},
 		{status.Snapshot{Links: up, Mode: approval.Yolo, Requests: []approval.Request{{}}}, icons.Waiting, "Connected · 1 waiting for you · yolo is on"},
+		{status.Snapshot{Links: up, Mode: approval.Yolo, Requests: []approval.Request{{Kind: approval.Trust}}}, icons.Yolo, "Connected · 1 waiting for you · yolo is on"},
+		{status.Snapshot{Links: up, Requests: []approval.Request{{Kind: approval.Trust}}}, icons.Waiting, "Connected · 1 waiting for you"},
 		{status.Snapshot{Links: append(up, link(channel.Rejected))}, icons.Offline, "1 of 2 accounts connected"},
 		{status.Snapshot{Links: []status.Link{link(channel.Connecting)}}, icons.Offline, "Connecting…"},
 		{status.Snapshot{Links: []status.Link{link(channel.Offline), {Local: true, State: channel.Connected}}}, icons.Offline, "Offline"},

@@ -45,12 +45,15 @@ func (c choice) give(b Backend, request, via string) func() error {
 }
 
 // choices returns the answers that one click can give. Questions that need more than that have only a refusal.
-func choices(r approval.Request) (accept []choice, refuse choice) {
+func choices(r approval.Request, whole bool) (accept []choice, refuse choice) {
 	allow := approval.Answer{Verdict: approval.Allow}
 	refuse = choice{"Deny", approval.Answer{Verdict: approval.Deny}}
 	switch r.Kind {
 	case approval.Trust:
 		refuse.label = "Not now"
+		if len(r.Paths) > 1 && !whole { // nobody should trust a folder unseen
+			return nil, refuse
+		}
 		return []choice{{"Trust", allow}}, refuse
 	case approval.Questions:
 		if len(r.Questions) == 1 && !r.Questions[0].Multi && len(r.Questions[0].Options) <= menuOptions {
@@ -131,7 +134,7 @@ func requestItem(b Backend, r approval.Request) item {
 	if !whole || !wholeWarning {
 		items = append(items, item{label: shortened, click: open})
 	}
-	accept, refuse := choices(r)
+	accept, refuse := choices(r, whole)
 	for _, c := range append(accept, refuse) {
 		items = append(items, item{label: plain.Line(c.label, menuWidth), click: c.give(b, r.ID, "menu")})
 	}
@@ -158,13 +161,13 @@ func requestNote(b Backend, r approval.Request) notify.Note {
 		title, body = title+" (shortened)", append(body, shortened)
 	}
 
-	accept, refuse := choices(r)
+	accept, refuse := choices(r, whole)
 	if r.Kind != approval.Questions {
-		accept = []choice{accept[0], refuse}
+		accept = append(accept[:min(len(accept), 1)], refuse)
 	} else if !fitButtons(accept, whole) {
 		accept = nil
 	}
-	note := notify.Note{Key: requestKey(r), Title: title, Body: strings.Join(body, "\n")}
+	note := notify.Note{Key: requestKey(r), Title: title, Body: strings.Join(body, "\n"), Patient: r.Kind == approval.Trust}
 	for _, c := range accept {
 		note.Buttons = append(note.Buttons, notify.Button{Label: plain.Line(c.label, buttonWidth), Press: c.give(b, r.ID, "notification")})
 	}

@@ -1,6 +1,7 @@
 package tray
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -20,6 +21,7 @@ func TestEachKindOffersItsAnswers(t *testing.T) {
 		{once, "Approve | Deny | Details…", "Approve | Deny | Details…", "A allow []"},
 		{approval.Request{ID: "A", Kind: approval.Bypass}, "Approve | Deny | Details…", "Approve | Deny | Details…", "A allow []"},
 		{approval.Request{ID: "A", Kind: approval.Trust, Paths: []string{"/a", "/b"}}, "Trust | Not now | Details…", "Trust | Not now | Details…", "A allow []"},
+		{approval.Request{ID: "A", Kind: approval.Trust, Paths: slices.Repeat([]string{"/a"}, 8)}, "Trust | Not now | Details…", "Not now | Details…", "A allow []"},
 		{question("A", "Yes", "No"), "Yes | No | Deny | Details…", "Yes | No | Details…", "A allow [[Yes]]"},
 		{question("A", "a", "b", "c", "d"), "a | b | c | d | Deny | Details…", "Details…", "A allow [[a]]"},
 		{question("A", "Yes, and delete the old tables"), "Yes, and delete the old tables | Deny | Details…", "Details…", "A allow [[Yes, and delete the old tables]]"},
@@ -89,5 +91,12 @@ func TestWarningsAndLineBreaksShow(t *testing.T) {
 func TestLabelsAreEscapedForEachSystem(t *testing.T) {
 	for goos, want := range map[string]string{"linux": "a__b && c", "windows": "a_b &&&& c", "darwin": "a_b && c"} {
 		equal(t, escapeLabel(goos, "a_b && c"), want)
+	}
+}
+
+func TestFoldersThatAreNotShownCannotBeTrustedFromTheMenu(t *testing.T) {
+	r := approval.Request{ID: "A", Kind: approval.Trust, Paths: slices.Repeat([]string{"/a"}, 50)}
+	if slices.ContainsFunc(requestItem(&recorder{}, r).items, func(it item) bool { return it.label == "Trust" }) {
+		t.Error("the menu offers Trust")
 	}
 }

@@ -67,12 +67,14 @@ func connection(links []status.Link) string {
 func icon(s State) icons.Status {
 	links := accounts(s)
 	switch {
-	case len(s.Requests) > 0:
+	case slices.ContainsFunc(s.Requests, func(r approval.Request) bool { return r.Kind != approval.Trust }):
 		return icons.Waiting
 	case yolo(s):
 		return icons.Yolo
 	case slices.ContainsFunc(links, down):
 		return icons.Offline
+	case len(s.Requests) > 0: // a question of trust may stay open for days
+		return icons.Waiting
 	case slices.ContainsFunc(s.Chats, busy):
 		return icons.Working
 	case len(links) == 0 && !s.PageServed:

@@ -33,7 +33,7 @@ func serve(t *testing.T, home string) *Server {
 	check(t, err)
 	t.Cleanup(func() { s.Close() })
 	Handle(s, "echo", func(_ context.Context, text string) (string, error) { return text, nil })
-	s.Serve()
+	s.Serve(func(int) bool { return false })
 	return s
 }
 

@@ -57,29 +57,29 @@ func HandleApp(s *Server, app App) {
 		st.PID, st.Version, st.Goroutines = os.Getpid(), version.Version, runtime.NumGoroutine()
 		return st, nil
 	})
-	Handle(s, "page", func(context.Context, none) (string, error) { return app.PageURL() })
-	action(s, "answer", func(args answerArgs) error {
+	HandlePerson(s, "page", func(context.Context, none) (string, error) { return app.PageURL() })
+	HandlePerson(s, "answer", action(func(args answerArgs) error {
 		args.Answer.Origin = approval.Origin{Local: true, Via: "cli"}
 		return app.Answer(args.ID, args.Answer)
-	})
-	action(s, "mode", func(name string) error {
+	}))
+	HandlePerson(s, "mode", action(func(name string) error {
 		mode, err := approval.ParseMode(name)
 		if err != nil {
 			return err
 		}
 		return app.SetMode(mode)
-	})
-	action(s, "trust", func(dirs []string) error { return app.Trust(dirs...) })
-	action(s, "revoke", app.Revoke)
-	action(s, "reload", func(none) error { return app.Reload() })
-	action(s, "quit", func(none) error {
+	}))
+	HandlePerson(s, "trust", action(func(dirs []string) error { return app.Trust(dirs...) }))
+	Handle(s, "revoke", action(app.Revoke))
+	Handle(s, "reload", action(func(none) error { return app.Reload() }))
+	Handle(s, "quit", action(func(none) error {
 		app.Quit()
 		return nil
-	})
+	}))
 }
 
-func action[Req any](s *Server, name string, do func(Req) error) {
-	Handle(s, name, func(_ context.Context, req Req) (none, error) { return none{}, do(req) })
+func action[Req any](do func(Req) error) func(context.Context, Req) (none, error) {
+	return func(_ context.Context, req Req) (none, error) { return none{}, do(req) }
 }
 
 // Client calls the App that runs on a home. Each method returns ErrNotRunning if there is none.

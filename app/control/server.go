@@ -27,6 +27,7 @@ type Server struct {
 	ctx      context.Context // ends with Close
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
+	isAgent  func(pid int) bool // set by Serve
 
 	mu       sync.Mutex
 	handlers map[string]handler
@@ -56,7 +57,9 @@ func Listen(home, dataDir string) (*Server, error) {
 }
 
 // Serve starts answering calls in the background. The command line takes the first answer to mean that the app is up.
-func (s *Server) Serve() {
+// isAgent tells the processes that the app itself started, with their descendants.
+func (s *Server) Serve(isAgent func(pid int) bool) {
+	s.isAgent = isAgent
 	s.running.Go(func() {
 		for {
 			conn, err := s.listener.Accept()
@@ -144,6 +147,16 @@ func Handle[Req, Resp any](s *Server, name string, handle func(context.Context, 
 		var req Req
 		if err := json.Unmarshal(args, &req); err != nil {
 			return nil, fmt.Errorf("The arguments of %q are not understood: %w", name, err)
+		}
+		return handle(ctx, req)
+	})
+}
+
+// HandlePerson is Handle for a call with which an agent could approve its own requests.
+func HandlePerson[Req, Resp any](s *Server, name string, handle func(context.Context, Req) (Resp, error)) {
+	Handle(s, name, func(ctx context.Context, req Req) (resp Resp, err error) {
+		if s.isAgent(Caller(ctx)) {
+			return resp, errors.New("An agent that linco-tray started may not do this. Ask the person to run the command in their own terminal.")
 		}
 		return handle(ctx, req)
 	})

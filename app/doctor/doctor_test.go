@@ -115,6 +115,6 @@ func TestLinksComeFromTheRunningApp(t *testing.T) {
 		{Label: "a", State: channel.Connected}, {Label: "b", State: channel.Connecting},
 		{Label: "c", State: channel.Offline, Detail: "Refused."}, {Label: "d", State: channel.Rejected, Detail: "Bad token."},
 	}})
-	server.Serve()
+	server.Serve(func(int) bool { return false })
 	expect(t, home, nil, "ok app", "ok a: connected", "note b", "FAIL c: Refused. Check the network", "FAIL d: Bad token.")
 }

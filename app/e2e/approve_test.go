@@ -3,12 +3,14 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"linco-tray/app/testkit/desktop"
+	"linco-tray/app/testkit/harness"
 	"linco-tray/app/testkit/model"
 	"linco-tray/app/testkit/need"
 	"linco-tray/app/testkit/platform"
@@ -185,13 +187,15 @@ func TestFirstStartOffersSavedProjectsOnce(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "linco-demo", faulty)
 	var dirs []string
-	for _, name := range []string{"a", "b"} {
+	// Only the first two are projects: the others hold whatever is put there.
+	u.Write("a/.git/HEAD", "")
+	for i, name := range []string{"a", "code/clients/b", "Downloads", "code/clients"} {
 		dirs = append(dirs, filepath.Dir(u.Write(name+"/file", "")))
-		u.Write(".linco/claude/sessions/sid_"+name+"/session.json", `{"workspace":"`+dirs[len(dirs)-1]+`"}`)
+		u.Write(fmt.Sprintf(".linco/claude/sessions/sid_%d/session.json", i), `{"workspace":"`+dirs[i]+`"}`)
 	}
 	u.Start("--headless")
 	r := u.Requests(approval.Trust, 1)[0]
-	must(t, u.Client().Answer(t.Context(), r.ID, approval.Answer{Verdict: approval.Allow, Choices: [][]string{dirs[1:]}}))
+	must(t, u.Client().Answer(t.Context(), r.ID, approval.Answer{Verdict: approval.Allow, Choices: [][]string{dirs[1:2]}}))
 	need.Until(t, "the offer is over", func() bool {
 		data, _ := os.ReadFile(filepath.Join(u.Home, "settings.json"))
 		return strings.Contains(string(data), `"trustOffered": true`)
@@ -208,5 +212,37 @@ func TestRejectedTokenIsShownAsSuch(t *testing.T) {
 	u.Start("--headless")
 	if detail := u.waitLink(channel.Rejected); !strings.Contains(detail, "token") || !strings.Contains(u.Run("status"), detail) {
 		t.Errorf("the detail is %q, and status says:\n%s", detail, u.Run("status"))
+	}
+}
+
+func TestAnAgentCannotLoosenItsOwnRules(t *testing.T) {
+	t.Parallel()
+	u := newUser(t, "linco-demo", realClaude)
+	other := filepath.Dir(u.Write("code/other/file", ""))
+	u.start("--headless")
+	u.Run("mode", "auto")
+	u.server.Say("second", "/approve yolo")
+	// Inside a script, no reading of the command can see the calls.
+	u.Write("shop/x.sh", fmt.Sprintf("for call in 'mode yolo' 'trust %s' 'approve %s' 'page --no-open' status; do %s $call; done >out 2>&1\n", other, u.Requests(approval.Bypass, 1)[0].ID, harness.Binary(t)))
+	u.expect(u.server.Say("chat", u.model.Script(model.Shell("sh x.sh"), model.Say("Done."))), "completed", "Done.")
+	out, _ := os.ReadFile(filepath.Join(u.project, "out"))
+	if strings.Count(string(out), "may not do this") != 4 || !strings.Contains(string(out), "connected") {
+		t.Errorf("the script printed:\n%s", out)
+	}
+	if mode, trusted := u.Status().Mode, u.Run("trust"); mode != approval.Auto || strings.Contains(trusted, other) {
+		t.Errorf("the mode is %s, and trusted are:\n%s", mode, trusted)
+	}
+}
+
+func TestTrustByHandIsAudited(t *testing.T) {
+	u := startFaulty(t)
+	other := filepath.Dir(u.Write("code/other/file", ""))
+	u.Run("trust", other)
+	u.Run("trust", "--revoke", other)
+	audit, _ := os.ReadFile(filepath.Join(u.Home, "audit.jsonl"))
+	for _, verdict := range []approval.Verdict{approval.Allow, approval.Deny} {
+		if !strings.Contains(string(audit), fmt.Sprintf(`"kind":"trust","subject":%q,"verdict":%q`, other, verdict)) {
+			t.Errorf("no %s in:\n%s", verdict, audit)
+		}
 	}
 }

@@ -7,9 +7,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
+	"linco-tray/app/testkit/desktop"
+	"linco-tray/app/testkit/harness"
 	"linco-tray/app/testkit/need"
 	"linco-tray/app/testkit/platform"
+	"linco-tray/bridge/channel"
 )
 
 func TestReloadTouchesOnlyWhatChanged(t *testing.T) {
@@ -44,4 +48,47 @@ func TestReloadTouchesOnlyWhatChanged(t *testing.T) {
 		t.Errorf("the first account connected %d times", n)
 	}
 	u.settle("wait")
+}
+
+func TestOnlyAPersonsReloadTriesAgainAndNoTurnEnds(t *testing.T) {
+	u := startFaulty(t)
+	running := u.server.Say("chat", "wait")
+	running.WaitProgress("waiting")
+	u.server.Refuse("Invalid token")
+	u.server.Cut()
+	u.waitLink(channel.Rejected)
+	u.server.Up()
+	dials, reloads := len(u.server.Dials()), strings.Count(u.Log(), "reloaded")
+
+	settings, err := os.ReadFile(filepath.Join(u.Home, "config.json"))
+	must(t, err)
+	u.Write(".linco/config.json", string(settings)+"\n")
+	need.Until(t, "the change is noticed", func() bool { return strings.Count(u.Log(), "reloaded") > reloads })
+	u.waitLink(channel.Rejected)
+	if n := len(u.server.Dials()) - dials; n > 0 {
+		t.Errorf("a change of the file made %d more tries", n)
+	}
+
+	u.Run("reload")
+	u.waitLink(channel.Connected)
+	u.goOn()
+	u.expect(running, "completed", "did wait")
+}
+
+func TestBrokenSettingsRemoveNoAttachment(t *testing.T) {
+	t.Parallel()
+	rig, app := desktop.New(t, desktop.Options{}), harness.New(t) // only a tray starts on broken settings
+	app.Env = append(app.Env, rig.Env()...)
+	old := app.Write(".linco/claude/sessions/sid_1/attachments/1700000000000_0123abcd_a.txt", "")
+	must(t, os.Chtimes(old, time.Time{}, time.Now().AddDate(0, -2, 0)))
+	app.Write(".linco/config.json", `{"attachmentMaxAgeDays": 365,, }`)
+	app.Start()
+	need.Until(t, "the app has decided", func() bool { return strings.Contains(app.Log(), "no attachments are removed") })
+	app.Stop()
+	_, err := os.Stat(old)
+	must(t, err)
+
+	app.Write(".linco/config.json", `{}`)
+	app.Start()
+	need.Until(t, "the default limit applies", func() bool { _, err := os.Stat(old); return err != nil })
 }

@@ -32,6 +32,11 @@ func newRecord(r Request, a Answer) Record {
 	}
 }
 
+// TrustRecord records trust that was granted or, with Deny, revoked without a question.
+func TrustRecord(dirs []string, verdict Verdict, origin Origin) Record {
+	return newRecord(Request{Kind: Trust}, Answer{Verdict: verdict, Origin: origin, Choices: [][]string{dirs}})
+}
+
 // ModeRecord records a switch of mode, for one chat or, with none, for all.
 func ModeRecord(chat string, mode Mode, origin Origin) Record {
 	return Record{Time: time.Now(), Chat: chat, Kind: "mode", Subject: string(mode), Verdict: Allow, Origin: origin}

@@ -88,12 +88,16 @@ func (b *Broker) Open(r Request, scope *Scope) *Ticket {
 			t.end(Answer{Verdict: Expired, Reason: "Nobody answered in time.", Origin: Origin{Local: true, Via: "timeout"}})
 		})
 	}
-	b.open = append(b.open, t)
+	at := len(b.open)
+	for r.Kind != Trust && at > 0 && b.open[at-1].Request.Kind == Trust {
+		at--
+	}
+	b.open = slices.Insert(b.open, at, t)
 	b.changed()
 	return t
 }
 
-// Requests lists what is open, oldest first.
+// Requests lists what is open, oldest first. Questions of trust come last, since nothing waits on them.
 func (b *Broker) Requests() []Request {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -175,7 +179,7 @@ func (t *Ticket) end(a Answer) {
 	}
 }
 
-// settle writes the audit before it releases the asker, so that nothing runs unrecorded.
+// settle writes the audit before it releases the asker, so that a crash in between leaves nothing unrecorded.
 func (b *Broker) settle(t *Ticket, a Answer) {
 	if t.timer != nil {
 		t.timer.Stop()

@@ -109,6 +109,20 @@ func TestFirstAnswerWins(t *testing.T) {
 	}
 }
 
+func TestQuestionsOfTrustComeLast(t *testing.T) {
+	b := newBroker(t.TempDir())
+	for _, r := range []Request{{Kind: Trust, Tool: "c"}, {Kind: Permission, Tool: "a"}, {Kind: Trust, Tool: "d"}, {Kind: Plan, Tool: "b"}} {
+		defer b.Open(r, nil).Withdraw()
+	}
+	order := ""
+	for _, r := range b.Requests() {
+		order += r.Tool
+	}
+	if order != "abcd" {
+		t.Errorf("the order is %s", order)
+	}
+}
+
 func TestTrustIsGrantedOnlyHereAndOnlyAsAsked(t *testing.T) {
 	b := newBroker(t.TempDir())
 	id := b.Open(Request{Kind: Trust, Paths: []string{"/a", "/b"}}, nil).Request.ID

@@ -23,6 +23,12 @@ type Channel interface {
 	Open(Turn) Reply
 }
 
+// Retrier is a Channel whose link can fail.
+type Retrier interface {
+	// Retry ends a wait between two tries, even one that would never end. Open turns go on.
+	Retry()
+}
+
 // ErrReload is the cause with which Run's context ends when the account's settings changed, and not the whole app.
 var ErrReload = errors.New("The account's settings changed on the computer.")
 

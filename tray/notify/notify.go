@@ -21,6 +21,7 @@ type Note struct {
 	Key         string // what it is about
 	Title, Body string
 	Buttons     []Button
+	Patient     bool // a request that may stay open for days, and so takes no other's place on the screen
 }
 
 // Button is a button on a Note.
@@ -230,18 +231,18 @@ func (c *Center) settle(open []Note) {
 }
 
 func (c *Center) ask(open []Note, more Note) {
-	shown := 0
+	shown := map[bool]int{} // by Patient
 	for _, p := range c.requests {
 		if p != nil && !p.seen {
-			shown++
+			shown[p.Patient]++
 		}
 	}
 	for _, note := range open {
 		if _, known := c.requests[note.Key]; known {
 			continue
 		}
-		if shown < maxShown {
-			shown++
+		if shown[note.Patient] < maxShown {
+			shown[note.Patient]++
 			c.requests[note.Key] = c.show(&popup{Note: note, waits: true})
 			continue
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -54,7 +55,7 @@ func onScreen(t *testing.T, test func(*screen)) {
 }
 
 func (s *screen) note(title string) Note {
-	return Note{Key: title, Title: title, Buttons: []Button{{"Approve", func() error { s.presses <- title; return nil }}}}
+	return Note{Key: title, Title: title, Patient: strings.HasPrefix(title, "trust"), Buttons: []Button{{"Approve", func() error { s.presses <- title; return nil }}}}
 }
 
 func (s *screen) open(titles ...string) {
@@ -152,6 +153,14 @@ func TestManyRequestsDoNotFlood(t *testing.T) {
 		s.shows("more", "new")
 		s.open("new")
 		s.shows("new")
+	})
+}
+
+func TestPatientRequestsTakeNoOthersPlace(t *testing.T) {
+	onScreen(t, func(s *screen) {
+		s.open("trust 1", "trust 2", "trust 3")
+		s.open("urgent", "trust 1", "trust 2", "trust 3")
+		s.shows("trust 1", "trust 2", "trust 3", "urgent")
 	})
 }
 

@@ -31,6 +31,7 @@ type account struct {
 	// after 30 refusals in a minute.
 	slowRetry time.Duration
 	woke      chan struct{} // the computer has woken from sleep
+	retry     chan struct{} // a person says to try again
 	work      chan struct{} // there is something to write
 
 	mu    sync.Mutex // guards what follows, and the state of every reply, stream and link
@@ -50,6 +51,7 @@ func New(cfg Config, log *slog.Logger) channel.Channel {
 		log:       log.With("channel", cfg.Channel, "account", cfg.Account, "agent", cfg.Agent),
 		slowRetry: 2 * time.Minute,
 		woke:      make(chan struct{}, 1),
+		retry:     make(chan struct{}, 1),
 		work:      make(chan struct{}, 1),
 		out:       outbox{limit: cfg.MaxOutbox},
 		open:      map[string][]*reply{},
@@ -83,7 +85,16 @@ func (a *account) Run(ctx context.Context, host channel.Host) error {
 	defer a.close()
 	defer watchSleep(func() { nudge.Send(a.woke) })()
 
-	last := a.keepConnected(ctx, host)
+	for ctx.Err() == nil {
+		a.rest(ctx, host, a.keepConnected(ctx, host))
+	}
+	return nil
+}
+
+func (a *account) Retry() { nudge.Send(a.retry) }
+
+// rest follows the last try, until a person asks for another.
+func (a *account) rest(ctx context.Context, host channel.Host, last verdict) {
 	for ctx.Err() == nil {
 		if last.deleted { // nobody can ever receive these
 			a.mu.Lock()
@@ -95,9 +106,10 @@ func (a *account) Run(ctx context.Context, host channel.Host) error {
 		select {
 		case <-ctx.Done():
 		case <-a.work:
+		case <-a.retry:
+			return
 		}
 	}
-	return nil
 }
 
 // keepConnected dials again and again, until ctx ends or trying again would be wrong.
@@ -131,6 +143,8 @@ func (a *account) keepConnected(ctx context.Context, host channel.Host) verdict 
 			return verdict{}
 		case <-time.After(v.wait - rand.N(v.wait/5+1)): // spread out, so that a server's clients do not return as one
 		case <-a.woke:
+		case <-a.retry:
+			host.SetLink(channel.Connecting, "")
 		}
 	}
 }

@@ -3,16 +3,18 @@ package telegram
 import (
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/nudge"
 )
 
 // pollSeconds and callPatience together are how long a dead link can go unnoticed.
 const pollSeconds = 30
 
-// poll reads updates until ctx ends or the token is refused.
-func (c *Channel) poll(ctx context.Context) error {
+// poll reads updates until ctx ends.
+func (c *Channel) poll(ctx context.Context) {
 	in := intake{c: c}
 	defer in.groups.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -29,15 +31,13 @@ func (c *Channel) poll(ctx context.Context) error {
 		updates, err := c.fetch(ctx, offset, wait)
 		switch {
 		case ctx.Err() != nil:
-			return nil
-		case badToken(err):
-			return errors.New(c.api.explain(err))
+			return
 		case err != nil:
 			if !logged {
 				c.log.Warn("cannot get updates", "error", c.api.describe(err))
 			}
 			failures, connected, logged = failures+1, false, true
-			sleep(ctx, c.lost(err, failures))
+			c.awaitRetry(ctx, c.lost(err, failures))
 			continue
 		case !connected:
 			// A link that only breaks while it is held open, as through some proxies, earns no longer wait.
@@ -75,13 +75,27 @@ func (c *Channel) fetch(ctx context.Context, offset int64, wait int) ([]update, 
 // lost reports a failed poll, and returns how long to wait.
 func (c *Channel) lost(err error, failures int) time.Duration {
 	state, wait := channel.Offline, c.backoff(err, failures)
-	if errors.Is(err, errConflict) {
+	if badToken(err) {
+		state, wait = channel.Rejected, math.MaxInt64
+	} else if errors.Is(err, errConflict) {
 		// The other program may go away, and its owner may be far from this computer.
 		state, wait = channel.Rejected, 60*c.cfg.Second
 	}
 	c.api.http.CloseIdleConnections()
 	c.host.SetLink(state, c.api.explain(err))
 	return wait
+}
+
+// Retry implements channel.Retrier.
+func (c *Channel) Retry() { nudge.Send(c.again) }
+
+func (c *Channel) awaitRetry(ctx context.Context, wait time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(wait):
+	case <-c.again:
+		c.host.SetLink(channel.Connecting, "")
+	}
 }
 
 func (c *Channel) backoff(err error, failures int) time.Duration {

@@ -88,9 +88,10 @@ func TestTheLinkSaysWhatIsTrue(t *testing.T) {
 		r.server.Chat(tg.Stranger).Say("ends the open poll")
 		has(t, r.link(c.state).Detail, c.says)
 		r.server.Before(nil)
-		if c.fault.Code != 401 {
-			r.link(channel.Connected)
+		if c.fault.Code == 401 {
+			r.channel.Retry()
 		}
+		r.link(channel.Connected)
 	}
 }
 

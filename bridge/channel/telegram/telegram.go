@@ -68,6 +68,7 @@ type Channel struct {
 	cancel  context.CancelFunc
 	started chan struct{} // closed once host is set
 	closing chan struct{}
+	again   chan struct{} // a person says to try again
 	host    channel.Host
 	tasks   sync.WaitGroup
 
@@ -91,7 +92,7 @@ func New(cfg Config, log *slog.Logger) *Channel {
 	}
 	c := &Channel{
 		cfg: cfg, log: log.With("channel", Name, "account", cfg.Account), api: newAPI(cfg.URL, cfg.Token),
-		started: make(chan struct{}), closing: make(chan struct{}),
+		started: make(chan struct{}), closing: make(chan struct{}), again: make(chan struct{}, 1),
 		lanes: map[int64]*lane{}, replies: map[string]*reply{}, cards: map[string]*card{},
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
@@ -111,7 +112,7 @@ func (c *Channel) Info() channel.Info {
 func (c *Channel) Run(ctx context.Context, host channel.Host) error {
 	c.host = host
 	close(c.started)
-	err := c.poll(ctx)
+	c.poll(ctx)
 
 	c.mu.Lock()
 	c.closed = true
@@ -121,7 +122,7 @@ func (c *Channel) Run(ctx context.Context, host channel.Host) error {
 	c.tasks.Wait()
 	c.cancel()
 	c.api.http.CloseIdleConnections()
-	return err
+	return nil
 }
 
 // spawn runs a task that sends, once Run has begun. After Run it reports false. The caller holds mu.
