@@ -22,7 +22,8 @@ func Agents(cfg *config.Config, runner agent.Runner, log *slog.Logger) map[strin
 	for name, settings := range cfg.Agents {
 		if !settings.Off {
 			agents[name] = builtin.For(name)(settings.Config, agent.System{
-				Runner: runner, Home: home, Dir: filepath.Join(cfg.DataDir, name, "adapter"), Log: log.With("agent", name),
+				Runner: runner, Home: home, Own: slices.Compact([]string{cfg.Home, cfg.DataDir}),
+				Dir: filepath.Join(cfg.DataDir, name, "adapter"), Log: log.With("agent", name),
 			})
 		}
 	}

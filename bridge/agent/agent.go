@@ -130,8 +130,9 @@ type Gateway struct {
 // System is what the app lends to adapters.
 type System struct {
 	Runner Runner
-	Home   string // the user's home folder
-	Dir    string // a private folder for the adapter's own files; it may not exist yet
+	Home   string   // the user's home folder
+	Dir    string   // a private folder for the adapter's own files; it may not exist yet
+	Own    []string // linco-tray's own folders: that of its settings, and that of its data
 	Log    *slog.Logger
 }
 

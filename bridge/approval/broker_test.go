@@ -37,6 +37,7 @@ func TestWhatEachModeConfirms(t *testing.T) {
 		"through a broken link": {edit(project, "dangling"), false, true},
 		"the chat's saved mode": {edit(own, "session.json"), false, true},
 		"leaves the sandbox":    {Request{Kind: Permission, Command: "make", Outside: true}, false, true},
+		"may leave the project": {Request{Kind: Permission, Command: "rm $x", Unbounded: true}, false, true},
 		"calls us":              {Request{Kind: Permission, Command: "sh -c 'linco-tray approve abcde'"}, false, true},
 		"private file for /get": {Request{Kind: Danger, Paths: []string{"/etc/hosts"}}, true, true},
 		"our credentials":       {Request{Kind: Danger, LocalOnly: true}, false, false},

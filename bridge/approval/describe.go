@@ -77,6 +77,8 @@ func (r Request) Warning() string {
 	reasons := r.Dangers
 	if r.Outside {
 		reasons = append(reasons[:len(reasons):len(reasons)], "reaches outside the project")
+	} else if r.Unbounded {
+		reasons = append(reasons[:len(reasons):len(reasons)], "may reach outside the project")
 	}
 	return strings.Join(reasons, "; ")
 }

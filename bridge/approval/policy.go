@@ -95,7 +95,7 @@ func (p *policy) decide(r Request) (Answer, bool) {
 	if p.scope == nil || r.LocalOnly || r.PersonOnly || r.Kind != Permission && r.Kind != Danger {
 		return Answer{}, false
 	}
-	if mode := p.scope.Mode(); mode == Yolo || mode == Auto && !r.Outside && !p.controlsUs {
+	if mode := p.scope.Mode(); mode == Yolo || mode == Auto && !r.Outside && !r.Unbounded && !p.controlsUs {
 		return Answer{Verdict: Allow, Origin: Origin{Local: true, Via: string(mode) + " mode"}}, true
 	}
 	if r.CanRemember() && !slices.ContainsFunc(p.keys, func(k key) bool { return !p.scope.approved[k] }) {

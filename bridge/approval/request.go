@@ -43,6 +43,8 @@ type Request struct {
 	// Outside marks a request that crosses the agent's boundary, which auto mode does not confirm.
 	// The broker also sets it when one of Paths is outside Project.
 	Outside bool `json:"outside,omitempty"`
+	// Unbounded marks a command whose reach is only known when it runs. Auto mode does not confirm that either.
+	Unbounded bool `json:"unbounded,omitempty"`
 	// LocalOnly requests wait for an answer from this computer, in every mode.
 	LocalOnly bool `json:"localOnly,omitempty"`
 	// PersonOnly requests are never answered by a mode or by an earlier "for this chat".

@@ -22,6 +22,7 @@ func (s *scan) call(args []string, in input) {
 	s.addIf(name != program && s.fetched[base(program)], runsFetched)
 	s.addIf(oneOf(name, "sudo sudoedit doas su pkexec run0 runuser runas gsudo"), elevates)
 	s.us.call(program, args)
+	s.reach.call(name, args)
 	if s.wrapper(name, args, in) || s.interpreter(name, args, in) {
 		return
 	}
@@ -32,6 +33,9 @@ func (s *scan) call(args []string, in input) {
 		switch {
 		case oneOf(name, "echo printf write-host write-output"):
 			s.us.operand(arg)
+			s.reach.quoted(arg)
+		case oneOf(name, "cd pushd tr"), name == "cut" && i > 0 && args[i-1] == "-d":
+			s.mention(arg) // a folder that has been followed, or a separator
 		case i != pattern && !isProse(name, args, i):
 			s.operand(arg)
 		}
@@ -147,11 +151,31 @@ func (s *scan) wrapper(name string, args []string, in input) bool {
 		attached := strings.TrimPrefix(strings.TrimPrefix(options[len(options)-1], "--split-string="), "-S")
 		s.script(attached + " " + strings.Join(rest, " "))
 	case oneOf(name, "xargs parallel") && len(rest) > 0:
-		s.call(append(slices.Clip(rest), unknown), input{fixed: true})
+		s.call(s.fed(rest, options), input{fixed: true})
 	default:
 		s.call(rest, in)
 	}
 	return true
+}
+
+// fed returns a command as xargs runs it, with a line of its input.
+func (s *scan) fed(command, options []string) []string {
+	if s.reach == nil {
+		return append(slices.Clip(command), unknown)
+	}
+	for i, option := range options {
+		if mark, ok := strings.CutPrefix(option, "-I"); ok && (mark != "" || i+1 < len(options)) {
+			if mark == "" {
+				mark = options[i+1]
+			}
+			command = slices.Clone(command)
+			for j := range command {
+				command[j] = strings.ReplaceAll(command[j], mark, s.reach.item())
+			}
+			return command
+		}
+	}
+	return append(slices.Clip(command), s.reach.item())
 }
 
 func (s *scan) find(args []string) {
@@ -185,6 +209,12 @@ func (s *scan) operands(args []string) {
 
 // operand judges a word that may name a file, perhaps as in --file=PATH or curl's @PATH.
 func (s *scan) operand(arg string) {
+	s.reach.operand(arg)
+	s.mention(arg)
+}
+
+// mention is operand without the question of where the file lies.
+func (s *scan) mention(arg string) {
 	s.us.operand(arg)
 	if !strings.HasPrefix(arg, "http://") && !strings.HasPrefix(arg, "https://") {
 		s.addIf(credentials(arg[strings.LastIndexAny(arg, "=@")+1:], true) != "" || credentials(arg, true) != "", secrets)

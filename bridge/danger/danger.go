@@ -57,6 +57,7 @@ type scan struct {
 	downloads bool
 	fetched   map[string]bool // names of files that a download may have made
 	us        *us             // set only by ControlsUs
+	reach     *reach          // set only by Reach
 }
 
 func (s *scan) has(reason string) bool { return slices.Contains(s.reasons, reason) }
@@ -106,14 +107,17 @@ func (s *scan) script(text string) {
 	}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if node == nil {
-			track(open[len(open)-1], -1)
+			left := open[len(open)-1]
+			track(left, -1)
 			open = open[:len(open)-1]
+			s.reach.leave(left, open)
 			return true
 		}
 		if len(open) > maxDepth {
 			s.add(unreadable)
 			return false
 		}
+		s.reach.enter(node, open)
 		open = append(open, node)
 		track(node, 1)
 		switch n := node.(type) {
@@ -121,13 +125,15 @@ func (s *scan) script(text string) {
 			args := s.statement(n)
 			s.addIf(forks > 0 && len(args) > 0 && inside[args[0]] > 0, forkBomb)
 		case *syntax.Assign:
-			s.operand(s.word(n.Value))
+			value := s.word(n.Value)
+			s.mention(value)
+			s.reach.assign(n, value, open[len(open)-2])
 		case *syntax.ArrayElem:
 			s.operand(s.word(n.Value))
 		case *syntax.WordIter:
-			for _, item := range n.Items {
-				s.operand(s.word(item))
-			}
+			items := s.words(n.Items)
+			s.operands(items)
+			s.reach.loop(n.Name.Value, items)
 		}
 		return true
 	})
@@ -147,7 +153,7 @@ func (s *scan) statement(stmt *syntax.Stmt) []string {
 		switch r.Op {
 		case syntax.Hdoc, syntax.DashHdoc, syntax.WordHdoc:
 			if r.Op != syntax.WordHdoc {
-				target = hereDocument(r)
+				target = s.hereDocument(r)
 			}
 			s.us.text(target)
 			if stdin {
@@ -160,6 +166,7 @@ func (s *scan) statement(stmt *syntax.Stmt) []string {
 			}
 		default:
 			s.addIf(isDisk(target), writesDisk)
+			s.reach.target(target)
 		}
 		s.operand(target)
 	}
@@ -167,10 +174,7 @@ func (s *scan) statement(stmt *syntax.Stmt) []string {
 	if !ok {
 		return nil
 	}
-	args := make([]string, len(call.Args))
-	for i, w := range call.Args {
-		args[i] = s.word(w)
-	}
+	args := s.words(call.Args)
 	s.call(args, in)
 	return args
 }

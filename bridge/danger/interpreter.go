@@ -49,7 +49,9 @@ func (s *scan) interpreter(name string, args []string, in input) bool {
 	}
 	switch {
 	case given && len(args) > 0:
+		leave := s.reach.child(args[1:])
 		run(args[0])
+		leave()
 		args = args[1:]
 		s.addIf(stdin && !shell, takesInput)
 	case stdin || !other && (len(args) == 0 || isStream(args[0])):
@@ -63,6 +65,7 @@ func (s *scan) interpreter(name string, args []string, in input) bool {
 
 func (s *scan) readsInput(in input, run func(string)) {
 	s.addIf(!in.fixed, takesInput)
+	defer s.reach.child(nil)()
 	run(in.text)
 }
 
@@ -79,7 +82,8 @@ func (s *scan) code(text string) {
 	s.us.code(text)
 	for i, piece := range strings.Split(strings.ReplaceAll(text, `"`, "'"), "'") {
 		if i%2 == 1 {
-			s.operand(piece)
+			s.mention(piece)
+			s.reach.quoted(piece)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package danger
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 
@@ -16,29 +17,46 @@ func (s *scan) word(w *syntax.Word) string {
 	if w == nil {
 		return ""
 	}
-	text := render(w.Parts, func(byte) bool { return true })
+	text := s.render(w.Parts, func(byte) bool { return true })
 	// Meant for PowerShell or cmd, its backslashes would part folders.
-	if windows := render(w.Parts, nil); windows != text {
-		s.operand(windows)
+	if windows := s.render(w.Parts, nil); windows != text {
+		s.mention(windows)
+		if runtime.GOOS == "windows" {
+			s.reach.operand(windows)
+		}
 	}
 	s.us.notice(text)
 	return text
 }
 
-func hereDocument(r *syntax.Redirect) string {
+// words returns the arguments that the words become. The shell parts the value of a bare variable at its spaces.
+func (s *scan) words(list []*syntax.Word) []string {
+	args := make([]string, 0, len(list))
+	for _, w := range list {
+		text := s.word(w)
+		if _, bare := w.Parts[0].(*syntax.ParamExp); bare && len(w.Parts) == 1 {
+			args = append(args, strings.Fields(text)...)
+		} else {
+			args = append(args, text)
+		}
+	}
+	return args
+}
+
+func (s *scan) hereDocument(r *syntax.Redirect) string {
 	if r.Hdoc == nil {
 		return ""
 	}
 	if end := r.Word.Lit(); end == "" || strings.Contains(end, `\`) { // a quoted delimiter turns escapes off
-		return render(r.Hdoc.Parts, nil)
+		return s.render(r.Hdoc.Parts, nil)
 	}
-	return render(r.Hdoc.Parts, func(c byte) bool { return c != '"' && escapedInQuotes(c) })
+	return s.render(r.Hdoc.Parts, func(c byte) bool { return c != '"' && escapedInQuotes(c) })
 }
 
 func escapedInQuotes(c byte) bool { return strings.IndexByte("$`\"\\", c) >= 0 }
 
 // render joins the parts, dropping each backslash that escapes the next byte.
-func render(parts []syntax.WordPart, escapes func(byte) bool) string {
+func (s *scan) render(parts []syntax.WordPart, escapes func(byte) bool) string {
 	var b strings.Builder
 	for _, part := range parts {
 		switch p := part.(type) {
@@ -56,7 +74,7 @@ func render(parts []syntax.WordPart, escapes func(byte) bool) string {
 			}
 			b.WriteString(text)
 		case *syntax.DblQuoted:
-			b.WriteString(render(p.Parts, escapedInQuotes))
+			b.WriteString(s.render(p.Parts, escapedInQuotes))
 		case *syntax.ProcSubst:
 			b.WriteString("/dev/fd/63")
 		case *syntax.ParamExp:
@@ -66,8 +84,10 @@ func render(parts []syntax.WordPart, escapes func(byte) bool) string {
 			case p.Param != nil && p.Param.Value == "LINCO_HOME":
 				b.WriteString("~/" + usualHome)
 			default:
-				b.WriteString(unknown)
+				b.WriteString(s.reach.variable(p))
 			}
+		case *syntax.CmdSubst:
+			b.WriteString(s.output(p))
 		default:
 			b.WriteString(unknown)
 		}

@@ -61,8 +61,13 @@ func NewRig(t *testing.T, setup Setup) *Rig {
 func (r *Rig) launch() {
 	log := slog.New(slog.DiscardHandler)
 	r.runner = proc.New(proc.Options{Env: append([]string{}, r.env...), Log: log})
-	r.Agent = r.build(agent.System{Runner: r.runner, Home: r.Home, Dir: filepath.Join(r.base, "adapter"), Log: log})
+	r.Agent = r.build(agent.System{
+		Runner: r.runner, Home: r.Home, Own: []string{filepath.Join(r.Home, ".linco"), r.Data()}, Dir: filepath.Join(r.base, "adapter"), Log: log,
+	})
 }
+
+// Data is the folder to which the lincoHome setting has moved our data.
+func (r *Rig) Data() string { return filepath.Join(r.Home, "moved") }
 
 // Restart does what a restart of the app does: it ends all programs and makes the adapter anew.
 func (r *Rig) Restart() {

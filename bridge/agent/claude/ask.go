@@ -80,10 +80,11 @@ func (s *session) describe(request gjson.Result) approval.Request {
 	if blocked != "" {
 		r.Paths = append(r.Paths, blocked)
 	}
-	if r.Command != "" {
-		r.Paths = append(r.Paths, live.PlaceOf(s.agent.cfg, s.agent.sys, s.opts).Reached(r.Command)...)
-	}
 	r.Paths = slices.Compact(r.Paths)
+	s.mu.Lock()
+	dir := s.dirs[request.Get("tool_use_id").Str]
+	s.mu.Unlock()
+	live.PlaceOf(s.agent.cfg, s.agent.sys, s.opts).Bound(&r, dir)
 	if reason := request.Get("decision_reason").Str; reason != "" && why != "hook" {
 		r.Detail = strings.TrimSpace(fmt.Sprintf("%s\n\n%s", r.Detail, stdio.Plain(reason)))
 	}

@@ -108,7 +108,8 @@ func TestRequestsShowWhatIsAtStake(t *testing.T) {
 	if w := only(t, c); !w.Outside || !slices.Equal(w.Paths, []string{outside}) {
 		t.Errorf("write = %+v", w)
 	}
-	for _, command := range []string{"touch ../home/outside", "rm -rf ../home/outside", "touch linco ~/outside", "touch a ../home/outside", `touch a && echo > "$HOME/outside"`, "rm -rf link/outside", "echo a >> ~/outside", "echo $PWD > ../home/outside"} {
+	for _, command := range []string{"touch ../home/outside", "rm -rf ../home/outside", "touch linco ~/outside", "touch a ../home/outside", `touch a && echo > "$HOME/outside"`, "rm -rf link/outside", "echo a >> ~/outside", "echo $PWD > ../home/outside",
+		`bash -c 'touch ~/outside'`, `d=$(dirname "$PWD"); touch "$d/home/outside"`} {
 		c.Play(model.Shell(command))
 		if b := only(t, c); b.Command != command || !b.Outside && !slices.Contains(b.Paths, outside) {
 			t.Errorf("command = %+v", b)
@@ -117,6 +118,13 @@ func TestRequestsShowWhatIsAtStake(t *testing.T) {
 	c.Play(model.Shell("rm -rf build/out 2>/dev/null && /usr/bin/grep /api/users a.txt"))
 	if b := only(t, c); b.Outside || len(b.Paths) > 0 {
 		t.Errorf("a command inside the project = %+v", b)
+	}
+
+	// A cd outlasts its command.
+	c.Answer(conformance.Allow)
+	c.Play(model.Shell("mkdir sub && cd sub"), model.Shell("sh -c 'touch ../here'"))
+	if asked := c.Asked(); !c.Has("here") || len(asked) != 2 || len(asked[1].Paths) > 0 {
+		t.Errorf("a command in a subfolder = %+v", asked)
 	}
 
 	attachment := filepath.Join(opts.RuntimeDir, "attachments", "a.txt")
@@ -128,7 +136,7 @@ func TestRequestsShowWhatIsAtStake(t *testing.T) {
 
 func TestUserRulesDoNotHideDanger(t *testing.T) {
 	r := conformance.NewRig(t, realClaude)
-	conformance.WriteFile(t, filepath.Join(r.Home, ".claude", "settings.json"), `{"permissions":{"allow":["Bash","Edit(~/**)"],"defaultMode":"acceptEdits"}}`)
+	conformance.WriteFile(t, filepath.Join(r.Home, ".claude", "settings.json"), `{"permissions":{"allow":["Bash","Edit(~/**)","Read(~/**)"],"defaultMode":"acceptEdits"}}`)
 	c := r.Open(t, r.Options(t))
 	conformance.WriteFile(t, c.Path("keep/a"), "")
 	c.Play(model.Shell("touch allowed"))
@@ -144,6 +152,13 @@ func TestUserRulesDoNotHideDanger(t *testing.T) {
 	c.Play(model.Write(filepath.Join(r.Home, "allowed"), "x"), model.Write(filepath.Join(r.Home, ".linco", "config.json"), "{}"))
 	if subject := only(t, c).Subject(); !strings.HasSuffix(subject, "config.json") {
 		t.Errorf("asked about %s", subject)
+	}
+	ours := filepath.Join(r.Data(), "journal.jsonl")
+	conformance.WriteFile(t, ours, "cassowary")
+	for _, step := range []model.Step{model.Tool("Read", object{"file_path": ours}), model.Write(ours+".new", "x"), model.Shell("cp " + ours + " .")} {
+		if request := c.Play(step); len(c.Asked()) != 1 || strings.Contains(request.Body, "cassowary") {
+			t.Errorf("%+v in our moved folder asked %+v", step.Calls, c.Asked())
+		}
 	}
 	c.Play(model.Write(c.Path("edit"), "x"))
 	if only(t, c); c.Has("edit") {

@@ -23,7 +23,6 @@ func TestMain(m *testing.M) {
 	// The adapter reads these, and must not find the developer's own.
 	os.Unsetenv("CLAUDE_CONFIG_DIR")
 	os.Unsetenv("ANTHROPIC_MODEL")
-	os.Unsetenv("LINCO_HOME")
 	os.Exit(m.Run())
 }
 

@@ -8,13 +8,13 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent/live"
-	"linco-tray/bridge/danger"
 )
 
-// The tools that run a command line and those that edit a file, as hook matchers.
+// The tools that run a command line, those that edit a file and those that read one, as hook matchers.
 const (
 	shellTools = "Bash|PowerShell|Monitor"
 	editTools  = "Edit|Write|NotebookEdit"
+	readTools  = "Read|Grep"
 )
 
 // hookTimeout is in seconds. After it Claude Code goes on without us, so it is far above what an answer takes.
@@ -25,7 +25,7 @@ func (s *session) hooks() object {
 	callback := func(matcher, id string) object {
 		return object{"matcher": matcher, "hookCallbackIds": []string{id}, "timeout": hookTimeout}
 	}
-	hooks := object{"PreToolUse": []object{callback(shellTools, "command"), callback(editTools, "editing")}}
+	hooks := object{"PreToolUse": []object{callback(shellTools, "command"), callback(editTools, "editing"), callback(readTools, "reading")}}
 	if s.opts.Edits != nil {
 		hooks["PostToolUse"] = []object{callback(editTools, "edited")}
 	}
@@ -35,9 +35,14 @@ func (s *session) hooks() object {
 func (s *session) hook(ctx context.Context, id string, call gjson.Result) object {
 	input := call.Get("tool_input")
 	here := live.PlaceOf(s.agent.cfg, s.agent.sys, s.opts)
+	if id == "command" {
+		s.mu.Lock()
+		s.dirs[call.Get("tool_use_id").Str] = call.Get("cwd").Str
+		s.mu.Unlock()
+	}
 	switch {
 	case id == "command" && here.MustAsk(commandOf(call.Get("tool_name").Str, input)),
-		id == "editing" && danger.OurState(s.place().pathOf(input), here.Ours()):
+		(id == "editing" || id == "reading") && here.Ours(s.place().pathOf(input)):
 		return object{"hookSpecificOutput": object{"hookEventName": "PreToolUse", "permissionDecision": "ask"}}
 	case id == "editing" && s.opts.Edits != nil:
 		s.opts.Edits.Before(ctx, []string{s.place().pathOf(input)})

@@ -270,6 +270,7 @@ func (s *session) finish(err error) {
 func (s *session) result(m gjson.Result) {
 	err := s.failure(m)
 	s.stream, s.rested = stream{}, time.Now()
+	clear(s.dirs)
 	if u := m.Get("usage"); u.Exists() {
 		usage := event.Usage{
 			Input: u.Get("input_tokens").Int(), Output: u.Get("output_tokens").Int(),

@@ -45,6 +45,7 @@ type session struct {
 	stream       stream
 	replies      map[string]chan<- gjson.Result // our open requests
 	asks         map[string]context.CancelFunc  // its open requests
+	dirs         map[string]string              // where each of this turn's commands runs, since a cd outlasts its command
 }
 
 // turn is a prompt from its sending to its result.
@@ -65,7 +66,7 @@ func newSession(c *claude, opts agent.Options, host agent.Host) *session {
 	s := &session{
 		agent: c, opts: opts, host: host, settings: opts.Settings, launchedBypass: bypass, bypassing: bypass,
 		conversation: opts.Conversation, rested: time.Now(),
-		replies: map[string]chan<- gjson.Result{}, asks: map[string]context.CancelFunc{},
+		replies: map[string]chan<- gjson.Result{}, asks: map[string]context.CancelFunc{}, dirs: map[string]string{},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s

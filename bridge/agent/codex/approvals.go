@@ -74,7 +74,7 @@ func (s *session) approveCommand(ctx context.Context, params gjson.Result) bool 
 	}
 	// Whatever is approved here runs outside the sandbox, which is the boundary of auto mode.
 	chat, policy := s.modes()
-	r.Paths = s.place.Reached(r.Command)
+	s.place.Bound(&r, params.Get("cwd").Str)
 	r.Outside = r.Outside || chat == approval.Auto || policy == approval.Auto
 	r.Detail = strings.TrimSpace(strings.Join(append(details, params.Get("reason").Str), "\n"))
 	return s.host.Ask(ctx, r).Allowed()

@@ -137,7 +137,7 @@ func (s *session) screen(ctx context.Context, use gjson.Result, paths []string) 
 		ruled = s.folder.judge(ctx, text)
 	}
 	if shell && policy != approval.Auto { // in auto, the sandbox is the boundary
-		r.Paths = s.place.Reached(text)
+		s.place.Bound(&r, use.Get("cwd").Str)
 	}
 	switch {
 	case ruled.forbidden:

@@ -157,11 +157,13 @@ func (r *run) ask(request gjson.Result) {
 		return
 	}
 	r.requests.Go(cmp.Or(id, "unnamed"), func(ctx context.Context) {
-		answer, command := object{"choice": "deny"}, request.Get("command").Str
-		if r.host.Ask(ctx, approval.Request{
-			Kind: approval.Permission, Tool: "terminal", Command: command, Paths: r.place.Reached(command), Detail: request.Get("description").Str,
+		asked := approval.Request{
+			Kind: approval.Permission, Tool: "terminal", Command: request.Get("command").Str, Detail: request.Get("description").Str,
 			Once: true, // Hermes masks secrets in the command, so two that read alike may differ
-		}).Allowed() {
+		}
+		r.place.Bound(&asked, "")
+		answer := object{"choice": "deny"}
+		if r.host.Ask(ctx, asked).Allowed() {
 			answer["choice"] = "once"
 		}
 		if id == "" {

@@ -1,9 +1,7 @@
 package live
 
 import (
-	"cmp"
 	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,25 +9,26 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/approval"
 	"linco-tray/bridge/danger"
 	"linco-tray/bridge/paths"
 )
 
 const (
 	maxParsed  = 128 << 10 // of a command
-	maxPath    = 4096
 	maxReached = 20
 )
 
 // Place is where a chat's agent works.
 type Place struct {
 	Home, Dir  string
-	RuntimeDir string // empty if the agent may not use it unasked
+	RuntimeDir string   // empty if the agent may not use it unasked
+	Own        []string // linco-tray's own folders
 }
 
 // PlaceOf describes a session's.
 func PlaceOf(cfg agent.Config, sys agent.System, opts agent.Options) Place {
-	p := Place{Home: sys.Home, Dir: opts.Dir}
+	p := Place{Home: sys.Home, Dir: opts.Dir, Own: sys.Own}
 	if cfg.AddRuntimeDir {
 		p.RuntimeDir = opts.RuntimeDir
 	}
@@ -49,45 +48,34 @@ func (p Place) Abs(path string) string {
 	return Abs(p.Dir, path)
 }
 
-// Ours is linco-tray's own folder.
-func (p Place) Ours() string { return cmp.Or(os.Getenv("LINCO_HOME"), filepath.Join(p.Home, ".linco")) }
+// Ours reports whether a path leads to one of linco-tray's own files.
+func (p Place) Ours(path string) bool {
+	return slices.ContainsFunc(p.Own, func(home string) bool { return danger.OurState(path, home) })
+}
 
 // MustAsk picks the commands that reach the host even where the user's own rules allow them.
 func (p Place) MustAsk(command string) bool {
-	return strings.Contains(strings.ToLower(command), "linco") || len(danger.Command(command)) > 0 || danger.ControlsUs(command, p.Ours())
+	return strings.Contains(strings.ToLower(command), "linco") || len(danger.Command(command)) > 0 ||
+		slices.ContainsFunc(p.Own, func(home string) bool { return danger.ControlsUs(command, home) })
 }
 
-// Reached returns the paths outside the chat's folders that a command plainly names. Agents report few of them
-// or none, so without this auto mode would confirm `echo >> ~/.bashrc`.
-func (p Place) Reached(command string) []string {
-	file, err := syntax.NewParser().Parse(strings.NewReader(command[:min(len(command), maxParsed)]), "")
-	if err != nil {
-		return nil
+// Bound adds to a request where its command leaves the chat's folders, when run in dir or else in the project.
+// Agents report little of that or nothing, so without this auto mode would confirm `echo >> ~/.bashrc`.
+func (p Place) Bound(r *approval.Request, dir string) {
+	if r.Command == "" {
+		return
 	}
-	harmless := []string{"/dev/null", "/dev/stdout", "/dev/stderr"}
-	var found []string
-	check := func(word *syntax.Word) {
-		text := literal(word.Parts)
-		if text == "" || len(text) > maxPath || len(found) == maxReached || slices.Contains(harmless, text) {
-			return
+	named, sure := danger.Reach(r.Command, p.Abs(dir), p.Home)
+	r.Unbounded = !sure
+	limit := len(r.Paths) + maxReached
+	for _, path := range named {
+		if len(r.Paths) == limit {
+			break
 		}
-		path := paths.Real(p.Abs(text))
-		if !p.Holds(path) && rooted(path) && !slices.Contains(found, path) {
-			found = append(found, path)
+		if path = paths.Real(path); !p.Holds(path) && rooted(path) && !slices.Contains(r.Paths, path) {
+			r.Paths = append(r.Paths, path)
 		}
 	}
-	syntax.Walk(file, func(node syntax.Node) bool {
-		switch node := node.(type) {
-		case *syntax.CallExpr:
-			for _, word := range node.Args[min(1, len(node.Args)):] {
-				check(word)
-			}
-		case *syntax.Redirect:
-			check(node.Word)
-		}
-		return true
-	})
-	return found
 }
 
 // Commands splits a script into its simple commands, each word as far as it is known without running anything.

@@ -49,7 +49,7 @@ func (s *session) requested(name string, payload gjson.Result) {
 
 func (s *session) command(request gjson.Result) approval.Request {
 	r := approval.Request{Kind: approval.Permission, Tool: "exec", Command: request.Get("command").Str}
-	r.Paths = s.place.Reached(r.Command)
+	s.place.Bound(&r, request.Get("cwd").Str)
 	details := []string{request.Get("warningText").Str}
 	if dir := request.Get("cwd").Str; dir != "" && !live.SameFile(dir, s.opts.Dir) {
 		details, r.Outside = append(details, "Runs in "+dir), !s.place.Holds(dir)

@@ -93,7 +93,7 @@ func (s *session) request(tool, path string, input gjson.Result) (r approval.Req
 	switch tool {
 	case "bash", "powershell":
 		r.Command = input.Get("command").Str
-		r.Paths = here.Reached(r.Command)
+		here.Bound(&r, "")
 	case "write":
 		r.Diff = stdio.WriteDiff(path, input.Get("content").Str)
 	case "edit":
@@ -103,7 +103,7 @@ func (s *session) request(tool, path string, input gjson.Result) (r approval.Req
 	case "read", "grep", "find", "ls":
 		path = cmp.Or(path, s.opts.Dir)
 		r.Outside = respelt(input.Get("path").Str, path)
-		return r, r.Outside || !here.Holds(path)
+		return r, r.Outside || !here.Holds(path) || here.Ours(path)
 	case "tool_search":
 		return r, false
 	default:

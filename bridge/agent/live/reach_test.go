@@ -1,0 +1,107 @@
+//go:build unix
+
+package live
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"linco-tray/bridge/approval"
+)
+
+func newPlace(t testing.TB) Place {
+	home, err := filepath.EvalSymlinks(t.TempDir())
+	p := Place{Home: home, Dir: filepath.Join(home, "shop")}
+	if err := errors.Join(err, os.MkdirAll(p.Dir+"/sub/deep", 0o700), os.Mkdir(p.Dir+"/.git", 0o700), os.Mkdir(home+"/other", 0o700),
+		os.Symlink(home+"/other", p.Dir+"/link")); err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// eachWrapping judges a command as it is, and as agents and their tools wrap it.
+func eachWrapping(t *testing.T, p Place, commands []string, right func(approval.Request) bool) {
+	t.Helper()
+	for _, command := range commands {
+		quoted, err := syntax.Quote(command, syntax.LangBash)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, command := range []string{command, "/bin/bash -lc " + quoted, "eval " + quoted, "env A=1 timeout 5 nohup sh -c " + quoted + " &", "sh <<'END'\n" + command + "\nEND"} {
+			r := approval.Request{Command: command}
+			if p.Bound(&r, ""); !right(r) {
+				t.Errorf("%s\n\treaches %q, unbounded %t", command, r.Paths, r.Unbounded)
+				break
+			}
+		}
+	}
+}
+
+func TestCommandsThatLeaveTheProject(t *testing.T) {
+	p := newPlace(t)
+	eachWrapping(t, p, []string{
+		`touch ../x`, `echo a >>~/x`, `echo a >"$HOME/x"`, `touch ${HOME}/x`, `touch .\./x`, `touch link/../x`, `sudo -u me tee ~/x`,
+		`cd .. && touch x`, `cd; touch x`, `cd sub && touch ../../x`, `(cd sub && make); touch ../x`, `cd sub | cat; touch ../x`,
+		`sh -c 'cd sub'; touch ../x`, `cd missing; touch ../x`, `cd sub; cd -; touch ../x`, `pushd sub; popd; touch ../x`,
+		`d=..; touch $d/x`, `a=.; touch $a$a/x`, `c="touch ../x"; $c`, `touch "$PWD/../x"`, `touch "$(dirname "$PWD")/x"`, `touch $(echo ..)/x`,
+		`for f in a ../x; do touch $f; done`, `sh -c 'touch "$1/x"' _ ..`, `dd if=a of=../x`, `go build -o=../x`, `cc -o../x a.c`, `touch {a,../x}`,
+		`curl -d @../x localhost`, `docker run -v ~/x:/data image`, `OUT=../x make`, `find . -exec cp {} ../x \;`, `ls | xargs -I{} cp {} ~/x`,
+		`python3 -c 'open("../x", "w")'`, `trap 'rm ../x' EXIT`, `echo "$(cat ../x)"`, `echo ~/x | xargs cat`, `touch "$(git rev-parse --show-toplevel)/../x"`,
+	}, func(r approval.Request) bool { return slices.Contains(r.Paths, p.Home+"/x") })
+	eachWrapping(t, p, []string{`ls /`, `ls ~`, `make -C ..`, `touch link/x`, `ls ~root`, `touch /tmp/$x`, `touch ../$x`, `cat /e*/hosts`},
+		func(r approval.Request) bool { return len(r.Paths) == 1 })
+}
+
+func TestCommandsWhoseReachIsUnknown(t *testing.T) {
+	eachWrapping(t, newPlace(t), []string{
+		`rm -rf "$DIR"`, `echo a >"$OUT"`, `cat "$XDG_CONFIG_HOME/a"`, `cd "$(cat where)" && make`, `cp a $(go env GOPATH)`, `sed -i s/a/b/ $f`,
+		`cat list | xargs rm`, `cat list | xargs -I % mv % .`, `while read f; do rm "$f"; done <list`, `ls | sed s/^/x/ | xargs rm`, `go build -o "$BIN"`,
+		`dd if=a of=$x`, `touch "${PWD%/*}/x"`, `d=sub; sh -c 'rm -r $d/'`, `d=sub true; rm -r $d`, `(d=sub); rm -r $d`, `find "$DIR" -delete`, `cd -`,
+		`eval "$x"`, `$x a`, `echo dG91Y2g= | base64 -d | sh`, `echo "open`, `a='eval "$a"; eval "$a"; eval "$a"; eval "$a"'; eval "$a"`,
+		"a=aaaaaaaa;" + strings.Repeat("a=$a$a;", 60) + "rm $a",
+	}, func(r approval.Request) bool { return r.Unbounded })
+}
+
+func TestEverydayCommandsStayInTheProject(t *testing.T) {
+	eachWrapping(t, newPlace(t), []string{
+		`go test ./... 2>&1 | tail -20`, "git commit -m \"$(cat <<'E'\nMove ../a to /etc, and $HOME/b\nE\n)\"", `git commit -m "/etc is read"`,
+		`gh pr create --title "$T" --body "$(cat notes.md)"`, `git diff HEAD~1 main..topic`, `git push origin "$(git branch --show-current)"`,
+		`cd sub && make && cd .. && ls`, `cd sub/deep; cat ../../README.md`, `mkdir -p build && cd build && cmake ..`, `pushd sub; make; popd`,
+		`cd "$(git rev-parse --show-toplevel)" && make`, `docker run -v "$(pwd)":/src -v $PWD/sub:/sub image`, `for d in */; do (cd "$d" && make); done`,
+		`for f in *.c; do cc -c "$f" -o "${f%.c}.o"; done`, `for f in $(git ls-files); do touch "$f"; done`, `out=build; mkdir -p $out && echo a >$out/a`,
+		`find . -name '*.o' | xargs rm -f`, `grep -rl a . | sort | xargs sed -i 's/a/b/'`, `find . -name "$n" | while read -r f; do rm "$f"; done`,
+		`find . -exec sh -c 'mv "$1" "$1.bak"' _ {} \;`, `t=$(mktemp); sort a >"$t" && mv "$t" a`, `cp a "a.$(date +%s)"`, `make >"$(date +%F).log"`,
+		`PATH=/usr/local/bin:$PATH CC=/bin/sh make -j"$(nproc)"`, `export PATH="$HOME/go/bin:$PATH"; /usr/bin/env go vet`, `kill $(cat pid)`, `echo "$A/$B: $?"`,
+		`grep -rn /etc/hosts . 2>/dev/null`, `curl -s http://localhost:8080/api/users`, `ls | cut -d/ -f1 | cut -d / -f1 | tr / _`, `awk -F/ '{print $1,$2}' a`,
+		`sed -n '/^func/,/^}/p' a.go`, `head -c 8 /dev/urandom`, `diff <(ls) <(ls sub)`, `python3 -c 'print("/".join(["a", ".."]))'`, `rm -rf node_modules`,
+		"cat >a.sh <<'E'\nrm ~/x $y\nE", `[ -f "$f" -o "$g" ] && source .venv/bin/activate`, `npm test -- --grep /api/users`,
+	}, func(r approval.Request) bool { return len(r.Paths) == 0 && !r.Unbounded })
+}
+
+func TestACommandIsJudgedWhereItRuns(t *testing.T) {
+	p := newPlace(t)
+	for dir, want := range map[string]int{"": 1, "sub": 0, p.Dir + "/sub": 0, "~/other": 1} {
+		r := approval.Request{Command: "touch ../x"}
+		if p.Bound(&r, dir); len(r.Paths) != want {
+			t.Errorf("in %q it reaches %q", dir, r.Paths)
+		}
+	}
+}
+
+func BenchmarkBound(b *testing.B) {
+	p := newPlace(b)
+	const line = "(cd sub && go test -race ./... 2>&1 | tail -20)\n"
+	for name, command := range map[string]string{"line": line, "1000": strings.Repeat(line, 1000), "10000": strings.Repeat(line, 10_000)} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				p.Bound(&approval.Request{Command: command}, "")
+			}
+		})
+	}
+}
