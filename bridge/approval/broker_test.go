@@ -28,24 +28,25 @@ func TestWhatEachModeConfirms(t *testing.T) {
 		request    Request
 		auto, yolo bool
 	}{
-		"command":               {Request{Kind: Permission, Command: "make"}, true, true},
-		"dangerous command":     {Request{Kind: Permission, Command: "rm -rf build"}, true, true},
-		"new file in project":   {edit(project, "a", "b.go"), true, true},
-		"attachment":            {edit(own, "attachments", "a.txt"), true, true},
-		"file beside project":   {edit(project+"-2", "a.go"), false, true},
-		"through a link":        {edit(project, "up", "a.go"), false, true},
-		"through a broken link": {edit(project, "dangling"), false, true},
-		"the chat's saved mode": {edit(own, "session.json"), false, true},
-		"leaves the sandbox":    {Request{Kind: Permission, Command: "make", Outside: true}, false, true},
-		"may leave the project": {Request{Kind: Permission, Command: "rm $x", Unbounded: true}, false, true},
-		"calls us":              {Request{Kind: Permission, Command: "sh -c 'linco-tray approve abcde'"}, false, true},
-		"private file for /get": {Request{Kind: Danger, Paths: []string{"/etc/hosts"}}, true, true},
-		"our credentials":       {Request{Kind: Danger, LocalOnly: true}, false, false},
-		"a terminal's request":  {Request{Kind: Permission, Command: "make", PersonOnly: true}, false, false},
-		"question":              {Request{Kind: Questions}, false, false},
-		"plan":                  {Request{Kind: Plan}, false, false},
-		"trust":                 {Request{Kind: Trust}, false, false},
-		"yolo":                  {Request{Kind: Bypass}, false, false},
+		"command":                  {Request{Kind: Permission, Command: "make"}, true, true},
+		"dangerous command":        {Request{Kind: Permission, Command: "rm -rf build"}, true, true},
+		"new file in project":      {edit(project, "a", "b.go"), true, true},
+		"attachment":               {edit(own, "attachments", "a.txt"), true, true},
+		"file beside project":      {edit(project+"-2", "a.go"), false, true},
+		"through a link":           {edit(project, "up", "a.go"), false, true},
+		"through a broken link":    {edit(project, "dangling"), false, true},
+		"the chat's saved mode":    {edit(own, "session.json"), false, true},
+		"leaves the sandbox":       {Request{Kind: Permission, Command: "make", Outside: true}, false, true},
+		"may leave the project":    {Request{Kind: Permission, Command: "rm $x", Unbounded: true}, false, true},
+		"runs without the sandbox": {Request{Kind: Permission, Command: "make", Unsandboxed: true}, false, true},
+		"calls us":                 {Request{Kind: Permission, Command: "sh -c 'linco-tray approve abcde'"}, false, true},
+		"private file for /get":    {Request{Kind: Danger, Paths: []string{"/etc/hosts"}}, true, true},
+		"our credentials":          {Request{Kind: Danger, LocalOnly: true}, false, false},
+		"a terminal's request":     {Request{Kind: Permission, Command: "make", PersonOnly: true}, false, false},
+		"question":                 {Request{Kind: Questions}, false, false},
+		"plan":                     {Request{Kind: Plan}, false, false},
+		"trust":                    {Request{Kind: Trust}, false, false},
+		"yolo":                     {Request{Kind: Bypass}, false, false},
 	} {
 		tc.request.Project, tc.request.Chat = project, "chat"
 		for mode, want := range map[Mode]bool{Manual: false, "unknown": false, Auto: tc.auto, Yolo: tc.yolo} {
@@ -86,6 +87,16 @@ func TestReadingAFileDoesNotCoverEditingIt(t *testing.T) {
 	}
 	if _, settled := open("Edit", "+y", a, other).Settled(); settled {
 		t.Error("an edit of one more file does not ask")
+	}
+}
+
+func TestACommandIsRememberedOnlyForItsFolder(t *testing.T) {
+	b, scope := newBroker(t.TempDir()), &Scope{Mode: func() Mode { return Manual }}
+	r := Request{Kind: Permission, Chat: "chat", Command: "make install"}
+	must(t, b.Answer(b.Open(r, scope).Request.ID, Answer{Verdict: AllowForChat}))
+	r.Dir = t.TempDir()
+	if _, settled := b.Open(r, scope).Settled(); settled {
+		t.Error("it ran unasked in another folder")
 	}
 }
 

@@ -15,6 +15,11 @@ const (
 	Yolo   Mode = "yolo"   // the agent's own bypass; whatever still asks is confirmed
 )
 
+// Looser reports whether the mode lets more through than the other.
+func (m Mode) Looser(other Mode) bool {
+	return m == Yolo && other != Yolo || m == Auto && other != Auto && other != Yolo
+}
+
 // ParseMode reads a mode as people type it. With the error it returns Manual, the safe reading.
 func ParseMode(s string) (Mode, error) {
 	switch m := Mode(strings.ToLower(strings.TrimSpace(s))); m {

@@ -27,6 +27,7 @@ type policy struct {
 	scope      *Scope
 	keys       []key
 	controlsUs bool
+	forPerson  bool // no mode answers it
 }
 
 // assess labels a request with its dangers and with whether it leaves the project.
@@ -35,6 +36,7 @@ func assess(r *Request, scope *Scope, homes []string) *policy {
 	if r.Kind == Trust || r.Kind == Bypass {
 		r.LocalOnly = true
 	}
+	p.forPerson = r.LocalOnly || r.PersonOnly || r.Kind != Permission && r.Kind != Danger
 	if r.Kind != Permission {
 		return p
 	}
@@ -45,17 +47,20 @@ func assess(r *Request, scope *Scope, homes []string) *policy {
 	}
 	real := make([]string, len(r.Paths))
 	for i, path := range r.Paths {
-		real[i] = paths.Real(path)
-		if reason := danger.Path(real[i]); reason != "" {
+		real[i] = paths.RealFrom(path, r.Project)
+		reason, ours := danger.Path(real[i]), slices.ContainsFunc(homes, func(home string) bool { return danger.OurState(real[i], home) })
+		if reason != "" {
 			dangers = append(dangers, reason)
 		}
-		p.controlsUs = p.controlsUs || slices.ContainsFunc(homes, func(home string) bool { return danger.OurState(real[i], home) })
+		p.controlsUs = p.controlsUs || ours
+		r.Secret = r.Secret || r.Diff != "" && (ours || reason != "" || danger.Path(path) != "")
 		if !paths.Inside(real[i], r.Project) && (scope == nil || !paths.Inside(real[i], scope.Dir)) {
 			r.Outside = true
 		}
 	}
 	if p.controlsUs {
 		dangers = append(dangers, "can change linco-tray's own approvals or settings")
+		r.LocalOnly = true // or a chat could have its agent grant it trust and yolo
 	}
 	r.Dangers = nil
 	for _, reason := range dangers {
@@ -68,13 +73,13 @@ func assess(r *Request, scope *Scope, homes []string) *policy {
 	return p
 }
 
-// keysOf names what "Approve for this chat" covers: the command, each file, or else the tool with these very arguments.
+// keysOf names what "Approve for this chat" covers: the command in its folder, each file, or else the tool with these very arguments.
 func keysOf(r Request, realPaths []string) []key {
 	sum := func(what, which string) key {
 		return sha256.Sum256(fmt.Appendf(nil, "%q %t %q %q", r.Project, r.Outside, what, which))
 	}
 	if r.Command != "" {
-		return []key{sum("command", r.Command)}
+		return []key{sum("command in "+r.Dir, r.Command)}
 	}
 	if len(realPaths) == 0 {
 		return []key{sum("tool "+r.Tool, r.Detail+r.Diff)}
@@ -92,10 +97,10 @@ func keysOf(r Request, realPaths []string) []key {
 
 // decide answers a request that needs no person.
 func (p *policy) decide(r Request) (Answer, bool) {
-	if p.scope == nil || r.LocalOnly || r.PersonOnly || r.Kind != Permission && r.Kind != Danger {
+	if p.scope == nil || p.forPerson {
 		return Answer{}, false
 	}
-	if mode := p.scope.Mode(); mode == Yolo || mode == Auto && !r.Outside && !r.Unbounded && !p.controlsUs {
+	if mode := p.scope.Mode(); mode == Yolo || mode == Auto && !r.Outside && !r.Unbounded && !r.Unsandboxed && !p.controlsUs {
 		return Answer{Verdict: Allow, Origin: Origin{Local: true, Via: string(mode) + " mode"}}, true
 	}
 	if r.CanRemember() && !slices.ContainsFunc(p.keys, func(k key) bool { return !p.scope.approved[k] }) {

@@ -32,6 +32,7 @@ type Request struct {
 	Kind    Kind     `json:"kind"`
 	Tool    string   `json:"tool,omitempty"`    // "Bash", "Edit", "/get"
 	Command string   `json:"command,omitempty"` // the whole shell command, if it is one
+	Dir     string   `json:"dir,omitempty"`     // where it runs, if not in Project
 	Paths   []string `json:"paths,omitempty"`   // absolute paths that it reads or writes
 	Diff    string   `json:"diff,omitempty"`    // the whole unified diff, if it is an edit
 	// Detail is the rest of what a person must read: a plan, a tool's arguments, the agent's reason.
@@ -45,7 +46,12 @@ type Request struct {
 	Outside bool `json:"outside,omitempty"`
 	// Unbounded marks a command whose reach is only known when it runs. Auto mode does not confirm that either.
 	Unbounded bool `json:"unbounded,omitempty"`
-	// LocalOnly requests wait for an answer from this computer, in every mode.
+	// Unsandboxed marks a command that runs outside the sandbox which is its agent's boundary, whatever it names.
+	Unsandboxed bool `json:"unsandboxed,omitempty"`
+	// Secret marks a Diff that quotes a file of credentials. The broker sets it; see ForRemote.
+	Secret bool `json:"secret,omitempty"`
+	// LocalOnly requests wait for an answer from this computer, in every mode. The broker also sets it on what could
+	// change linco-tray itself, which only yolo answers.
 	LocalOnly bool `json:"localOnly,omitempty"`
 	// PersonOnly requests are never answered by a mode or by an earlier "for this chat".
 	PersonOnly bool `json:"personOnly,omitempty"`

@@ -3,6 +3,7 @@ package chat_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -130,6 +131,43 @@ func TestAutoConfirmsWhatIsOpenButNotACallToUs(t *testing.T) {
 	b.Chat.Say("a", "/approve auto").End()
 	if open := b.Hub.Snapshot().Requests; len(open) != 1 || open[0].Command != "linco-tray mode yolo" || len(b.Alerts()) != 1 {
 		t.Errorf("open: %+v, alerts: %+v", open, b.Alerts())
+	}
+}
+
+func TestOnlyTheComputerApprovesACallToUs(t *testing.T) {
+	b := fake.NewBridge(t)
+	for _, command := range []string{"linco-tray trust .", "cat ~/.linco/config.json"} {
+		r := b.Chat.Say("a", "run "+command)
+		code := asked(r, 1)[command]
+		ends(t, b.Chat.Say("a", "/allow "+code), event.Failed, "Only the computer")
+		must(t, b.Answer(code, approval.Allow))
+		ends(t, r, event.Completed, "ran "+command)
+	}
+}
+
+func TestTheDiffOfASecretFileStaysAtTheComputer(t *testing.T) {
+	for _, name := range []string{"shop/.env", ".linco/trust.json"} {
+		var path string
+		b := fake.NewBridge(t, script(func(ctx context.Context, s *fake.Session) error {
+			s.Ask(ctx, approval.Request{Kind: approval.Permission, Tool: "Write", Paths: []string{path}, Diff: "-KEY=cassowary\n"})
+			return nil
+		}))
+		path = b.Write(name, "KEY=cassowary\n")
+		r := b.Chat.Say("a", "script")
+		code := asked(r, 1)[""]
+		if !strings.Contains(b.Hub.Snapshot().Requests[0].Body(), "cassowary") {
+			t.Error("the computer is not shown the diff")
+		}
+		for _, text := range []string{"/status", "/show " + code} {
+			ends(t, b.Chat.Say("a", text), event.Completed, "Read it at the computer")
+		}
+		b.Chat.Say("a", "/deny "+code).End()
+		r.End()
+		for _, reply := range b.Chat.Replies() {
+			if sent := fmt.Sprint(fake.All[event.Event](reply)); strings.Contains(sent, "cassowary") {
+				t.Errorf("the chat was sent %s", sent)
+			}
+		}
 	}
 }
 

@@ -177,19 +177,8 @@ func (h *Hub) modeChanged(mode approval.Mode, origin approval.Origin, only *Chat
 // follow puts the chat's mode into force in a running agent. A looser mode can wait for the next turn, since the
 // broker answers meanwhile. A stricter one cannot.
 func (s *session) follow() {
-	if c := s.chat; s.apply(s.ctx) != nil && looseness(s.inForce()) > looseness(c.Mode()) {
+	if c := s.chat; s.apply(s.ctx) != nil && s.inForce().Looser(c.Mode()) {
 		c.endSession(s, errors.New("The agent had to stop for the stricter approval mode."))
-	}
-}
-
-func looseness(mode approval.Mode) int {
-	switch mode {
-	case approval.Yolo:
-		return 2
-	case approval.Auto:
-		return 1
-	default:
-		return 0
 	}
 }
 

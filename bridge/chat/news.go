@@ -85,6 +85,7 @@ func (c *Chat) reminder(p *port) string {
 func list(requests []approval.Request) string {
 	var items []string
 	for _, r := range requests[:min(len(requests), maxListed)] {
+		r = r.ForRemote()
 		items = append(items, Show(r, fmt.Sprintf("%.1500s", r.Body())))
 	}
 	if more := len(requests) - maxListed; more > 0 {

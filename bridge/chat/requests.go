@@ -129,7 +129,7 @@ func (c *Chat) ask(ctx context.Context, t *Turn, r approval.Request) approval.An
 		c.mu.Lock()
 		late := c.unprompted()
 		c.mu.Unlock()
-		late.Send(event.Settled{Request: ticket.Request, Answer: answer})
+		late.Send(event.Settled{Request: t.port.view(ticket.Request), Answer: answer})
 		late.finish(event.End{Reason: event.Completed, Text: verdict(ticket.Request, answer)})
 	} else if answer.Verdict == approval.Expired {
 		t.Note(verdict(ticket.Request, answer))
@@ -163,7 +163,7 @@ func (t *Turn) show(ticket *approval.Ticket) {
 	defer t.mu.Unlock()
 	if t.reply != nil {
 		t.shown = append(t.shown, ticket)
-		t.reply.Send(event.Asked{Request: ticket.Request})
+		t.reply.Send(event.Asked{Request: t.port.view(ticket.Request)})
 	}
 }
 
@@ -175,7 +175,7 @@ func (t *Turn) hideSettled() {
 		if !settled || t.reply == nil {
 			return false
 		}
-		t.reply.Send(event.Settled{Request: ticket.Request, Answer: answer})
+		t.reply.Send(event.Settled{Request: t.port.view(ticket.Request), Answer: answer})
 		return true
 	})
 }
@@ -214,7 +214,7 @@ func (t *Turn) Confirm(ctx context.Context, key string, r approval.Request) erro
 		c.useGrant(key)
 		return refusal(answer)
 	}
-	t.Send(event.Asked{Request: ticket.Request})
+	t.Send(event.Asked{Request: t.port.view(ticket.Request)})
 	return fmt.Errorf("This needs approval first, as request %s. Once it is approved, send the same command again.", ticket.Request.ID)
 }
 
@@ -323,7 +323,7 @@ func (p *port) request(chat, id string, kind approval.Kind) (approval.Request, e
 	})
 	switch {
 	case len(matches) == 1:
-		return matches[0], nil
+		return p.view(matches[0]), nil
 	case len(matches) > 1:
 		return approval.Request{}, errors.New("Several requests are open, so nothing was changed. Answer each by its code.\n\n" + list(matches))
 	case id == "":
@@ -331,4 +331,12 @@ func (p *port) request(chat, id string, kind approval.Kind) (approval.Request, e
 	default:
 		return approval.Request{}, p.hub.broker.NotOpen(id)
 	}
+}
+
+// view is a request as this channel may see it.
+func (p *port) view(r approval.Request) approval.Request {
+	if p.info.Local {
+		return r
+	}
+	return r.ForRemote()
 }

@@ -311,6 +311,27 @@ func TestCdAsksAboutFoldersThatAreNoProjects(t *testing.T) {
 	says(t, b, "a", "/pwd", event.Completed, "my shop")
 }
 
+func TestAConversationIsNoWayIntoAFolder(t *testing.T) {
+	b, l := start(t, func(b *fake.Bridge) { b.Chat.Traits.Buttons = true })
+	for _, dir := range []string{b.UserHome, filepath.Dir(b.UserHome), b.Project(".ssh")} {
+		l.project = dir
+		for _, command := range []string{"/bind s1", "/history-reload --session s1"} {
+			r := b.Chat.Say("a", command)
+			asked := fake.Await[event.Asked](r, 1)[0].Request
+			if holdsOurs := !strings.HasSuffix(dir, ".ssh"); asked.LocalOnly != holdsOurs {
+				t.Errorf("%s in %s asks %+v", command, dir, asked)
+			}
+			must(t, b.Answer(asked.ID, approval.Deny))
+			r.End()
+		}
+	}
+	l.project = b.Home
+	says(t, b, "a", "/bind s1", event.Failed, "own folder")
+	says(t, b, "a", "/session", event.Completed, "no conversation")
+	l.project = b.Project(".linco/fake/sessions/sid_1/workspace")
+	says(t, b, "a", "/bind s1", event.Completed, "now continues")
+}
+
 func TestAChatChangesOnlyItsOwnAccount(t *testing.T) {
 	b, l := start(t)
 	says(t, b, "a", "/remove-account other", event.Failed, "only its own")

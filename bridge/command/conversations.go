@@ -125,7 +125,7 @@ func bind(ctx context.Context, t *chat.Turn, project, id string) (string, error)
 		return "", notFound(id, err)
 	}
 	// The conversation's own folder, not the typed one: otherwise any id would be a way into any folder.
-	if err := t.Bind(saved.Dir, saved.ID, cmp.Or(saved.Title, saved.FirstMessage)); err != nil {
+	if err := enter(ctx, t, "/bind", saved); err != nil {
 		return "", err
 	}
 	return fmt.Sprintf("This chat now continues %s, in %s.", chat.Code(saved.ID), chat.Code(t.Chat().Saved().Workspace)), nil

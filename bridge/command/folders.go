@@ -47,10 +47,10 @@ func planMove(call Call, path string) Plan {
 			if saved.Conversation != "" {
 				return "", locked(t, "works in "+chat.Code(saved.Workspace))
 			}
-			if err := mayEnter(ctx, t, dir); err != nil {
-				return "", err
+			if real := paths.Real(dir); depth(real) < 2 {
+				return "", fmt.Errorf("%s is too near the top of the disk to be a project. Choose a folder inside it.", chat.Code(real))
 			}
-			if err := t.Bind(dir, "", ""); err != nil {
+			if err := enter(ctx, t, "/cd", agent.Saved{Dir: dir}); err != nil {
 				return "", err
 			}
 		}
@@ -78,30 +78,50 @@ func folder(c *chat.Chat, path string) (string, error) {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(roots.Project, path)
 	}
-	path = filepath.Clean(path)
+	if path = filepath.Clean(path); paths.Foreign(path, roots.Project) {
+		return "", fmt.Errorf("%s is a network or device path. Give the share a drive letter on the computer, and use that.", chat.Code(fmt.Sprintf("%.500s", path)))
+	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return "", fmt.Errorf("There is no folder %s on the computer. Give its full path, or pick one with `/project`.", chat.Code(fmt.Sprintf("%.500s", path)))
 	}
 	return path, nil
 }
 
+// enter moves a chat to a folder and to a conversation there, if one is named. Every change of folder comes this way.
+func enter(ctx context.Context, t *chat.Turn, command string, to agent.Saved) error {
+	if to.Dir != "" && to.Dir != t.Chat().Saved().Workspace {
+		if err := mayEnter(ctx, t, command, to.Dir); err != nil {
+			return err
+		}
+	}
+	return t.Bind(to.Dir, to.ID, cmp.Or(to.Title, to.FirstMessage))
+}
+
 // mayEnter asks before a chat works in a folder that is no ordinary project, since an agent reads its project unasked.
-func mayEnter(ctx context.Context, t *chat.Turn, dir string) error {
+func mayEnter(ctx context.Context, t *chat.Turn, command, dir string) error {
 	c := t.Chat()
 	roots, real := c.Roots(), paths.Real(dir)
-	if depth(real) < 2 {
-		return fmt.Errorf("%s is too near the top of the disk to be a project. Choose a folder inside it.", chat.Code(real))
+	homes := []string{roots.LincoHome}
+	for _, own := range roots.Own {
+		homes = append(homes, filepath.Dir(own))
 	}
-	r := approval.Request{Tool: "/cd", Paths: []string{real}, Detail: "Let the agent work in this folder, and read it without asking?"}
+	r := approval.Request{Tool: command, Paths: []string{real}, Detail: "Let the agent work in this folder, and read it without asking?"}
 	switch {
 	case paths.Inside(real, roots.Runtime):
 		return nil
-	case paths.Inside(real, roots.LincoHome):
+	case command == "/bind" && paths.Inside(real, roots.LincoHome) && !danger.OurState(real, roots.LincoHome):
+		return nil // the conversation began in another chat's own folder
+	case slices.ContainsFunc(homes, func(home string) bool { return paths.Inside(real, home) }):
 		return errors.New("That is linco-tray's own folder, which holds its credentials. Choose a project folder.")
+	case slices.ContainsFunc(homes, func(home string) bool { return paths.Inside(home, real) }):
+		// In yolo the agent can read them from anywhere.
+		r.Dangers, r.LocalOnly = []string{"holds linco-tray's own credentials"}, c.Mode() != approval.Yolo
 	case c.Trusted(real):
 		return nil
 	case paths.Inside(roots.UserHome, real):
 		r.Dangers = []string{"holds the whole home folder"}
+	case depth(real) < 2:
+		r.Dangers = []string{"is near the top of the disk"}
 	case danger.Path(real) != "":
 		r.Dangers = []string{danger.Path(real)}
 	case slices.ContainsFunc(parts(real), func(name string) bool { return name[0] == '.' }):

@@ -15,6 +15,7 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/paths"
 )
 
 // historyQuery is what /history and /history-reload are asked for.
@@ -81,8 +82,11 @@ func (q historyQuery) read(ctx context.Context, t *chat.Turn) (data object, text
 	}
 	// The folder is only a hint, and the history of a project that was deleted can still be read.
 	dir, _ := folder(t.Chat(), q.project)
+	if dir == "" && !paths.Foreign(q.project, "") {
+		dir = q.project
+	}
 	began := time.Now()
-	history, err := as[agent.Library](t).History(ctx, cmp.Or(dir, q.project), q.id, q.limit, q.thinking)
+	history, err := as[agent.Library](t).History(ctx, dir, q.id, q.limit, q.thinking)
 	if err != nil {
 		return nil, "", notFound(q.id, err)
 	}

@@ -1,11 +1,14 @@
 package danger
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+
+	"linco-tray/bridge/paths"
 )
 
 const (
@@ -172,10 +175,21 @@ func (r *reach) move(name string, args []string) {
 	}
 	// A cd that fails leaves the shell where it was. A folder that was named before may have been made by now.
 	dir := r.abs(to)
-	info, err := os.Stat(dir)
-	arrives := err == nil && info.IsDir() || r.seen[dir] || strings.ContainsAny(to, nearby+unknown)
+	arrives := r.mode(dir).IsDir() || r.seen[dir] || strings.ContainsAny(to, nearby+unknown)
 	r.path(to)
 	if arrives && len(dir) <= maxPath {
 		r.dir, r.previous = filepath.Clean(dir), r.dir
 	}
+}
+
+// mode is that of an absolute path's file, or 0.
+func (r *reach) mode(path string) fs.FileMode {
+	if !filepath.IsAbs(path) || paths.Foreign(path, r.start) {
+		return 0
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0
+	}
+	return info.Mode()
 }

@@ -1,7 +1,6 @@
 package danger
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -119,7 +118,7 @@ func (r *reach) assign(a *syntax.Assign, value string, parent syntax.Node) {
 		return
 	}
 	// PATH and CC=/usr/bin/clang say what to run, which is no more a reach than naming the program is.
-	if !strings.HasSuffix(a.Name.Value, "PATH") && !isProgram(value) {
+	if mode := r.mode(value); !strings.HasSuffix(a.Name.Value, "PATH") && (mode.IsDir() || mode&0o111 == 0) {
 		r.quoted(value)
 	}
 	if call, ok := parent.(*syntax.CallExpr); ok && len(call.Args) > 0 {
@@ -129,14 +128,6 @@ func (r *reach) assign(a *syntax.Assign, value string, parent syntax.Node) {
 		value = unknown
 	}
 	r.set(a.Name.Value, value)
-}
-
-func isProgram(path string) bool {
-	if !filepath.IsAbs(path) {
-		return false
-	}
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
 // loop lets one item stand for all, which have been judged as operands.
@@ -209,7 +200,7 @@ func (s *scan) output(sub *syntax.CmdSubst) string {
 	case words[0] == "mktemp": // new and empty, so as harmless as the project
 		return r.spend(r.start)
 	case slices.Equal(words, []string{"git", "rev-parse", "--show-toplevel"}):
-		return r.spend(repository(r.dir))
+		return r.spend(r.repository())
 	case len(words) != 2 || !oneOf(words[0], "echo realpath dirname") || s.wrapped >= maxWrapped:
 		return unknown
 	}
@@ -225,10 +216,10 @@ func (s *scan) output(sub *syntax.CmdSubst) string {
 	return r.spend(r.abs(arg))
 }
 
-// repository returns the top of the git work tree that holds dir.
-func repository(dir string) string {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+// repository returns the top of the git work tree that holds the shell's folder.
+func (r *reach) repository() string {
+	for dir := r.dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if r.mode(filepath.Join(dir, ".git")) != 0 {
 			return dir
 		}
 	}

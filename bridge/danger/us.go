@@ -22,7 +22,7 @@ const (
 // ControlsUs reports whether a command could answer a request or change our settings: by calling this program,
 // or by touching its control socket or its files in home. Where the name appears and the rest is unknowable, it does.
 func ControlsUs(cmd, home string) bool {
-	u := &us{names: []string{"linco-tray", "linco-connect"}, homes: spellings(home)}
+	u := &us{names: []string{"linco-tray", "linco-connect"}, homes: spellings(home, home)}
 	if self, err := os.Executable(); err == nil {
 		u.names = append(u.names, programName(self))
 	}
@@ -37,12 +37,12 @@ func ControlsUs(cmd, home string) bool {
 // OurState reports whether a path is, or leads to, one of our own files: all that is in home but for
 // the logs and each chat's workspace and attachments.
 func OurState(path, home string) bool {
-	homes := spellings(home)
-	return slices.ContainsFunc(spellings(path), func(parts []string) bool { return inState(parts, homes) })
+	homes := spellings(home, home)
+	return slices.ContainsFunc(spellings(path, home), func(parts []string) bool { return inState(parts, homes) })
 }
 
 // spellings returns a path's components as written, and with its links resolved as far as it exists.
-func spellings(file string) [][]string {
+func spellings(file, home string) [][]string {
 	if file == "" {
 		return nil
 	}
@@ -50,7 +50,7 @@ func spellings(file string) [][]string {
 	if len(file) > longestPath {
 		return [][]string{components(file)}
 	}
-	return [][]string{components(file), components(paths.Real(file))}
+	return [][]string{components(file), components(paths.RealFrom(file, home))}
 }
 
 func inState(parts []string, homes [][]string) bool {

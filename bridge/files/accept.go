@@ -21,17 +21,17 @@ import (
 
 const maxLink = 8 << 10
 
-// Accepted is what came with one message. It survives a trip through JSON.
+// Accepted is what came with one message.
 type Accepted struct {
-	Images []agent.Image `json:"images,omitempty"`
-	Files  []string      `json:"files,omitempty"` // the paths of the other files
-	Links  []Link        `json:"links,omitempty"`
+	Images []agent.Image
+	Files  []string // the paths of the other files
+	Links  []Link
 }
 
 // Link is an attachment that is only an address.
 type Link struct {
-	Name string `json:"name"`
-	URL  string `json:"url"`
+	Name string
+	URL  string
 }
 
 // Accept moves a message's attachments into dir. If one is refused, none is kept, and the spooled files go too.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/paths"
 )
 
 // Roots are the folders by which one chat's files are found and judged. All are absolute; empty ones are ignored.
@@ -93,8 +94,7 @@ func (r Roots) candidates(paths []string) []string {
 
 // resolve follows links, and refuses what must not even be opened.
 func (r Roots) resolve(path string) (string, error) {
-	// Windows hands the user's password hash to any server that a path names.
-	if volume := filepath.VolumeName(filepath.Clean(path)); len(volume) > len("C:") && !strings.EqualFold(volume, filepath.VolumeName(r.Project)) {
+	if paths.Foreign(path, r.Project) {
 		return "", fmt.Errorf("%s is a network or device path. Copy the file to this computer first.", path)
 	}
 	resolved, err := filepath.EvalSymlinks(path)

@@ -1,5 +1,5 @@
-// Package paths answers two questions about a path, the same way for everyone: where it really leads, and whether
-// that is inside a folder.
+// Package paths answers questions about a path, the same way for everyone: whether it may be touched, where it
+// really leads, and whether that is inside a folder.
 package paths
 
 import (
@@ -7,6 +7,21 @@ import (
 	"path/filepath"
 	"strings"
 )
+
+// Foreign reports whether a path names a network share or a device other than the one that dir is on. Ask this before
+// touching a path from outside: Windows hands the user's password hash to any server that a path names.
+func Foreign(path, dir string) bool {
+	volume := filepath.VolumeName(filepath.Clean(path))
+	return len(volume) > len("C:") && !strings.EqualFold(volume, filepath.VolumeName(dir))
+}
+
+// RealFrom is Real for a path from outside. One that is Foreign to dir stays as it is.
+func RealFrom(path, dir string) string {
+	if Foreign(path, dir) {
+		return path
+	}
+	return Real(path)
+}
 
 // Real resolves the links in a path whose end may not exist yet. A link to a missing file counts too, since writing
 // through it creates that file.
@@ -40,6 +55,7 @@ func Real(path string) string {
 
 // Inside reports whether a path leads to dir or to something in it. Neither need exist. Nothing is inside "".
 func Inside(path, dir string) bool {
-	rel, err := filepath.Rel(Real(dir), Real(path))
+	dir = Real(dir)
+	rel, err := filepath.Rel(dir, RealFrom(path, dir))
 	return path != "" && dir != "" && err == nil && filepath.IsLocal(rel)
 }

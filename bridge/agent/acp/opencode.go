@@ -47,7 +47,10 @@ func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, er
 	usual := current.Get(usualName)
 	var servers []string
 	for _, tool := range s.opts.Tools {
-		servers = append(servers, tool.Name)
+		// A rule matches the start of a tool's name, so ours would also allow a server of the user's such as linco_x.
+		if !slices.ContainsFunc(live.Strings(current.Get("mcp.@keys")), func(theirs string) bool { return theirs != tool.Name && strings.HasPrefix(theirs, tool.Name) }) {
+			servers = append(servers, tool.Name)
+		}
 	}
 
 	config := cmp.Or(live.Getenv(cmd.Env, "OPENCODE_CONFIG_CONTENT"), "{}")

@@ -193,15 +193,11 @@ func (s *session) request(st *step, call gjson.Result) approval.Request {
 		r.Diff += stdio.Diff(d.Get("path").Str, d.Get("oldText").Str, d.Get("newText").Str)
 	}
 	details := live.Strings(content.Get("#.content.text"))
-	dir := cmp.Or(input.Get("workdir").Str, input.Get("cwd").Str)
-	switch {
-	case r.Command != "" && dir != "" && !live.SameFile(live.Abs(s.opts.Dir, dir), s.opts.Dir):
-		details, r.Outside = append(details, "Runs in "+dir), !here.Holds(here.Abs(dir))
-	case r.Command == "" && r.Diff == "":
+	if r.Command == "" && r.Diff == "" {
 		details = append(details, st.str("title"), input.Raw)
 	}
 	r.Detail = strings.TrimSpace(strings.Join(details, "\n"))
-	here.Bound(&r, dir)
+	here.Bound(&r, cmp.Or(input.Get("workdir").Str, input.Get("cwd").Str))
 	r.Outside = r.Outside || slices.ContainsFunc(r.Paths, func(path string) bool { return !here.Holds(path) })
 	if st.str("kind") == "switch_mode" { // the new mode may ask for less
 		r.PersonOnly = true

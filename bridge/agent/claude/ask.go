@@ -46,7 +46,7 @@ func (s *session) decide(ctx context.Context, request gjson.Result) object {
 
 func decision(r approval.Request, input gjson.Result, answer approval.Answer) object {
 	if !answer.Allowed() {
-		return object{"behavior": "deny", "message": refusal(answer)}
+		return object{"behavior": "deny", "message": live.Refusal(answer)}
 	}
 	if r.Kind != approval.Questions {
 		return object{"behavior": "allow"}
@@ -56,14 +56,6 @@ func decision(r approval.Request, input gjson.Result, answer approval.Answer) ob
 		answers[r.Questions[i].Text] = strings.Join(choices, ", ")
 	}
 	return object{"behavior": "allow", "updatedInput": object{"questions": json.RawMessage(cmp.Or(input.Get("questions").Raw, "[]")), "answers": answers}}
-}
-
-func refusal(answer approval.Answer) string {
-	text := "The user refused this."
-	if answer.Verdict == approval.Expired {
-		text = "Nobody answered in time, so this is refused."
-	}
-	return strings.TrimSpace(text + " " + answer.Reason)
 }
 
 // describe turns a permission request into what a person must read to answer it.

@@ -160,6 +160,10 @@ func TestUserRulesDoNotHideDanger(t *testing.T) {
 			t.Errorf("%+v in our moved folder asked %+v", step.Calls, c.Asked())
 		}
 	}
+	conformance.WriteFile(t, c.Path(".env"), "KEY=cassowary")
+	if request := c.Play(model.Tool("Read", object{"file_path": c.Path(".env")})); len(c.Asked()) != 1 || strings.Contains(request.Body, "cassowary") {
+		t.Errorf("reading the project's secrets asked %+v", c.Asked())
+	}
 	c.Play(model.Write(c.Path("edit"), "x"))
 	if only(t, c); c.Has("edit") {
 		t.Error("the user's default mode applied")

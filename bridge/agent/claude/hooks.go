@@ -42,7 +42,7 @@ func (s *session) hook(ctx context.Context, id string, call gjson.Result) object
 	}
 	switch {
 	case id == "command" && here.MustAsk(commandOf(call.Get("tool_name").Str, input)),
-		(id == "editing" || id == "reading") && here.Ours(s.place().pathOf(input)):
+		(id == "editing" || id == "reading") && here.Secret(s.place().pathOf(input)):
 		return object{"hookSpecificOutput": object{"hookEventName": "PreToolUse", "permissionDecision": "ask"}}
 	case id == "editing" && s.opts.Edits != nil:
 		s.opts.Edits.Before(ctx, []string{s.place().pathOf(input)})

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -37,8 +36,6 @@ func (c *claude) Start(ctx context.Context, opts agent.Options, host agent.Host)
 		return nil, err
 	}
 	cmd.Dir = opts.Dir
-	// We may have been started from one of Claude Code's own shells, but this process is not nested in it.
-	cmd.Env = slices.DeleteFunc(cmd.Env, func(v string) bool { return strings.HasPrefix(v, "CLAUDECODE=") })
 
 	s.mu.Lock() // the first line must find s.conn set
 	s.conn, err = c.program.Start(cmd, stdio.Handler{Line: s.line, Skipped: s.skipped, Unhurried: isTextDelta})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/event"
 )
@@ -164,7 +165,7 @@ func (s *session) assistant(m gjson.Result) {
 	for _, block := range m.Get("message.content").Array() {
 		switch kind := block.Get("type").Str; {
 		case kind == "tool_use":
-			call := event.ToolCall{ID: block.Get("id").Str, Name: block.Get("name").Str, Input: describeInput(block.Get("input"))}
+			call := event.ToolCall{ID: block.Get("id").Str, Name: block.Get("name").Str, Input: live.Input(block.Get("input"))}
 			if parent == "" {
 				s.stream.tools = append(s.stream.tools, call.ID)
 			}
@@ -177,9 +178,6 @@ func (s *session) assistant(m gjson.Result) {
 		}
 	}
 }
-
-// describeInput is what a person wants to see of a tool step: the command, or else all the arguments.
-func describeInput(input gjson.Result) string { return cmp.Or(input.Get("command").Str, input.Raw) }
 
 func (s *session) toolResults(m gjson.Result) {
 	if !s.shown(m.Get("parent_tool_use_id").Str) {

@@ -54,9 +54,6 @@ func (s *session) modes() (chat, policy approval.Mode) {
 func (s *session) approveCommand(ctx context.Context, params gjson.Result) bool {
 	r := commandRequest(script(params.Get("command").Str))
 	var details []string
-	if dir := params.Get("cwd").Str; dir != "" && !live.SameFile(dir, s.opts.Dir) {
-		details = append(details, "Runs in "+dir)
-	}
 	if kind := params.Get("kind").Str; kind == "writeStdin" {
 		details, r.Once = append(details, "Types into a program that is already running."), true
 	}
@@ -65,18 +62,18 @@ func (s *session) approveCommand(ctx context.Context, params gjson.Result) bool 
 			details, r.Outside, r.Once = append(details, "Also wants "+wanted.Raw), true, true
 		}
 	}
+	r.Detail = strings.TrimSpace(strings.Join(append(details, params.Get("reason").Str), "\n"))
+	s.place.Bound(&r, params.Get("cwd").Str)
 	s.mu.Lock()
 	cleared, ok := s.cleared[params.Get("itemId").Str]
 	delete(s.cleared, params.Get("itemId").Str)
 	s.mu.Unlock()
-	if ok && cleared == r.Command && len(details) == 0 {
+	if ok && cleared == r.Command && len(details) == 0 && r.Dir == "" {
 		return true
 	}
 	// Whatever is approved here runs outside the sandbox, which is the boundary of auto mode.
 	chat, policy := s.modes()
-	s.place.Bound(&r, params.Get("cwd").Str)
-	r.Outside = r.Outside || chat == approval.Auto || policy == approval.Auto
-	r.Detail = strings.TrimSpace(strings.Join(append(details, params.Get("reason").Str), "\n"))
+	r.Unsandboxed, r.Outside = true, r.Outside || chat == approval.Auto || policy == approval.Auto
 	return s.host.Ask(ctx, r).Allowed()
 }
 

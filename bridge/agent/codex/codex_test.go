@@ -108,6 +108,22 @@ func TestAutoStaysInTheSandbox(t *testing.T) {
 	}
 }
 
+func TestManualRequestsSayWhereAndHowTheyRun(t *testing.T) {
+	r := conformance.NewRig(t, setup)
+	c := r.Open(t, r.Options(t))
+	// A switch to auto while these are open must not confirm them. The second is asked about at the hook.
+	c.Play(model.Tool("exec_command", object{"cmd": "touch a", "workdir": r.Home}), model.Shell("rm -r b"))
+	if asked := c.Asked(); len(asked) != 2 || asked[0].Dir != r.Home || !asked[0].Outside || !asked[0].Unsandboxed || !asked[1].Unsandboxed {
+		t.Errorf("requests: %+v", asked)
+	}
+	conformance.WriteFile(t, c.Path(".env"), "KEY=cassowary\nA=1\n")
+	c.Answer(conformance.Allow)
+	c.Play(model.Tool("apply_patch", "*** Begin Patch\n*** Update File: .env\n@@\n-A=1\n+A=2\n*** End Patch"))
+	if !strings.Contains(read(c.Path(".env")), "A=2") || strings.Contains(fmt.Sprint(c.Events()), "cassowary") {
+		t.Errorf("an edit of a secret file showed %+v", c.Events())
+	}
+}
+
 func TestAutoWithoutHooksAsksAPerson(t *testing.T) {
 	r := conformance.NewRig(t, setup)
 	editConfig(t, r, "[features]", "[features]\nhooks = false")

@@ -138,6 +138,7 @@ func (s *session) screen(ctx context.Context, use gjson.Result, paths []string) 
 	}
 	if shell && policy != approval.Auto { // in auto, the sandbox is the boundary
 		s.place.Bound(&r, use.Get("cwd").Str)
+		r.Unsandboxed = true
 	}
 	switch {
 	case ruled.forbidden:
@@ -164,7 +165,7 @@ func (s *session) screen(ctx context.Context, use gjson.Result, paths []string) 
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if policy != approval.Auto && s.settings.Mode != approval.Auto {
+	if policy != approval.Auto {
 		s.cleared[id] = text
 	}
 	return ""

@@ -126,7 +126,7 @@ func (s *session) itemCompleted(item gjson.Result, ours bool) {
 			s.itemStarted(item, ours)
 		}
 		delete(s.out.items, id)
-		s.host.Emit(result(item))
+		s.host.Emit(result(item, s.place))
 	}
 	if !ours {
 		return

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -55,16 +54,12 @@ func newSession(cfg agent.Config, opts agent.Options, host agent.Host) *session 
 	}
 }
 
-func looseness(m approval.Mode) int {
-	return max(0, slices.Index([]approval.Mode{approval.Manual, approval.Auto, approval.Yolo}, m))
-}
-
 // Configure restarts for a stricter mode, because a running turn, a sub-agent and an open shell all keep the policy that they began with.
 func (s *session) Configure(_ context.Context, settings agent.Settings) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.settings = settings
-	if looseness(settings.Mode) < looseness(s.loosest) {
+	if s.loosest.Looser(settings.Mode) {
 		return agent.ErrRestart
 	}
 	return nil

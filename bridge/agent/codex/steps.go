@@ -44,7 +44,7 @@ func describe(item gjson.Result) (name, input string) {
 	return "", ""
 }
 
-func result(item gjson.Result) event.ToolResult {
+func result(item gjson.Result, place live.Place) event.ToolResult {
 	status := item.Get("status").Str
 	r := event.ToolResult{
 		ID:     item.Get("id").Str,
@@ -54,7 +54,10 @@ func result(item gjson.Result) event.ToolResult {
 	if status == "declined" {
 		r.Output = "Not approved."
 	} else if item.Get("type").Str == "fileChange" && !r.Failed {
-		_, r.Output = changes(item)
+		var paths []string
+		if paths, r.Output = changes(item); slices.ContainsFunc(paths, place.Secret) {
+			r.Output = "Changed " + strings.Join(paths, ", ") // the diff would show the chat what they hold
+		}
 	}
 	return r
 }

@@ -161,6 +161,14 @@ func Local(u *url.URL) bool {
 	return u.Hostname() == "localhost" || net.ParseIP(u.Hostname()).IsLoopback()
 }
 
+// Private refuses an address to which the key and the conversation would travel unencrypted.
+func Private(label string, u *url.URL) error {
+	if Local(u) || u.Scheme == "https" || u.Scheme == "wss" {
+		return nil
+	}
+	return fmt.Errorf("%s's gatewayUrl would send its key to %s unencrypted. Use %ss://, or reach it through an SSH tunnel on this computer.", label, u.Hostname(), u.Scheme)
+}
+
 // Unreachable turns the error of a connection that could not be made into ErrAbsent.
 func Unreachable(label string, err error) error {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {

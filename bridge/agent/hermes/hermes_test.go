@@ -185,3 +185,12 @@ func TestUnusableGateway(t *testing.T) {
 	defer old.Close()
 	want("too old", check(conformance.NewRig(t, with(t, agent.Gateway{URL: old.URL}))))
 }
+
+func TestTheKeyNeverTravelsUnencrypted(t *testing.T) {
+	for address, refused := range map[string]bool{"http://gateway.invalid": true, "https://gateway.invalid": false} {
+		a := New(agent.Config{Gateway: agent.Gateway{URL: address, Key: "k"}}, agent.System{}).(*hermes)
+		if _, _, err := a.locate(t.Context(), ""); (err != nil) != refused {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}

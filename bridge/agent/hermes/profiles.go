@@ -89,6 +89,9 @@ func (a *hermes) locate(ctx context.Context, name string) (gateway.Server, *clie
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return gateway.Server{}, nil, errors.New("Hermes's gatewayUrl is not an HTTP address. Write it like http://127.0.0.1:8642 in config.json.")
 	}
+	if err := gateway.Private(label, u); err != nil {
+		return gateway.Server{}, nil, err
+	}
 	server := gateway.Server{Program: a.program, Settings: a.cfg.Gateway, URL: u, Args: []string{"gateway", "run"}}
 	c := &client{key: a.cfg.Gateway.Key, profile: cmp.Or(strings.ToLower(name), defaultProfile)}
 	if gateway.Local(u) { // this computer's profiles and keys are not another's

@@ -48,9 +48,11 @@ func (p Place) Abs(path string) string {
 	return Abs(p.Dir, path)
 }
 
-// Ours reports whether a path leads to one of linco-tray's own files.
-func (p Place) Ours(path string) bool {
-	return slices.ContainsFunc(p.Own, func(home string) bool { return danger.OurState(path, home) })
+// Secret reports whether a path leads to credentials, or to one of linco-tray's own files. What an agent reads
+// shows in the chat, so it must ask first even inside the project.
+func (p Place) Secret(path string) bool {
+	path = paths.RealFrom(path, p.Dir)
+	return danger.Path(path) != "" || slices.ContainsFunc(p.Own, func(home string) bool { return danger.OurState(path, home) })
 }
 
 // MustAsk picks the commands that reach the host even where the user's own rules allow them.
@@ -59,20 +61,23 @@ func (p Place) MustAsk(command string) bool {
 		slices.ContainsFunc(p.Own, func(home string) bool { return danger.ControlsUs(command, home) })
 }
 
-// Bound adds to a request where its command leaves the chat's folders, when run in dir or else in the project.
+// Bound adds to a request where its command runs, which is dir or else the project, and where it leaves the chat's folders.
 // Agents report little of that or nothing, so without this auto mode would confirm `echo >> ~/.bashrc`.
 func (p Place) Bound(r *approval.Request, dir string) {
 	if r.Command == "" {
 		return
 	}
-	named, sure := danger.Reach(r.Command, p.Abs(dir), p.Home)
+	if dir = p.Abs(dir); paths.Foreign(dir, p.Dir) || !SameFile(dir, p.Dir) {
+		r.Dir, r.Detail, r.Outside = dir, strings.TrimSpace("Runs in "+dir+"\n"+r.Detail), r.Outside || !p.Holds(dir)
+	}
+	named, sure := danger.Reach(r.Command, dir, p.Home)
 	r.Unbounded = !sure
 	limit := len(r.Paths) + maxReached
 	for _, path := range named {
 		if len(r.Paths) == limit {
 			break
 		}
-		if path = paths.Real(path); !p.Holds(path) && rooted(path) && !slices.Contains(r.Paths, path) {
+		if path = paths.RealFrom(path, p.Dir); !p.Holds(path) && (paths.Foreign(path, p.Dir) || rooted(path)) && !slices.Contains(r.Paths, path) {
 			r.Paths = append(r.Paths, path)
 		}
 	}

@@ -88,8 +88,8 @@ func TestACommandIsJudgedWhereItRuns(t *testing.T) {
 	p := newPlace(t)
 	for dir, want := range map[string]int{"": 1, "sub": 0, p.Dir + "/sub": 0, "~/other": 1} {
 		r := approval.Request{Command: "touch ../x"}
-		if p.Bound(&r, dir); len(r.Paths) != want {
-			t.Errorf("in %q it reaches %q", dir, r.Paths)
+		if p.Bound(&r, dir); len(r.Paths) != want || (r.Dir == "") != (dir == "") || r.Outside != (dir == "~/other") {
+			t.Errorf("in %q: %+v", dir, r)
 		}
 	}
 }

@@ -49,11 +49,7 @@ func (s *session) requested(name string, payload gjson.Result) {
 
 func (s *session) command(request gjson.Result) approval.Request {
 	r := approval.Request{Kind: approval.Permission, Tool: "exec", Command: request.Get("command").Str}
-	s.place.Bound(&r, request.Get("cwd").Str)
 	details := []string{request.Get("warningText").Str}
-	if dir := request.Get("cwd").Str; dir != "" && !live.SameFile(dir, s.opts.Dir) {
-		details, r.Outside = append(details, "Runs in "+dir), !s.place.Holds(dir)
-	}
 	if node := request.Get("nodeId").Str; node != "" {
 		details, r.Outside = append(details, "Runs on the device "+node), true
 	}
@@ -61,6 +57,7 @@ func (s *session) command(request gjson.Result) approval.Request {
 		details, r.Once = append(details, "Sets the variables "+strings.Join(names, ", ")), true
 	}
 	r.Detail = strings.TrimSpace(strings.Join(details, "\n"))
+	s.place.Bound(&r, request.Get("cwd").Str)
 	return r
 }
 

@@ -79,6 +79,9 @@ func (a *openclaw) locate(ctx context.Context) (server gateway.Server, secret st
 	if err != nil || u.Host == "" || u.Scheme != "ws" && u.Scheme != "wss" {
 		return server, "", errors.New("OpenClaw's gatewayUrl is not a WebSocket address. Write it like ws://127.0.0.1:18789 in config.json.")
 	}
+	if err := gateway.Private(label, u); err != nil {
+		return server, "", err
+	}
 	server = gateway.Server{
 		Program: a.program, Settings: a.cfg.Gateway, URL: u,
 		Args: []string{"gateway", "run", "--port", cmp.Or(u.Port(), "80")}, Env: []string{"OPENCLAW_NO_RESPAWN=1"},

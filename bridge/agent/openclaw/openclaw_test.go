@@ -187,3 +187,14 @@ func TestLocate(t *testing.T) {
 		}
 	}
 }
+
+func TestTheTokenNeverTravelsUnencrypted(t *testing.T) {
+	r := conformance.NewRig(t, func(_ *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
+		return pinned.Env(r.Home), func(sys agent.System) agent.Agent {
+			return New(agent.Config{Bin: os.Args[0], Gateway: agent.Gateway{URL: "ws://gateway.invalid", Key: "k"}}, sys)
+		}
+	})
+	if _, _, err := r.Agent.(*openclaw).locate(t.Context()); err == nil || !strings.Contains(err.Error(), "wss://") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -103,7 +103,7 @@ func (s *session) request(tool, path string, input gjson.Result) (r approval.Req
 	case "read", "grep", "find", "ls":
 		path = cmp.Or(path, s.opts.Dir)
 		r.Outside = respelt(input.Get("path").Str, path)
-		return r, r.Outside || !here.Holds(path) || here.Ours(path)
+		return r, r.Outside || !here.Holds(path) || here.Secret(path)
 	case "tool_search":
 		return r, false
 	default:

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"linco-tray/bridge/paths"
 )
 
 // maxCompared is the largest file that is read to show an edit in its context.
@@ -47,6 +49,9 @@ func ReplaceDiff(path, old, replacement string, all bool) string {
 }
 
 func readText(path string) (string, error) {
+	if paths.Foreign(path, "") {
+		return "", errors.New("it is on a network share")
+	}
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
