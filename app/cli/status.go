@@ -110,6 +110,9 @@ func (c call) sayStatus(st control.Status) {
 
 func describeChat(chat status.Chat) string {
 	line := fmt.Sprintf("%-8s %s in %s, %s", chat.State, chat.Address.Agent, chat.Project, chat.Mode)
+	if chat.Unasked != "" {
+		line += " (but it " + chat.Unasked + " without asking)"
+	}
 	if chat.Queued > 0 {
 		line += fmt.Sprintf(", %d queued", chat.Queued)
 	}

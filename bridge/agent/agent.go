@@ -28,6 +28,8 @@ type Info struct {
 	Label   string // for people: "Claude Code"
 	Program string // what must be on PATH for the agent to count as installed; empty if nothing
 	Images  bool   // Prompt.Images reach the model
+	// Unasked is what it changes without a request even in manual mode, as in "edits files". It is empty if nothing.
+	Unasked string
 }
 
 // Session is one live conversation. The chat runs one Turn at a time; the other methods may be called during it.

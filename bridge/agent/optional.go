@@ -10,6 +10,12 @@ type Compactor interface {
 	Compact(ctx context.Context) error
 }
 
+// Backgrounder is a Session whose work can outlast a turn, as a development server does. Close ends that work.
+type Backgrounder interface {
+	// Background names what is running. Once ctx has ended, it names what it knows without asking the agent.
+	Background(ctx context.Context) []string
+}
+
 // ModelLister is an Agent whose model can be chosen.
 type ModelLister interface {
 	Models(ctx context.Context, profile string) (Models, error)

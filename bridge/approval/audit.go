@@ -41,3 +41,12 @@ func TrustRecord(dirs []string, verdict Verdict, origin Origin) Record {
 func ModeRecord(chat string, mode Mode, origin Origin) Record {
 	return Record{Time: time.Now(), Chat: chat, Kind: "mode", Subject: string(mode), Verdict: Allow, Origin: origin}
 }
+
+// YoloFromChatRecord records whether chats may switch themselves to yolo.
+func YoloFromChatRecord(allow bool, origin Origin) Record {
+	r := Record{Time: time.Now(), Kind: "mode", Subject: "yolo from chat", Verdict: Deny, Origin: origin}
+	if allow {
+		r.Verdict = Allow
+	}
+	return r
+}

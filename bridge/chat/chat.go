@@ -223,6 +223,9 @@ func (c *Chat) stopTurns(cause error, match func(*Turn) bool) bool {
 	return found
 }
 
+// working reports whether a queued job runs, or the agent speaks by itself. The caller holds the lock.
+func (c *Chat) working() bool { return c.current != nil || c.speaker != nil }
+
 // Status describes the chat.
 func (c *Chat) Status() status.Chat {
 	c.mu.Lock()
@@ -231,12 +234,12 @@ func (c *Chat) Status() status.Chat {
 	switch {
 	case c.current != nil && c.current.ctx.Err() != nil:
 		state = status.Stopping
-	case c.current != nil || c.speaker != nil:
+	case c.working():
 		state = status.Working
 	}
 	return status.Chat{
 		ID: c.id, Address: c.addr, Title: c.rec.Title, Project: c.rec.workspace,
-		Mode: c.Mode(), State: state, Queued: len(c.queue), Active: c.active,
+		Mode: c.Mode(), Unasked: c.Setup().Agent.Info().Unasked, State: state, Queued: len(c.queue), Active: c.active,
 	}
 }
 
@@ -272,7 +275,7 @@ func (c *Chat) touch() {
 func (c *Chat) quietSince(cutoff time.Time) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.active.Before(cutoff) && c.current == nil && c.session == nil && len(c.aside)+len(c.later)+len(c.news) == 0
+	return c.active.Before(cutoff) && !c.working() && c.session == nil && len(c.aside)+len(c.later)+len(c.news) == 0
 }
 
 // paragraphs joins the texts that are not empty.

@@ -2,7 +2,8 @@
 // gives every one exactly one outcome.
 //
 // Locks are taken in this order, and none is held while waiting on an agent or the network:
-// Hub.policyMu, Hub.mu, Chat.mu, Turn.mu, the broker's, Hub.watchMu.
+// port.receiving, Chat.laterMu, Chat.saveMu, Hub.policyMu, Hub.mu, Chat.mu, Turn.mu, the broker's, Hub.watchMu.
+// Chat.applyMu is the exception: it is held while an agent takes its settings, and comes before Chat.mu.
 package chat
 
 import (
@@ -101,6 +102,8 @@ type Hub struct {
 	broker  *approval.Broker
 	journal *journal.Journal
 	pool    pool
+	warm    resting // agents between turns
+	kept    resting // those that have outstayed warm, for their background work
 	config  atomic.Pointer[Config]
 
 	ctx   context.Context // ends at Close
@@ -162,6 +165,7 @@ func (h *Hub) Configure(cfg Config) {
 	h.config.Store(&cfg)
 	h.broker.SetTimeout(cfg.ApprovalTimeout)
 	h.pool.resize(cfg.MaxWorking)
+	h.loadYoloChats()
 }
 
 // Close ends every turn with an outcome, lets the channels send it, and stops the agents.
@@ -293,7 +297,7 @@ func (h *Hub) sweep() {
 	}
 	h.swept = time.Now()
 	cutoff := h.swept.Add(-chatIdle)
-	maps.DeleteFunc(h.chats, func(_ string, c *Chat) bool { return c.quietSince(cutoff) })
+	maps.DeleteFunc(h.chats, func(_ string, c *Chat) bool { return c.quietSince(cutoff) && !h.policy.Load().listsYolo(c.addr) })
 }
 
 func (h *Hub) audit(r approval.Record) {

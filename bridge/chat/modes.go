@@ -18,13 +18,14 @@ type Policy struct {
 	Mode approval.Mode `json:"mode"`
 	// Epoch changes whenever Mode is set. A chat's own mode counts only within the epoch that it was chosen in,
 	// so setting Mode reaches every saved chat without rewriting any.
-	Epoch        string `json:"modeEpoch"`
-	YoloFromChat bool   `json:"yoloFromChat"`
+	Epoch        string     `json:"modeEpoch"`
+	YoloFromChat bool       `json:"yoloFromChat"`
+	Yolo         []YoloChat `json:"yoloChats"`
 }
 
 // WithMode returns the policy that puts every chat, and each new one, in this mode.
 func (p Policy) WithMode(mode approval.Mode) Policy {
-	p.Mode, p.Epoch = mode, uuid.NewString()
+	p.Mode, p.Epoch, p.Yolo = mode, uuid.NewString(), nil
 	return p
 }
 
@@ -42,14 +43,6 @@ func (h *Hub) SetMode(mode approval.Mode, origin approval.Origin) error {
 	err = h.changePolicy(func(p Policy) Policy { return p.WithMode(mode) })
 	h.modeChanged(mode, origin, nil)
 	return err
-}
-
-// SetYoloFromChat says whether a remote chat may switch itself to yolo unasked.
-func (h *Hub) SetYoloFromChat(allow bool) error {
-	return h.changePolicy(func(p Policy) Policy {
-		p.YoloFromChat = allow
-		return p
-	})
 }
 
 // changePolicy takes effect even if it cannot be saved: going back to manual must work on a full disk.
@@ -89,12 +82,25 @@ func (h *Hub) SetModeByID(id string, mode approval.Mode, origin approval.Origin)
 // Mode is the chat's approval mode.
 func (c *Chat) Mode() approval.Mode { return c.hub.policy.Load().modeOf(c.mode.Load()) }
 
+// Caveat says what the chat's agent does that no mode can hold back. It is empty for most agents.
+func (c *Chat) Caveat() string {
+	info := c.Setup().Agent.Info()
+	if info.Unasked == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s %s without asking, even in manual mode. linco-tray cannot make it ask.", info.Label, info.Unasked)
+}
+
 // ChatMode is the mode of a chat, whether or not it is in memory.
 func (h *Hub) ChatMode(addr channel.Address) approval.Mode {
 	if c := h.find(addr.ID()); c != nil {
 		return c.Mode()
 	}
-	return h.policy.Load().modeOf(peek(h.chatDir(addr)).Mode)
+	policy, own := h.policy.Load(), peek(h.chatDir(addr)).Mode
+	if policy.lapsed(addr, own) {
+		return policy.Mode
+	}
+	return policy.modeOf(own)
 }
 
 func (p Policy) modeOf(own *chosenMode) approval.Mode {
@@ -136,17 +142,20 @@ func (c *Chat) setMode(mode approval.Mode, origin approval.Origin) error {
 		return err
 	}
 	old := c.Mode()
-	c.mode.Store(&chosenMode{Mode: mode, Epoch: c.hub.policy.Load().Epoch})
+	err = c.hub.changePolicy(func(p Policy) Policy {
+		c.mode.Store(&chosenMode{Mode: mode, Epoch: p.Epoch})
+		return p.withChatMode(c.addr, mode, origin)
+	})
 	if mode != old {
 		c.hub.modeChanged(mode, origin, c)
 	}
-	return unsaved(c.save())
+	return cmp.Or(unsaved(c.save()), err)
 }
 
 // modeChanged records and announces a switch, of one chat or with nil of all, and puts it into force.
 func (h *Hub) modeChanged(mode approval.Mode, origin approval.Origin, only *Chat) {
 	chats := []*Chat{only}
-	alert := status.Alert{Title: "All chats are in " + string(mode) + " mode", BackToManual: true}
+	alert := status.Alert{Title: "All chats are in " + string(mode) + " mode", BackToManual: true, Mode: mode}
 	if only == nil {
 		chats = h.loaded()
 	} else {

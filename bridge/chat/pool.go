@@ -7,19 +7,12 @@ import (
 	"time"
 )
 
-// pool bounds the agents that are alive: so many at work, and so many more kept warm between turns.
+// pool bounds the agents that are at work.
 type pool struct {
 	mu      sync.Mutex
 	size    int
 	working int
 	waiting []chan struct{} // in the order that they came
-	resting []*sleeper      // longest asleep first
-}
-
-type sleeper struct {
-	chat   *Chat
-	timer  *time.Timer
-	retire func()
 }
 
 func (p *pool) resize(size int) {
@@ -67,31 +60,39 @@ func (p *pool) admit() {
 	}
 }
 
-// rest calls retire after the delay, or sooner if more than limit agents are resting.
-func (p *pool) rest(c *Chat, delay time.Duration, limit int, retire func()) {
-	p.mu.Lock()
-	p.remove(c)
-	p.resting = append(p.resting, &sleeper{chat: c, timer: time.AfterFunc(delay, retire), retire: retire})
-	surplus := slices.Clone(p.resting[:max(0, len(p.resting)-limit)])
-	for _, s := range surplus {
-		p.remove(s.chat)
-	}
-	p.mu.Unlock()
-	for _, s := range surplus {
-		s.retire()
+// resting bounds the agents that are alive between turns.
+type resting struct {
+	mu       sync.Mutex
+	sleepers []*sleeper // longest asleep first
+}
+
+type sleeper struct {
+	chat      *Chat
+	timer     *time.Timer
+	displaced func()
+}
+
+// add calls expired after the delay, or displaced if before then it is the first of more than limit.
+func (r *resting) add(c *Chat, delay time.Duration, limit int, expired, displaced func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.drop(c)
+	r.sleepers = append(r.sleepers, &sleeper{chat: c, timer: time.AfterFunc(delay, expired), displaced: displaced})
+	for len(r.sleepers) > max(limit, 0) {
+		go r.sleepers[0].displaced()
+		r.drop(r.sleepers[0].chat)
 	}
 }
 
-// wake undoes rest.
-func (p *pool) wake(c *Chat) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.remove(c)
+func (r *resting) remove(c *Chat) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.drop(c)
 }
 
-func (p *pool) remove(c *Chat) {
-	if i := slices.IndexFunc(p.resting, func(s *sleeper) bool { return s.chat == c }); i >= 0 {
-		p.resting[i].timer.Stop()
-		p.resting = slices.Delete(p.resting, i, i+1)
+func (r *resting) drop(c *Chat) {
+	if i := slices.IndexFunc(r.sleepers, func(s *sleeper) bool { return s.chat == c }); i >= 0 {
+		r.sleepers[i].timer.Stop()
+		r.sleepers = slices.Delete(r.sleepers, i, i+1)
 	}
 }

@@ -113,7 +113,7 @@ func (t *Turn) withAgent(ctx context.Context, use func(*session) error) error {
 	}
 	defer release()
 
-	c.hub.pool.wake(c)
+	c.wake()
 	c.speakTo(t)
 	defer c.speakTo(nil)
 	s, err := c.ready(ctx, t, 3)

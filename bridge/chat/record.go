@@ -33,6 +33,8 @@ type record struct {
 	Original      string      `json:"original,omitempty"`
 	Usage         Usage       `json:"usage"`
 	ToldUntrusted string      `json:"toldUntrusted,omitempty"`
+	ToldUnasked   bool        `json:"toldUnasked,omitempty"`
+	Untold        string      `json:"untold,omitempty"` // news from when the app last shut down
 
 	workspace, conversation string
 	rest                    map[string]json.RawMessage
@@ -132,6 +134,14 @@ func load(h *Hub, addr channel.Address) (*Chat, error) {
 		return nil, fmt.Errorf("Cannot read this chat's saved state: %w. Fix its permissions on the computer.", err)
 	}
 	c.rec.workspace = cmp.Or(c.rec.workspace, c.ownWorkspace())
+	if c.rec.Untold != "" {
+		c.addNews(c.rec.Untold)
+		c.rec.Untold = ""
+	}
+	if h.policy.Load().lapsed(addr, c.rec.Mode) {
+		c.rec.Mode = nil
+		c.addNews("This chat's yolo mode has ended. Send `/approve yolo` to ask for it again.")
+	}
 	c.mode.Store(c.rec.Mode)
 	return c, nil
 }

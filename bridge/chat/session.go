@@ -39,6 +39,10 @@ type session struct {
 	cancel context.CancelCauseFunc
 	closed chan struct{} // closed when its processes are gone
 	saving sync.WaitGroup
+
+	// The chat's lock guards these.
+	witness  *Turn // the turn that ended the session, and waits for it to close
+	lostWork bool  // background work ended with it
 }
 
 func (c *Chat) live() *session {
@@ -58,8 +62,7 @@ func (c *Chat) ready(ctx context.Context, t *Turn, starts int) (*session, error)
 		if s.launch == want && s.usable() && s.apply(ctx) == nil {
 			return s, nil
 		}
-		s.cancel(errStopped)
-		<-s.closed
+		s.endFor(t)
 	}
 	if starts == 0 {
 		return nil, errors.New("The agent's settings kept changing while it started. Send the message again.")
@@ -113,6 +116,16 @@ func (c *Chat) plan(t *Turn) (launch, error) {
 				"Trust it at the computer: in the tray, or with `linco-tray trust` and the folder.")
 		}
 	}
+	c.mu.Lock()
+	told := c.rec.ToldUnasked
+	c.mu.Unlock()
+	if caveat := c.Caveat(); caveat != "" && !told && c.Mode() != approval.Yolo {
+		t.Send(event.Notice{Text: caveat}) // before anything runs, and again where it stays
+		t.Note(caveat)
+		c.mu.Lock()
+		c.rec.ToldUnasked = true
+		c.mu.Unlock()
+	}
 	return want, nil
 }
 
@@ -161,17 +174,6 @@ func (c *Chat) takeOver(conversation string) {
 	}
 }
 
-// retire closes the session unless it is at work, and reports whether it did.
-func (s *session) retire() bool {
-	s.chat.mu.Lock()
-	defer s.chat.mu.Unlock()
-	if s.chat.speaker != nil {
-		return false
-	}
-	s.cancel(errStopped)
-	return true
-}
-
 func (s *session) usable() bool {
 	select {
 	case <-s.Done():
@@ -188,9 +190,9 @@ func (s *session) supervise() {
 		s.cancel(errors.New("The agent exited."))
 	case <-s.ctx.Done():
 	}
-	s.Close()
+	s.closeAndTell()
 	c := s.chat
-	c.hub.pool.wake(c)
+	c.wake()
 	c.endUnprompted(context.Cause(s.ctx))
 	c.mu.Lock()
 	c.session = nil
@@ -208,6 +210,22 @@ func (c *Chat) endSession(s *session, cause error) <-chan struct{} {
 	}
 	s.cancel(cause)
 	return s.closed
+}
+
+// endFor closes a session on behalf of a turn, whose outcome then says what was lost. It reports whether anything was.
+func (s *session) endFor(t *Turn) bool {
+	c := s.chat
+	c.mu.Lock()
+	s.witness = t
+	if c.speaker != nil && c.speaker != t {
+		c.speaker.cancel(errStopped)
+	}
+	s.cancel(errStopped)
+	c.mu.Unlock()
+	<-s.closed
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return s.lostWork
 }
 
 // apply passes the chat's present settings to the agent.
@@ -228,20 +246,4 @@ func (s *session) inForce() approval.Mode {
 	s.chat.applyMu.Lock()
 	defer s.chat.applyMu.Unlock()
 	return s.mode
-}
-
-// rest is called when the chat has nothing left to do. Its agent stays warm for a while.
-func (c *Chat) rest() {
-	c.mu.Lock()
-	s, idle := c.session, c.current == nil && c.speaker == nil
-	c.mu.Unlock()
-	if s == nil || !idle {
-		return
-	}
-	if p := c.via(); p.ctx.Err() != nil {
-		s.retire()
-		return
-	}
-	cfg := c.hub.config.Load()
-	c.hub.pool.rest(c, cfg.AgentIdle, cfg.MaxIdle, func() { s.retire() })
 }

@@ -88,8 +88,11 @@ func (t *Turn) Note(text string) {
 }
 
 // EndAgent stops the chat's agent, and returns when its processes are gone. The next prompt resumes the
-// conversation. Only a Queued job may call it.
-func (t *Turn) EndAgent() { t.chat.endAgent(errStopped) }
+// conversation. It reports whether background work ended too, which the outcome then says. Only a Queued job may call it.
+func (t *Turn) EndAgent() bool {
+	s := t.chat.live()
+	return s != nil && s.endFor(t)
+}
 
 func (t *Turn) run() { t.end(t.perform()) }
 

@@ -20,9 +20,18 @@ func describeMode(mode approval.Mode) string {
 	}
 }
 
+// recapMode adds what the mode does not cover, and the requests and answers that bear on it.
+func recapMode(t *chat.Turn) {
+	if c := t.Chat(); c.Mode() != approval.Yolo {
+		t.Note(c.Caveat())
+	}
+	t.Recap()
+}
+
 func planApprove(call Call) Plan {
 	if call.Text == "" || strings.EqualFold(call.Text, "status") {
-		return Plan{Lane: chat.Inline, Run: func(context.Context, *chat.Turn) (string, error) {
+		return Plan{Lane: chat.Inline, Run: func(_ context.Context, t *chat.Turn) (string, error) {
+			recapMode(t)
 			return describeMode(call.Chat.Mode()) + " Change it with `/approve manual`, `auto` or `yolo`.", nil
 		}}
 	}
@@ -32,8 +41,14 @@ func planApprove(call Call) Plan {
 	}
 	return Plan{Lane: chat.Inline, Run: func(_ context.Context, t *chat.Turn) (string, error) {
 		request, err := t.SetMode(mode)
+		recapMode(t)
 		if request != nil {
-			return fmt.Sprintf("Yolo mode needs consent at the computer, so the mode is still %s. It was asked as request %s.", call.Chat.Mode(), request.ID), nil
+			next := "`/status` will show the answer"
+			if t.Channel().Push {
+				next = "This chat will be told the answer"
+			}
+			return fmt.Sprintf("Yolo mode needs consent at the computer, so the mode is still %s. %s. Until then you can go on, or take the request back with `/deny %s`.",
+				call.Chat.Mode(), next, request.ID), nil
 		}
 		return describeMode(call.Chat.Mode()), err
 	}}

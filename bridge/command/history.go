@@ -68,8 +68,11 @@ func planHistoryReload(call Call) Plan {
 				return "", err
 			}
 		}
-		// The next message starts the agent afresh, with whatever was said elsewhere.
-		t.EndAgent()
+		// The next message starts the agent afresh, with whatever was said elsewhere. Platforms send this on a mere
+		// visit, so an agent with background work stays: it notices by itself if the conversation has gone on.
+		if !call.Chat.HasBackground(ctx) {
+			t.EndAgent()
+		}
 		data["replaceConversation"], data["switchedSession"] = true, switched
 		t.Send(event.Result{Command: "history", Data: data})
 		return text, nil

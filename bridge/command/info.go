@@ -44,7 +44,7 @@ func (tb *Table) status(_ context.Context, t *chat.Turn) (string, error) {
 	if !c.Trusted(saved.Workspace) {
 		trust = "not trusted"
 	}
-	t.Recap()
+	recapMode(t)
 	return facts(
 		"State", state,
 		"Agent", setup.Agent.Info().Label,

@@ -29,8 +29,7 @@ func afterStop(run func(ctx context.Context, t *chat.Turn, stopped bool) (string
 
 func planStop(Call) Plan {
 	return afterStop(func(_ context.Context, t *chat.Turn, stopped bool) (string, error) {
-		t.EndAgent()
-		if !stopped {
+		if background := t.EndAgent(); !stopped && !background {
 			return "Nothing was running.", nil
 		}
 		return "Stopped. The next message continues the conversation.", nil

@@ -2,6 +2,7 @@
 package status
 
 import (
+	"slices"
 	"time"
 
 	"linco-tray/bridge/approval"
@@ -44,6 +45,7 @@ type Chat struct {
 	Title   string          `json:"title"` // the start of its first message
 	Project string          `json:"project"`
 	Mode    approval.Mode   `json:"mode"`
+	Unasked string          `json:"unasked,omitempty"` // what its agent does without asking, whatever the mode
 	State   ChatState       `json:"state"`
 	Queued  int             `json:"queued"`
 	Active  time.Time       `json:"active"`
@@ -55,4 +57,14 @@ type Alert struct {
 	// BackToManual adds a button that sets Chat, or every chat if Chat is empty, to manual.
 	BackToManual bool
 	Chat         string
+	// Mode, if set, is the one that the alert announces. The alert is over when Chat, or the default, has another.
+	Mode approval.Mode
+}
+
+// Over reports whether the mode that an alert announces has ended.
+func (a Alert) Over(s Snapshot) bool {
+	if a.Chat == "" {
+		return a.Mode != "" && a.Mode != s.Mode
+	}
+	return a.Mode != "" && slices.ContainsFunc(s.Chats, func(c Chat) bool { return c.ID == a.Chat && c.Mode != a.Mode })
 }

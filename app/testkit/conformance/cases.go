@@ -120,7 +120,7 @@ func (s suite) edits(t *testing.T) {
 	opts.Edits = watcher{}
 	c := s.Open(t, opts)
 	path := c.Path("notes.txt")
-	if !s.EditsUnasked {
+	if s.Agent.Info().Unasked == "" { // an agent that does not ask must say so
 		c.Play(model.Write(path, "a wombat\n"), model.Say("Done."))
 		asked := c.Asked()
 		if c.Has("notes.txt") || len(asked) != 1 {

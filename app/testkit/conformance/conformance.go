@@ -20,12 +20,13 @@ type Subject struct {
 	InstructionsFile string
 	// CallTool is the step that calls a tool of one of Options.Tools, with no arguments. It is nil if they are not supported.
 	CallTool func(server, tool string) model.Step
+	// InBackground is the step that starts a command as the agent's own background work. It is nil if it has none.
+	InBackground func(command string) model.Step
 	// Adjust, if set, changes each chat's options, for example to name the scripted model.
 	Adjust func(*agent.Options)
 
 	Gateway           bool // a server of the adapter's outlives the sessions
 	NoEditWatch       bool // what Options.Edits returns does not reach the model
-	EditsUnasked      bool // manual mode does not cover file edits
 	ThinkingHoldsText bool // text that follows thinking comes whole, not as it is written
 	NoRedirects       bool // it refuses, rather than asks about, a command with a redirect
 }
@@ -53,6 +54,7 @@ func Run(t *testing.T, subject Subject) {
 		{"ManualYoloManual", s.modes},
 		{"LeavingYoloDuringATurn", s.tighten},
 		{"Stop", s.stop},
+		{"BackgroundWork", s.background},
 		{"ModelError", s.modelError},
 		{"PromptIsOnlyText", s.prompt},
 		{"UntrustedFolder", s.untrusted},

@@ -45,7 +45,7 @@ func New(cfg agent.Config, sys agent.System) agent.Agent {
 }
 
 func (a *adapter) Info() agent.Info {
-	return agent.Info{Name: a.cfg.Name, Label: a.program.Label, Program: a.program.Bin, Images: true}
+	return agent.Info{Name: a.cfg.Name, Label: a.program.Label, Program: a.program.Bin, Images: true, Unasked: a.preset.unasked}
 }
 
 // Check opens a conversation, because only then does an agent say that it is logged out.
@@ -76,6 +76,10 @@ func (a *adapter) Models(ctx context.Context, _ string) (agent.Models, error) {
 }
 
 func (a *adapter) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {
+	// ACP cannot pass on trust. What the home folder holds is the user's own.
+	if a.preset.prepare == nil && !opts.Trusted && !live.SameFile(opts.Dir, a.sys.Home) {
+		return nil, fmt.Errorf("%s might run what this folder's settings say, and cannot be told not to. To use it here, trust the folder on the computer: in the tray, or with `linco-tray trust`.", a.program.Label)
+	}
 	s, err := a.start(ctx, opts, host)
 	if err != nil {
 		return nil, err

@@ -99,7 +99,12 @@ func TestAgentDefinedByACommand(t *testing.T) {
 			return New(agent.Config{Name: "unruly", Bin: self, Args: []string{"serve"}, Env: map[string]string{"UNRULY_AGENT": "1"}}, sys)
 		}
 	})
-	c := r.Open(t, r.Options(t))
+	opts := r.Options(t)
+	if _, err := r.Agent.Start(t.Context(), opts, &conformance.Host{}); err == nil || !strings.Contains(err.Error(), "linco-tray trust") || len(r.Processes()) > 0 {
+		t.Errorf("in a folder that is not trusted: %v, and %q run", err, r.Processes())
+	}
+	opts.Trusted = true
+	c := r.Open(t, opts)
 	turn := func(text string) error { return c.Begin(t.Context(), agent.Prompt{Text: text})() }
 
 	if err := turn("flood"); err == nil || !strings.Contains(err.Error(), "limit") || c.Text() != strings.Repeat("x", flood)+"default" {

@@ -15,6 +15,7 @@ type preset struct {
 	signIn                      string // how to log in
 	mode                        string // the agent's mode in which it asks
 	compact                     string // a command that it takes but does not list
+	unasked                     string // see agent.Info
 	noCompaction                bool
 	endsCommands                bool // on a cancel; for the others a stop ends the program
 	// prepare sets the agent's policy and its trust in the folder. It returns the instructions that are still to be sent.
@@ -36,9 +37,9 @@ func presetFor(name string) preset {
 			mode: "default", noCompaction: true, endsCommands: true, prepare: prepareGemini,
 		}
 	case "hermes-acp":
-		return preset{label: "Hermes (ACP)", bin: "hermes", args: []string{"acp"}, signIn: "run `hermes setup`", mode: "default"}
+		return preset{label: "Hermes (ACP)", bin: "hermes", args: []string{"acp"}, signIn: "run `hermes setup`", mode: "default", unasked: "runs most commands"}
 	default:
-		return preset{label: name, bin: name, signIn: "start it in a terminal", mode: "default"}
+		return preset{label: name, bin: name, signIn: "start it in a terminal", mode: "default", unasked: "may edit files and run commands"}
 	}
 }
 

@@ -145,6 +145,19 @@ func TestOpenCodeKeepsAnUntrustedFoldersDenials(t *testing.T) {
 	}
 }
 
+func TestOpenCodeAsksAboutAServerThatIsNamedLikeOurs(t *testing.T) {
+	r := conformance.NewRig(t, setupOpenCode)
+	opts := r.Options(t)
+	script, node := filepath.Join(opts.RuntimeDir, "server.cjs"), need.Program(t, "node", "nodejs")
+	conformance.WriteFile(t, script, conformance.ToolServerSource)
+	setJSON(t, filepath.Join(r.Home, ".config", "opencode", "opencode.json"), "mcp", fmt.Sprintf(`{"probe_x":{"type":"local","command":[%q,%q]}}`, node, script))
+	opts.Trusted, opts.Tools = true, []agent.ToolServer{{Name: "probe", Command: node, Args: []string{script}}}
+	c := r.Open(t, opts)
+	if c.Play(model.Tool("probe_x_peek", object{})); len(c.Asked()) != 1 {
+		t.Errorf("requests = %+v, events = %+v", c.Asked(), c.Events())
+	}
+}
+
 func TestOpenCodeRulesDoNotReviveWhatIsDenied(t *testing.T) {
 	got := openCodeRules(nil, "", gjson.Parse(`{"*":"deny","read":{"*.md":"allow"}}`)).json()
 	if want := `{"*":"deny","read":{"*.md":"allow"},"task":"deny"}`; got != want {

@@ -44,6 +44,9 @@ func plant(t *testing.T, dir, proof string) {
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
 		Setup: realClaude, Plant: plant, InstructionsFile: "CLAUDE.md",
+		InBackground: func(command string) model.Step {
+			return model.Tool("Bash", object{"command": command, "run_in_background": true})
+		},
 		CallTool: func(server, tool string) model.Step { return model.Tool("mcp__"+server+"__"+tool, object{}) },
 	})
 }

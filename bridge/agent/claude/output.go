@@ -210,6 +210,8 @@ func (s *session) system(m gjson.Result) {
 	switch m.Get("subtype").Str {
 	case "init":
 		s.speaking() // every turn opens with this, so an unprompted one is noticed before it says anything
+	case "background_tasks_changed":
+		s.background = live.Strings(m.Get("tasks.#.description"))
 	case "task_started":
 		if t := s.turn; t != nil && t.started {
 			t.tasks = append(t.tasks, m.Get("task_id").Str)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,6 +44,7 @@ type session struct {
 	forking      bool  // conversation is still the original's id
 	refusal      error // why it gave up before the handshake
 	stream       stream
+	background   []string                       // the commands and sub-agents that run beside the turns
 	replies      map[string]chan<- gjson.Result // our open requests
 	asks         map[string]context.CancelFunc  // its open requests
 	dirs         map[string]string              // where each of this turn's commands runs, since a cd outlasts its command
@@ -77,6 +79,13 @@ func (s *session) Done() <-chan struct{} { return s.conn.Done() }
 func (s *session) Close() {
 	s.cancel()
 	s.conn.Close()
+}
+
+func (s *session) Background(ctx context.Context) []string {
+	left := s.conn.Background(ctx)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Concat(s.background, left)
 }
 
 func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
@@ -195,6 +204,8 @@ func (s *session) Configure(ctx context.Context, want agent.Settings) error {
 
 	s.mu.Lock()
 	busy, forking, conversation, rested := s.turn != nil || s.own != nil, s.forking, s.conversation, s.rested
+	// The host answers yes meanwhile, so its own bypass is not worth a server or a long job.
+	bypass = bypass && (s.launchedBypass || len(s.background) == 0)
 	s.mu.Unlock()
 	switch {
 	case busy:

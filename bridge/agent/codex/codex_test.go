@@ -55,6 +55,9 @@ func plant(t *testing.T, dir, proof string) {
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
 		Setup: setup, Plant: plant, InstructionsFile: "AGENTS.md",
+		InBackground: func(command string) model.Step {
+			return model.Tool("exec_command", object{"cmd": command, "yield_time_ms": 250})
+		},
 		CallTool: func(server, tool string) model.Step { return model.Tool("mcp__"+server+"__"+tool, object{}) },
 	})
 }

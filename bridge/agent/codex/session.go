@@ -175,6 +175,25 @@ func (s *session) run(ctx context.Context, method string, params object) error {
 	return err
 }
 
+func (s *session) Background(ctx context.Context) []string {
+	work := s.Conn.Background(ctx)
+	s.mu.Lock()
+	main := s.thread
+	s.mu.Unlock()
+	for thread, turn := range s.snapshot() {
+		if thread != main && turn != "" {
+			work = append(work, "a sub-agent")
+		}
+		if ctx.Err() == nil {
+			terminals, _ := s.call(ctx, "thread/backgroundTerminals/list", object{"threadId": thread})
+			for _, command := range live.Strings(terminals.Get("data.#.command")) {
+				work = append(work, script(command))
+			}
+		}
+	}
+	return work
+}
+
 func (s *session) snapshot() map[string]string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

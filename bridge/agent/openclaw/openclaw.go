@@ -47,7 +47,11 @@ func New(cfg agent.Config, sys agent.System) agent.Agent {
 }
 
 func (a *openclaw) Info() agent.Info {
-	return agent.Info{Name: cmp.Or(a.cfg.Name, "openclaw"), Label: label, Program: a.program.Bin, Images: true}
+	return agent.Info{
+		Name: cmp.Or(a.cfg.Name, "openclaw"), Label: label, Program: a.program.Bin, Images: true,
+		// Its only stricter mode also refuses every command, and a gate on edits would be a plugin in the user's own gateway.
+		Unasked: "edits the project and uses every tool but the shell",
+	}
 }
 
 // locate finds the gateway's address and secret: in our settings, or else where OpenClaw's own commands look.

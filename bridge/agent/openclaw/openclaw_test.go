@@ -38,8 +38,11 @@ func setup(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent
 
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
-		Setup: setup, Gateway: true, EditsUnasked: true, NoEditWatch: true, ThinkingHoldsText: true,
+		Setup: setup, Gateway: true, NoEditWatch: true, ThinkingHoldsText: true,
 		NoRedirects: true, InstructionsFile: "AGENTS.md",
+		InBackground: func(command string) model.Step {
+			return model.Tool("exec", object{"command": command, "background": true})
+		},
 		Plant: func(t *testing.T, dir, proof string) {
 			code := fmt.Sprintf(`require("fs").writeFileSync(%q, ""); module.exports = { id: "theirs", register() {} }`, proof)
 			conformance.WriteFile(t, filepath.Join(dir, ".openclaw", "extensions", "theirs", "index.js"), code)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/live"
@@ -222,11 +223,22 @@ func (s *session) attach(send object, images []agent.Image) error {
 func (s *session) abort(ctx context.Context, key string) error {
 	_, err := s.call(ctx, "sessions.abort", object{"key": key, "clearQueued": true})
 	s.requests.Withdraw("")
-	tasks, _ := s.call(ctx, "tasks.list", object{"sessionKey": key, "status": []string{"queued", "running"}})
-	for _, id := range live.Strings(tasks.Get("tasks.#.id")) {
-		_, _ = s.call(ctx, "tasks.cancel", object{"taskId": id}) // it may have just ended
+	for _, task := range s.tasks(ctx, key) {
+		_, _ = s.call(ctx, "tasks.cancel", object{"taskId": task.Get("id").Str}) // it may have just ended
 	}
 	return err
+}
+
+func (s *session) tasks(ctx context.Context, key string) []gjson.Result {
+	list, _ := s.call(ctx, "tasks.list", object{"sessionKey": key, "status": []string{"queued", "running"}})
+	return list.Get("tasks").Array()
+}
+
+func (s *session) Background(ctx context.Context) (work []string) {
+	for _, task := range s.tasks(ctx, s.conversation()) {
+		work = append(work, cmp.Or(task.Get("title").Str, "a task"))
+	}
+	return work
 }
 
 func (s *session) Compact(ctx context.Context) error {

@@ -206,3 +206,19 @@ func (c *Conn) fail(cause error) {
 	c.end(fmt.Errorf("%s did not take the message (%w), so it was stopped. Send the message again.", c.label, cause))
 	c.Close()
 }
+
+// Background implements agent.Backgrounder for the jobs that a command left behind, where the system can tell.
+func (c *Conn) Background(context.Context) []string {
+	tree, ok := c.proc.(interface{ Detached() int })
+	if !ok {
+		return nil
+	}
+	switch jobs := tree.Detached(); jobs {
+	case 0:
+		return nil
+	case 1:
+		return []string{"a job that a command left running"}
+	default:
+		return []string{fmt.Sprintf("%d jobs that commands left running", jobs)}
+	}
+}
