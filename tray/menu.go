@@ -169,14 +169,21 @@ func chatItems(b Backend, chats []status.Chat) []item {
 		if busy(chat) {
 			stop.click = func() error { return b.StopChat(chat.ID) }
 		}
+		rows := append([]item{stop}, modeItems(b, chat.ID, chat.Mode)...)
+		if chat.Unasked != "" {
+			rows = append(rows, paragraph("In every mode, its agent "+chat.Unasked+" without asking.")...)
+		}
 		items = append(items, item{key: "chat " + chat.ID, label: chatLabel(chat), anywhere: true,
-			items: keyed("", append([]item{stop}, modeItems(b, chat.ID, chat.Mode)...))})
+			items: keyed("", rows)})
 	}
 	return append(items, moreItem(len(chats)-len(listed), "linco-tray status")...)
 }
 
 func chatLabel(chat status.Chat) string {
 	parts := []string{plain.Line(chat.Title, 28), folderName(chat.Project), plain.Line(chat.Address.Agent, 12), string(chat.Mode)}
+	if chat.Unasked != "" && chat.Mode != approval.Yolo {
+		parts[3] = "partly " + parts[3]
+	}
 	if busy(chat) {
 		parts = append(parts, string(chat.State))
 	}

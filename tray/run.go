@@ -106,6 +106,7 @@ func alertNote(b Backend, alert status.Alert) notify.Note {
 	}
 	if alert.BackToManual {
 		note.Key = alert.Chat
+		note.Over = func() bool { return alert.Over(b.State().Snapshot) }
 		note.Buttons = []notify.Button{{Label: "Back to manual", Press: func() error {
 			return b.SetMode(alert.Chat, approval.Manual, approval.Origin{Local: true, Via: "notification"})
 		}}}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"linco-tray/app/testkit/desktop"
 	"linco-tray/app/testkit/harness"
@@ -125,6 +126,23 @@ func TestYoloNeedsTheDeskAndOneClickEndsIt(t *testing.T) {
 	}
 }
 
+func TestAModesNotificationEndsWithTheMode(t *testing.T) {
+	u, rig := withDesktop(t, "linco-demo")
+	for _, step := range []struct{ enter, leave func() }{
+		{func() { u.Run("mode", "yolo") }, func() { u.Run("mode", "manual") }},
+		{func() { u.server.Say("chat", "/approve auto") }, func() { u.server.Say("chat", "/approve manual") }},
+	} {
+		step.enter()
+		need.Until(t, "the notification is up", func() bool { return len(rig.OpenNotifications()) == 1 })
+		left := time.Now()
+		step.leave()
+		need.Until(t, "the notification is gone", func() bool { return len(rig.OpenNotifications()) == 0 })
+		if time.Since(left) > 45*time.Second {
+			t.Error("it was not withdrawn, but ran out after its minute")
+		}
+	}
+}
+
 func TestConversationSurvivesARestartAndSecretsStayHome(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, "linco-demo", realClaude)
@@ -152,6 +170,9 @@ func TestConversationSurvivesARestartAndSecretsStayHome(t *testing.T) {
 	request := u.model.Requests(marker)[0].Body
 	if !strings.Contains(request, "It is two") || strings.Contains(request, "ROUTING") {
 		t.Error("the model's request lacks the earlier turns, or holds routing data")
+	}
+	if !strings.Contains(request, "Markdown link to its absolute path") {
+		t.Error("the model is not told how to hand over a file")
 	}
 	env, err := os.ReadFile(filepath.Join(u.project, "env.txt"))
 	must(t, err)

@@ -22,6 +22,8 @@ type Note struct {
 	Title, Body string
 	Buttons     []Button
 	Patient     bool // a request that may stay open for days, and so takes no other's place on the screen
+	// Over, if set, reports that an alert is no longer true, which withdraws it. It is called after each Ask.
+	Over func() bool
 }
 
 // Button is a button on a Note.
@@ -197,6 +199,11 @@ func (c *Center) serve() {
 		c.ask(in.open, in.more)
 		for _, note := range in.alerts {
 			c.alert(note)
+		}
+		for _, p := range c.alerts {
+			if p.up && p.Over != nil && p.Over() {
+				c.withdraw(p)
+			}
 		}
 	}
 }
