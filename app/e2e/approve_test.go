@@ -69,6 +69,9 @@ func TestEverySurfaceApprovesAndDenies(t *testing.T) {
 			}
 		}
 	}
+	if info, err := os.Stat(filepath.Join(u.Home, "audit.jsonl")); err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("the audit file: %v, %v", info, err)
+	}
 }
 
 func TestOnlyAnAnswerToThatRequestApproves(t *testing.T) {

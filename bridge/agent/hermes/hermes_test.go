@@ -38,7 +38,7 @@ func freeAddress(t *testing.T) string { return fmt.Sprintf("127.0.0.1:%d", confo
 
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
-		Setup: with(t, agent.Gateway{URL: "http://" + freeAddress(t), AutoStart: true}), Gateway: true, EditsUnasked: true, NoEditWatch: true,
+		Setup: with(t, agent.Gateway{URL: "http://" + freeAddress(t), AutoStart: true}), Gateway: true, NoEditWatch: true,
 	})
 }
 
