@@ -177,11 +177,11 @@ func sayHook(c call, a hooks.Agent, changed bool) error {
 			c.say("  Its chat, %s, is no longer paired. Choose another with `linco-tray hooks install --chat telegram`.", s.Chat)
 		}
 	}
-	if a.Name == "codex" {
-		c.say("  Codex shows its own dialog after %s without an answer.", s.Wait)
-		if changed {
-			s.Note = hooks.TrustNote
-		}
+	if a.HoldsDialog {
+		c.say("  %s shows its own dialog after %s without an answer.", a.Label, s.Wait)
+	}
+	if a.ReviewsHooks && changed {
+		s.Note = hooks.TrustNote
 	}
 	if s.Problem != "" {
 		c.say("  %s", s.Problem)

@@ -85,11 +85,11 @@ func (a Agent) handler(c Command, event string, windows bool) (handler, error) {
 		}
 	}
 	h := handler{Type: "command", Command: join(words, windows), Timeout: 10}
-	if windows && a.Name == "claude" { // whose shell there may be Bash or PowerShell
+	if windows && a.takesArgs { // its shell there may be Bash or PowerShell
 		h.Command, h.Args = words[0], words[1:]
 	}
 	switch {
-	case event == permissionRequest && a.Name == "claude":
+	case event == permissionRequest && !a.HoldsDialog:
 		h.Timeout = 24 * 60 * 60 // its dialog is there meanwhile
 	case event == permissionRequest:
 		h.Timeout, h.StatusMessage = int(c.Wait.Seconds())+10, "Answer in linco-tray, or here after "+c.Wait.String()

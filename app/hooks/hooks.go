@@ -17,9 +17,21 @@ import (
 // Agent is a program that has hooks.
 type Agent struct {
 	Name, Label string
+	// HoldsDialog is set if the agent shows its own dialog only once the hook has returned, which bounds the hook's wait.
+	HoldsDialog bool
+	// ReviewsHooks is set if it runs a hook only once the user has trusted it there.
+	ReviewsHooks bool
 
 	dirVariable, file string
 	events            []string
+	prompt            func(call gjson.Result, dir string) prompt
+	// entryVariable, if set, is "cli" where a person may be at the terminal. A script must not wait for one, and other
+	// programs run the hooks in the agent's settings too.
+	entryVariable   string
+	projectVariable string // names the project, where that is not the working folder
+	offSwitch       string // the setting that turns all hooks off
+	takesBOM        bool
+	takesArgs       bool // a hook may be a program with arguments, which needs no shell
 }
 
 // The events that we hook.
@@ -31,10 +43,18 @@ const (
 
 // Agents lists them.
 func Agents() []Agent {
-	return []Agent{
-		{"claude", "Claude Code", "CLAUDE_CONFIG_DIR", "settings.json", []string{permissionRequest, stop, stopFailure}},
-		{"codex", "Codex", "CODEX_HOME", "hooks.json", []string{permissionRequest, stop}},
-	}
+	return []Agent{{
+		Name: "claude", Label: "Claude Code", dirVariable: "CLAUDE_CONFIG_DIR", file: "settings.json", events: []string{permissionRequest, stop, stopFailure},
+		entryVariable: "CLAUDE_CODE_ENTRYPOINT", projectVariable: "CLAUDE_PROJECT_DIR", offSwitch: "disableAllHooks", takesBOM: true, takesArgs: true,
+		prompt: func(call gjson.Result, dir string) prompt {
+			home, _ := os.UserHomeDir()
+			return claude.NewPrompt(call, home, dir)
+		},
+	}, {
+		Name: "codex", Label: "Codex", dirVariable: "CODEX_HOME", file: "hooks.json", events: []string{permissionRequest, stop},
+		HoldsDialog: true, ReviewsHooks: true,
+		prompt: func(call gjson.Result, _ string) prompt { return codex.Prompt(call) },
+	}}
 }
 
 // Dir is the agent's folder of settings.
@@ -55,16 +75,4 @@ type prompt interface {
 	Look() (shown, over bool)
 }
 
-func (a Agent) prompt(call gjson.Result) prompt {
-	if a.Name == "codex" {
-		return codex.Prompt(call)
-	}
-	home, _ := os.UserHomeDir()
-	return claude.NewPrompt(call, home, a.Dir())
-}
-
-// attended reports whether a person may be at the agent's terminal. A script that runs `claude -p` must not wait for one,
-// and other programs run the hooks in Claude Code's settings too.
-func (a Agent) attended() bool {
-	return a.Name != "claude" || os.Getenv("CLAUDE_CODE_ENTRYPOINT") == "cli"
-}
+func (a Agent) attended() bool { return a.entryVariable == "" || os.Getenv(a.entryVariable) == "cli" }

@@ -59,7 +59,7 @@ func (a Agent) Run(ctx context.Context, home string, o Options, in io.Reader, ou
 	end := event.End{Reason: event.Completed, Text: text}
 	switch call.Get("hook_event_name").Str {
 	case permissionRequest:
-		if decision := a.ask(ctx, home, o, a.prompt(call)); decision != nil {
+		if decision := a.ask(ctx, home, o, a.prompt(call, a.Dir())); decision != nil {
 			output := map[string]any{"hookEventName": permissionRequest, "decision": decision}
 			_ = json.NewEncoder(out).Encode(map[string]any{"hookSpecificOutput": output}) // fails when the agent is gone
 		}
@@ -72,10 +72,7 @@ func (a Agent) Run(ctx context.Context, home string, o Options, in io.Reader, ou
 		}
 		ctx, cancel := context.WithTimeout(ctx, noticePatience)
 		defer cancel()
-		project := call.Get("cwd").Str
-		if a.Name == "claude" {
-			project = cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), project)
-		}
+		project := cmp.Or(os.Getenv(a.projectVariable), call.Get("cwd").Str)
 		_, _ = control.Call[struct{}](ctx, home, FinishedCall, Finished{project, end, o.Chat})
 	}
 }
@@ -88,7 +85,7 @@ func (a Agent) ask(ctx context.Context, home string, o Options, p prompt) map[st
 	}
 	r.Agent = a.Name
 	from := "From " + a.Label + " in a terminal."
-	if a.Name == "codex" {
+	if a.HoldsDialog {
 		from += " After " + o.Wait.String() + " it asks only there."
 	}
 	r.Detail = strings.TrimLeft(r.Detail+"\n"+from, "\n")

@@ -45,22 +45,22 @@ func (a Agent) Status(home string) (Status, error) {
 	self, _ := os.Executable()
 	switch {
 	case s.Problem != "":
-	case a.Name == "claude" && f.root().Get("disableAllHooks").Bool():
-		s.Problem = fmt.Sprintf("disableAllHooks in %s turns the hook off. Remove that setting.", a.File())
+	case a.offSwitch != "" && f.root().Get(a.offSwitch).Bool():
+		s.Problem = fmt.Sprintf("%s in %s turns the hook off. Remove that setting.", a.offSwitch, a.File())
 	case !a.canRead(f.document):
 		s.Problem = fmt.Sprintf("%s reads only strict JSON, so it ignores all of %s. Remove the comments, trailing commas and byte order mark from it.", a.Label, a.File())
 	case s.Home != "" && !live.SameFile(s.Home, home):
 		s.Note = fmt.Sprintf("The hook reaches the linco-tray whose home is %s. To change that: %s", s.Home, again)
 	case !live.SameFile(s.Program, self):
 		s.Note = fmt.Sprintf("The hook runs another copy of the program, %s. To change that: %s", s.Program, again)
-	case a.Name == "codex" && !a.everTrusted():
+	case a.ReviewsHooks && !a.everTrusted():
 		s.Note = TrustNote
 	}
 	return s, nil
 }
 
 func (a Agent) canRead(d document) bool {
-	if a.Name == "claude" {
+	if a.takesBOM {
 		return json.Valid([]byte(strings.TrimPrefix(d.text, bom)))
 	}
 	return json.Valid([]byte(d.text))
