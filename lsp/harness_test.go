@@ -212,6 +212,7 @@ type result struct {
 	Failures                                 []struct{ ServerID, Code string }
 	CodeActions                              []struct{ ID, Title, Kind, Diff string }
 	AlsoMentionedIn                          struct{ Files []string }
+	LeftOver                                 struct{ Places []string }
 	Mutation                                 struct {
 		Status    string
 		FileCount int

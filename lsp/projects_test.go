@@ -161,11 +161,11 @@ func TestGoplsFollowsLinksModulesAndEmbeddedFiles(t *testing.T) {
 func TestGoRenamesSayWhatTheyLeave(t *testing.T) {
 	w := newWorld(t, files{
 		"go.mod": "module a\n\ngo 1.24\n", "a.go": "package a\n\nfunc old() {}\n\nfunc taken() { old() }\n",
-		"b.go": "//go:build special\n\npackage a\n\nfunc other() { old() }\n",
+		"b.go": "//go:build special\n\npackage a\n\nfunc other() { old() }\n", "c.go": "package a\n\n// Not old.\n",
 	}, setup{})
 	w.install("gopls")
 	w.wantError("lsp_rename", object{"filePath": "a.go", "symbol": "old", "newName": "taken"}, fault.InvalidFile, "will not rename")
-	if r := w.call("lsp_rename", object{"filePath": "a.go", "symbol": "old", "newName": "fresh"}); !slices.Equal(r.AlsoMentionedIn.Files, []string{"b.go"}) {
+	if r := w.call("lsp_rename", object{"filePath": "a.go", "symbol": "old", "newName": "fresh"}); !slices.Equal(r.AlsoMentionedIn.Files, []string{"c.go"}) || r.FileCount != 2 {
 		t.Error(r.raw)
 	}
 	if r := w.call("lsp_prepare_rename", object{"filePath": "a.go", "symbol": "old"}); r.raw !=

@@ -13,16 +13,13 @@ import (
 
 // These are the shapes of repository in which one server sees only a part.
 
-// wantUnsearched checks the files that a search and a rename own up to having missed.
+// wantUnsearched checks the files that a search owns up to having missed.
 func (w *world) wantUnsearched(file, symbol, want string) {
 	w.Helper()
-	rename := object{"filePath": file, "symbol": symbol, "newName": symbol + "2"}
-	for tool, args := range map[string]object{"lsp_references": {"filePath": file, "symbol": symbol}, "lsp_rename": rename} {
-		r := w.call(tool, args)
-		doubt, _ := r.Unconfirmed.(string)
-		if _, got, _ := strings.Cut(doubt, "Look at: "); got != want {
-			w.Errorf("%s of %s should own up to %q: %s", tool, symbol, want, r.raw)
-		}
+	r := w.call("lsp_references", object{"filePath": file, "symbol": symbol})
+	doubt, _ := r.Unconfirmed.(string)
+	if _, got, _ := strings.Cut(doubt, "Look at: "); got != want {
+		w.Errorf("the references of %s should own up to %q: %s", symbol, want, r.raw)
 	}
 }
 
@@ -42,10 +39,7 @@ func TestGoSaysWhichModulesAndPlatformsItDidNotSearch(t *testing.T) {
 		t.Errorf("callers: %s", r.raw)
 	}
 	w.write("go.work", "go 1.24\n\nuse (\n\t./a\n\t./b\n)\n")
-	if r := w.rename(object{"filePath": "a/a.go", "symbol": "Price", "newName": "Cost"}); r.Mutation.FileCount != 2 ||
-		!strings.HasSuffix(fmt.Sprint(r.Unconfirmed), ": a/a_plan9.go, a/tagged.go") {
-		t.Errorf("with a go.work: %s", r.raw)
-	}
+	w.wantUnsearched("a/a.go", "Price", "a/a_plan9.go, a/tagged.go")
 }
 
 func TestPythonBeyondItsConfiguration(t *testing.T) {
@@ -57,7 +51,7 @@ func TestPythonBeyondItsConfiguration(t *testing.T) {
 	w.install("pyright")
 	w.wantReferences("one/src/lib.py", "cost", "one/src/use.py", "one/tests/use.py")
 	w.wantUnsearched("one/src/lib.py", "cost", "two/use.py")
-	if r := w.rename(object{"filePath": "one/src/lib.py", "symbol": "cost", "newName": "price"}); r.Mutation.FileCount != 3 {
+	if r := w.rename(object{"filePath": "one/src/lib.py", "symbol": "cost", "newName": "price", "allowIncomplete": true}); r.Mutation.FileCount != 3 {
 		t.Errorf("the rename: %s", r.raw)
 	}
 	if r := w.call("lsp_rename", object{"filePath": "one/tests/use.py", "symbol": "price", "newName": "cost"}); r.FileCount != 3 {
@@ -90,6 +84,7 @@ func TestATypeScriptMonorepo(t *testing.T) {
 	}
 	w.wantReferences("core/lib.ts", "total", "env/use.ts")
 	w.wantUnsearched("core/lib.ts", "total", "app/main.ts")
+	w.wantLeftOver("core/lib.ts", "total", "app/main.ts:1 app/main.ts:2")
 }
 
 func TestAFolderIsSkippedForWhatItIsAndNotForItsName(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"strings"
 	"unicode/utf8"
 
@@ -229,4 +230,24 @@ func (p *Plan) EditCount() (n int) {
 		n += len(f.Edits)
 	}
 	return n
+}
+
+// Join takes in a plan for other files.
+func (p *Plan) Join(other *Plan) error {
+	if p.Files = append(p.Files, other.Files...); len(p.Files) > maxFiles || p.EditCount() > maxEdits {
+		return refuse("it has more than %d files or %d edits", maxFiles, maxEdits)
+	}
+	slices.SortFunc(p.Files, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
+	return nil
+}
+
+// Changes reports whether an edit meets a span of a file's old content.
+func (p *Plan) Changes(path string, start, end int) bool {
+	i, found := slices.BinarySearchFunc(p.Files, path, func(f File, path string) int { return cmp.Compare(f.Path, path) })
+	if !found {
+		return false
+	}
+	edits := p.Files[i].Edits
+	next := sort.Search(len(edits), func(i int) bool { return edits[i].End >= start })
+	return next < len(edits) && edits[next].Start <= end
 }

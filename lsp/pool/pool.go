@@ -53,7 +53,7 @@ type Pool struct {
 	trees  map[string]*disk.Tree
 }
 
-type key struct{ id, root string }
+type key struct{ id, root, tags string }
 
 // A slot is one life of one server.
 type slot struct {
@@ -161,7 +161,7 @@ func (p *Pool) join(target Target) (*slot, error) {
 	if p.closed {
 		return nil, context.Canceled
 	}
-	k := key{target.Route.ID, target.Root}
+	k := key{target.Route.ID, target.Root, target.Tags}
 	s := p.slots[k]
 	if s != nil && !s.serves(target, home) {
 		p.remove(s, server.ErrRestart)
@@ -255,7 +255,7 @@ func (p *Pool) retire(s *slot, cause error) {
 func (p *Pool) remove(s *slot, cause error) {
 	s.end(cause)
 	s.idle.Stop()
-	if k := (key{s.Route.ID, s.Root}); p.slots[k] == s {
+	if k := (key{s.Route.ID, s.Root, s.Tags}); p.slots[k] == s {
 		delete(p.slots, k)
 	}
 	for _, other := range p.slots {
@@ -296,7 +296,7 @@ func (p *Pool) Running() (list []Running) {
 		list = append(list, running)
 	}
 	slices.SortFunc(list, func(a, b Running) int { return cmp.Or(cmp.Compare(a.Root, b.Root), cmp.Compare(a.ID, b.ID)) })
-	return list
+	return slices.CompactFunc(list, func(a, b Running) bool { return a.Root == b.Root && a.ID == b.ID }) // those for other build tags
 }
 
 // Close stops every server, and starts no more.

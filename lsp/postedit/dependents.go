@@ -12,7 +12,6 @@ import (
 
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
-	"linco-tray/lsp/protocol"
 	"linco-tray/lsp/server"
 )
 
@@ -83,9 +82,8 @@ func importers(ctx context.Context, s *server.Server, path string) (paths []stri
 		words = []string{filepath.Base(path)}
 	case catalog.Gopls:
 		text, _ := disk.Read(path)
-		_, clause, _ := strings.Cut("\n"+strings.TrimPrefix(text, protocol.BOM), "\npackage ")
 		paths, _ = s.Mentions(ctx, "package", func(other string) bool { return filepath.Dir(other) != dir })
-		name := protocol.Widen(clause, 0, 0)
+		name := server.GoPackage(text)
 		if name == "main" || strings.HasSuffix(path, "_test.go") {
 			return paths
 		}

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 )
 
@@ -100,4 +101,26 @@ func Path(uri string) (string, bool) {
 	}
 	path = filepath.Clean(filepath.FromSlash(path))
 	return path, filepath.IsAbs(path)
+}
+
+// Locations is a reply that may be one location, a list of them, or a list of links.
+type Locations []Location
+
+func (l *Locations) UnmarshalJSON(data []byte) error {
+	if data[0] == '{' {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	var items []struct {
+		Location
+		TargetURI            string
+		TargetSelectionRange Range
+	}
+	err := json.Unmarshal(data, &items)
+	for _, item := range items {
+		if item.TargetURI != "" {
+			item.Location = Location{URI: item.TargetURI, Range: item.TargetSelectionRange}
+		}
+		*l = append(*l, item.Location)
+	}
+	return err
 }

@@ -24,6 +24,9 @@ type gopls struct {
 func (*gopls) launch(s *Server) launch {
 	// It is always asked, so the checks of the whole workspace that it would make unasked are put off.
 	options := protocol.Object{"pullDiagnostics": true, "diagnosticsTrigger": "Save", "diagnosticsDelay": "1h"}
+	if s.Tags != "" {
+		options["buildFlags"] = []string{"-tags=" + s.Tags}
+	}
 	l := launch{env: []string{host.NoGoTelemetry}, options: options}
 	if s.Offline {
 		l.env = append(l.env, "GOTOOLCHAIN=local")
@@ -108,3 +111,9 @@ func (s *Server) Glance(ctx context.Context, path string) (*Doc, *Report, error)
 }
 
 func (*gopls) load(context.Context, *Server, *Doc, string) error { return nil }
+
+// GoPackage returns the name in a Go file's package clause.
+func GoPackage(text string) string {
+	_, clause, _ := strings.Cut("\n"+strings.TrimPrefix(text, protocol.BOM), "\npackage ")
+	return protocol.Widen(clause, 0, 0)
+}

@@ -105,29 +105,65 @@ func (*gopls) reach(s *Server, doc *Doc, word string, found []string) func(strin
 	}
 }
 
+const platforms = " aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows zos" +
+	" 386 amd64 arm arm64 loong64 mips mips64 mips64le mipsle ppc64 ppc64le riscv64 s390x wasm "
+
+func isPlatform(tag string) bool { return strings.Contains(platforms, " "+tag+" ") }
+
 // builtHere reports whether a Go file is in every build, and whether it is in this computer's default one.
 // go/build knows this too, but brings the parser along and works at start-up.
 func builtHere(path string) (always, here bool) {
-	const platforms = " aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows zos" +
-		" 386 amd64 arm arm64 loong64 mips mips64 mips64le mipsle ppc64 ppc64le riscv64 s390x wasm "
 	set := func(tag string) bool {
 		return tag == runtime.GOOS || tag == runtime.GOARCH || tag == "gc" || tag == "unix" && runtime.GOOS != "windows" || strings.HasPrefix(tag, "go1.")
 	}
 	always, here = true, true
 	for _, suffix := range slices.Backward(strings.Split(strings.TrimSuffix(strings.TrimSuffix(filepath.Base(path), ".go"), "_test"), "_")[1:]) {
-		if !strings.Contains(platforms, " "+suffix+" ") {
+		if !isPlatform(suffix) {
 			break
 		}
 		always, here = false, here && set(suffix)
 	}
+	if rule := buildRule(path); rule != nil {
+		always, here = false, here && rule.Eval(set)
+	}
+	return always, here
+}
+
+func buildRule(path string) (all constraint.Expr) {
 	text, _ := disk.Read(path)
 	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
 		if strings.HasPrefix(line, "package ") {
 			break
 		}
-		if rule, err := constraint.Parse(strings.TrimSpace(line)); err == nil {
-			always, here = false, here && rule.Eval(set)
+		if rule, err := constraint.Parse(strings.TrimSpace(line)); err == nil && all == nil {
+			all = rule
+		} else if err == nil {
+			all = &constraint.AndExpr{X: all, Y: rule}
 		}
 	}
-	return always, here
+	return all
+}
+
+// TagsFor returns the build tags without which gopls leaves a Go file out. It finds a file's platform by itself.
+func TagsFor(path string) string {
+	var tags []string
+	var collect func(constraint.Expr)
+	collect = func(rule constraint.Expr) {
+		switch rule := rule.(type) {
+		case *constraint.AndExpr:
+			collect(rule.X)
+			collect(rule.Y)
+		case *constraint.OrExpr:
+			collect(rule.X)
+			collect(rule.Y)
+		case *constraint.TagExpr:
+			if !isPlatform(rule.Tag) && !strings.HasPrefix(rule.Tag, "go1.") && !slices.Contains([]string{"unix", "cgo", "gc", "ignore"}, rule.Tag) {
+				tags = append(tags, rule.Tag)
+			}
+		}
+	}
+	if _, here := builtHere(path); !here {
+		collect(buildRule(path))
+	}
+	return strings.Join(slices.Compact(slices.Sorted(slices.Values(tags))), ",")
 }

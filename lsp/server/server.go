@@ -36,6 +36,7 @@ type Spec struct {
 	Script  bool   // Node.js runs Program
 	Offline bool
 	Python  string
+	Tags    string   // Go's build tags, with commas between them, for a server beside the usual one
 	Exclude []string // names of folders that hold no source of the project's own
 }
 

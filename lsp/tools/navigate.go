@@ -35,28 +35,6 @@ func (c *call) place(uri string, at protocol.Position) place {
 	return place{Path: c.Name(file), Line: at.Line + 1, Character: at.Character, file: file, at: at}
 }
 
-// locations is a reply that may be one location, a list of them, or a list of links.
-type locations []protocol.Location
-
-func (l *locations) UnmarshalJSON(data []byte) error {
-	if data[0] == '{' {
-		data = slices.Concat([]byte("["), data, []byte("]"))
-	}
-	var items []struct {
-		protocol.Location
-		TargetURI            string
-		TargetSelectionRange protocol.Range
-	}
-	err := json.Unmarshal(data, &items)
-	for _, item := range items {
-		if item.TargetURI != "" {
-			item.Location = protocol.Location{URI: item.TargetURI, Range: item.TargetSelectionRange}
-		}
-		*l = append(*l, item.Location)
-	}
-	return err
-}
-
 // list sorts places, and returns the page that the call asks for, each with its line of source.
 func (c *call) list(s *server.Server, key string, places []place, other protocol.Object) json.RawMessage {
 	external := func(p place) int { return strings.Count(p.Path, "<external>") }
@@ -98,15 +76,17 @@ func (c *call) gaps(ctx context.Context, at spot, places []place) (protocol.Obje
 	if len(unreached) == 0 {
 		return protocol.Object{}, err
 	}
-	return protocol.Object{"unconfirmed": c.notSearched(unreached)}, nil
+	return protocol.Object{"unconfirmed": "The name also occurs in another module, package or platform's build, which the server did not search. " +
+		"Look at: " + someOf(slices.Compact(c.names(unreached)), 5)}, nil
 }
 
-func (c *call) notSearched(files []string) string {
-	list := strings.Join(slices.Compact(c.names(first(files, 5))), ", ")
-	if len(files) > 5 {
-		list += fmt.Sprintf(" and %d more", len(files)-5)
+// someOf lists the first items, and counts the rest.
+func someOf(items []string, n int) string {
+	list := strings.Join(first(items, n), ", ")
+	if len(items) > n {
+		list += fmt.Sprintf(" and %d more", len(items)-n)
 	}
-	return "The name also occurs in another module, package or platform's build, which the server did not search. Look at: " + list
+	return list
 }
 
 func (c *call) names(paths []string) (names []string) {
@@ -132,7 +112,7 @@ func (c *call) find(ctx context.Context, key, feature string, all bool, extra pr
 		if extra != nil {
 			params["context"] = extra
 		}
-		var found locations
+		var found protocol.Locations
 		if err := at.Call(ctx, "textDocument/"+feature, params, &found); err != nil {
 			return err
 		}

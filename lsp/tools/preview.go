@@ -26,7 +26,7 @@ type preview struct {
 	expires time.Time
 	rename  bool
 	title   string
-	doubt   string // why the change may not be whole
+	left    []string // the places, as PATH:LINE, that a rename may have to change and does not
 	server  string
 	file    string // the one that was asked about
 	content [sha256.Size]byte
@@ -125,8 +125,9 @@ func (c *call) apply(ctx context.Context, p *preview, valid func() error) (any, 
 	names, result := c.names(p.plan.Paths()), protocol.Object{}
 	if outcome.Status != edit.Applied {
 		result["instructions"] = nextStep(outcome.Status)
-	} else if p.doubt != "" {
-		result["unconfirmed"] = p.doubt
+	} else if len(p.left) > 0 {
+		outcome.Status, result["leftOver"] = "incomplete", p.leftOver()
+		result["instructions"] = "The rename is not finished. Look at each place under leftOver, and change those that mean the renamed symbol."
 	}
 	return fit(max(len(names), len(outcome.Artifacts)), func(n int) any {
 		result["mutation"] = protocol.Object{

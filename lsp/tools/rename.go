@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"linco-tray/lsp/catalog"
@@ -75,13 +76,21 @@ func (c *call) rename(ctx context.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(p.left) > 0 && !c.AllowIncomplete {
+		c.session.keep(p)
+		return nil, fault.New(fault.Incomplete, "Nothing was written, because the old name would stay at %s. %s", someOf(p.left, 10), incompleteAdvice)
+	}
 	// The hashes cover the files that it touches. A new use in any other would make it half a rename.
 	return c.apply(ctx, p, func() error {
 		now, _, err := c.planRename(ctx)
-		if err == nil && (now.server != p.server || now.plan.Hash() != p.plan.Hash() || now.doubt != p.doubt) {
+		if err != nil {
+			return err
+		}
+		if now.server != p.server || now.plan.Hash() != p.plan.Hash() || len(now.left) > 0 && len(p.left) == 0 {
 			return fault.New(fault.InvalidFile, "file_changed. The rename is no longer the one that was previewed, and nothing was written. Ask for a new preview.")
 		}
-		return err
+		p.left = now.left // a sweep that runs out of time does not always stop at the same place
+		return nil
 	})
 }
 
@@ -99,9 +108,11 @@ func (c *call) previewRename(ctx context.Context) (any, error) {
 		"previewId": p.id, "previewOnly": true, "fileCount": len(p.plan.Files), "editCount": p.plan.EditCount(),
 		"instructions": "Nothing was written. To apply it, make the same call with this previewId.",
 	}
-	if p.doubt != "" {
-		result["unconfirmed"] = p.doubt
+	if len(p.left) > 0 {
+		result["leftOver"] = p.leftOver()
+		result["instructions"] = "Nothing was written. The old name would stay at the places under leftOver. " + incompleteAdvice
 	}
+	untouched = slices.DeleteFunc(untouched, func(path string) bool { return p.plan.Changes(path, 0, disk.MaxFileBytes) })
 	if result["files"] = c.names(first(p.plan.Paths(), maxListed)); len(untouched) > 0 {
 		result["alsoMentionedIn"] = protocol.Object{"files": c.names(first(untouched, maxListed/2)), "total": len(untouched)}
 	}
@@ -113,9 +124,24 @@ func (c *call) previewRename(ctx context.Context) (any, error) {
 	}), nil
 }
 
-// planRename also returns the files that hold the old name and stay as they are: they may mean another
-// symbol by it, or be left out of the build.
+const (
+	incompleteAdvice = "No server could tell what it means there, or change it safely. " +
+		"To rename the rest and see to those yourself, make the same call with this previewId and allowIncomplete: true."
+	maxLeftBytes = 5000
+)
+
+// leftOver lists the places for a result.
+func (p *preview) leftOver() protocol.Object {
+	n := 0
+	for size := 0; n < len(p.left) && size < maxLeftBytes; n++ {
+		size += len(encode(p.left[n])) + 1
+	}
+	return protocol.Object{"places": p.left[:n], "total": len(p.left)}
+}
+
+// planRename also returns the files that hold the old name and that the server's own edit leaves alone.
 func (c *call) planRename(ctx context.Context) (p *preview, untouched []string, err error) {
+	var rest *sweep
 	err = c.withSpot(ctx, catalog.Mutation, "renameProvider", func(at spot) error {
 		r, err := c.renameable(ctx, at)
 		if err != nil {
@@ -141,13 +167,16 @@ func (c *call) planRename(ctx context.Context) (p *preview, untouched []string, 
 		}
 		p = newPreview(at.Server, at.doc, fmt.Sprintf("Rename %s to %s", at.word, c.NewName), plan)
 		p.rename = true
-		var unreached []string
-		if untouched, unreached, err = at.Leftovers(ctx, at.doc, at.word, plan.Paths()); len(unreached) > 0 {
-			p.doubt = c.notSearched(unreached)
-			p.title += ". " + p.doubt
-		}
+		rest, untouched, err = c.newSweep(ctx, at, plan)
 		return err
 	})
+	if err != nil {
+		return nil, nil, err
+	}
+	// The server's turn is over, because the sweep may need others.
+	if p.left, err = rest.run(ctx); len(p.left) > 0 {
+		p.title += ", in part. The old name stays at " + someOf(p.left, 10)
+	}
 	return p, untouched, err
 }
 
@@ -157,7 +186,7 @@ func (c *call) declaration(ctx context.Context, at spot) (spot, error) {
 	if !at.IsTypeScript() {
 		return at, nil
 	}
-	var found locations
+	var found protocol.Locations
 	if err := at.Call(ctx, "textDocument/definition", at.doc.At(at.at), &found); err != nil {
 		return at, err
 	}

@@ -66,8 +66,9 @@ var all = sync.OnceValue(func() []Tool {
 		{Name: "lsp_prepare_rename", run: (*call).prepareRename, params: at(), Description: "The range that a rename would replace, or null if there is none."},
 		{Name: "lsp_rename", run: (*call).rename, Writes: true,
 			Description: "Renames a symbol in the whole project. Without previewId it writes nothing, and returns the diff and a previewId. " +
-				"The same call with that previewId applies it, to all files or none.",
-			params: at(text("newName", 256, "The new name.").must(), text("previewId", 128, "From the same call without it."))},
+				"The same call with that previewId applies it, to all files or none. If the preview lists places under leftOver, it is refused without allowIncomplete.",
+			params: at(text("newName", 256, "The new name.").must(), text("previewId", 128, "From the same call without it."),
+				flag("allowIncomplete", "Apply it although the places under leftOver keep the old name. You must then see to each of them."))},
 		{Name: "lsp_code_actions", run: (*call).codeActions, Description: "Previews of the quick fixes and source actions for a file. Writes nothing.",
 			params: []param{file.must(), kind, number("line", 1, 1<<24, "Only for this line, from 1."), number("limit", 1, maxActions, limit.help)}},
 		{Name: "lsp_fix", run: (*call).fix, Writes: true,
