@@ -33,6 +33,8 @@ func init() {
 	}{
 		{"lsp-go", "gopls, a library and 100 files that use it", func(r *run, name string) *codebase { return r.smallGo(name, 100) }},
 		{"lsp-ts", "TypeScript, a library and 100 files that use it", func(r *run, name string) *codebase { return r.smallTypeScript(name, 100) }},
+		{"lsp-python", "pyright, a library and 100 files that use it", func(r *run, name string) *codebase { return r.smallPython(name, 100) }},
+		{"lsp-rust", "rust-analyzer with cargo check, a library and 100 files that use it", func(r *run, name string) *codebase { return r.smallRust(name, 100) }},
 		{"lsp-real", "gopls, the MCP Go SDK (over 50,000 lines)", (*run).realGo},
 	} {
 		var beside, against []metric
@@ -55,7 +57,7 @@ func init() {
 
 		if peer := strings.Fields(os.Getenv("LSP_PEER")); len(peer) > 0 {
 			against = append(against, stale, shown(fmt.Sprintf("  peer, of %d", 2*peerRounds), ""), metric{name: "edit time, of peer's", unit: "%", limit: 2})
-			if work.name == "lsp-real" { // here the server's own work is most of our time
+			if work.name == "lsp-real" || work.name == "lsp-rust" { // here the server's own work is most of our time
 				against[len(against)-1].limit = math.Inf(1)
 			}
 			register(scenario{name: work.name + "-peer", title: work.title, order: 201 + 2*i, noPeer: true, metrics: against, run: func(r *run) (values []float64) {

@@ -32,6 +32,15 @@ func typescript() language {
 	return language{"typescript", []string{"typescript-language-server", "--stdio"}, "export const bench%d: number = %s;\n", "is not assignable"}
 }
 
+func python() language {
+	return language{"pyright", []string{"pyright-langserver", "--stdio"}, "bench%d: int = %s\n", "is not assignable"}
+}
+
+// rust's complaint is the compiler's. rust-analyzer words its own otherwise.
+func rust() language {
+	return language{"rust-analyzer", []string{"rust-analyzer"}, "pub const BENCH%d: i32 = %s;\n", "mismatched types"}
+}
+
 // codebase is a project on disk, with a symbol to ask about.
 type codebase struct {
 	language
@@ -45,20 +54,27 @@ type codebase struct {
 
 // provide puts a language's server on the PATH of everything that the run starts.
 func (r *run) provide(l language) {
-	server, err := servers.Install(context.Background(), l.id)
-	r.check(err)
+	// With every cache empty, a large project's first answer can outlast the usual limit on a busy machine.
+	r.write(filepath.Join(r.home, ".linco", "lsp.json"), []byte(`{"version": 1, "diagnostics": {"requestTimeoutMs": 60000}}`))
 	link := func(target, name string) {
 		if err := os.Symlink(target, filepath.Join(r.shared, name)); !os.IsExist(err) {
 			r.check(err)
 		}
 	}
+	if l.id == "rust-analyzer" { // it has no recipe, and must match the compiler beside it
+		if _, err := os.Stat("/usr/bin/rust-analyzer"); err != nil {
+			r.Fatalf("this needs Debian's packages rust-web-analyzer, rust-web-src and cargo-web")
+		}
+		link("/usr/bin/rust-analyzer", l.command[0])
+		return
+	}
+	server, err := servers.Install(context.Background(), l.id)
+	r.check(err)
 	link(server, l.command[0])
-	tool := map[string]string{"gopls": "go", "typescript": "node"}[l.id]
+	tool := map[string]string{"gopls": "go", "typescript": "node", "pyright": "node"}[l.id]
 	path, err := exec.LookPath(tool)
 	r.check(err)
 	link(path, tool)
-	// With every cache empty, a large project's first answer can outlast the usual limit on a busy machine.
-	r.write(filepath.Join(r.home, ".linco", "lsp.json"), []byte(`{"version": 1, "diagnostics": {"requestTimeoutMs": 60000}}`))
 	r.write(filepath.Join(r.home, ".config", "go", "env"), []byte("GOPROXY=off\nGOMODCACHE="+r.goOutput("", "env", "GOMODCACHE")+"\n"))
 }
 
@@ -95,6 +111,26 @@ func (r *run) smallTypeScript(name string, users int) *codebase {
 		files[fmt.Sprintf("use%d.ts", i)] = fmt.Sprintf("import { Price } from \"./lib\";\n\nexport const use%d: number = Price();\n", i)
 	}
 	return r.codebase(name, codebase{language: typescript(), library: "lib.ts", symbol: "Price", user: "use0.ts", uses: users}, files)
+}
+
+func (r *run) smallPython(name string, users int) *codebase {
+	files := map[string]string{"pyproject.toml": "", "lib.py": "def price() -> int:\n    return 1\n"}
+	for i := range users {
+		files[fmt.Sprintf("use%d.py", i)] = fmt.Sprintf("from lib import price\n\nuse%d: int = price()\n", i)
+	}
+	return r.codebase(name, codebase{language: python(), library: "lib.py", symbol: "price", user: "use0.py", uses: users}, files)
+}
+
+func (r *run) smallRust(name string, users int) *codebase {
+	files := map[string]string{
+		"Cargo.toml": "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+		"src/lib.rs": "pub mod prices;\n", "src/prices.rs": "pub fn price() -> i32 { 1 }\n",
+	}
+	for i := range users {
+		files["src/lib.rs"] += fmt.Sprintf("pub mod use%d;\n", i)
+		files[fmt.Sprintf("src/use%d.rs", i)] = "pub fn total() -> i32 { crate::prices::price() }\n"
+	}
+	return r.codebase(name, codebase{language: rust(), library: "src/prices.rs", symbol: "price", user: "src/use0.rs", uses: users}, files)
 }
 
 func (r *run) realGo(name string) *codebase {

@@ -14,28 +14,49 @@ import (
 
 const cargoCheck = "rust-analyzer/flycheck"
 
-// rust merges rust-analyzer's own findings, which are asked for, with the compiler's, which follow a save.
+// rust merges rust-analyzer's own findings, which are asked for, with the compiler's, which it publishes.
+//
+// A check that is cancelled ends just as a finished one does. Only two things cancel one: the next check, and a reload,
+// which the server announces. So where we alone start checks, one at a time, an end without a reload is final.
 type rust struct {
 	generic
 	changed  map[string]bool // files that it would read again only in its own time
 	checked  bool            // the compiler has seen the disk as it is
 	activity int             // of the server, when that check ended
+	sole     bool            // the server starts no check of its own accord
+	asked    bool            // for a check of the disk as it is, which may still be under way
+	expected int             // the number of checks that will have begun once the last that we asked for has
+	saved    string          // the file whose save began the last check
 	restart  bool
 }
 
-func (*rust) launch(s *Server) launch {
+func (r *rust) launch(s *Server) launch {
 	// A folder of its own keeps the check from waiting for the lock of a build.
 	l := launch{options: protocol.Object{"cargo": protocol.Object{"targetDir": true}}}
+	// With several workspaces, or with settings for the checks, it is left to run them its own way.
+	own := string(s.Route.Initialization)
+	r.sole = disk.Exists(s.Root, "Cargo.toml") && len(s.feed.Files(configuresRustAnalyzer)) == 0 &&
+		!strings.Contains(own, `"check`) && !strings.Contains(own, `"linkedProjects"`) && !strings.Contains(own, `"discoverConfig"`)
+	if r.sole {
+		l.options["checkOnSave"] = false
+	}
 	if s.Offline {
 		l.env = []string{"CARGO_NET_OFFLINE=true", "RUSTUP_AUTO_INSTALL=0"}
 	}
 	return l
 }
 
-func (*rust) concerns(path string) bool { return filepath.Base(path) == "Cargo.toml" }
+func configuresRustAnalyzer(path string) bool {
+	name := strings.TrimPrefix(filepath.Base(path), ".")
+	return name == "rust-analyzer.toml" || name == "rust-project.json"
+}
+
+func (*rust) concerns(path string) bool {
+	return filepath.Base(path) == "Cargo.toml" || configuresRustAnalyzer(path)
+}
 
 func (r *rust) note(s *Server, changes disk.Changes) {
-	r.checked = false
+	r.checked, r.asked = false, false
 	for path, kind := range changes {
 		r.restart = r.restart || r.concerns(path) && disk.Within(s.Root, path)
 		if kind != disk.Deleted && s.Route.Reads(path) && s.docs[path] == nil {
@@ -89,7 +110,7 @@ func (r *rust) diagnose(caller context.Context, s *Server, doc *Doc) (*Report, e
 		if report != nil || err != nil {
 			return report, err
 		}
-		r.checked = false
+		r.checked, r.asked = false, false
 	}
 }
 
@@ -105,44 +126,92 @@ func checking(n *news) bool {
 	return false
 }
 
-// attempt returns nothing if a reload or another check cut in.
-func (r *rust) attempt(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
+// checkAlone has the compiler check the whole workspace, and reports whether it ran.
+func (r *rust) checkAlone(ctx context.Context, s *Server, doc *Doc) (ran bool, err error) {
 	n := &s.news
-	if !r.checked {
-		s.roundTrip(ctx) // so that a reload that the changes call for has been announced
-	}
-	if err := r.load(ctx, s, doc, ""); err != nil {
-		return nil, err
-	}
-	ran := true
-	if !r.checked {
-		var runs int
-		n.update(func() { runs = n.begun[cargoCheck] })
-		s.notify("textDocument/didSave", protocol.Object{"textDocument": doc.ID()})
-		var err error
-		if ran, err = s.await(ctx, s.Route.Timing.PushGrace, func() bool { return n.begun[cargoCheck] > runs }); err != nil {
-			return nil, err
+	ended := func() error {
+		ended, err := s.await(ctx, s.Route.Timing.Request, func() bool { return !checking(n) })
+		if err == nil && !ended {
+			return s.unfinished()
 		}
+		return err
 	}
-	for {
-		var seen int
+	begun := func() (bool, error) {
+		return s.await(ctx, s.Route.Timing.PushGrace, func() bool { return n.begun[cargoCheck] >= r.expected })
+	}
+	if !r.asked {
+		// A request that gave up may have left a check of older content behind.
+		if _, err := begun(); err != nil {
+			return false, err
+		}
+		s.notify("rust-analyzer/cancelFlycheck", nil)
+		if err := ended(); err != nil {
+			return false, err
+		}
+		s.notify("textDocument/didSave", protocol.Object{"textDocument": doc.ID()}) // it rebuilds changed macros then
+		s.roundTrip(ctx)
+		if err := r.load(ctx, s, doc, ""); err != nil {
+			return false, err
+		}
+		n.update(func() { r.asked, r.expected, r.activity = true, n.begun[cargoCheck]+1, activity(n)+1 })
+		s.notify("rust-analyzer/runFlycheck", protocol.Object{"textDocument": nil})
+	}
+	if ran, err = begun(); err != nil {
+		return false, err
+	}
+	if !ran {
+		r.asked, r.expected, r.activity = false, r.expected-1, r.activity-1
+	}
+	return ran, ended()
+}
+
+// checkOnSave is checkAlone for a server that starts checks too. There only a quiet spell shows that none was cancelled.
+func (r *rust) checkOnSave(ctx context.Context, s *Server, doc *Doc) (ran bool, err error) {
+	n := &s.news
+	s.roundTrip(ctx) // so that a reload that the changes call for has been announced
+	if err := r.load(ctx, s, doc, ""); err != nil {
+		return false, err
+	}
+	var runs int
+	n.update(func() { runs = n.begun[cargoCheck] })
+	r.saved = doc.Path
+	s.notify("textDocument/didSave", protocol.Object{"textDocument": doc.ID()})
+	if ran, err = s.await(ctx, s.Route.Timing.PushGrace, func() bool { return n.begun[cargoCheck] > runs }); err != nil {
+		return false, err
+	}
+	for again := true; again; {
 		ended, err := s.await(ctx, s.Route.Timing.Request, func() bool {
-			seen = activity(n)
+			r.activity = activity(n)
 			return !checking(n)
 		})
 		if err != nil || !ended {
-			return nil, cmp.Or(err, s.unfinished())
+			return false, cmp.Or(err, s.unfinished())
 		}
-		if r.checked && seen == r.activity {
-			break
+		if again, err = s.await(ctx, s.Route.Timing.PullGrace, func() bool { return activity(n) != r.activity }); err != nil {
+			return false, err
 		}
-		// A cancelled check ends just as a finished one does. Only the start of the next tells them apart.
-		again, err := s.await(ctx, s.Route.Timing.PullGrace, func() bool { return activity(n) != seen })
-		if err != nil {
+	}
+	return ran, nil
+}
+
+// standsAlone reports whether a file may belong to a program, test or example, whose save has nothing else checked.
+func standsAlone(path string) bool {
+	root, found := disk.Nearest("", filepath.Dir(path), "Cargo.toml")
+	rel, _ := disk.Rel(root, path)
+	return !found || !strings.HasPrefix(rel, "src/") || disk.Exists(root, "src", "main.rs") || disk.Exists(root, "src", "bin")
+}
+
+// attempt returns nothing if a reload or another check cut in.
+func (r *rust) attempt(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
+	n, ran := &s.news, true
+	if !r.checked || !r.sole && r.saved != doc.Path && standsAlone(r.saved) {
+		check := r.checkOnSave
+		if r.sole {
+			check = r.checkAlone
+		}
+		var err error
+		if ran, err = check(ctx, s, doc); err != nil {
 			return nil, err
-		}
-		if r.activity = seen; !again {
-			break
 		}
 	}
 	// The compiler's last publications follow the end of its progress, and precede this reply.
