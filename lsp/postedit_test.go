@@ -67,3 +67,32 @@ func TestPostEditDiagnosticsCanBeSwitchedOff(t *testing.T) {
 		t.Error(report)
 	}
 }
+
+func TestAGoEditReachesFilesThatDoNotNameIt(t *testing.T) {
+	const lib = "package lib\n\nimport (\n\trand \"math/rand\"\n)\n\ntype ID int\n\nfunc Next() ID { return 0 }\n\nfunc seed() int { return 1 }\n\n" +
+		"var Start = seed()\n\nconst size = 2\n\nfunc Pair() (p [size]int) {\n\treturn p\n}\n\nfunc Dice() *rand.Rand { return nil }\n\n" +
+		"func Price(\n\tn int,\n) {\n}\n\nfunc Tax() {\n}\n\nvar Limits = struct {\n\tMost int\n}{}\n"
+	use := func(line string) string { return "package use\n\nimport \"a/lib\"\n\nfunc _() {\n\t" + line + "\n}\n" }
+	w := newWorld(t, files{
+		"go.mod": "module a\n\ngo 1.24\n", "lib/lib.go": lib, "lib/other.go": "package lib\n\nfunc Taken() {}\n",
+		"use/type.go": use("_ = lib.Next() * 2"), "use/var.go": use("_ = lib.Start * 2"), "use/const.go": use("_ = lib.Pair()[1]"),
+		"use/import.go": use("lib.Dice().Intn(1)"), "use/param.go": use("lib.Price(1)"), "use/func.go": use("lib.Tax()"), "use/field.go": use("_ = lib.Limits.Most"),
+	}, setup{Options: patient})
+	w.install("gopls")
+	for _, c := range []struct{ from, to, broken string }{
+		{"ID int\n\nfunc Next() ID { return 0 }", "ID bool\n\nfunc Next() ID { return true }", "use/type.go"},
+		{"int { return 1 }", "bool { return true }", "use/var.go"},
+		{"size = 2", "size = 1", "use/const.go"},
+		{"math/rand", "math/rand/v2", "use/import.go"},
+		{"n int,", "n bool,", "use/param.go"},
+		{"Tax()", "Tax(int)", "use/func.go"},
+		{"func Tax() {\n}\n", "", "use/func.go"},
+		{"Most int", "Least int", "use/field.go"},
+		{"func Tax", "func Taken() {}\n\nfunc Tax", "lib/other.go"},
+	} {
+		w.write("lib/lib.go", lib)
+		if report := w.edit(w.Edits(), "lib/lib.go", strings.Replace(lib, c.from, c.to, 1)); !strings.Contains(report, c.broken) {
+			t.Errorf("%q to %q gave %q, want an error in %s", c.from, c.to, report, c.broken)
+		}
+	}
+}

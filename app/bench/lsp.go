@@ -84,7 +84,7 @@ func init() {
 		shown("first answer", "ms"), shown("  without", "ms"), shown("memory", "MiB"),
 	}})
 	register(scenario{name: "lsp-post-edit", title: "what post-edit diagnostics add to an edit, with gopls", order: 220, noPeer: true, run: postEdit, metrics: []metric{
-		shown("file with no server", "ms"), shown("no new error", "ms"), shown("one new error", "ms"), shown("100 files broken", "ms"), shown("turn with no edit", "ms"),
+		shown("file with no server", "ms"), shown("no new error", "ms"), shown("one new error", "ms"), shown("a type, 100 files sound", "ms"), shown("100 files broken", "ms"), shown("turn with no edit", "ms"),
 	}})
 	register(scenario{name: "lsp-rename", title: "a rename in 1,000 files, with gopls", order: 230, noPeer: true, run: rename, metrics: []metric{
 		shown("preview", "ms"), shown("  raw server", "ms"), shown("apply", "ms"), shown("peak memory", "MiB"),
@@ -219,6 +219,9 @@ func postEdit(r *run) (values []float64) {
 		{"notes.txt", "", func() { r.write(c.path("notes.txt"), []byte(time.Now().String())) }},
 		{c.library, "", func() { c.edit(r, false) }},
 		{c.library, "introduced 1 error", func() { c.edit(r, true) }},
+		{c.library, "", func() {
+			r.write(c.path(c.library), fmt.Appendf(nil, "%stype Kind%d int\n", c.edit(r, false), *c.edits))
+		}},
 		{c.library, "use/use1.go", func() {
 			r.write(c.path(c.library), []byte(strings.Replace(c.edit(r, false), "int { return 1 }", `string { return "" }`, 1)))
 		}},

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -89,7 +90,8 @@ func (e *events) drain() (touched map[string]bool, complete bool) {
 	return touched, false
 }
 
-func identity(info fs.FileInfo) uint64 {
+// lineage returns a file's inode, and when that last changed. Unlike the time of modification, no program can set it.
+func lineage(info fs.FileInfo) (inode uint64, changed time.Time) {
 	stat := info.Sys().(*syscall.Stat_t)
-	return stat.Ino<<32 ^ uint64(stat.Ctim.Nano())
+	return stat.Ino, time.Unix(stat.Ctim.Unix())
 }

@@ -3,9 +3,10 @@ package disk
 import (
 	"io/fs"
 	"syscall"
+	"time"
 )
 
-func identity(info fs.FileInfo) uint64 {
+func lineage(info fs.FileInfo) (inode uint64, changed time.Time) {
 	stat := info.Sys().(*syscall.Stat_t)
-	return stat.Ino<<32 ^ uint64(stat.Ctimespec.Nano())
+	return stat.Ino, time.Unix(stat.Ctimespec.Unix())
 }

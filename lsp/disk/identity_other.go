@@ -2,6 +2,9 @@
 
 package disk
 
-import "io/fs"
+import (
+	"io/fs"
+	"time"
+)
 
-func identity(fs.FileInfo) uint64 { return 0 }
+func lineage(fs.FileInfo) (inode uint64, changed time.Time) { return 0, time.Unix(0, 0) }

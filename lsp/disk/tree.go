@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -40,13 +41,16 @@ type Tree struct {
 	dirs   map[string]*folder
 	links  map[string]bool // to files, whose changes raise no event under the link's name
 	files  int
+	began  time.Time // the first look
 	feeds  []*Feed
 }
 
 type folder struct {
-	files   map[string]stamp
+	// Where events tell of changes, the first look reads only names, and a file's stamp is nil until it is touched.
+	files   map[string]*stamp
 	subdirs map[string]bool
 	watch   int
+	inode   uint64 // that the names were read from
 }
 
 type stamp struct {
@@ -132,9 +136,12 @@ func (t *Tree) giveUpEvents() {
 func (t *Tree) refresh() {
 	if t.dirs == nil {
 		t.dirs, t.links, t.events = map[string]*folder{}, map[string]bool{}, newEvents(t.root)
+		t.began = time.Now()
+		t.scan(t.root, true)
+		return
 	}
 	if t.events == nil || t.dirs[t.root] == nil {
-		t.scan(t.root)
+		t.scan(t.root, false)
 		return
 	}
 	touched, complete := t.events.drain()
@@ -151,34 +158,51 @@ func (t *Tree) refresh() {
 		}
 	}
 	if !complete || t.events == nil {
-		t.scan(t.root)
+		t.scan(t.root, false)
 	}
 }
 
 // scan brings a folder and all below it up to date.
-func (t *Tree) scan(dir string) {
+func (t *Tree) scan(dir string, first bool) {
 	known := t.dirs[dir]
 	if known == nil {
-		known = &folder{files: map[string]stamp{}, subdirs: map[string]bool{}}
+		known = &folder{}
 		t.dirs[dir] = known
 	}
 	// Watching starts before reading, so that nothing falls between the two.
 	if t.events != nil && !t.events.add(dir, &known.watch) {
 		t.giveUpEvents()
 	}
-	entries, err := os.ReadDir(dir)
+	entries, inode, err := readFolder(dir)
 	if os.IsNotExist(err) {
 		t.forget(dir)
 		return
 	}
-	present := make(map[string]bool, len(entries))
+	if known.files == nil {
+		known.files, known.subdirs = make(map[string]*stamp, len(entries)), map[string]bool{}
+	}
+	swapped := known.inode != inode // for another folder, whose files may be old and yet different
+	known.inode = inode
+	present := map[string]bool{}
 	for _, entry := range entries {
-		if t.files > maxFiles {
+		name := entry.Name()
+		switch {
+		case t.files > maxFiles:
 			return
+		case first && t.events != nil && entry.Type().IsRegular():
+			known.files[name] = nil
+			t.files++
+		case first && entry.IsDir() && followed(filepath.Join(dir, name)):
+			known.subdirs[name] = true
+			t.scan(filepath.Join(dir, name), true)
+		default:
+			present[name] = true
+			info, _ := entry.Info()
+			t.update(known, filepath.Join(dir, name), info, swapped && known.files[name] == nil)
 		}
-		present[entry.Name()] = true
-		info, _ := entry.Info()
-		t.update(known, filepath.Join(dir, entry.Name()), info, false)
+	}
+	if first {
+		return
 	}
 	for name := range known.files {
 		if !present[name] {
@@ -192,17 +216,25 @@ func (t *Tree) scan(dir string) {
 	}
 }
 
+func readFolder(dir string) (entries []fs.DirEntry, inode uint64, err error) {
+	if info, err := os.Lstat(dir); err == nil {
+		inode, _ = lineage(info)
+	}
+	entries, err = os.ReadDir(dir)
+	return entries, inode, err
+}
+
 // update records what is now at a path: nothing, if info is nil.
 func (t *Tree) update(parent *folder, path string, info fs.FileInfo, written bool) {
 	name := filepath.Base(path)
 	if info != nil && info.IsDir() && followed(path) {
 		parent.subdirs[name] = true
-		t.scan(path)
+		t.scan(path, false)
 	} else if parent.subdirs[name] {
 		delete(parent.subdirs, name)
 		t.forget(path)
 	}
-	old, existed := parent.files[name]
+	last, existed := parent.files[name]
 	if info == nil || info.IsDir() && (!IsPackage(path) || name[0] == '.' || name == "__pycache__") {
 		if existed {
 			delete(parent.files, name)
@@ -211,6 +243,7 @@ func (t *Tree) update(parent *folder, path string, info fs.FileInfo, written boo
 		}
 		return
 	}
+	regular := info.Mode().IsRegular()
 	if info.Mode()&fs.ModeSymlink != 0 && !IsPackage(path) {
 		target, err := os.Stat(path)
 		if err == nil && !target.IsDir() {
@@ -220,9 +253,16 @@ func (t *Tree) update(parent *folder, path string, info fs.FileInfo, written boo
 			t.links[path] = true
 		}
 	}
-	now := stamp{size: info.Size(), modified: info.ModTime().UnixNano(), identity: identity(info)}
+	inode, changed := lineage(info)
+	now := stamp{size: info.Size(), modified: info.ModTime().UnixNano(), identity: inode<<32 ^ uint64(changed.UnixNano())}
 	if info.IsDir() { // its time moves whenever Python caches a module in it
-		now = stamp{}
+		now = stamp{size: -1}
+	}
+	var old stamp
+	if last != nil {
+		old = *last
+	} else if existed && regular && changed.Before(t.began.Add(-clockGrain)) {
+		old = now
 	}
 	fresh := t.events == nil && !info.IsDir() && time.Since(info.ModTime()).Abs() < clockGrain
 	if old.content != 0 || fresh {
@@ -241,7 +281,9 @@ func (t *Tree) update(parent *folder, path string, info fs.FileInfo, written boo
 	if !fresh {
 		now.content = 0
 	}
-	parent.files[name] = now
+	if last == nil || *last != now {
+		parent.files[strings.Clone(name)] = new(now)
+	}
 }
 
 // followed leaves out the folders that hold no source: version control, and caches such as Cargo's.

@@ -1,6 +1,7 @@
 package disk
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -10,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"time"
 )
 
 func write(t testing.TB, path, content string) {
@@ -96,6 +98,29 @@ func TestABurstPastTheKernelsQueueLosesNothing(t *testing.T) {
 	}
 	if n := len(feed.Drain()); n != files {
 		t.Errorf("%d changes, want %d", n, files)
+	}
+}
+
+func TestFilesKnownOnlyByNameAreFollowedWhenEventsAreLost(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("other systems stamp every file")
+	}
+	base := t.TempDir()
+	path := func(name string) string { return filepath.Join(base, "root", name) }
+	for _, name := range []string{"same", "edited", "replaced", "folder/file", "../spare", "../other/file"} {
+		write(t, path(name), name[len(name)-4:])
+	}
+	time.Sleep(clockGrain + 100*time.Millisecond) // the files must be older than the first look
+	feed := follow(t, path(""))
+	feed.tree.giveUpEvents()
+	info, _ := os.Stat(path("edited"))
+	write(t, path("edited"), "ITED")
+	if err := errors.Join(os.Chtimes(path("edited"), info.ModTime(), info.ModTime()), os.Rename(path("../spare"), path("replaced")),
+		os.Rename(path("folder"), path("../gone")), os.Rename(path("../other"), path("folder"))); err != nil {
+		t.Fatal(err)
+	}
+	if got := feed.Drain(); !maps.Equal(got, Changes{path("edited"): Changed, path("replaced"): Changed, path("folder/file"): Changed}) {
+		t.Errorf("changes: %v", got)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"hash/crc32"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,7 +40,8 @@ type Outcome struct {
 
 const (
 	lockCount = 32 // files share this many locks, so that a large commit needs few descriptors
-	writers   = 16 // so that the disk can flush many files at once
+	batchSize = 64 // files, each of which holds two descriptors until it is flushed
+	flushers  = 16
 )
 
 // Store commits plans, and keeps in Dir what it needs to repair them.
@@ -131,18 +131,10 @@ func (j *journal) commit(ctx context.Context, plan *Plan) error {
 	if err := s.do("write journal", j.write); err != nil {
 		return err
 	}
-	group, staging := errgroup.WithContext(ctx)
-	group.SetLimit(writers)
-	for i, f := range plan.Files {
-		group.Go(func() error {
-			if err := staging.Err(); err != nil {
-				return err
-			}
-			return j.stage(i, f)
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
+	for first := 0; first < len(plan.Files); first += batchSize {
+		if err := errors.Join(j.stageBatch(plan, first), ctx.Err()); err != nil {
+			return err
+		}
 	}
 	if err := errors.Join(j.syncFolders(), ctx.Err()); err != nil {
 		return err
@@ -169,41 +161,71 @@ func (j *journal) commit(ctx context.Context, plan *Plan) error {
 	return nil
 }
 
-// stage writes a file's new content and its backup beside it, in that order.
-func (j *journal) stage(i int, f File) error {
+// stageBatch writes all of a batch before it flushes any, so that the disk can take them in one go.
+func (j *journal) stageBatch(plan *Plan, first int) error {
+	var open []*os.File
+	defer func() {
+		for _, file := range open {
+			file.Close()
+		}
+	}()
+	for i := first; i < min(first+batchSize, len(plan.Files)); i++ {
+		if err := j.stage(i, plan.Files[i], &open); err != nil {
+			return err
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(flushers)
+	for _, file := range open {
+		group.Go(func() error { return j.store.do("sync", file.Sync) })
+	}
+	return group.Wait()
+}
+
+// stage puts a file's new content and its backup beside it, in that order. It adds both to open, to be flushed.
+func (j *journal) stage(i int, f File, open *[]*os.File) error {
 	old, err := f.content()
 	if err != nil {
 		return err
 	}
-	info, err := j.root.Lstat(j.Files[i].Name)
+	original, err := j.root.Open(j.Files[i].Name)
 	if err != nil {
 		return err
 	}
-	if err := j.create(j.temporary(i), f.apply(old), info); err != nil {
-		return err
+	if err := j.create(j.temporary(i), f.apply(old), original, open); err != nil {
+		return errors.Join(err, original.Close())
 	}
-	return j.create(j.backup(i), old, info)
+	// A second name costs no copy, and puts the very file back. Whoever wrote it may not have flushed it.
+	if linksBackups && j.store.do("link", func() error { return j.root.Link(j.Files[i].Name, j.backup(i)) }) == nil {
+		*open = append(*open, original)
+		return nil
+	}
+	defer original.Close()
+	return j.create(j.backup(i), old, original, open)
 }
 
-func (j *journal) create(name, content string, like fs.FileInfo) error {
+func (j *journal) create(name, content string, like *os.File, open *[]*os.File) error {
+	info, err := like.Stat()
+	if err != nil {
+		return err
+	}
 	var file *os.File
 	s := j.store
-	err := s.do("create", func() (err error) {
+	err = s.do("create", func() (err error) {
 		file, err = j.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	*open = append(*open, file)
 	if err := s.do("write", func() error { _, err := file.WriteString(content); return err }); err != nil {
 		return err
 	}
-	keepOwner(file, like)
-	if err := s.do("chmod", func() error { return file.Chmod(like.Mode()) }); err != nil {
-		return err
-	}
-	return s.do("sync", file.Sync)
+	keepOwner(file, info)
+	keepAttributes(file, like)
+	beginFlush(file)
+	return s.do("chmod", func() error { return file.Chmod(info.Mode()) })
 }
 
 func (j *journal) write() error {

@@ -79,12 +79,15 @@ func TestACommitKeepsModes(t *testing.T) {
 }
 
 func TestAFailureAtEveryOperation(t *testing.T) {
-	for _, lasting := range []bool{false, true} { // one operation fails, or every one from then on
-		statuses := map[Status]int{}
+	for _, c := range []struct{ lasting, links bool }{{false, false}, {false, true}, {true, false}, {true, true}} {
+		lasting, statuses := c.lasting, map[Status]int{} // one operation fails, or every one from then on
 		for n := int32(1); ; n++ {
 			dir, count := workspace(t, three("old")), atomic.Int32{}
 			store := storeFor(dir)
-			store.before = func(string) error {
+			store.before = func(operation string) error {
+				if operation == "link" && !c.links {
+					return errors.ErrUnsupported
+				}
 				if now := count.Add(1); now == n || lasting && now > n {
 					return errors.New("injected")
 				}
@@ -110,7 +113,7 @@ func TestAFailureAtEveryOperation(t *testing.T) {
 				break
 			}
 		}
-		if statuses[FailedRestored] < 25 || statuses[Applied] < 2 || lasting == (statuses[RollbackIncomplete] == 0) {
+		if statuses[FailedRestored] < map[bool]int{false: 25, true: 20}[c.links] || statuses[Applied] < 2 || lasting == (statuses[RollbackIncomplete] == 0) {
 			t.Errorf("outcomes: %v", statuses)
 		}
 	}
@@ -128,6 +131,9 @@ func TestMain(m *testing.M) {
 	store.before = func(operation string) error {
 		mu.Lock()
 		defer mu.Unlock()
+		if operation == "link" && os.Getenv("CRASH_WITHOUT_LINKS") != "" {
+			return errors.ErrUnsupported
+		}
 		counts[operation]++
 		if total++; at == strconv.Itoa(total) || at == fmt.Sprint(operation, " ", counts[operation]) {
 			if runtime.GOOS == "windows" { // as abrupt there, and under wine a process that kills itself hangs
@@ -151,6 +157,12 @@ func crash(dir, at string) (died bool) {
 }
 
 func TestAKillAtEveryStep(t *testing.T) {
+	killAtEveryStep(t, 25)
+	t.Setenv("CRASH_WITHOUT_LINKS", "1") // as on FAT, where a backup is a copy
+	killAtEveryStep(t, 30)
+}
+
+func killAtEveryStep(t *testing.T, leastSteps int) {
 	words := map[string]int{}
 	for n, died := 1, true; died; n++ {
 		dir := workspace(t, three("old"))
@@ -158,7 +170,7 @@ func TestAKillAtEveryStep(t *testing.T) {
 		storeFor(dir).Recover(t.Context())
 		words[wantWhole(t, dir, fmt.Sprint("step ", n))]++
 	}
-	if words["old"] < 30 || words["new"] < 5 {
+	if words["old"] < leastSteps || words["new"] < 5 {
 		t.Errorf("outcomes: %v", words)
 	}
 	for n, died := 1, true; died; n++ {

@@ -29,3 +29,5 @@ func keepOwner(file *os.File, like fs.FileInfo) {
 		_ = file.Chown(-1, int(stat.Gid))
 	}
 }
+
+const linksBackups = true

@@ -15,3 +15,6 @@ func syncFolder(dir *os.File, err error) error {
 
 // keepOwner has nothing to do: a new file inherits its folder's access list.
 func keepOwner(*os.File, fs.FileInfo) {}
+
+// linksBackups is false because a file that is open for reading cannot be flushed.
+const linksBackups = false

@@ -14,11 +14,13 @@ type change struct {
 	visible bool            // it is more than comments, or the body of a Go function
 	names   map[string]bool // the identifiers on its lines, and on the declarations around them
 	removed map[string]bool // the identifiers on the lines that it removed or rewrote
+	values  map[string]bool // the Go functions, variables and constants whose declarations it changed
+	wide    bool            // it changed more than those
 }
 
 func changeOf(path, old string) change {
 	now, _ := disk.Read(path)
-	c := change{names: map[string]bool{}, removed: map[string]bool{}}
+	c := change{names: map[string]bool{}, removed: map[string]bool{}, values: map[string]bool{}, wide: filepath.Ext(path) != ".go"}
 	shift := 0
 	for _, e := range udiff.Lines(old, now) {
 		c.add(path, old, e.Start, e.End, true)
@@ -45,7 +47,9 @@ func (c *change) add(path, text string, start, end int, removed bool) {
 		}
 	}
 	if noticed {
-		c.visible = true
+		if c.visible = true; !c.wide {
+			c.addValues(path, text, start, end, removed)
+		}
 		for word := range disk.Identifiers(strings.Join(above, " ")) {
 			c.names[word] = true
 		}

@@ -29,10 +29,16 @@ func dependents(ctx context.Context, s *server.Server, changes map[string]change
 			maps.Copy(names, c.names)
 		}
 	}
+	only, narrow := namers(ctx, s, changes)
+	if only = slices.DeleteFunc(only, func(path string) bool { _, edited := changes[path]; return edited }); narrow && len(only) == 0 {
+		return nil
+	}
+	slices.Sort(only)
 	uses, users := map[string]map[string]bool{}, map[string]int{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		for _, path := range importers(ctx, s, queue[0]) {
-			if _, edited := changes[path]; edited || uses[path] != nil || ctx.Err() != nil {
+			_, named := slices.BinarySearch(only, path)
+			if _, edited := changes[path]; edited || narrow && !named || uses[path] != nil || ctx.Err() != nil {
 				continue
 			}
 			uses[path] = map[string]bool{}

@@ -135,11 +135,16 @@ func (s *Server) reload(doc *Doc) {
 	if err != nil {
 		s.close(doc)
 	} else if raw != doc.Text.Raw {
+		old := doc.Text.Raw
 		doc.Text = s.Text(raw)
+		change := protocol.Object{"text": doc.Text.Body()}
+		if s.Route.Dialect == catalog.Gopls {
+			change = changedLines(old, raw)
+		}
 		s.number(doc)
 		s.notify("textDocument/didChange", protocol.Object{
 			"textDocument":    protocol.Object{"uri": protocol.URI(doc.Path), "version": doc.Version},
-			"contentChanges":  []protocol.Object{{"text": doc.Text.Body()}},
+			"contentChanges":  []protocol.Object{change},
 			"wantDiagnostics": true, // makes clangd publish for this very version
 		})
 	}

@@ -97,6 +97,32 @@ func checkEmbeds(doc *Doc, report *Report) (*Report, error) {
 	return report, nil
 }
 
+// changedLines describes an edit without the lines before and after it, which both sides would spend longer on than
+// on the edit. To gopls only a line feed ends a line.
+func changedLines(old, now string) protocol.Object {
+	if !strings.HasSuffix(old, "\n") {
+		return protocol.Object{"text": now}
+	}
+	var span protocol.Range
+	for line := range strings.Lines(old) {
+		if !strings.HasPrefix(now, line) {
+			break
+		}
+		old, now = old[len(line):], now[len(line):]
+		span.Start.Line++
+	}
+	for old != "" {
+		cut := strings.LastIndexByte(old[:len(old)-1], '\n') + 1
+		rest, same := strings.CutSuffix(now, old[cut:])
+		if !same {
+			break
+		}
+		old, now = old[:cut], rest
+	}
+	span.End.Line = span.Start.Line + strings.Count(old, "\n")
+	return protocol.Object{"range": span, "text": now}
+}
+
 // Glance is Diagnose for a file that will not be asked about again. gopls checks one without opening it, which is far quicker.
 func (s *Server) Glance(ctx context.Context, path string) (*Doc, *Report, error) {
 	if s.Route.Dialect == catalog.Gopls && s.docs[path] == nil {

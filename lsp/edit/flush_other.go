@@ -1,0 +1,7 @@
+//go:build !linux
+
+package edit
+
+import "os"
+
+func beginFlush(*os.File) {}
