@@ -45,6 +45,14 @@ func init() {
 		stale := metric{name: "stale answers"}
 		register(scenario{name: work.name, title: work.title, order: 200 + 2*i, noPeer: true, metrics: append(beside, stale), run: func(r *run) (values []float64) {
 			r.start()
+			if work.name == "lsp-real" { // a gopls that had to fill the cache on disk stays slower than one that found it full
+				first := r.rawServer(work.project(r, "first"))
+				r.ask(first.asker(), edits)
+				r.ask(first.asker(), references)
+				r.rest()
+				first.call("shutdown", nil)
+				first.notify("exit", nil)
+			}
 			t := r.compare(rounds, r.throughUs(work.project(r, "ours")), r.rawServer(work.project(r, "raw")).asker())
 			if t[1].stale > 0 {
 				r.Fatalf("the raw server gave %v stale answers", t[1].stale)
@@ -212,6 +220,7 @@ func postEdit(r *run) (values []float64) {
 		return reply.Text
 	}
 	ask("command", "warmup", "gopls")
+	r.rest() // for what gopls does once in a new home
 	for _, edit := range []struct {
 		file, want string
 		make       func()
