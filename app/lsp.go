@@ -11,6 +11,7 @@ import (
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
+	"linco-tray/bridge/status"
 	"linco-tray/lsp"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/fault"
@@ -26,7 +27,7 @@ type languageServers struct {
 
 func (a *App) addLanguageServers(home string) *languageServers {
 	l := &languageServers{app: a, seats: newSeats(home)}
-	l.Service = languages.NewService(lsp.Options{Home: home, Runner: a.runner, Trust: a.trust, Changed: func() { a.hub.Changed() }}, a.config.Load().DataDir)
+	l.Service = languages.NewService(lsp.Options{Home: home, Runner: a.runner, Trust: a.trust, Changed: func() { a.hub.Changed() }}, a.config.Load().DataDir, l.tell)
 	a.trust.revoked = append(a.trust.revoked, l.StopUntrusted)
 	a.menu = append(a.menu, l.draw)
 	a.commands = append(a.commands, command.Command{
@@ -39,12 +40,14 @@ func (a *App) addLanguageServers(home string) *languageServers {
 // run repairs what a crash left half written, and ends the servers with the app.
 func (l *languageServers) run() {
 	a := l.app
-	for _, news := range l.Repair(a.ctx) {
-		a.log.Warn(news.Title, "detail", news.Text)
-		a.alert(news)
-	}
+	l.Recover(a.ctx)
 	<-a.ctx.Done()
 	l.Close()
+}
+
+func (l *languageServers) tell(news status.Alert) {
+	l.app.log.Warn(news.Title, "detail", news.Text)
+	l.app.alert(news)
 }
 
 func (l *languageServers) answer(ctx context.Context, r languages.Request) (languages.Reply, error) {

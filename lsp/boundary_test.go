@@ -59,19 +59,10 @@ func TestAnUntrustedProjectIsLeftAlone(t *testing.T) {
 	if text, err := w.command("install", "typescript"); !fault.Is(err, fault.InstallFailed) || !strings.Contains(text, "needs node") {
 		t.Errorf("install: %s", text)
 	}
-}
-
-func TestRevokingTrustStopsTheServers(t *testing.T) {
-	w := fakeWorld(t, files{"a.fake": ""}, setup{})
-	w.wantClean("a.fake", "")
-	if w.Revoke(w.dir + "-other"); w.runner.alive() != 1 {
-		t.Error("another project's server was stopped")
+	w.settings(object{"network": "offline"})
+	if text, err := w.command("install", "pyright"); !fault.Is(err, fault.Unavailable) || !strings.Contains(text, "offline") {
+		t.Errorf("install against the user's own settings: %s", text)
 	}
-	w.trust.refused.Store(true)
-	if w.Revoke(filepath.Dir(w.dir)); w.runner.alive() != 0 {
-		t.Error("the server still runs")
-	}
-	w.wantError("lsp_diagnostics", aFake, fault.Untrusted, "")
 }
 
 func TestOnlyARequestInstalls(t *testing.T) {

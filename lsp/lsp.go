@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"linco-tray/lsp/disk"
 	"linco-tray/lsp/edit"
 	"linco-tray/lsp/host"
 	"linco-tray/lsp/install"
@@ -45,6 +44,8 @@ type Options struct {
 	Trust  Trust
 	// Changed, if set, is called from any goroutine when Snapshot may have changed. It must not wait for the Manager to stop anything.
 	Changed func()
+	// Repaired, if set, hears of each commit that a crash cut short, whether Recover or a later commit finds it.
+	Repaired func(Repair)
 
 	Idle             time.Duration // after which an unused server stops; 5 minutes if zero
 	MaxServers       int           // 8 if zero
@@ -72,7 +73,7 @@ func New(o Options) *Manager {
 				Runner: o.Runner, Trust: o.Trust, Changed: o.Changed, Idle: cmp.Or(o.Idle, 5*time.Minute), Max: cmp.Or(o.MaxServers, 8),
 			}),
 		},
-		store:    edit.Store{Dir: dir},
+		store:    edit.Store{Dir: dir, Repaired: o.Repaired},
 		postEdit: cmp.Or(o.PostEditDeadline, 5*time.Second),
 	}
 }
@@ -113,14 +114,8 @@ func (m *Manager) Stop(id, root string) {
 	m.gate.Pool.Stop(func(otherID, otherRoot string) bool { return otherID == id && otherRoot == root })
 }
 
-// Revoke ends the servers in a folder and below it. Call it once Trust has stopped trusting the folder.
-func (m *Manager) Revoke(dir string) {
-	dir = disk.Real(dir)
-	m.gate.Pool.Stop(func(_, root string) bool { return disk.Within(dir, root) })
-}
-
 // Recover repairs the commits that a crash cut short. Call it at start: with nothing to do, it tries to read one folder.
-func (m *Manager) Recover(ctx context.Context) []Repair { return m.store.Recover(ctx) }
+func (m *Manager) Recover(ctx context.Context) { m.store.Recover(ctx) }
 
 // Close ends every installation and server.
 func (m *Manager) Close() {

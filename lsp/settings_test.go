@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -115,5 +116,14 @@ func TestAPrivateGoModuleIsNamedToNoProxy(t *testing.T) {
 		if r, _ := w.try("lsp_diagnostics", object{"filePath": "a.go"}); r.Clean || (requests.Load() > 0) != (private == "") {
 			t.Errorf("with GOPRIVATE=%s: %d requests, and %s", private, requests.Load(), r.raw)
 		}
+	}
+}
+
+func TestGoplsRunsWithoutTelemetry(t *testing.T) {
+	w := newWorld(t, files{"go.mod": "module a\n\ngo 1.24\n", "a.go": "package a\n"}, setup{})
+	w.install("gopls")
+	// Go's telemetry library takes this value to mean that its process is running already.
+	if w.wantClean("a.go", ""); !slices.Contains(w.runner.started()[0].Env, "GO_TELEMETRY_CHILD=2") {
+		t.Error("gopls is left to start its telemetry")
 	}
 }

@@ -81,9 +81,24 @@ type session struct {
 }
 
 // NewService returns a Service. It does no I/O. A chat's own workspace, below dataDir, needs no trust.
-func NewService(o lsp.Options, dataDir string) *Service {
+// tell hears what became of each commit that a crash cut short.
+func NewService(o lsp.Options, dataDir string, tell func(status.Alert)) *Service {
 	o.Trust = ownWorkspaces{o.Trust, dataDir}
-	return &Service{Manager: lsp.New(o), trust: o.Trust, sessions: map[sessionKey]*session{}}
+	s := &Service{trust: o.Trust, sessions: map[sessionKey]*session{}}
+	o.Repaired = func(repair lsp.Repair) {
+		s.mu.Lock()
+		// One that fails is tried again before every commit.
+		known := slices.ContainsFunc(s.repairs, func(r lsp.Repair) bool { return len(r.Artifacts) > 0 && describe(r) == describe(repair) })
+		if !known {
+			s.repairs = append(s.repairs, repair)
+		}
+		s.mu.Unlock()
+		if !known {
+			tell(describe(repair))
+		}
+	}
+	s.Manager = lsp.New(o)
+	return s
 }
 
 type ownWorkspaces struct {
@@ -180,18 +195,6 @@ func (s *Service) Command(ctx context.Context, workspace string, words ...string
 		}
 	}
 	return text, nil
-}
-
-// Repair mends the commits that a crash cut short, and says what became of each.
-func (s *Service) Repair(ctx context.Context) (news []status.Alert) {
-	repairs := s.Recover(ctx)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.repairs = repairs
-	for _, repair := range repairs {
-		news = append(news, describe(repair))
-	}
-	return news
 }
 
 func describe(r lsp.Repair) status.Alert {

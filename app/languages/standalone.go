@@ -13,6 +13,7 @@ import (
 	"linco-tray/app/proc"
 	"linco-tray/app/trust"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/status"
 	"linco-tray/lsp"
 )
 
@@ -39,11 +40,11 @@ func newStandalone(home string, news io.Writer) *standalone {
 		fmt.Fprintln(news, approval.Visible(err.Error()))
 	}
 	s := &standalone{runner: proc.New(proc.Options{Home: home, Hide: cfg.Secrets()})}
-	s.Service = NewService(lsp.Options{Home: home, Runner: s.runner, Trust: unasked{store}}, cfg.DataDir)
-	s.runner.Sweep()
-	for _, repair := range s.Repair(context.Background()) {
+	s.Service = NewService(lsp.Options{Home: home, Runner: s.runner, Trust: unasked{store}}, cfg.DataDir, func(repair status.Alert) {
 		fmt.Fprintln(news, approval.Visible(repair.Title+". "+repair.Text))
-	}
+	})
+	s.runner.Sweep()
+	s.Recover(context.Background())
 	if s.watcher, err = fsnotify.NewWatcher(); err == nil {
 		_ = s.watcher.Add(home) // without a home nothing is trusted
 		go s.followTrust()

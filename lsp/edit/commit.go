@@ -47,6 +47,8 @@ const (
 // Store commits plans, and keeps in Dir what it needs to repair them.
 type Store struct {
 	Dir string
+	// Repaired, if set, hears of each commit that was cut short and has now been dealt with.
+	Repaired func(Repair)
 	// before runs ahead of each file operation, and fails it by returning an error. Only tests set it.
 	before func(operation string) error
 }

@@ -199,6 +199,17 @@ func TestARepairNeverOverwritesTheUser(t *testing.T) {
 	}
 }
 
+func TestARepairBeforeACommitIsReported(t *testing.T) {
+	dir := workspace(t, three("old"))
+	crash(dir, "replace 3")
+	check(t, os.WriteFile(filepath.Join(dir, "a.txt"), []byte("mine"), 0o600))
+	store, heard := storeFor(dir), []Repair{}
+	store.Repaired = func(r Repair) { heard = append(heard, r) }
+	if _, _ = store.Commit(t.Context(), planThree(dir)); len(heard) != 1 || heard[0].Status != ManualRecovery {
+		t.Errorf("heard: %+v", heard)
+	}
+}
+
 func TestAFileThatChangesDuringACommitStopsIt(t *testing.T) {
 	dir := workspace(t, three("old"))
 	store, want := storeFor(dir), three("old")

@@ -143,6 +143,9 @@ func (s Store) Recover(ctx context.Context) (repairs []Repair) {
 		}
 		if outcome, repaired := j.repair(ctx); repaired {
 			repairs = append(repairs, Repair{j.Workspace, outcome})
+			if s.Repaired != nil {
+				s.Repaired(repairs[len(repairs)-1])
+			}
 		}
 	}
 	return repairs

@@ -32,6 +32,10 @@ type clangd struct {
 
 func (*clangd) launch(s *Server) launch {
 	l := launch{args: []string{"--log=error", "--rename-file-limit=0", "--limit-references=0", "--limit-results=0", "--use-dirty-headers"}}
+	l.namesVersions, l.overlooks = true, true
+	l.includes = func(path string) bool { // what a build leaves beside the sources is not worth parsing them again for
+		return !slices.Contains([]string{".o", ".obj", ".d", ".a", ".so", ".log", ".md"}, catalog.Extension(path)) && !s.skipped(path)
+	}
 	// Without a build's flags a header is taken for C++, whose functions are then not those that C files call.
 	units := slices.DeleteFunc(s.sources(), func(path string) bool { return !isUnit(path) })
 	if len(units) > 0 && !slices.ContainsFunc(units, func(path string) bool { return filepath.Ext(path) != ".c" }) {

@@ -33,11 +33,20 @@ type dialect interface {
 	reach(s *Server, doc *Doc, word string, found []string) func(path string) bool
 }
 
+// launch is how a server starts, and the habits of its that the code for all servers must allow for.
 type launch struct {
 	args, env []string
 	options   protocol.Object
 	noPushes  bool
 	greeting  string // a notification to send after the handshake
+
+	dropsBOM      bool                                  // it counts positions in a file without its byte order mark
+	checksDisk    bool                                  // what it publishes is about the disk, whatever is open
+	namesVersions bool                                  // a publication without a version only follows a close
+	noticeIsSave  bool                                  // it takes a notice about an open file for a save. It reads the disk again at a close.
+	overlooks     bool                                  // see Overlooks
+	includes      func(path string) bool                // whether source could take a file in as it is, whatever its name
+	describe      func(old, now string) protocol.Object // a change to a document, if not by its whole text
 }
 
 func newDialect(name catalog.Dialect) dialect {

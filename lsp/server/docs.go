@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 
-	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/protocol"
 )
@@ -38,9 +37,7 @@ func (d *Doc) At(p protocol.Position) protocol.Object {
 
 // Text indexes a file's content the way that this server counts positions in it.
 func (s *Server) Text(raw string) protocol.Text {
-	// These drop the mark when they read a file themselves, but for rust-analyzer, which takes it for a syntax error.
-	drops := s.IsTypeScript() || s.Route.Dialect == catalog.Prompt || s.Route.Dialect == catalog.Rust
-	return protocol.NewText(raw, !drops)
+	return protocol.NewText(raw, !s.dropsBOM)
 }
 
 // Read returns a file's text as the server should have it.
@@ -78,7 +75,7 @@ func (s *Server) Sync(ctx context.Context) (disk.Changes, error) {
 		if disk.DecidesSkipping(path) {
 			s.skip, s.words = disk.NewSkipper(s.Exclude), nil
 		}
-		return !s.Route.Reads(path) && !s.dialect.concerns(path) && !s.mayInclude(path) && !s.news.watches(path)
+		return !s.Route.Reads(path) && !s.dialect.concerns(path) && (s.includes == nil || !s.includes(path)) && !s.news.watches(path)
 	})
 	for path, doc := range s.docs { // an open file may lie where the tree is not followed
 		if _, known := changes[path]; known || doc.info == nil {
@@ -94,17 +91,6 @@ func (s *Server) Sync(ctx context.Context) (disk.Changes, error) {
 	return changes, s.dialect.catchUp(ctx, s)
 }
 
-// mayInclude reports whether source could take a file in as it is. C and Rust can, whatever its name.
-func (s *Server) mayInclude(path string) bool {
-	switch s.Route.Dialect {
-	case catalog.Clangd: // what a build leaves beside the sources is not worth parsing them again for
-		return !slices.Contains([]string{".o", ".obj", ".d", ".a", ".so", ".log", ".md"}, catalog.Extension(path)) && !s.skipped(path)
-	case catalog.Rust:
-		return !s.skipped(path)
-	}
-	return false
-}
-
 // tell only queues notifications, so a cancelled request cannot lose a change.
 func (s *Server) tell(changes disk.Changes) {
 	if len(changes) == 0 {
@@ -117,8 +103,7 @@ func (s *Server) tell(changes disk.Changes) {
 			s.words.Update(path, kind)
 		}
 		if doc := s.docs[path]; doc != nil {
-			// gopls takes the notice for a save, and checks the whole workspace. It reads the disk again at a close.
-			if s.reload(doc); s.Route.Dialect == catalog.Gopls && kind == disk.Changed && s.docs[path] != nil {
+			if s.reload(doc); s.noticeIsSave && kind == disk.Changed && s.docs[path] != nil {
 				continue
 			}
 		}
@@ -138,8 +123,8 @@ func (s *Server) reload(doc *Doc) {
 		old := doc.Text.Raw
 		doc.Text = s.Text(raw)
 		change := protocol.Object{"text": doc.Text.Body()}
-		if s.Route.Dialect == catalog.Gopls {
-			change = changedLines(old, raw)
+		if s.describe != nil {
+			change = s.describe(old, raw)
 		}
 		s.number(doc)
 		s.notify("textDocument/didChange", protocol.Object{
@@ -156,7 +141,7 @@ func (s *Server) number(doc *Doc) {
 	doc.Version = s.clock
 	s.news.update(func() {
 		s.news.versions[doc.Path] = doc.Version
-		if s.Route.Dialect != catalog.Rust {
+		if !s.checksDisk {
 			delete(s.news.published, doc.Path)
 		}
 	})
@@ -197,7 +182,7 @@ func (s *Server) close(doc *Doc) {
 	delete(s.docs, doc.Path)
 	s.news.update(func() {
 		delete(s.news.versions, doc.Path)
-		if s.Route.Dialect != catalog.Rust {
+		if !s.checksDisk {
 			delete(s.news.published, doc.Path)
 		}
 	})
@@ -221,7 +206,7 @@ func (s *Server) Trim() {
 }
 
 // CanPretend reports whether the server checks what it is sent. Rust's compiler reads the disk.
-func (s *Server) CanPretend() bool { return s.Route.Dialect != catalog.Rust }
+func (s *Server) CanPretend() bool { return !s.checksDisk }
 
 // Pretend runs do while the server believes that files have other content. The disk is not touched.
 func (s *Server) Pretend(ctx context.Context, content map[string]string, do func() error) error {

@@ -13,25 +13,24 @@ import (
 type generic struct{}
 
 func (generic) launch(s *Server) launch {
-	off := protocol.Object{"enable": false}
+	l, off := launch{dropsBOM: s.Route.Dialect == catalog.Prompt, overlooks: s.IsTypeScript()}, protocol.Object{"enable": false}
 	switch s.Route.ID {
 	case "yaml-language-server": // it would download lists of schemas, and change its mind when they arrive
-		l := launch{options: protocol.Object{"yaml": protocol.Object{"validate": true, "schemaStore": off, "kubernetesCRDStore": off}}}
+		l.options = protocol.Object{"yaml": protocol.Object{"validate": true, "schemaStore": off, "kubernetesCRDStore": off}}
 		if s.Offline { // it then asks us for a schema that a file names, and is refused
 			l.greeting = "yaml/registerContentRequest"
 		}
-		return l
 	case "json":
 		if s.Offline {
-			return launch{options: protocol.Object{"handledSchemaProtocols": []string{"file"}}}
+			l.options = protocol.Object{"handledSchemaProtocols": []string{"file"}}
 		}
 	case "eslint":
-		return launch{options: protocol.Object{
+		l.options = protocol.Object{
 			"validate": "on", "nodePath": nil, "rulesCustomizations": []any{}, "problems": protocol.Object{},
 			"experimental": protocol.Object{}, "workingDirectory": protocol.Object{"mode": "auto"},
-		}}
+		}
 	}
-	return launch{}
+	return l
 }
 
 func (generic) concerns(string) bool                   { return false }

@@ -27,7 +27,7 @@ func (*gopls) launch(s *Server) launch {
 	if s.Tags != "" {
 		options["buildFlags"] = []string{"-tags=" + s.Tags}
 	}
-	l := launch{env: []string{host.NoGoTelemetry}, options: options}
+	l := launch{env: []string{host.NoGoTelemetry}, options: options, noticeIsSave: true, describe: changedLines}
 	if s.Offline {
 		l.env = append(l.env, "GOTOOLCHAIN=local")
 	}

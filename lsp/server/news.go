@@ -11,7 +11,6 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/sourcegraph/jsonrpc2"
 
-	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/protocol"
 )
@@ -224,9 +223,8 @@ func (h handler) published(params json.RawMessage) {
 	n.update(func() {
 		version, open := n.versions[path]
 		switch {
-		case h.Route.Dialect != catalog.Rust:
-			// clangd names the version in every publication but the empty one that follows a close.
-			if open && (p.Version == nil && h.Route.Dialect != catalog.Clangd || p.Version != nil && *p.Version == version) {
+		case !h.checksDisk:
+			if open && (p.Version == nil && !h.namesVersions || p.Version != nil && *p.Version == version) {
 				n.published[path] = report
 			}
 		case len(p.Diagnostics) == 0: // the compiler speaks of the disk, and only when its findings change

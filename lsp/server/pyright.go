@@ -54,7 +54,7 @@ func (p *pyright) launch(s *Server) launch {
 	if s.Python != "" {
 		python["pythonPath"] = s.Python
 	}
-	return launch{options: protocol.Object{"python": python}}
+	return launch{options: protocol.Object{"python": python}, overlooks: true}
 }
 
 func (*pyright) concerns(path string) bool {

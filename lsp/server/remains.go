@@ -41,9 +41,7 @@ func (s *Server) Strangers(ctx context.Context, word string) ([]string, error) {
 
 // Overlooks reports whether the server can miss a use in a file that it searches: one that a condition
 // switches off, one in a macro, or one on a value whose type is not known.
-func (s *Server) Overlooks() bool {
-	return s.IsTypeScript() || slices.Contains([]catalog.Dialect{catalog.Pyright, catalog.Clangd, catalog.Rust}, s.Route.Dialect)
-}
+func (s *Server) Overlooks() bool { return s.overlooks }
 
 // Understood returns places at which the server knows what a word means. If it does at this one, that is among them.
 func (s *Server) Understood(ctx context.Context, doc *Doc, offset int) (offsets []int, err error) {

@@ -44,7 +44,7 @@ type Spec struct {
 type Server struct {
 	Spec
 	dialect dialect
-	options protocol.Object
+	launch
 	feed    *disk.Feed
 	process host.Process
 	conn    *jsonrpc2.Conn
@@ -79,13 +79,12 @@ func Start(ctx context.Context, runner host.Runner, spec Spec, feed *disk.Feed) 
 		feed.Close()
 		return nil, errTooLarge()
 	}
-	launch := s.dialect.launch(s)
-	s.options = launch.options
+	s.launch = s.dialect.launch(s)
 	var own protocol.Object
 	if json.Unmarshal(spec.Route.Initialization, &own) == nil {
 		s.options = merge(s.options, own)
 	}
-	if err := s.spawn(ctx, runner, launch); err != nil {
+	if err := s.spawn(ctx, runner); err != nil {
 		feed.Close()
 		return nil, err
 	}
@@ -96,7 +95,7 @@ func Start(ctx context.Context, runner host.Runner, spec Spec, feed *disk.Feed) 
 		"rootUri":               protocol.URI(spec.Root),
 		"workspaceFolders":      s.folders(),
 		"initializationOptions": s.options,
-		"capabilities":          capabilities(!launch.noPushes),
+		"capabilities":          capabilities(!s.noPushes),
 	}, &reply)
 	if err != nil {
 		s.Stop()
@@ -106,14 +105,14 @@ func Start(ctx context.Context, runner host.Runner, spec Spec, feed *disk.Feed) 
 		return nil, fault.New(fault.RuntimeFailed, "%s did not start. %s", spec.Route.ID, s.advice())
 	}
 	s.capabilities = reply.Capabilities
-	if s.notify("initialized", protocol.Object{}); launch.greeting != "" {
-		s.notify(launch.greeting, protocol.Object{})
+	if s.notify("initialized", protocol.Object{}); s.greeting != "" {
+		s.notify(s.greeting, protocol.Object{})
 	}
 	return s, nil
 }
 
-func (s *Server) spawn(ctx context.Context, runner host.Runner, launch launch) error {
-	argv := append(append([]string{s.Program}, launch.args...), s.Route.Args...)
+func (s *Server) spawn(ctx context.Context, runner host.Runner) error {
+	argv := append(append([]string{s.Program}, s.args...), s.Route.Args...)
 	if s.Script {
 		argv = append([]string{"node"}, argv...)
 	}
@@ -121,7 +120,7 @@ func (s *Server) spawn(ctx context.Context, runner host.Runner, launch launch) e
 	if err != nil {
 		return fault.New(fault.Unavailable, "%s needs %s on your PATH.", s.Route.ID, filepath.Base(argv[0]))
 	}
-	cmd.Env = append(cmd.Env, launch.env...)
+	cmd.Env = append(cmd.Env, s.env...)
 	for name, value := range s.Route.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
