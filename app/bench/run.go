@@ -90,10 +90,21 @@ func (r *run) settle() { r.check(exec.Command("sync", "--file-system", r.home).R
 // env is all the environment that a subject gets, so that no setting of this computer can send it elsewhere.
 func (r *run) env() []string {
 	env := []string{"HOME=" + r.home, "LINCO_HOME=" + filepath.Join(r.home, ".linco"), "PATH=" + r.shared + ":/usr/bin:/bin", "DBUS_SYSTEM_BUS_ADDRESS=unix:path=no-system-bus"}
+	if r.server.Certificate != nil { // each still loads its usual authorities too
+		env = append(env, "SSL_CERT_DIR=/etc/ssl/certs:"+filepath.Dir(r.certificate()), "NODE_EXTRA_CA_CERTS="+r.certificate())
+	}
 	if r.subject.desktop != nil {
 		env = append(env, r.subject.desktop.Env()...)
 	}
 	return env
+}
+
+func (r *run) certificate() string { return filepath.Join(r.home, "authorities", "server.pem") }
+
+// secure replaces the server with one that speaks wss://, as every service beyond this computer does.
+func (r *run) secure() {
+	r.server = platform.NewSecure(r)
+	r.write(r.certificate(), r.server.Certificate)
 }
 
 // start launches the subject with one account, and returns how long it took to announce itself to the server.

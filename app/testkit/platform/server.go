@@ -9,9 +9,12 @@ package platform
 import (
 	"bytes"
 	"encoding/json"
-	"net"
+	"encoding/pem"
+	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -53,7 +56,8 @@ func (f Frame) Type() string { return f.Str("type") }
 
 // Server serves one account.
 type Server struct {
-	URL string // ws://127.0.0.1:port/bridge/ws
+	URL         string // ws://127.0.0.1:port/bridge/ws
+	Certificate []byte // in PEM, if it has one
 
 	t       T
 	mu      sync.Mutex
@@ -71,18 +75,23 @@ type Server struct {
 }
 
 // New starts a server, which stops with the test.
-func New(t T) *Server {
-	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatalf("cannot listen: %v", err)
-	}
-	s := &Server{t: t, URL: "ws://" + listener.Addr().String() + "/bridge/ws", changed: make(chan struct{}), turns: map[string][]*Turn{}}
+func New(t T) *Server { return start(t, (*httptest.Server).Start) }
+
+// NewSecure starts a wss:// server, whose Certificate no system trusts.
+func NewSecure(t T) *Server { return start(t, (*httptest.Server).StartTLS) }
+
+func start(t T, listen func(*httptest.Server)) *Server {
+	s := &Server{t: t, changed: make(chan struct{}), turns: map[string][]*Turn{}}
 	s.faults.maxFrame = 100 << 20
-	web := &http.Server{Handler: http.HandlerFunc(s.serve)}
-	go func() { _ = web.Serve(listener) }()
+	web := httptest.NewUnstartedServer(http.HandlerFunc(s.serve))
+	web.Config.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError) // a refused certificate is no news
+	listen(web)
+	s.URL = "ws" + strings.TrimPrefix(web.URL, "http") + "/bridge/ws"
+	if cert := web.Certificate(); cert != nil {
+		s.Certificate = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Raw})
+	}
 	t.Cleanup(func() {
-		web.Close()
+		web.Config.Close()
 		s.update(func() {
 			for _, l := range s.links {
 				l.cut()

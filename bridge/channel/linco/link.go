@@ -2,10 +2,12 @@ package linco
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -89,6 +91,9 @@ func (l *link) closeAfter(wait time.Duration, readDone <-chan struct{}) {
 }
 
 func (a *account) dial(ctx context.Context, endpoint string) (*websocket.Conn, error) {
+	if strings.HasPrefix(endpoint, "wss:") {
+		go func() { _, _ = x509.SystemCertPool() }() // the first reading is slow, so it overlaps the round trips
+	}
 	stop := func() bool { return false }
 	dialer := websocket.Dialer{
 		Proxy:            http.ProxyFromEnvironment,

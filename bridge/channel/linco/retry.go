@@ -1,6 +1,7 @@
 package linco
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -48,11 +49,16 @@ func (p *retryPolicy) after(proven bool, err error, now time.Time) verdict {
 
 	var closed *websocket.CloseError
 	var network net.Error
+	var certificate *tls.CertificateVerificationError
 	switch {
 	case errors.As(err, &closed) && closed.Code == websocket.ClosePolicyViolation:
 		return p.refused(closed.Text, now)
 	case errors.Is(err, httpRefusal(http.StatusUnauthorized)), errors.Is(err, httpRefusal(http.StatusForbidden)):
 		return p.refused(err.Error(), now)
+	case errors.As(err, &certificate):
+		return verdict{state: channel.Offline, wait: p.backoff, detail: fmt.Sprintf("The server's certificate is not trusted (%v). "+
+			"Check the address and this computer's clock, and sign in to the network if it asks. "+
+			"Add a private authority to the system's, or on Linux name it in SSL_CERT_FILE. Trying again.", certificate.Err)}
 	case errors.As(err, &network) && network.Timeout():
 		return verdict{state: channel.Offline, wait: p.backoff, detail: "The server does not answer. Trying again."}
 	default:
