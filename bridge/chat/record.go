@@ -14,6 +14,7 @@ import (
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/paths"
 	"linco-tray/bridge/private"
 )
 
@@ -113,7 +114,7 @@ func peek(dir string) record {
 }
 
 func (h *Hub) chatDir(addr channel.Address) string {
-	return filepath.Join(h.deps.Home, addr.Agent, "sessions", addr.StorageID())
+	return paths.Chat(h.deps.Home, addr.Agent, addr.StorageID())
 }
 
 func load(h *Hub, addr channel.Address) (*Chat, error) {
@@ -206,10 +207,10 @@ func (c *Chat) Last() (string, error) {
 
 // SavedProjects lists the project folders of the chats saved under home.
 func SavedProjects(home string) []string {
-	paths, _ := fs.Glob(os.DirFS(home), "*/sessions/*/"+recordFile)
+	chats, _ := fs.Glob(os.DirFS(home), paths.Chats)
 	var dirs []string
-	for _, path := range paths {
-		if rec := peek(filepath.Join(home, filepath.Dir(path))); rec.workspace != "" {
+	for _, dir := range chats {
+		if rec := peek(filepath.Join(home, dir)); rec.workspace != "" {
 			dirs = append(dirs, rec.workspace)
 		}
 	}

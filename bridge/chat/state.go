@@ -6,6 +6,7 @@ import (
 
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/files"
+	"linco-tray/bridge/paths"
 )
 
 // Saved is the part of a chat's state that commands read and change.
@@ -90,4 +91,4 @@ func (c *Chat) Roots() files.Roots {
 	}
 }
 
-func (c *Chat) ownWorkspace() string { return filepath.Join(c.dir, "workspace") }
+func (c *Chat) ownWorkspace() string { return filepath.Join(c.dir, paths.Workspace) }

@@ -78,10 +78,8 @@ func isState(rel []string) bool {
 	if len(rel) > 0 && rel[0] == "logs" {
 		return false
 	}
-	if len(rel) < 4 || rel[1] != "sessions" {
-		return true
-	}
-	return !oneOf(rel[3], "workspace attachments") && (len(rel) != 5 || !IsAttachment(rel[4]))
+	own := paths.InChat(rel)
+	return own == nil || !oneOf(own[0], paths.Workspace+" attachments") && (len(own) != 2 || !IsAttachment(own[1]))
 }
 
 // us watches a scan for this program. Its methods do nothing on nil.

@@ -81,8 +81,7 @@ func (r Roots) isOwn(path string, info fs.FileInfo) bool {
 
 // inSessions reports whether a path relative to our home is within <agent>/sessions/<id>.
 func inSessions(rel string) bool {
-	parts := strings.Split(filepath.ToSlash(rel), "/")
-	return len(parts) > 3 && parts[1] == "sessions"
+	return paths.InChat(strings.Split(filepath.ToSlash(rel), "/")) != nil
 }
 
 func sameFile(info fs.FileInfo, path string) bool {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"linco-tray/bridge/danger"
+	"linco-tray/bridge/paths"
 )
 
 // inUse is how long an attachment is safe from Prune, since its message may still be waiting or running.
@@ -23,7 +24,7 @@ func Prune(lincoHome, attachmentsDirName string, maxAge time.Duration, maxBytes 
 	}
 	var all []saved
 	var total int64
-	dirs, err := fs.Glob(os.DirFS(lincoHome), "*/sessions/*")
+	dirs, err := fs.Glob(os.DirFS(lincoHome), paths.Chats)
 	if err != nil {
 		return err
 	}

@@ -71,9 +71,10 @@ func TestGate(t *testing.T) {
 	}
 
 	read := func(path string) model.Step { return model.Tool("read", object{"path": path}) }
-	sent := c.Play(read("a.txt"), read("~/private.txt"), read("file://"+private), read("link"), read("it's"), read("missing"))
-	if asked := c.Asked(); len(asked) != 4 || asked[0].Paths[0] != private || asked[1].Paths[0] != private {
-		t.Errorf("only reads that leave the project must ask, got %+v", asked)
+	conformance.WriteFile(t, c.Path(".env"), "cassowary")
+	sent := c.Play(read("a.txt"), read("~/private.txt"), read("file://"+private), read("link"), read("it's"), read("missing"), read(".env"))
+	if asked := c.Asked(); len(asked) != 5 || asked[0].Paths[0] != private || asked[1].Paths[0] != private {
+		t.Errorf("only reads that leave the project or name a secret must ask, got %+v", asked)
 	}
 	if !strings.Contains(sent.Body, "numbat") || strings.Contains(sent.Body, "cassowary") {
 		t.Error("the model must get the project's file and no other")
