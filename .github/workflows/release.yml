@@ -24,6 +24,7 @@ jobs:
         with:
           node-version: 24
       - run: bash .ci/run
+      - run: go run golang.org/x/vuln/cmd/govulncheck@v1.11.0 ./app/linco-tray
 
   # A Mac builds for all three systems, so one job alone sees the signing key.
   build:
