@@ -8,8 +8,6 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"io"
@@ -49,8 +47,8 @@ type Entry struct {
 
 // line changes what is known of one key. With nothing but the key, it says that nothing more is owed.
 type line struct {
-	Key string `json:"key"`
-	At  int64  `json:"at,omitempty"` // when the message was taken, in Unix microseconds
+	Key key   `json:"key"`
+	At  int64 `json:"at,omitempty"` // when the message was taken, in Unix microseconds
 	Entry
 }
 
@@ -63,8 +61,8 @@ type Journal struct {
 	size   int
 	base   int  // the size after the last rewrite, or about what one would leave
 	behind bool // the file lacks a line or ends in half of one, so only a rewrite can mend it
-	seen   map[string]int64
-	owed   map[string]*Entry
+	seen   map[key]int64
+	owed   map[key]*Entry
 }
 
 // Open reads the journal at path, which need not exist.
@@ -73,7 +71,7 @@ func Open(path string) (*Journal, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	j := &Journal{path: path, seen: make(map[string]int64, min(len(data)/idLine, maxIDs)), owed: map[string]*Entry{}}
+	j := &Journal{path: path, seen: make(map[key]int64, min(len(data)/idLine, maxIDs)), owed: map[key]*Entry{}}
 	expired := time.Now().Add(-keepIDs).UnixMicro()
 	for raw := range bytes.Lines(data) {
 		if l, ok := parse(raw); ok {
@@ -89,19 +87,16 @@ func Open(path string) (*Journal, error) {
 // parse reads a line. Nearly all hold only an id, and the JSON decoder would make those most of a launch.
 func parse(raw []byte) (line, bool) {
 	if rest, ok := bytes.CutPrefix(raw, []byte(`{"key":"`)); ok && len(raw) == idLine {
-		key, rest, _ := bytes.Cut(rest, []byte(`","at":`))
-		if at, err := strconv.ParseInt(string(bytes.TrimSuffix(rest, []byte("}\n"))), 10, 64); err == nil {
-			return line{Key: string(key), At: at}, true
+		var l line
+		text, rest, _ := bytes.Cut(rest, []byte(`","at":`))
+		at, err := strconv.ParseInt(string(bytes.TrimSuffix(rest, []byte("}\n"))), 10, 64)
+		if l.At = at; err == nil && l.Key.UnmarshalText(text) == nil {
+			return l, true
 		}
 	}
 	var l line
 	err := json.Unmarshal(raw, &l)
 	return l, err == nil
-}
-
-func keyOf(channelID, turnID string) string {
-	sum := sha256.Sum256([]byte(channelID + "\x00" + turnID))
-	return hex.EncodeToString(sum[:12])
 }
 
 // Begin records that a message was taken.
@@ -248,8 +243,8 @@ func (j *Journal) forget() {
 	}
 }
 
-func (j *Journal) oldestFirst(keys []string) []string {
-	slices.SortFunc(keys, func(a, b string) int { return cmp.Compare(j.seen[a], j.seen[b]) })
+func (j *Journal) oldestFirst(keys []key) []key {
+	slices.SortFunc(keys, func(a, b key) int { return cmp.Compare(j.seen[a], j.seen[b]) })
 	return keys
 }
 

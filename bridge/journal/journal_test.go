@@ -60,6 +60,16 @@ func TestAFileCutAnywhereOpensAndTakesMore(t *testing.T) {
 	}
 }
 
+func TestASavedIdIsKnownInBothItsSpellings(t *testing.T) {
+	for _, format := range []string{`{"key":"bc7af79daf4f5b72b7329f04","at":%d}`, `{"at": %d, "key": "bc7af79daf4f5b72b7329f04"}`} {
+		path := filepath.Join(t.TempDir(), "journal.jsonl")
+		must(t, os.WriteFile(path, fmt.Appendf(nil, format+"\n", time.Now().UnixMicro()), 0o600))
+		if err := open(t, path).Begin("c", channel.Turn{ID: "1"}); !errors.Is(err, ErrRepeat) {
+			t.Errorf("after %s: %v", format, err)
+		}
+	}
+}
+
 func TestFileStaysSmallAndKeepsWhatMatters(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "journal")
 	j := open(t, path)
