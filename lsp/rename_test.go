@@ -117,11 +117,12 @@ func TestATypeScriptRenameNamesUntypedUsesAndComponents(t *testing.T) {
 		"lib.ts":        "export class Cart { total() { return 1 } }\nexport function tax() {}\nexport function fee() {}\n",
 		"use.ts": "import { fee } from './lib'\nexport const f = (x: any) => `total ${x.total()}` // total\n" +
 			"export const o = { total: 'total', fee }\no.total\no.fee()\n",
+		"apart.ts": "export const g = (x: any) => x.fee()\n", "loose.ts": "declare const load: any\nload('./lib').tax()\nexport {}\n",
 		"page.svelte": "<script>\nimport { tax } from './lib'\n</script>\n<!-- tax -->\n<p title=\"{tax()}\"></p>\n",
 	}, setup{})
 	w.install("typescript")
 	w.wantLeftOver("lib.ts", "total", "use.ts:2")
-	w.wantLeftOver("lib.ts", "tax", "page.svelte:2 page.svelte:5")
+	w.wantLeftOver("lib.ts", "tax", "loose.ts:2 page.svelte:2 page.svelte:5")
 	w.wantLeftOver("lib.ts", "fee", "")
 }
 

@@ -22,13 +22,8 @@ type problem struct {
 }
 
 // errorsIn returns a file's errors. One that is gone, or that the server leaves out, has none to report.
-func errorsIn(ctx context.Context, s *server.Server, path string, edited bool) ([]problem, error) {
-	defer s.Trim()
-	diagnose := s.Glance
-	if edited {
-		diagnose = s.Diagnose
-	}
-	doc, report, err := diagnose(ctx, path)
+func errorsIn(path string, g server.Glimpse) ([]problem, error) {
+	doc, report, err := g.Doc, g.Report, g.Err
 	if fault.Is(err, fault.InvalidFile) || server.Unchecked(err) {
 		return nil, nil
 	}
@@ -47,9 +42,8 @@ func errorsIn(ctx context.Context, s *server.Server, path string, edited bool) (
 // introduced returns the errors that are there now, and were not when the edited files held their old content.
 func introduced(ctx context.Context, s *server.Server, old map[string]*string) (found outcome, err error) {
 	var broken [][]problem
-	look := func(ctx context.Context, path string) error {
-		_, edited := old[path]
-		problems, err := errorsIn(ctx, s, path, edited)
+	look := func(path string, g server.Glimpse) error {
+		problems, err := errorsIn(path, g)
 		if len(problems) > 0 {
 			broken = append(broken, problems)
 		}
@@ -57,7 +51,9 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 	}
 	before, changes := map[string]string{}, map[string]change{}
 	for _, path := range slices.Sorted(maps.Keys(old)) {
-		if err := look(ctx, path); err != nil {
+		doc, report, err := s.Diagnose(ctx, path)
+		s.Trim()
+		if err := look(path, server.Glimpse{Doc: doc, Report: report, Err: err}); err != nil {
 			return found, err
 		}
 		if old[path] != nil {
@@ -70,11 +66,9 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 	defer cancel()
 	others := dependents(search, s, changes)
 	found.partial = search.Err() != nil || slices.ContainsFunc(broken, func(p []problem) bool { return len(p) >= server.MaxFindings })
-	for _, path := range others {
-		if _, edited := old[path]; edited {
-			continue
-		}
-		if search.Err() != nil || len(broken) > maxShown || look(search, path) != nil {
+	others = slices.DeleteFunc(others, func(path string) bool { _, edited := old[path]; return edited })
+	for path, g := range s.Glance(search, others) {
+		if look(path, g) != nil || path != others[len(others)-1] && (search.Err() != nil || len(broken) > maxShown) {
 			found.partial = true
 			break
 		}
@@ -83,20 +77,26 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 		return found, nil
 	}
 	compare := func() error {
+		var paths []string
+		doubtful := map[string][]problem{}
 		for _, now := range broken {
 			path := now[0].path
 			switch content, edited := old[path]; {
 			case edited && (content == nil || *content == ""):
+				found.errors = append(found.errors, now...)
 			case !s.CanPretend():
-				now = slices.DeleteFunc(now, func(p problem) bool { return !touched(p, before, changes) })
+				found.errors = append(found.errors, slices.DeleteFunc(now, func(p problem) bool { return !touched(p, before, changes) })...)
 			default:
-				then, err := errorsIn(ctx, s, path, edited)
-				if err != nil {
-					return err
-				}
-				now = without(now, slices.DeleteFunc(then, func(p problem) bool { return importsDeleted(p, before) }))
+				paths, doubtful[path] = append(paths, path), now
 			}
-			found.errors = append(found.errors, now...)
+		}
+		for path, g := range s.Glance(ctx, paths) {
+			then, err := errorsIn(path, g)
+			if err != nil {
+				return err
+			}
+			then = slices.DeleteFunc(then, func(p problem) bool { return importsDeleted(p, before) })
+			found.errors = append(found.errors, without(doubtful[path], then)...)
 		}
 		return nil
 	}

@@ -38,9 +38,9 @@ func (s *Server) call(caller context.Context, limit time.Duration, method string
 	ctx, cancel := context.WithTimeout(caller, limit)
 	defer cancel()
 	for ctx.Err() == nil {
-		s.requests++
+		id := s.requests.Add(1)
 		var raw json.RawMessage
-		err := s.conn.Call(ctx, method, params, &raw, jsonrpc2.PickID(jsonrpc2.ID{Num: s.requests}))
+		err := s.conn.Call(ctx, method, params, &raw, jsonrpc2.PickID(jsonrpc2.ID{Num: id}))
 		reply, refused := errors.AsType[*jsonrpc2.Error](err)
 		switch {
 		case err == nil:
@@ -55,7 +55,7 @@ func (s *Server) call(caller context.Context, limit time.Duration, method string
 			return &Refusal{reply.Code, reply.Message, fault.New(fault.RuntimeFailed,
 				"%s refused the request (error %d). Check that the file is part of the project's build.", s.Route.ID, reply.Code)}
 		case ctx.Err() != nil:
-			s.notify("$/cancelRequest", protocol.Object{"id": s.requests})
+			s.notify("$/cancelRequest", protocol.Object{"id": id})
 		default:
 			s.conn.Close()
 			return s.died()

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
@@ -123,17 +125,44 @@ func changedLines(old, now string) protocol.Object {
 	return protocol.Object{"range": span, "text": now}
 }
 
-// Glance is Diagnose for a file that will not be asked about again. gopls checks one without opening it, which is far quicker.
-func (s *Server) Glance(ctx context.Context, path string) (*Doc, *Report, error) {
-	if s.Route.Dialect == catalog.Gopls && s.docs[path] == nil {
-		if text, err := s.Read(path); err == nil {
-			doc := &Doc{Path: path, Text: text}
-			if report, err := s.dialect.diagnose(ctx, s, doc); !Unchecked(err) {
-				return doc, report, err
+// A Glimpse is the outcome of checking one file.
+type Glimpse struct {
+	Doc    *Doc
+	Report *Report
+	Err    error
+}
+
+// Glance is Diagnose for files that will not be asked about again, in their order. gopls checks them without
+// opening them, which is far quicker, and several at once.
+func (s *Server) Glance(ctx context.Context, paths []string) iter.Seq2[string, Glimpse] {
+	const atOnce = 8
+	return func(yield func(string, Glimpse) bool) {
+		for some := range slices.Chunk(paths, atOnce) {
+			glimpses := make([]Glimpse, len(some))
+			var pulls sync.WaitGroup
+			for i, path := range some {
+				if s.Route.Dialect != catalog.Gopls || s.docs[path] != nil {
+					continue
+				}
+				// What it finds about embedded files takes a second look.
+				if text, err := s.Read(path); err == nil && !strings.Contains(text.Raw, `"embed"`) {
+					g := &glimpses[i]
+					g.Doc = &Doc{Path: path, Text: text}
+					pulls.Go(func() { g.Report, g.Err = s.pull(ctx, g.Doc) })
+				}
+			}
+			pulls.Wait()
+			for i, g := range glimpses {
+				if g.Report == nil && (g.Err == nil || ctx.Err() == nil) {
+					g.Doc, g.Report, g.Err = s.Diagnose(ctx, some[i])
+					s.Trim()
+				}
+				if !yield(some[i], g) {
+					return
+				}
 			}
 		}
 	}
-	return s.Diagnose(ctx, path)
 }
 
 func (*gopls) load(context.Context, *Server, *Doc, string) error { return nil }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -53,7 +54,7 @@ type Server struct {
 	news    news
 
 	capabilities map[string]json.RawMessage
-	requests     uint64
+	requests     atomic.Uint64
 	docs         map[string]*Doc
 	closed       map[string]bool   // documents whose closing may still be answered with an empty publication
 	pretended    map[string]string // content that stands in for the disk's

@@ -64,8 +64,12 @@ const (
 	function    = 12
 )
 
-// declarationOf returns nil if the server does not know what stands at a position.
-func declarationOf(ctx context.Context, at spot) (*declaration, error) {
+func (d *declaration) topLevel() bool {
+	return d.Container == "" && (d.Kind == function || d.Kind == class)
+}
+
+// declarationOf returns nil if the server does not know what stands at a position. It reads the outline only of a file that matters.
+func declarationOf(ctx context.Context, at spot, matters func(path string) bool) (*declaration, error) {
 	var found protocol.Locations
 	if err := at.Call(ctx, "textDocument/definition", at.doc.At(at.at), &found); err != nil || len(found) == 0 {
 		return nil, err
@@ -73,7 +77,7 @@ func declarationOf(ctx context.Context, at spot) (*declaration, error) {
 	path, _ := protocol.Path(found[0].URI)
 	d := &declaration{path: path, generated: at.Generated(path)}
 	text, err := at.Read(path)
-	if d.offset, _ = text.Offset(found[0].Range.Start); err != nil || !at.Route.Reads(path) || !at.Can("documentSymbolProvider") {
+	if d.offset, _ = text.Offset(found[0].Range.Start); err != nil || !matters(path) || !at.Route.Reads(path) || !at.Can("documentSymbolProvider") {
 		return d, nil //nolint:nilerr // where it is says enough
 	}
 	doc, err := at.Open(ctx, path)
@@ -118,7 +122,7 @@ func (c *call) newSweep(ctx context.Context, at spot, plan *edit.Plan) (w *sweep
 	if len(w.files) == 0 || !at.Can("definitionProvider") {
 		return w, untouched, nil
 	}
-	origin, err := declarationOf(ctx, at)
+	origin, err := declarationOf(ctx, at, func(string) bool { return true })
 	if origin == nil || err != nil {
 		return w, untouched, ignoreRefusal(err)
 	}
@@ -209,7 +213,7 @@ func (w *sweep) ask(ctx context.Context, path string) error {
 			return err
 		}
 		for _, p := range file.places {
-			d, err := declarationOf(ctx, spot{s, doc, doc.Text.Position(p.Offset), w.word})
+			d, err := declarationOf(ctx, spot{s, doc, doc.Text.Position(p.Offset), w.word}, func(path string) bool { return w.unreached[path] })
 			if ignoreRefusal(err) != nil {
 				return err
 			}
@@ -226,7 +230,16 @@ func (w *sweep) ask(ctx context.Context, path string) error {
 // askSearched takes the server's word for every place that it understands and did not rename.
 func (w *sweep) askSearched(ctx context.Context, s *server.Server, doc *server.Doc) error {
 	understood := map[int]bool{}
+	// A function or class of a module follows a dot only where that module is at hand.
+	module := strings.TrimSuffix(filepath.Base(w.origin.path), filepath.Ext(w.origin.path))
+	if module == "index" || module == "__init__" {
+		module = filepath.Base(filepath.Dir(w.origin.path))
+	}
+	noMember := w.origin.topLevel() && protocol.FindWord(doc.Text.Raw, module) < 0
 	for _, p := range w.files[doc.Path].places {
+		if before := doc.Text.Raw[:p.Offset]; noMember && strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "..") {
+			understood[p.Offset] = true
+		}
 		if !understood[p.Offset] {
 			offsets, err := s.Understood(ctx, doc, p.Offset)
 			if ignoreRefusal(err) != nil {
@@ -255,7 +268,7 @@ func (w *sweep) judge(d *declaration) verdict {
 	case ours.path == "":
 		return unknown
 	case w.route.Dialect != catalog.Gopls: // an import that leads nowhere counts as its own declaration
-		if d.Container == "" && (d.Kind == function || d.Kind == class) {
+		if d.topLevel() {
 			return unrelated
 		}
 		return unknown
