@@ -21,7 +21,7 @@ func TestBrokenSettingsSwitchEverythingOff(t *testing.T) {
 	for _, file := range []string{"../home/lsp.json", ".linco-lsp.json"} {
 		for content, why := range map[string]string{
 			`{"version": 1, ` + off + `},}`:                          "line 1",
-			`{"version": 1, ` + off + `}, "netwrok": "offline"}`:     `"netwrok"`,
+			`{"version": 1, ` + off + `}, "net": "offline"}`:         `"net"`,
 			`{"version": 1, ` + off + `, "gopls": {"priority": 1}}}`: `"gopls" is there twice`,
 			`{` + off + `}}`: `"version": 1`,
 			"":               "line 1",

@@ -76,6 +76,10 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 	if len(broken) == 0 {
 		return found, nil
 	}
+	rank := map[string]int{}
+	for i, file := range broken {
+		rank[file[0].path] = i
+	}
 	compare := func() error {
 		var paths []string
 		doubtful := map[string][]problem{}
@@ -105,6 +109,7 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 	} else {
 		err = compare()
 	}
+	slices.SortStableFunc(found.errors, func(a, b problem) int { return rank[a.path] - rank[b.path] })
 	if err != nil && len(found.errors) > 0 { // what is known by the deadline is worth telling
 		found.partial, err = true, nil
 	}
