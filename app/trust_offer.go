@@ -10,8 +10,6 @@ import (
 	"linco-tray/app/trust"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/chat"
-	"linco-tray/bridge/command"
-	"linco-tray/bridge/files"
 	"linco-tray/bridge/paths"
 )
 
@@ -40,9 +38,9 @@ func (g *trustGate) knownProjects() []string {
 	a := g.app
 	ctx, cancel := context.WithTimeout(a.ctx, time.Minute)
 	defer cancel()
-	roots := files.Roots{LincoHome: a.config.Load().DataDir}
-	roots.UserHome, _ = os.UserHomeDir()
-	candidates := chat.SavedProjects(roots.LincoHome)
+	data := a.config.Load().DataDir
+	home, _ := os.UserHomeDir()
+	candidates := chat.SavedProjects(data)
 	for _, installed := range a.installedAgents() {
 		library, ok := installed.(agent.Library)
 		if !ok {
@@ -58,14 +56,14 @@ func (g *trustGate) knownProjects() []string {
 	}
 	var dirs []string
 	for _, candidate := range candidates {
-		if len(dirs) == maxOffered || !command.IsProject(candidate, roots) {
+		if len(dirs) == maxOffered || !paths.IsProject(candidate, home, data) {
 			continue
 		}
 		if dir, err := trust.Resolve(candidate); err == nil && !slices.Contains(dirs, dir) && !g.Trusted(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
-	return withoutCollections(dirs, roots.UserHome)
+	return withoutCollections(dirs, home)
 }
 
 // withoutCollections leaves out folders such as ~/Downloads or ~/code/clients, where an agent once ran: trust would cover

@@ -91,9 +91,10 @@ type Turn struct {
 // Message is a prompt or a command.
 type Message struct {
 	Turn
-	Text    string
-	Files   []Attachment
-	Profile string // the agent's profile for a chat that has none yet
+	Text  string
+	Files []Attachment
+	// Profiles are for a chat that has none yet, each under an agent's word for one. The chat takes its own agent's.
+	Profiles map[string]string
 }
 
 // Attachment is a file that came with a message.

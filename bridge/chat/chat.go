@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
@@ -88,7 +89,11 @@ func (c *Chat) jobFor(m channel.Message) (job Job, command bool) {
 }
 
 // accept runs a turn or queues it.
-func (c *Chat) accept(t *Turn, profile string) {
+func (c *Chat) accept(t *Turn, profiles map[string]string) {
+	var profile string
+	if a, ok := c.Setup().Agent.(agent.Profiler); ok {
+		profile = profiles[a.ProfileWord()]
+	}
 	if profile == "" && c.hub.deps.Profile != nil {
 		profile = c.hub.deps.Profile(c.addr)
 	}

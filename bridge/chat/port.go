@@ -126,7 +126,7 @@ func (p *port) Receive(m channel.Message) {
 	default:
 		p.turns.Add(1)
 		t.awaited = true
-		c.accept(t, m.Profile)
+		c.accept(t, m.Profiles)
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 func (tb *Table) planAccounts(call Call) Plan {
 	a, err := parse(call, "channel=")
 	channel := cmp.Or(a.flags["channel"], call.Chat.Address().Channel)
-	plan := Plan{Lane: chat.Background, Failure: failure("accounts", object{"channel": channel, "accountIds": []string{}})}
+	plan := Plan{Lane: chat.Background, Empty: event.Result{Command: "accounts", Data: event.Accounts{Channel: channel}}}
 	if err != nil {
 		return plan.failing(err)
 	}
@@ -22,7 +22,7 @@ func (tb *Table) planAccounts(call Call) Plan {
 		if err != nil {
 			return "", err
 		}
-		t.Send(event.Result{Command: "accounts", Data: object{"channel": channel, "accountIds": append([]string{}, ids...)}})
+		t.Send(event.Result{Command: "accounts", Data: event.Accounts{Channel: channel, IDs: ids}})
 		return fmt.Sprintf("Accounts on %s: %s.", chat.Code(channel), codeOr(strings.Join(ids, ", "), "none")), nil
 	}
 	return plan

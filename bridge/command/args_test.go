@@ -3,10 +3,7 @@ package command
 import (
 	"slices"
 	"testing"
-	"time"
 	"unicode/utf8"
-
-	"linco-tray/bridge/agent"
 )
 
 func TestSplit(t *testing.T) {
@@ -38,11 +35,4 @@ func FuzzArguments(f *testing.F) {
 			t.Errorf("%q and %q came back as %q, %v", a, b, got, err)
 		}
 	})
-}
-
-func TestRoundIDsAreLincoConnects(t *testing.T) {
-	round := agent.Round{Offset: 120, User: agent.Utterance{Text: " a  <b>\nc ", Time: time.UnixMilli(1767225600000)}}
-	if got := roundDigest("claude", "s1", round); got != "b66aeccee55fedfe2c873a00" {
-		t.Error(got)
-	}
 }

@@ -37,8 +37,8 @@ type Plan struct {
 	Lane   chat.Lane
 	Before func(*chat.Chat) // as in chat.Job
 	Run    Run
-	// Failure gives the result that goes with an error, for a platform that waits for a result and for nothing else.
-	Failure func(message string) event.Result
+	// Empty, if it names a command, goes out with an error, for a platform that waits for a result and for nothing else.
+	Empty event.Result
 }
 
 // Run does a command's work, and returns its reply in Markdown. An error is a sentence for the person.
@@ -83,8 +83,8 @@ func New(accounts Accounts, version string, extra ...Command) *Table {
 		{Name: "history-reload", Aliases: []string{"sync-history"}, Args: "[--project PATH --session ID] [N]", About: "Pick up what was said elsewhere, and show the last rounds", For: has[agent.Library], Plan: planHistoryReload},
 		{Name: "session", About: "Show the id of the agent's conversation", Plan: now(session)},
 		{Name: "pc", About: "Show the command that continues this conversation in a terminal", For: has[agent.Library], Plan: planPC},
-		{Name: "model", Args: "[NAME|status|clear]", About: "List the models, or choose one", For: has[agent.ModelLister], Plan: planModel},
-		{Name: "reasoning", Args: "[EFFORT|status|clear]", About: "List the reasoning efforts, or choose one", For: has[agent.ModelLister], Plan: planReasoning},
+		{Name: "model", Args: "[NAME|status|clear]", About: "List the models, or choose one", For: has[agent.ModelLister], Plan: planDial},
+		{Name: "reasoning", Args: "[EFFORT|status|clear]", About: "List the reasoning efforts, or choose one", For: has[agent.ModelLister], Plan: planDial},
 		{Name: "settings", Args: "[apply --model NAME --reasoning EFFORT]", About: "Show or set the model and the effort together", For: has[agent.ModelLister], Plan: planSettings},
 		{Name: "agent", Aliases: []string{"agents"}, Args: "[--bind ID]", About: "List the gateway's agents, or choose one for new chats", For: profiled("agent"), Plan: t.planProfile("agent")},
 		{Name: "profile", Aliases: []string{"profiles"}, Args: "[--bind NAME]", About: "List the profiles, or choose one for new chats", For: profiled("profile"), Plan: t.planProfile("profile")},
@@ -114,7 +114,7 @@ func (tb *Table) Commands(a agent.Agent) []Command {
 
 // Job returns the job for a message, if it is one of our commands. Any other text is a prompt.
 func (tb *Table) Job(c *chat.Chat, text string) (chat.Job, bool) {
-	if strings.EqualFold(text, settingsResult) {
+	if strings.EqualFold(text, "getModelsAndReasons") { // linco-connect takes this bare word
 		text = "/settings"
 	}
 	text, ok := strings.CutPrefix(text, "/")
@@ -140,8 +140,8 @@ func (tb *Table) Job(c *chat.Chat, text string) (chat.Job, bool) {
 
 func (p Plan) job() chat.Job {
 	report := func(t *chat.Turn, err error) {
-		if err != nil && p.Failure != nil {
-			t.Send(p.Failure(err.Error()))
+		if err != nil && p.Empty.Command != "" {
+			t.Send(event.Result{Command: p.Empty.Command, Data: p.Empty.Data, Error: err.Error()})
 		}
 	}
 	return chat.Job{Lane: p.Lane, Before: p.Before, Refused: report, Run: func(ctx context.Context, t *chat.Turn) (string, error) {

@@ -19,6 +19,8 @@ import (
 	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/channel/linco"
 	"linco-tray/bridge/command"
 	"linco-tray/bridge/event"
 )
@@ -30,38 +32,38 @@ type library struct {
 	edits   []string
 }
 
-func (l *library) saved() agent.Saved {
-	return agent.Saved{ID: "s1", Dir: l.project, Title: "Fix it", FirstMessage: "fix it", Updated: time.UnixMilli(1767225600000)}
+func (l *library) saved() event.Saved {
+	return event.Saved{ID: "s1", Dir: l.project, Title: "Fix it", FirstMessage: "fix it", Updated: time.UnixMilli(1767225600000)}
 }
 
-func (l *library) Projects(context.Context) ([]agent.Project, error) {
+func (l *library) Projects(context.Context) ([]event.Project, error) {
 	home := filepath.Dir(l.project)
-	return []agent.Project{{Path: home}, {Path: l.project, Source: "fake-session"}, {Path: l.project}, {Path: l.project + "-deleted"}}, nil
+	return []event.Project{{Path: home}, {Path: l.project, Source: "fake-session"}, {Path: l.project}, {Path: l.project + "-deleted"}}, nil
 }
 
-func (l *library) Conversations(_ context.Context, dir string, _ int) ([]agent.Saved, error) {
+func (l *library) Conversations(_ context.Context, dir string, _ int) ([]event.Saved, error) {
 	if dir != l.project {
 		return nil, nil
 	}
-	return []agent.Saved{l.saved()}, nil
+	return []event.Saved{l.saved()}, nil
 }
 
-func (l *library) LooseConversations(context.Context, int) ([]agent.Saved, error) {
-	return []agent.Saved{l.saved()}, nil
+func (l *library) LooseConversations(context.Context, int) ([]event.Saved, error) {
+	return []event.Saved{l.saved()}, nil
 }
 
-func (l *library) Find(_ context.Context, _, id string) (agent.Saved, error) {
+func (l *library) Find(_ context.Context, _, id string) (event.Saved, error) {
 	if id != "s1" && id != "copy" {
-		return agent.Saved{}, agent.ErrConversationGone
+		return event.Saved{}, agent.ErrConversationGone
 	}
 	return l.saved(), nil
 }
 
-func (l *library) History(ctx context.Context, dir, id string, _ int, _ bool) (agent.History, error) {
+func (l *library) History(ctx context.Context, dir, id string, _ int, _ bool) (event.History, error) {
 	_, err := l.Find(ctx, dir, id)
-	return agent.History{Dir: l.project, Rounds: []agent.Round{
-		{Ordinal: 7, User: agent.Utterance{Text: "fix it", Time: time.UnixMilli(1767225600000)}, Assistant: agent.Utterance{Text: "Fixed."}, Thinking: []agent.Thought{{Text: "hm"}}},
-		{Ordinal: 8, Offset: 99, User: agent.Utterance{Text: "thanks"}},
+	return event.History{Dir: l.project, Rounds: []event.Round{
+		{Ordinal: 7, User: event.Utterance{Text: "fix it", Time: time.UnixMilli(1767225600000)}, Assistant: event.Utterance{Text: "Fixed."}, Thinking: []event.Thought{{Text: "hm"}}},
+		{Ordinal: 8, Offset: 99, User: event.Utterance{Text: "thanks"}},
 	}}, err
 }
 
@@ -76,8 +78,8 @@ func (l *library) Models(context.Context, string) (agent.Models, error) {
 
 func (l *library) ProfileWord() string { return "profile" }
 
-func (l *library) Profiles(context.Context) ([]agent.Profile, error) {
-	return []agent.Profile{{ID: "default", Default: true}, {ID: "work"}}, nil
+func (l *library) Profiles(context.Context) ([]event.Profile, error) {
+	return []event.Profile{{ID: "default", Default: true}, {ID: "work"}}, nil
 }
 
 func (l *library) IDs(channel string) ([]string, error) {
@@ -114,16 +116,18 @@ func says(t *testing.T, b *fake.Bridge, key, text string, reason event.Reason, p
 	return r
 }
 
+// result returns a reply's result as Linco sends it.
 func result(t *testing.T, r *fake.Reply, command string) gjson.Result {
 	t.Helper()
 	r.End()
 	results := fake.All[event.Result](r)
-	if len(results) != 1 || results[0].Command != command {
+	if len(results) != 1 {
 		t.Fatalf("results %+v, want one for %s", results, command)
 	}
-	data, err := json.Marshal(results[0].Data)
-	if err != nil {
-		t.Fatal(err)
+	name, shaped := linco.Result(r.Turn.Chat, results[0])
+	data, err := json.Marshal(shaped)
+	if err != nil || name != command {
+		t.Fatalf("a result for %s, want one for %s: %v", name, command, err)
 	}
 	return gjson.ParseBytes(data)
 }
@@ -287,6 +291,15 @@ func TestRevisitKeepsAChatInTheCopyThatItWentOnIn(t *testing.T) {
 		t.Errorf("the result is %s", data.Raw)
 	}
 	says(t, b, "a", "/session", event.Completed, "`copy`")
+}
+
+func TestAChatTakesTheProfileUnderItsAgentsWord(t *testing.T) {
+	b, _ := start(t)
+	turn := channel.Turn{Chat: b.Chat.Address("a"), ID: "first"}
+	b.Chat.Deliver(channel.Message{Turn: turn, Text: "hi", Profiles: map[string]string{"agent": "other", "profile": "work"}}).End()
+	if got := b.Agent.Sessions()[0].Options.Profile; got != "work" {
+		t.Errorf("the profile is %q", got)
+	}
 }
 
 func TestNewStartsAfreshWhereTheChannelHasNoChatsOfItsOwn(t *testing.T) {

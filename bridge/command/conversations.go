@@ -18,27 +18,20 @@ import (
 func planSessions(call Call) Plan {
 	a, err := parse(call, "project=")
 	limit, countErr := a.count(5)
-	data := func(dir string, items []object) object {
-		return object{"version": 1, "agentType": call.Chat.Address().Agent, "workspace": dir, "requestedLimit": limit, "returnedCount": len(items), "items": items}
-	}
-	plan := Plan{Lane: chat.Background, Failure: failure("sessions", data(a.flags["project"], []object{}))}
+	list := event.Conversations{Dir: a.flags["project"], Limit: limit}
+	plan := Plan{Lane: chat.Background, Empty: event.Result{Command: "sessions", Data: list}}
 	if err := cmp.Or(err, countErr); err != nil {
 		return plan.failing(err)
 	}
-	plan.Run = func(ctx context.Context, t *chat.Turn) (string, error) {
-		dir, err := folder(call.Chat, a.flags["project"])
+	plan.Run = func(ctx context.Context, t *chat.Turn) (_ string, err error) {
+		if list.Dir, err = folder(call.Chat, list.Dir); err != nil {
+			return "", err
+		}
+		saved, err := as[agent.Library](t).Conversations(ctx, list.Dir, limit)
 		if err != nil {
 			return "", err
 		}
-		saved, err := as[agent.Library](t).Conversations(ctx, dir, limit)
-		if err != nil {
-			return "", err
-		}
-		items, text := listConversations(t, saved, "in "+chat.Code(dir), func(s agent.Saved) (string, object) {
-			return "/bind --project " + quote(dir) + " " + quote(s.ID), object{"lastMessage": s.LastMessage}
-		})
-		t.Send(event.Result{Command: "sessions", Data: data(dir, items)})
-		return text, nil
+		return listConversations(t, "sessions", list, saved), nil
 	}
 	return plan
 }
@@ -46,10 +39,8 @@ func planSessions(call Call) Plan {
 func planChats(call Call) Plan {
 	a, err := parse(call)
 	limit, countErr := a.count(10)
-	data := func(items []object) object {
-		return object{"version": 1, "agentType": call.Chat.Address().Agent, "requestedLimit": limit, "returnedCount": len(items), "items": items}
-	}
-	plan := Plan{Lane: chat.Background, Failure: failure("chats", data([]object{}))}
+	list := event.Conversations{Loose: true, Limit: limit}
+	plan := Plan{Lane: chat.Background, Empty: event.Result{Command: "chats", Data: list}}
 	if err := cmp.Or(err, countErr); err != nil {
 		return plan.failing(err)
 	}
@@ -58,39 +49,32 @@ func planChats(call Call) Plan {
 		if err != nil {
 			return "", err
 		}
-		items, text := listConversations(t, saved, "without a project", func(s agent.Saved) (string, object) {
-			return "/bind --chat " + quote(s.ID), object{
-				"workspace": s.Dir, "source": agentType(t) + "-chats", "historyCommand": "/history --chat " + quote(s.ID),
-			}
-		})
-		t.Send(event.Result{Command: "chats", Data: data(items)})
-		return text, nil
+		return listConversations(t, "chats", list, saved), nil
 	}
 	return plan
 }
 
-// listConversations offers conversations. particular gives each one's bind command, and the fields that only this list has.
-func listConversations(t *chat.Turn, saved []agent.Saved, where string, particular func(agent.Saved) (string, object)) ([]object, string) {
-	items := []object{}
+func listConversations(t *chat.Turn, command string, list event.Conversations, saved []event.Saved) string {
+	where, flag := "in "+chat.Code(list.Dir), "--project "+quote(list.Dir)
+	if list.Loose {
+		where, flag = "without a project", "--chat"
+	}
 	var choices []event.Choice
-	for i, s := range saved {
-		bind, item := particular(s)
-		title, when := cmp.Or(s.Title, s.FirstMessage, s.ID), s.Updated.Local().Format("2006-01-02 15:04")
-		item["index"], item["id"], item["title"], item["firstMessage"] = i+1, s.ID, title, s.FirstMessage
-		item["updatedAt"], item["updatedAtText"], item["transcriptPath"] = s.Updated.UnixMilli(), when, s.Transcript
-		item["bindCommand"], item["resumeCommand"] = bind, nil
-		if line, err := resumeLine(t, s.Dir, s.ID); err == nil {
-			item["resumeCommand"] = object{"language": "text", "text": line}
-		}
-		items = append(items, item)
+	for _, s := range saved {
+		s.Title = cmp.Or(s.Title, s.FirstMessage, s.ID)
+		item := event.ListedConversation{Saved: s, Bind: "/bind " + flag + " " + quote(s.ID), History: "/history --chat " + quote(s.ID)}
+		item.Resume, _ = resumeLine(t, s.Dir, s.ID)
+		list.Items = append(list.Items, item)
 		choices = append(choices, event.Choice{
-			Label: fmt.Sprintf("%.60s, %s", title, when), Value: s.ID, Command: bind, Current: s.ID == t.Chat().Saved().Conversation,
+			Label: fmt.Sprintf("%.60s, %s", s.Title, s.Updated.Local().Format("2006-01-02 15:04")),
+			Value: s.ID, Command: item.Bind, Current: s.ID == t.Chat().Saved().Conversation,
 		})
 	}
-	if len(items) == 0 {
-		return items, "There are no saved conversations " + where + "."
+	t.Send(event.Result{Command: command, Data: list})
+	if len(choices) == 0 {
+		return "There are no saved conversations " + where + "."
 	}
-	return items, offer(t, "session", "Conversations "+where+", latest first:", choices)
+	return offer(t, "session", "Conversations "+where+", latest first:", choices)
 }
 
 func planBind(call Call) Plan {

@@ -3,8 +3,6 @@ package command
 import (
 	"cmp"
 	"context"
-	"crypto/sha1"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"os"
@@ -17,7 +15,6 @@ import (
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
-	"linco-tray/bridge/files"
 	"linco-tray/bridge/paths"
 )
 
@@ -47,10 +44,10 @@ func planMove(call Call, path string) Plan {
 			if saved.Conversation != "" {
 				return "", locked(t, "works in "+chat.Code(saved.Workspace))
 			}
-			if real := paths.Real(dir); depth(real) < 2 {
+			if real := paths.Real(dir); paths.NearTop(real) {
 				return "", fmt.Errorf("%s is too near the top of the disk to be a project. Choose a folder inside it.", chat.Code(real))
 			}
-			if err := enter(ctx, t, "/cd", agent.Saved{Dir: dir}); err != nil {
+			if err := enter(ctx, t, "/cd", event.Saved{Dir: dir}); err != nil {
 				return "", err
 			}
 		}
@@ -88,7 +85,7 @@ func folder(c *chat.Chat, path string) (string, error) {
 }
 
 // enter moves a chat to a folder and to a conversation there, if one is named. Every change of folder comes this way.
-func enter(ctx context.Context, t *chat.Turn, command string, to agent.Saved) error {
+func enter(ctx context.Context, t *chat.Turn, command string, to event.Saved) error {
 	if to.Dir != "" && to.Dir != t.Chat().Saved().Workspace {
 		if err := mayEnter(ctx, t, command, to.Dir); err != nil {
 			return err
@@ -120,11 +117,11 @@ func mayEnter(ctx context.Context, t *chat.Turn, command, dir string) error {
 		return nil
 	case paths.Inside(roots.UserHome, real):
 		r.Dangers = []string{"holds the whole home folder"}
-	case depth(real) < 2:
+	case paths.NearTop(real):
 		r.Dangers = []string{"is near the top of the disk"}
 	case danger.Path(real) != "":
 		r.Dangers = []string{danger.Path(real)}
-	case slices.ContainsFunc(parts(real), func(name string) bool { return name[0] == '.' }):
+	case slices.ContainsFunc(paths.Parts(real), func(name string) bool { return name[0] == '.' }):
 		r.Dangers = []string{"a hidden folder"}
 	case slices.ContainsFunc([]string{"/etc", "/proc", "/sys", "/dev", "/boot", "/run", "/var/lib", "/var/log", os.Getenv("SystemRoot")},
 		func(system string) bool { return paths.Inside(real, system) }) && !paths.Inside(real, "/run/media"):
@@ -140,10 +137,8 @@ func planProject(call Call) Plan {
 	if path := cmp.Or(a.flags["select"], strings.Join(a.words, " ")); err == nil && path != "" {
 		return planMove(call, path)
 	}
-	data := func(items []object) object {
-		return object{"version": 1, "agentType": call.Chat.Address().Agent, "currentWorkspace": call.Chat.Saved().Workspace, "items": items}
-	}
-	plan := Plan{Lane: chat.Background, Failure: failure("project", data([]object{}))}
+	list := event.Projects{Current: call.Chat.Saved().Workspace}
+	plan := Plan{Lane: chat.Background, Empty: event.Result{Command: "project", Data: list}}
 	if err != nil {
 		return plan.failing(err)
 	}
@@ -153,77 +148,29 @@ func planProject(call Call) Plan {
 			return "", err
 		}
 		roots := call.Chat.Roots()
-		items := []object{}
 		var choices []event.Choice
 		for _, p := range all {
-			if len(items) == maxProjects {
+			if len(choices) == maxProjects {
 				break
 			}
-			if !IsProject(p.Path, roots) || slices.ContainsFunc(choices, func(c event.Choice) bool { return c.Value == p.Path }) {
+			if !paths.IsProject(p.Path, roots.UserHome, roots.LincoHome) || slices.ContainsFunc(choices, func(c event.Choice) bool { return c.Value == p.Path }) {
 				continue
 			}
 			choice := event.Choice{
 				Label: cmp.Or(p.Label, filepath.Base(p.Path)), Value: p.Path,
 				Command: "/project --select " + quote(p.Path), Current: p.Path == roots.Project,
 			}
-			choices, items = append(choices, choice), append(items, projectItem(len(items)+1, agentType(t), p, choice))
+			p.Label, choices = choice.Label, append(choices, choice)
+			list.Items = append(list.Items, event.ListedProject{
+				Project: p, Real: paths.Real(p.Path), Select: choice.Command, Sessions: "/sessions --project " + quote(p.Path),
+			})
 		}
-		t.Send(event.Result{Command: "project", Data: data(items)})
-		if len(items) == 0 {
+		list.Current = roots.Project
+		t.Send(event.Result{Command: "project", Data: list})
+		if len(choices) == 0 {
 			return "The agent has no projects on this computer yet. Choose a folder with `/cd PATH`.", nil
 		}
 		return offer(t, "project", "Projects, latest first:", choices), nil
 	}
 	return plan
 }
-
-func projectItem(index int, agentType string, p agent.Project, choice event.Choice) object {
-	sum := sha1.Sum([]byte(agentType + "\x00" + strings.ToLower(p.Path)))
-	id := cmp.Or(p.ID, agentType+":"+hex.EncodeToString(sum[:8]))
-	canonical := paths.Real(p.Path)
-	if canonical == p.Path {
-		canonical = ""
-	}
-	return object{
-		"index": index, "label": choice.Label, "name": choice.Label, "path": p.Path, "displayPath": p.Path,
-		"parentPath": filepath.Dir(p.Path), "basename": filepath.Base(p.Path), "canonicalPath": canonical, "source": p.Source,
-		"projectId": id, "project_id": id, "projectKey": id, "project_key": id,
-		"command": choice.Command, "sessionsCommand": "/sessions --project " + quote(p.Path),
-	}
-}
-
-// IsProject reports whether a folder that an agent has worked in is worth offering: it exists, and is neither the
-// home folder nor a tool's scratch space.
-func IsProject(dir string, roots files.Roots) bool {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() || depth(dir) < 2 {
-		return false
-	}
-	if paths.Inside(roots.UserHome, dir) || paths.Inside(dir, roots.LincoHome) {
-		return false
-	}
-	if !paths.Inside(dir, roots.UserHome) && paths.Inside(dir, os.TempDir()) {
-		return false
-	}
-	for _, scratch := range []string{".linco", "ddchat-sessions", "ddchat-claude-sessions"} {
-		if paths.Inside(dir, filepath.Join(roots.UserHome, scratch)) {
-			return false
-		}
-	}
-	slashed := filepath.ToSlash(dir) + "/"
-	return !slices.ContainsFunc([]string{"/.claude/worktrees/", "/.codex/", "/claude-cwdless-"}, func(s string) bool { return strings.Contains(slashed, s) })
-}
-
-// failure returns a Plan's Failure: the result's empty form, with the error.
-func failure(command string, empty object) func(string) event.Result {
-	return func(message string) event.Result {
-		empty["error"] = message
-		return event.Result{Command: command, Data: empty}
-	}
-}
-
-func parts(path string) []string {
-	return strings.FieldsFunc(path, func(c rune) bool { return c == filepath.Separator })
-}
-
-// depth counts a drive as a level, so that D:\shop is a project.
-func depth(path string) int { return len(parts(path)) }

@@ -10,27 +10,21 @@ import (
 	"linco-tray/bridge/event"
 )
 
-// object is a result's JSON. The shapes are linco-connect's, which platforms rely on.
-type object = map[string]any
-
 // Usage is the command with its arguments, as people type it.
 func (c Command) Usage() string { return strings.TrimSpace("/" + c.Name + " " + c.Args) }
 
 func (tb *Table) help(_ context.Context, t *chat.Turn) (string, error) {
-	const note = "Any other message goes to the agent as it is."
-	items := []object{}
+	help := event.Help{Note: "Any other message goes to the agent as it is."}
 	var lines []string
 	for _, c := range tb.Commands(t.Chat().Setup().Agent) {
 		if c.Name == "new" && !t.Channel().FreshStart {
 			continue
 		}
-		items = append(items, object{"command": "/" + c.Name, "label": c.Usage(), "description": c.About})
+		help.Commands = append(help.Commands, event.Option{Command: "/" + c.Name, Label: c.Usage(), Description: c.About})
 		lines = append(lines, fmt.Sprintf("- `%s`: %s", c.Usage(), c.About))
 	}
-	t.Send(event.Result{Command: "help", Data: object{
-		"agentType": agentType(t), "returnedCount": len(items), "items": items, "notes": []string{note},
-	}})
-	return strings.Join(lines, "\n") + "\n\n" + note, nil
+	t.Send(event.Result{Command: "help", Data: help})
+	return strings.Join(lines, "\n") + "\n\n" + help.Note, nil
 }
 
 func (tb *Table) status(_ context.Context, t *chat.Turn) (string, error) {
@@ -79,13 +73,11 @@ func usage(_ context.Context, t *chat.Turn) (string, error) {
 
 func session(_ context.Context, t *chat.Turn) (string, error) {
 	id := t.Chat().Saved().Conversation
-	data := object{"agentType": agentType(t), "sessionKey": t.Chat().Address().Key, "agentSessionId": nil, "established": id != ""}
-	text := "This chat has no conversation yet. Send a message to start one."
-	if id != "" {
-		data["agentSessionId"], text = id, "The conversation is "+chat.Code(id)+"."
+	t.Send(event.Result{Command: "session", Data: event.Conversation{ID: id}})
+	if id == "" {
+		return "This chat has no conversation yet. Send a message to start one.", nil
 	}
-	t.Send(event.Result{Command: "session", Data: data})
-	return text, nil
+	return "The conversation is " + chat.Code(id) + ".", nil
 }
 
 func last(_ context.Context, t *chat.Turn) (string, error) {
@@ -98,8 +90,6 @@ func last(_ context.Context, t *chat.Turn) (string, error) {
 	}
 	return cmp.Or(text, "This chat has no answer yet."), nil
 }
-
-func agentType(t *chat.Turn) string { return t.Chat().Address().Agent }
 
 // facts makes a list from names and values in turn.
 func facts(pairs ...string) string {

@@ -15,9 +15,6 @@ import (
 	"linco-tray/bridge/event"
 )
 
-// settingsResult names the result of /settings. Sent as a bare word, it is that command too.
-const settingsResult = "getModelsAndReasons"
-
 // dial is one of the two things that a chat chooses: its model or its effort.
 type dial struct {
 	word, command string
@@ -37,6 +34,14 @@ func dials(ctx context.Context, t *chat.Turn) (model, effort dial, err error) {
 }
 
 func (d dial) current() string { return cmp.Or(d.own, d.fallback) }
+
+// set makes what was typed, if anything was, the chat's choice.
+func (d *dial) set(typed string) (err error) {
+	if typed != "" {
+		d.own, err = d.pick(typed)
+	}
+	return err
+}
 
 // pick finds what a typed name or number means.
 func (d dial) pick(typed string) (string, error) {
@@ -61,16 +66,12 @@ func (d dial) pick(typed string) (string, error) {
 	return "", fmt.Errorf("The agent has no %s %s. `%s` lists those that it has.", d.word, chat.Code(fmt.Sprintf("%.60s", typed)), d.command)
 }
 
-func (d dial) items() []object {
-	items := []object{}
+func (d dial) result(status, previous string) event.Dial {
+	r := event.Dial{Status: status, Current: d.current(), Previous: previous, Default: d.fallback}
 	for _, c := range d.choices {
-		item := object{"id": c.ID, "label": cmp.Or(c.Label, c.ID), "command": d.command + " " + quote(c.ID)}
-		if c.Description != "" {
-			item["description"] = c.Description
-		}
-		items = append(items, item)
+		r.Options = append(r.Options, event.Option{ID: c.ID, Label: cmp.Or(c.Label, c.ID), Description: c.Description, Command: d.command + " " + quote(c.ID)})
 	}
-	return items
+	return r
 }
 
 func (d dial) sentence() string {
@@ -82,8 +83,8 @@ func (d dial) offer(t *chat.Turn) string {
 		return fmt.Sprintf("%s The agent lists no %s to choose.", d.sentence(), d.word)
 	}
 	var items []event.Choice
-	for _, c := range d.choices {
-		items = append(items, event.Choice{Label: cmp.Or(c.Label, c.ID), Value: c.ID, Command: d.command + " " + quote(c.ID), Current: c.ID == d.current()})
+	for _, o := range d.result("", "").Options {
+		items = append(items, event.Choice{Label: o.Label, Value: o.ID, Command: o.Command, Current: o.ID == d.current()})
 	}
 	return offer(t, d.word, d.sentence(), items)
 }
@@ -109,10 +110,10 @@ func parseDial(call Call) (status, typed string, err error) {
 }
 
 // planDial plans /model or /reasoning. A change waits its turn, so that it applies to exactly the messages after it.
-func planDial(call Call, isModel bool, result func(d dial, status, previous string) object) Plan {
+func planDial(call Call) Plan {
 	status, typed, err := parseDial(call)
-	name := call.Name
-	plan := Plan{Lane: chat.Background, Failure: failure(name, result(dial{}, "status", ""))}
+	isModel := call.Name == "model"
+	plan := Plan{Lane: chat.Background, Empty: event.Result{Command: call.Name, Data: event.Dial{Status: "status"}}}
 	if err != nil {
 		return plan.failing(err)
 	}
@@ -132,17 +133,15 @@ func planDial(call Call, isModel bool, result func(d dial, status, previous stri
 		previous := ""
 		if changes {
 			previous, d.own = d.current(), ""
-			if status == "set" {
-				if d.own, err = d.pick(typed); err != nil {
-					return "", err
-				}
+			if err := d.set(typed); err != nil {
+				return "", err
 			}
 			if err := call.Chat.Choose(model.own, effort.own); err != nil {
 				return "", err
 			}
 		}
 		if status != "list" || !isModel {
-			t.Send(event.Result{Command: name, Data: result(*d, status, previous)})
+			t.Send(event.Result{Command: call.Name, Data: d.result(status, previous)})
 		}
 		if status == "list" {
 			return d.offer(t), nil
@@ -152,37 +151,8 @@ func planDial(call Call, isModel bool, result func(d dial, status, previous stri
 	return plan
 }
 
-func planModel(call Call) Plan {
-	return planDial(call, true, func(d dial, status, previous string) object {
-		return object{
-			"agentType": call.Chat.Address().Agent, "status": status, "current": d.current(), "previous": previous,
-			"defaultModel": d.fallback, "items": d.items(),
-		}
-	})
-}
-
-func planReasoning(call Call) Plan {
-	return planDial(call, false, func(d dial, status, previous string) object {
-		options := d.items()
-		for _, o := range options {
-			o["isCurrent"], o["isDefault"] = o["id"] == d.current(), o["id"] == d.fallback
-		}
-		return object{
-			"agentType": call.Chat.Address().Agent, "status": status, "current": d.current(), "previous": previous,
-			"defaultEffort": d.fallback, "options": options,
-		}
-	})
-}
-
 func planSettings(call Call) Plan {
-	data := func(model, effort dial) object {
-		return object{
-			"agentType": call.Chat.Address().Agent,
-			"reasoning": object{"current": effort.current(), "defaultEffort": effort.fallback, "model": model.current(), "options": effort.items()},
-			"model":     object{"current": model.current(), "defaultModel": model.fallback, "items": model.items()},
-		}
-	}
-	plan := Plan{Lane: chat.Background, Failure: failure(settingsResult, data(dial{}, dial{}))}
+	plan := Plan{Lane: chat.Background, Empty: event.Result{Command: "settings", Data: event.Settings{}}}
 	a, err := parse(call, "model=", "reasoning=", "effort=")
 	wantModel, wantEffort := a.flags["model"], cmp.Or(a.flags["reasoning"], a.flags["effort"])
 	switch {
@@ -191,12 +161,12 @@ func planSettings(call Call) Plan {
 	case call.Text == "":
 		plan.Run = func(ctx context.Context, t *chat.Turn) (string, error) {
 			model, effort, err := dials(ctx, t)
-			result := data(model, effort)
+			result := event.Settings{Model: model.result("", ""), Effort: effort.result("", "")}
 			if err != nil {
-				result["model"].(object)["listError"] = err.Error()
+				result.ListError = err.Error()
 				t.Note(err.Error())
 			}
-			t.Send(event.Result{Command: settingsResult, Data: result})
+			t.Send(event.Result{Command: "settings", Data: result})
 			return model.sentence() + " " + effort.sentence() + " Change them with `/model` and `/reasoning`.", nil
 		}
 	case len(a.words) == 1 && strings.EqualFold(a.words[0], "apply") && wantModel+wantEffort != "":
@@ -214,22 +184,13 @@ func apply(ctx context.Context, t *chat.Turn, wantModel, wantEffort string) (str
 	if err != nil {
 		return "", err
 	}
-	data := object{"agentType": agentType(t), "status": "set"}
-	for _, change := range []struct {
-		key, typed string
-		dial       *dial
-	}{{"model", wantModel, &model}, {"reasoning", wantEffort, &effort}} {
-		d, previous := change.dial, cmp.Or(change.dial.own, "(default)")
-		if change.typed != "" {
-			if d.own, err = d.pick(change.typed); err != nil {
-				return "", err
-			}
-		}
-		data[change.key] = object{"current": d.current(), "previous": previous}
+	modelBefore, effortBefore := model.own, effort.own
+	if err := cmp.Or(model.set(wantModel), effort.set(wantEffort)); err != nil {
+		return "", err
 	}
 	if err := t.Chat().Choose(model.own, effort.own); err != nil {
 		return "", err
 	}
-	t.Send(event.Result{Command: settingsResult, Data: data})
+	t.Send(event.Result{Command: "settings", Data: event.Settings{Model: model.result("set", modelBefore), Effort: effort.result("set", effortBefore), Applied: true}})
 	return model.sentence() + " " + effort.sentence(), nil
 }

@@ -22,11 +22,7 @@ func profiled(word string) func(agent.Agent) bool {
 func (tb *Table) planProfile(word string) func(Call) Plan {
 	return func(call Call) Plan {
 		a, err := parse(call, "list", "bind=", "cancel", "select=")
-		plan := Plan{Lane: chat.Background, Failure: func(message string) event.Result {
-			data := profileData(word, call.Chat, nil)
-			data["listError"] = message
-			return event.Result{Command: word, Data: data}
-		}}
+		plan := Plan{Lane: chat.Background, Empty: event.Result{Command: word, Data: listProfiles(word, call.Chat, nil)}}
 		switch {
 		case err != nil:
 			return plan.failing(err)
@@ -44,11 +40,11 @@ func (tb *Table) planProfile(word string) func(Call) Plan {
 			if err != nil {
 				return "", err
 			}
-			data := profileData(word, call.Chat, profiles)
-			t.Send(event.Result{Command: word, Data: data})
+			list := listProfiles(word, call.Chat, profiles)
+			t.Send(event.Result{Command: word, Data: list})
 			var choices []event.Choice
-			for _, p := range profiles {
-				choices = append(choices, event.Choice{Label: p.ID, Value: p.ID, Command: bindCommand(word, p.ID), Current: p.ID == data["current"]})
+			for _, p := range list.Items {
+				choices = append(choices, event.Choice{Label: p.ID, Value: p.ID, Command: p.Bind, Current: p.ID == list.Current})
 			}
 			return offer(t, word, fmt.Sprintf("Choose the %s for new chats:", word), choices), nil
 		}
@@ -56,14 +52,12 @@ func (tb *Table) planProfile(word string) func(Call) Plan {
 	}
 }
 
-func bindCommand(word, id string) string { return "/" + word + " --bind " + quote(id) }
-
 func (tb *Table) bindProfile(ctx context.Context, t *chat.Turn, word, id string) (string, error) {
 	profiles, err := as[agent.Profiler](t).Profiles(ctx)
 	if err != nil {
 		return "", err
 	}
-	if !slices.ContainsFunc(profiles, func(p agent.Profile) bool { return p.ID == id }) {
+	if !slices.ContainsFunc(profiles, func(p event.Profile) bool { return p.ID == id }) {
 		return "", fmt.Errorf("There is no %s %s. `/%[1]s` lists them.", word, chat.Code(fmt.Sprintf("%.60s", id)))
 	}
 	c := t.Chat()
@@ -86,33 +80,14 @@ func (tb *Table) bindProfile(ctx context.Context, t *chat.Turn, word, id string)
 	return fmt.Sprintf("%s New chats on this account use %s.", text, chat.Code(id)), nil
 }
 
-func profileData(word string, c *chat.Chat, profiles []agent.Profile) object {
-	idKey, defaultKey, actionKey := "name", "defaultProfile", "profile"
-	if word == "agent" {
-		idKey, defaultKey, actionKey = "id", "defaultId", "agentId"
-	}
-	fallback := ""
-	if i := slices.IndexFunc(profiles, func(p agent.Profile) bool { return p.Default }); i >= 0 {
-		fallback = profiles[i].ID
-	}
-	current, account := cmp.Or(c.Saved().Profile, fallback), c.Address().Account
-	items, actions := []object{}, []object{}
-	for i, p := range profiles {
-		bind := bindCommand(word, p.ID)
-		item := object{
-			"index": i + 1, idKey: p.ID, "isCurrent": p.ID == current, "isDefault": p.Default,
-			"account": account, "command": bind, "bindCommand": bind,
+func listProfiles(word string, c *chat.Chat, profiles []event.Profile) event.Profiles {
+	list := event.Profiles{Cancel: "/" + word + " --cancel"}
+	for _, p := range profiles {
+		if p.Default {
+			list.Default = cmp.Or(list.Default, p.ID)
 		}
-		if word == "agent" {
-			item["model"], item["workspace"], item["agentDir"] = p.Model, p.Workspace, p.Dir
-		}
-		items = append(items, item)
-		actions = append(actions, object{
-			"label": p.ID, "text": bind, "command": bind, "type": "command", "action": "bind",
-			actionKey: p.ID, "account": account, "bindCommand": bind,
-		})
+		list.Items = append(list.Items, event.ListedProfile{Profile: p, Bind: "/" + word + " --bind " + quote(p.ID)})
 	}
-	cancel := "/" + word + " --cancel"
-	actions = append(actions, object{"label": "Cancel", "text": cancel, "command": cancel, "type": "command", "action": "cancel"})
-	return object{"version": 1, "current": current, defaultKey: fallback, "account": account, "listError": "", "items": items, "actions": actions}
+	list.Current = cmp.Or(c.Saved().Profile, list.Default)
+	return list
 }

@@ -93,12 +93,6 @@ type Settled struct {
 	Answer  approval.Answer
 }
 
-// Result is a command's answer for programs; End has the one for people. Data marshals to JSON.
-type Result struct {
-	Command string
-	Data    any
-}
-
 // Choices offers commands to pick from. End lists them too, for channels without buttons.
 type Choices struct {
 	Of    string // what is being chosen: "model", "effort", "project", "session", "agent" or "profile"

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"linco-tray/bridge/event"
 
-	"linco-tray/bridge/agent"
+	"github.com/tidwall/gjson"
 )
 
 // The limits of one History. The newest rounds have first call on the shared ones.
@@ -23,10 +23,10 @@ const (
 	countBytes = 2 << 20
 )
 
-func (c *claude) History(ctx context.Context, dir, id string, limit int, thinking bool) (agent.History, error) {
+func (c *claude) History(ctx context.Context, dir, id string, limit int, thinking bool) (event.History, error) {
 	t, err := c.openTranscript(dir, id)
 	if err != nil {
-		return agent.History{}, err
+		return event.History{}, err
 	}
 	defer t.close()
 	h, err := t.history(ctx, limit, thinking)
@@ -34,13 +34,13 @@ func (c *claude) History(ctx context.Context, dir, id string, limit int, thinkin
 	return h, err
 }
 
-func (t *transcript) history(ctx context.Context, limit int, thinking bool) (agent.History, error) {
-	h := agent.History{SourceBytes: t.size}
+func (t *transcript) history(ctx context.Context, limit int, thinking bool) (event.History, error) {
+	h := event.History{SourceBytes: t.size}
 	b := roundBuilder{thinking: thinking, textRoom: maxAllText, thinkingRoom: maxAllThinking, inlineRoom: maxAllInline}
 	total, counted := 0, true
 	for r := range t.backward(0) {
 		if err := cmp.Or(r.err, ctx.Err()); err != nil {
-			return agent.History{}, fmt.Errorf("The conversation cannot be read: %w. Try again.", err)
+			return event.History{}, fmt.Errorf("The conversation cannot be read: %w. Try again.", err)
 		}
 		h.ScannedBytes = t.size - r.offset
 		if round, ok := b.take(r); ok {
@@ -69,14 +69,14 @@ type roundBuilder struct {
 	thinking, counting                 bool
 	textRoom, thinkingRoom, inlineRoom int
 
-	round     agent.Round
+	round     event.Round
 	responded bool   // the model did anything at all
 	answered  bool   // the last text of this stretch of work has been seen
 	answerID  string // the response that it is in, while that may have earlier text blocks
 }
 
 // take returns a round when the record is its start.
-func (b *roundBuilder) take(r record) (agent.Round, bool) {
+func (b *roundBuilder) take(r record) (event.Round, bool) {
 	switch {
 	case r.kind == response:
 		b.responded = true
@@ -87,16 +87,16 @@ func (b *roundBuilder) take(r record) (agent.Round, bool) {
 		b.answered = false
 	case r.kind == prompt, r.kind == command && b.responded:
 		round := b.round
-		b.round, b.responded, b.answered, b.answerID = agent.Round{}, false, false, ""
+		b.round, b.responded, b.answered, b.answerID = event.Round{}, false, false, ""
 		if !b.counting {
 			round.Offset = r.offset
-			round.User = agent.Utterance{Text: spend(r.text, &b.textRoom), Time: r.time(), Files: b.files(r.content)}
+			round.User = event.Utterance{Text: spend(r.text, &b.textRoom), Time: r.time(), Files: b.files(r.content)}
 			round.Assistant.Text = spend(round.Assistant.Text, &b.textRoom)
 			slices.Reverse(round.Thinking)
 		}
 		return round, true
 	}
-	return agent.Round{}, false
+	return event.Round{}, false
 }
 
 func (b *roundBuilder) respond(r record) {
@@ -118,7 +118,7 @@ func (b *roundBuilder) respond(r record) {
 			}
 			b.answered = true
 		case b.thinking && b.thinkingRoom > 0 && strings.TrimSpace(text+thought) != "":
-			b.round.Thinking = append(b.round.Thinking, agent.Thought{Text: spend(text+thought, &b.thinkingRoom), Time: r.time(), Progress: text != ""})
+			b.round.Thinking = append(b.round.Thinking, event.Thought{Text: spend(text+thought, &b.thinkingRoom), Time: r.time(), Progress: text != ""})
 		}
 	}
 	if inAnswer {
@@ -127,8 +127,8 @@ func (b *roundBuilder) respond(r record) {
 }
 
 // files returns the inline files that still fit.
-func (b *roundBuilder) files(content gjson.Result) []agent.Inline {
-	var files []agent.Inline
+func (b *roundBuilder) files(content gjson.Result) []event.Inline {
+	var files []event.Inline
 	for _, block := range content.Array() {
 		source := block.Get("source")
 		data := source.Get("data").Str
@@ -139,7 +139,7 @@ func (b *roundBuilder) files(content gjson.Result) []agent.Inline {
 		mime := clip(source.Get("media_type").Str, maxTitle)
 		_, extension, _ := strings.Cut(mime, "/")
 		name := cmp.Or(block.Get("title").Str, fmt.Sprintf("%s-%d.%s", block.Get("type").Str, len(files)+1, cmp.Or(extension, "bin")))
-		files = append(files, agent.Inline{Name: clip(name, maxTitle), MIME: mime, Base64: strings.Clone(data)})
+		files = append(files, event.Inline{Name: clip(name, maxTitle), MIME: mime, Base64: strings.Clone(data)})
 	}
 	return files
 }

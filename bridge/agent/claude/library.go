@@ -14,6 +14,7 @@ import (
 	"unicode/utf16"
 
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
 )
 
@@ -132,12 +133,12 @@ func newestFirst(folders ...string) []string {
 	return paths
 }
 
-func (c *claude) Projects(ctx context.Context) ([]agent.Project, error) {
+func (c *claude) Projects(ctx context.Context) ([]event.Project, error) {
 	folders, err := c.allFolders()
 	if err != nil {
 		return nil, err
 	}
-	var projects []agent.Project
+	var projects []event.Project
 	seen := map[string]bool{"": true}
 	for _, folder := range folders {
 		if err := ctx.Err(); err != nil {
@@ -153,7 +154,7 @@ func (c *claude) Projects(ctx context.Context) ([]agent.Project, error) {
 			t.close()
 			if !seen[dir] {
 				seen[dir] = true
-				projects = append(projects, agent.Project{Path: dir, Source: "claude-session", Updated: t.modified})
+				projects = append(projects, event.Project{Path: dir, Source: "claude-session", Updated: t.modified})
 			}
 			// Names in other scripts all turn into dashes, so their projects share a folder.
 			if dir != "" && !strings.ContainsFunc(dir, func(r rune) bool { return r > '~' }) {
@@ -161,12 +162,12 @@ func (c *claude) Projects(ctx context.Context) ([]agent.Project, error) {
 			}
 		}
 	}
-	slices.SortStableFunc(projects, func(a, b agent.Project) int { return b.Updated.Compare(a.Updated) })
+	slices.SortStableFunc(projects, func(a, b event.Project) int { return b.Updated.Compare(a.Updated) })
 	return projects, nil
 }
 
-func (c *claude) Conversations(ctx context.Context, dir string, limit int) ([]agent.Saved, error) {
-	var list []agent.Saved
+func (c *claude) Conversations(ctx context.Context, dir string, limit int) ([]event.Saved, error) {
+	var list []event.Saved
 	ours := spellings(dir)
 	for _, path := range newestFirst(c.folders(dir)...) {
 		if len(list) >= limit || ctx.Err() != nil {
@@ -186,18 +187,18 @@ func (c *claude) Conversations(ctx context.Context, dir string, limit int) ([]ag
 	return list, ctx.Err()
 }
 
-func (c *claude) Find(_ context.Context, dir, id string) (agent.Saved, error) {
+func (c *claude) Find(_ context.Context, dir, id string) (event.Saved, error) {
 	t, err := c.openTranscript(dir, id)
 	if err != nil {
-		return agent.Saved{}, err
+		return event.Saved{}, err
 	}
 	defer t.close()
 	return t.describe(t.start(), dir), nil
 }
 
 // start reads the conversation's folder and first message.
-func (t *transcript) start() agent.Saved {
-	var saved agent.Saved
+func (t *transcript) start() event.Saved {
+	var saved event.Saved
 	var lastCommand string
 	for r := range t.forward(summaryBytes) {
 		if saved.Dir == "" {
@@ -220,7 +221,7 @@ func (t *transcript) start() agent.Saved {
 }
 
 // describe completes what start found with the end of the conversation.
-func (t *transcript) describe(saved agent.Saved, dir string) agent.Saved {
+func (t *transcript) describe(saved event.Saved, dir string) event.Saved {
 	saved.Transcript, saved.Updated, saved.Dir = t.file.Name(), t.modified, cmp.Or(saved.Dir, dir)
 	saved.ID = strings.TrimSuffix(filepath.Base(saved.Transcript), ".jsonl")
 	for r := range t.backward(max(0, t.size-summaryBytes)) {

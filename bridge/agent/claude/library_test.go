@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/event"
 )
 
 const stamp = `"timestamp":"2026-01-01T00:00:00.000Z"`
@@ -50,7 +51,7 @@ func save(t testing.TB, c *claude, dir, id, text string, age time.Duration) stri
 	return path
 }
 
-func historyOf(t testing.TB, text string, limit int, thinking bool) agent.History {
+func historyOf(t testing.TB, text string, limit int, thinking bool) event.History {
 	c := newLibrary(t)
 	save(t, c, "/src/shop", "s1", text, 0)
 	h, err := c.History(t.Context(), "/elsewhere", "s1", limit, thinking)
@@ -58,7 +59,7 @@ func historyOf(t testing.TB, text string, limit int, thinking bool) agent.Histor
 	return h
 }
 
-func outline(h agent.History) string {
+func outline(h event.History) string {
 	var rounds []string
 	for _, r := range h.Rounds {
 		line := fmt.Sprintf("%d %s > %s", r.Ordinal, r.User.Text, r.Assistant.Text)
@@ -99,9 +100,9 @@ func TestHistoryAtAnyBlockBoundary(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 30 {
 		var text strings.Builder
-		var want []agent.Round
+		var want []event.Round
 		for i := range 1 + random.IntN(8) {
-			round := agent.Round{Ordinal: i + 1, Offset: int64(text.Len())}
+			round := event.Round{Ordinal: i + 1, Offset: int64(text.Len())}
 			round.User.Text, round.Assistant.Text = "q"+strings.Repeat("é", random.IntN(2)*random.IntN(block)), fmt.Sprint("a", i)
 			text.WriteString(said(round.User.Text) + resultLine(random.IntN(block)) + blockLine(round.Assistant.Text, "text", round.Assistant.Text))
 			want = append(want, round)
@@ -109,7 +110,7 @@ func TestHistoryAtAnyBlockBoundary(t *testing.T) {
 		// Blocks are counted from the end, so this puts a boundary on or beside the last line's start.
 		text.WriteString(resultLine(block - len(resultLine(0)) + random.IntN(5) - 2))
 		limit := 1 + random.IntN(8)
-		same := func(a, b agent.Round) bool {
+		same := func(a, b event.Round) bool {
 			return a.Ordinal == b.Ordinal && a.Offset == b.Offset && a.User.Text == b.User.Text && a.Assistant.Text == b.Assistant.Text
 		}
 		if got := historyOf(t, text.String(), limit, false).Rounds; !slices.EqualFunc(got, want[max(0, len(want)-limit):], same) {

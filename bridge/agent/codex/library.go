@@ -12,8 +12,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/event"
 )
 
 // projectScan is how many recent threads are asked for their folder.
@@ -34,7 +34,7 @@ func (s *server) looseIDs() []string {
 	return live.Strings(gjson.GetBytes(data, "[projectless-thread-ids,electron-persisted-atom-state.projectless-thread-ids]|@flatten"))
 }
 
-func (a *codex) Projects(ctx context.Context) ([]agent.Project, error) {
+func (a *codex) Projects(ctx context.Context) ([]event.Project, error) {
 	srv, err := a.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -48,9 +48,9 @@ func (a *codex) Projects(ctx context.Context) ([]agent.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	var projects []agent.Project
-	add := func(p agent.Project) {
-		if i := slices.IndexFunc(projects, func(q agent.Project) bool { return q.Path == p.Path }); i < 0 {
+	var projects []event.Project
+	add := func(p event.Project) {
+		if i := slices.IndexFunc(projects, func(q event.Project) bool { return q.Path == p.Path }); i < 0 {
 			projects = append(projects, p)
 		} else if p.Updated.After(projects[i].Updated) {
 			projects[i].Updated = p.Updated
@@ -58,20 +58,20 @@ func (a *codex) Projects(ctx context.Context) ([]agent.Project, error) {
 	}
 	for _, p := range named {
 		for _, root := range live.Strings(p.Get("roots.#.path")) {
-			add(agent.Project{Path: root, Source: "codex-state", ID: p.Get("id").Str, Label: p.Get("name").Str, Updated: seconds(p.Get("updatedAt"))})
+			add(event.Project{Path: root, Source: "codex-state", ID: p.Get("id").Str, Label: p.Get("name").Str, Updated: seconds(p.Get("updatedAt"))})
 		}
 	}
 	loose := srv.looseIDs()
 	for _, t := range threads {
 		if !slices.Contains(loose, t.Get("id").Str) {
-			add(agent.Project{Path: t.Get("cwd").Str, Source: "codex-session", Updated: seconds(t.Get("updatedAt"))})
+			add(event.Project{Path: t.Get("cwd").Str, Source: "codex-session", Updated: seconds(t.Get("updatedAt"))})
 		}
 	}
-	slices.SortStableFunc(projects, func(a, b agent.Project) int { return b.Updated.Compare(a.Updated) })
+	slices.SortStableFunc(projects, func(a, b event.Project) int { return b.Updated.Compare(a.Updated) })
 	return projects, nil
 }
 
-func (a *codex) Conversations(ctx context.Context, dir string, limit int) ([]agent.Saved, error) {
+func (a *codex) Conversations(ctx context.Context, dir string, limit int) ([]event.Saved, error) {
 	srv, err := a.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -81,7 +81,7 @@ func (a *codex) Conversations(ctx context.Context, dir string, limit int) ([]age
 	return srv.conversations(ctx, object{"cwd": []string{dir, cmp.Or(real, dir)}}, limit)
 }
 
-func (a *codex) LooseConversations(ctx context.Context, limit int) ([]agent.Saved, error) {
+func (a *codex) LooseConversations(ctx context.Context, limit int) ([]event.Saved, error) {
 	srv, err := a.connect(ctx)
 	if err != nil {
 		return nil, err
@@ -90,7 +90,7 @@ func (a *codex) LooseConversations(ctx context.Context, limit int) ([]agent.Save
 	// In batches, to keep each filter small.
 	ids := srv.looseIDs()
 	slices.Sort(ids)
-	var all []agent.Saved
+	var all []event.Saved
 	for batch := range slices.Chunk(slices.Compact(ids), 100) {
 		saved, err := srv.conversations(ctx, object{"includedThreadIds": batch}, limit)
 		if err != nil {
@@ -98,22 +98,22 @@ func (a *codex) LooseConversations(ctx context.Context, limit int) ([]agent.Save
 		}
 		all = append(all, saved...)
 	}
-	slices.SortStableFunc(all, func(a, b agent.Saved) int { return b.Updated.Compare(a.Updated) })
+	slices.SortStableFunc(all, func(a, b event.Saved) int { return b.Updated.Compare(a.Updated) })
 	return all[:min(limit, len(all))], nil
 }
 
-func (s *server) conversations(ctx context.Context, filter object, limit int) ([]agent.Saved, error) {
+func (s *server) conversations(ctx context.Context, filter object, limit int) ([]event.Saved, error) {
 	threads, err := s.threads(ctx, filter, limit)
-	saved := make([]agent.Saved, len(threads))
+	saved := make([]event.Saved, len(threads))
 	for i, t := range threads {
 		saved[i] = s.saved(ctx, t)
 	}
 	return saved, err
 }
 
-func (s *server) saved(ctx context.Context, thread gjson.Result) agent.Saved {
+func (s *server) saved(ctx context.Context, thread gjson.Result) event.Saved {
 	first := typed(thread.Get("preview").Str)
-	saved := agent.Saved{
+	saved := event.Saved{
 		ID: thread.Get("id").Str, Dir: thread.Get("cwd").Str, Transcript: thread.Get("path").Str,
 		Title: cmp.Or(thread.Get("name").Str, first), FirstMessage: first, Updated: seconds(thread.Get("updatedAt")),
 	}
@@ -129,30 +129,30 @@ func (s *server) read(ctx context.Context, id string) (gjson.Result, error) {
 	return reply.Get("thread"), gone(err)
 }
 
-func (a *codex) Find(ctx context.Context, _, id string) (agent.Saved, error) {
+func (a *codex) Find(ctx context.Context, _, id string) (event.Saved, error) {
 	srv, err := a.connect(ctx)
 	if err != nil {
-		return agent.Saved{}, err
+		return event.Saved{}, err
 	}
 	defer srv.Close()
 	thread, err := srv.read(ctx, id)
 	if err != nil {
-		return agent.Saved{}, err
+		return event.Saved{}, err
 	}
 	return srv.saved(ctx, thread), nil
 }
 
-func (a *codex) History(ctx context.Context, _, id string, limit int, thinking bool) (agent.History, error) {
+func (a *codex) History(ctx context.Context, _, id string, limit int, thinking bool) (event.History, error) {
 	srv, err := a.connect(ctx)
 	if err != nil {
-		return agent.History{}, err
+		return event.History{}, err
 	}
 	defer srv.Close()
 	thread, err := srv.read(ctx, id)
 	if err != nil {
-		return agent.History{}, err
+		return event.History{}, err
 	}
-	history := agent.History{Dir: thread.Get("cwd").Str}
+	history := event.History{Dir: thread.Get("cwd").Str}
 	if info, err := os.Stat(thread.Get("path").Str); err == nil {
 		history.SourceBytes = info.Size()
 	}
@@ -161,12 +161,12 @@ func (a *codex) History(ctx context.Context, _, id string, limit int, thinking b
 }
 
 // rounds returns a thread's last rounds, oldest first. Turns without a person's message, such as compactions, are not rounds.
-func (s *server) rounds(ctx context.Context, id string, limit int, thinking bool) ([]agent.Round, error) {
+func (s *server) rounds(ctx context.Context, id string, limit int, thinking bool) ([]event.Round, error) {
 	params := object{"threadId": id, "itemsView": "summary", "limit": max(limit, 1)}
 	if thinking {
 		params["itemsView"], params["limit"] = "full", 1 // a whole turn holds all its commands' output
 	}
-	var rounds []agent.Round
+	var rounds []event.Round
 	whole, err := s.pages(ctx, "thread/turns/list", params, func(turn gjson.Result) bool {
 		if r := round(turn, thinking); r.User.Text != "" || len(r.User.Files) > 0 {
 			rounds = append(rounds, r)
@@ -180,10 +180,10 @@ func (s *server) rounds(ctx context.Context, id string, limit int, thinking bool
 	return rounds, err
 }
 
-func round(turn gjson.Result, thinking bool) agent.Round {
+func round(turn gjson.Result, thinking bool) event.Round {
 	id := fnv.New32a()
 	id.Write([]byte(turn.Get("id").Str))
-	r := agent.Round{Offset: int64(id.Sum32()) + 1}
+	r := event.Round{Offset: int64(id.Sum32()) + 1}
 	for _, item := range turn.Get("items").Array() {
 		when := seconds(turn.Get("startedAt"))
 		if ms := item.Get("completedAtMs").Int(); ms != 0 {
@@ -192,30 +192,30 @@ func round(turn gjson.Result, thinking bool) agent.Round {
 		switch item.Get("type").Str {
 		case "userMessage":
 			if r.User.Text == "" && r.User.Files == nil {
-				r.User = agent.Utterance{Text: typed(live.Text(item.Get("content"))), Time: when, Files: inlineImages(item.Get("content"))}
+				r.User = event.Utterance{Text: typed(live.Text(item.Get("content"))), Time: when, Files: inlineImages(item.Get("content"))}
 			}
 		case "agentMessage", "plan":
 			if thinking && r.Assistant.Text != "" {
-				r.Thinking = append(r.Thinking, agent.Thought{Text: r.Assistant.Text, Time: r.Assistant.Time, Progress: true})
+				r.Thinking = append(r.Thinking, event.Thought{Text: r.Assistant.Text, Time: r.Assistant.Time, Progress: true})
 			}
 			var p prose
-			r.Assistant = agent.Utterance{Text: strings.TrimSpace(p.next(item.Get("text").Str) + p.end()), Time: when}
+			r.Assistant = event.Utterance{Text: strings.TrimSpace(p.next(item.Get("text").Str) + p.end()), Time: when}
 		case "reasoning":
 			if text := strings.Join(live.Strings(item.Get("summary")), "\n\n"); thinking && text != "" {
-				r.Thinking = append(r.Thinking, agent.Thought{Text: text, Time: when})
+				r.Thinking = append(r.Thinking, event.Thought{Text: text, Time: when})
 			}
 		}
 	}
-	slices.SortStableFunc(r.Thinking, func(a, b agent.Thought) int { return a.Time.Compare(b.Time) })
+	slices.SortStableFunc(r.Thinking, func(a, b event.Thought) int { return a.Time.Compare(b.Time) })
 	return r
 }
 
 // inlineImages returns the images that the transcript itself holds. Those that it only names are files, for /get to judge.
-func inlineImages(content gjson.Result) []agent.Inline {
-	var files []agent.Inline
+func inlineImages(content gjson.Result) []event.Inline {
+	var files []event.Inline
 	for _, url := range live.Strings(content.Get(`#(type=="image")#.url`)) {
 		if mime, data, ok := strings.Cut(strings.TrimPrefix(url, "data:"), ";base64,"); ok {
-			files = append(files, agent.Inline{Name: "image." + filepath.Base(mime), MIME: mime, Base64: data})
+			files = append(files, event.Inline{Name: "image." + filepath.Base(mime), MIME: mime, Base64: data})
 		}
 	}
 	return files

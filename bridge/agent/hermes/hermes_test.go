@@ -50,7 +50,7 @@ func TestProfilesAndModels(t *testing.T) {
 	config := "\ufeffmodel:\r\n  default: m1\r\nplatforms:\r\n  api_server:\r\n    extra: {port: " + strings.TrimPrefix(address, "127.0.0.1:") + "}\r\n"
 	conformance.WriteFile(t, filepath.Join(work, "config.yaml"), config)
 	conformance.WriteFile(t, filepath.Join(r.Home, ".hermes", "active_profile"), "Work\r\n")
-	want := agent.Profile{ID: "work", Model: "m1", Dir: work, Default: true}
+	want := event.Profile{ID: "work", Model: "m1", Dir: work, Default: true}
 	if profiles, _ := a.Profiles(t.Context()); len(profiles) != 2 || profiles[1] != want {
 		t.Errorf("profiles = %+v", profiles)
 	}

@@ -17,9 +17,9 @@ import (
 	"github.com/joho/godotenv"
 	"go.yaml.in/yaml/v3"
 
-	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/gateway"
 	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/event"
 )
 
 const (
@@ -30,24 +30,24 @@ const (
 func (a *hermes) ProfileWord() string { return "profile" }
 
 // Profiles reads the folders, because `hermes profile list` prints only a table for people.
-func (a *hermes) Profiles(ctx context.Context) ([]agent.Profile, error) {
+func (a *hermes) Profiles(ctx context.Context) ([]event.Profile, error) {
 	home := filepath.Clean(cmp.Or(a.cfg.Gateway.Home, live.Getenv(gateway.Environ(ctx, a.program), "HERMES_HOME"), filepath.Join(a.sys.Home, ".hermes")))
 	active := strings.ToLower(strings.TrimSpace(readText(filepath.Join(home, "active_profile"))))
 	if parent := filepath.Dir(home); filepath.Base(parent) == "profiles" {
 		home, active = filepath.Dir(parent), filepath.Base(home)
 	}
-	profiles := []agent.Profile{{ID: defaultProfile, Dir: home}}
+	profiles := []event.Profile{{ID: defaultProfile, Dir: home}}
 	folders, _ := os.ReadDir(filepath.Join(home, "profiles"))
 	for _, folder := range folders {
 		dir := filepath.Join(home, "profiles", folder.Name())
 		if info, err := os.Stat(dir); err == nil && info.IsDir() && !strings.HasPrefix(folder.Name(), ".") {
-			profiles = append(profiles, agent.Profile{ID: folder.Name(), Dir: dir})
+			profiles = append(profiles, event.Profile{ID: folder.Name(), Dir: dir})
 		}
 	}
 	for i := range profiles {
 		profiles[i].Model = readSettings(profiles[i].Dir).model
 	}
-	profiles[max(0, slices.IndexFunc(profiles, func(p agent.Profile) bool { return p.ID == active }))].Default = true
+	profiles[max(0, slices.IndexFunc(profiles, func(p event.Profile) bool { return p.ID == active }))].Default = true
 	return profiles, nil
 }
 
@@ -97,7 +97,7 @@ func (a *hermes) locate(ctx context.Context, name string) (gateway.Server, *clie
 	if gateway.Local(u) { // this computer's profiles and keys are not another's
 		// linco-connect saved "default" for whichever profile is active.
 		profiles, _ := a.Profiles(ctx)
-		i := slices.IndexFunc(profiles, func(p agent.Profile) bool {
+		i := slices.IndexFunc(profiles, func(p event.Profile) bool {
 			return c.profile == defaultProfile && p.Default || c.profile != defaultProfile && p.ID == c.profile
 		})
 		if i < 0 {

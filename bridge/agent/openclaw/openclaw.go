@@ -21,6 +21,7 @@ import (
 	"linco-tray/bridge/agent/gateway"
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/event"
 )
 
 const (
@@ -156,12 +157,12 @@ func (a *openclaw) Check(ctx context.Context) (string, error) {
 
 func (a *openclaw) ProfileWord() string { return "agent" }
 
-func (a *openclaw) Profiles(ctx context.Context) ([]agent.Profile, error) {
+func (a *openclaw) Profiles(ctx context.Context) ([]event.Profile, error) {
 	list, err := a.ask(ctx, "agents.list", object{})
-	var profiles []agent.Profile
+	var profiles []event.Profile
 	for _, p := range list.Get("agents").Array() {
 		id := p.Get("id").Str
-		profiles = append(profiles, agent.Profile{
+		profiles = append(profiles, event.Profile{
 			ID: id, Model: p.Get("model.primary").Str, Workspace: p.Get("workspace").Str, Default: id == list.Get("defaultId").Str,
 		})
 	}

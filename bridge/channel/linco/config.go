@@ -15,6 +15,12 @@ const (
 	openSource = "linco-demo"
 )
 
+// Two words of the protocol that are also agents' names. They say what the server does, whatever program answers.
+const (
+	anyEndpoint      = "claude" // as a frame's "to", it means any endpoint
+	filteredEndpoint = "codex"  // the open-source platform filters the text that it gets there
+)
+
 // Config describes one account. It is comparable with ==, and a zero number means its default.
 type Config struct {
 	Channel, Account, Agent string

@@ -187,11 +187,11 @@ func (r *reply) closing(end event.End) (frames []frame) {
 // ids like any message's, and would show our text for people as one more.
 func (r *reply) drawnByServer() bool {
 	return r.cfg.Channel != openSource &&
-		slices.Contains([]string{"help", "project", "sessions", "chats", "history", "getModelsAndReasons", "accounts", "agent", "profile"}, r.result)
+		slices.Contains([]string{"help", "project", "sessions", "chats", "history", settingsResult, "accounts", "agent", "profile"}, r.result)
 }
 
 func (r *reply) finalChunk(end event.End) frame {
-	if r.cfg.Channel == openSource && r.cfg.Agent == "codex" {
+	if r.cfg.Channel == openSource && r.cfg.Agent == filteredEndpoint {
 		// The platform's filter holds back a last line that may be a code fence, and would add it to turn_end's text.
 		end.Text += "\n"
 	}
@@ -233,7 +233,7 @@ func expectedResult(text string) string {
 	name, _, _ := strings.Cut(head(text, 64), " ")
 	switch name = strings.ToLower(strings.TrimPrefix(name, "/")); name {
 	case "settings", "getmodelsandreasons":
-		return "getModelsAndReasons"
+		return settingsResult
 	case "history-reload", "sync-history":
 		return ""
 	default:
@@ -255,22 +255,16 @@ func toolResult(t event.ToolResult) frame {
 }
 
 func references(refs ...event.Reference) []frame {
-	list := make([]frame, len(refs))
-	for i, ref := range refs {
-		list[i] = frame{"type": "file", "name": ref.Name, "path": ref.Path, "relativePath": ref.Relative, "command": ref.Command}
-	}
-	return list
+	return each(refs, func(_ int, ref event.Reference) frame {
+		return frame{"type": "file", "name": ref.Name, "path": ref.Path, "relativePath": ref.Relative, "command": ref.Command}
+	})
 }
 
 func sessionInfo(chat channel.Address, ev event.Loaded) frame {
-	f := frame{"type": "session_info", "storageId": chat.StorageID(), "agentType": ev.Agent, "agentSessionId": nil,
+	return frame{"type": "session_info", "storageId": chat.StorageID(), "agentType": ev.Agent, "agentSessionId": orNull(ev.Conversation),
 		"workspace":    ev.Workspace,
 		"runtime":      frame{"dir": ev.RuntimeDir, "attachmentsDir": ev.Attachments},
 		"capabilities": frame{"incomingAttachments": true, "multimodalImages": ev.Images, "remoteIm": true, "agentType": ev.Agent}}
-	if ev.Conversation != "" {
-		f["agentSessionId"] = ev.Conversation
-	}
-	return f
 }
 
 // uploadLimits asks the host only as the frame is encoded, when no lock is held.

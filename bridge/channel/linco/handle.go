@@ -40,7 +40,7 @@ func (l *link) handle(f *inbound) {
 		nudge.Send(l.work)
 		return
 	}
-	if to := f.fields["to"]; to != "" && to != "agent" && to != "claude" && to != l.cfg.Agent {
+	if to := f.fields["to"]; to != "" && to != "agent" && to != anyEndpoint && to != l.cfg.Agent {
 		return
 	}
 
@@ -80,15 +80,8 @@ func (l *link) receive(f *inbound, chat channel.Address, valid bool) {
 		return
 	}
 	turn.Route, _ = json.Marshal(to) // it holds only strings and checked JSON
-
-	var profile string
-	switch l.cfg.Agent {
-	case "openclaw":
-		profile = f.fields["openclawAgentId"]
-	case "hermes":
-		profile = cmp.Or(f.fields["hermesProfile"], f.fields["profile"])
-	}
-	l.host.Receive(channel.Message{Turn: turn, Text: text, Files: f.attachments(), Profile: profile})
+	profiles := map[string]string{"agent": f.fields["openclawAgentId"], "profile": cmp.Or(f.fields["hermesProfile"], f.fields["profile"])}
+	l.host.Receive(channel.Message{Turn: turn, Text: text, Files: f.attachments(), Profiles: profiles})
 }
 
 // stop ends the turn that the frame names. The hosted service names none: it gives the stop new ids of its own,

@@ -72,7 +72,7 @@ func TestMetaNeverReachesThePromptOrTheReply(t *testing.T) {
 	turn := r.server.Send(platform.Message{Session: "s", Fields: map[string]any{"_lincoMeta": meta, "meta": meta, "userId": 42, "profile": "work",
 		"text": []any{meta, map[string]any{"type": "text", "text": " hi "}}, "files": []any{meta}}})
 	m := r.received()
-	equal(t, "message", fmt.Sprint(m.Text, m.Files, m.Profile), "hi[]work")
+	equal(t, "message", fmt.Sprint(m.Text, m.Files, m.Profiles["profile"]), "hi[]work")
 	r.account.Open(m.Turn).Send(done("ok"))
 	equal(t, "user", turn.End().Fields["userId"], 42.0)
 	equal(t, "leaked", strings.Contains(fmt.Sprint(r.server.Frames(), string(m.Route)), "ROUTING"), false)

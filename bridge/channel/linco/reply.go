@@ -52,9 +52,10 @@ type compaction struct {
 type narration string
 
 func (r *reply) Send(ev event.Event) {
+	var command string
 	var data json.RawMessage
 	if result, ok := ev.(event.Result); ok { // may be large, so not under the lock
-		data = r.resultData(result)
+		command, data = r.encode(result)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -94,8 +95,8 @@ func (r *reply) Send(ev event.Event) {
 	case event.Compaction:
 		r.compact(ev)
 	case event.Result:
-		r.result = ev.Command
-		r.say(r.resultFrame(ev.Command, data), len(data))
+		r.result = command
+		r.say(r.resultFrame(command, data), len(data))
 	case event.Choices:
 		r.choices = ev
 	case event.File:
@@ -108,13 +109,14 @@ func (r *reply) Send(ev event.Event) {
 
 func (r *reply) say(f frame, size int) { r.push(&item{reply: r, body: f, size: size}) }
 
-func (r *reply) resultData(result event.Result) json.RawMessage {
-	data, err := json.Marshal(result.Data)
+func (r *reply) encode(result event.Result) (command string, data json.RawMessage) {
+	command, shaped := Result(r.turn.Chat, result)
+	data, err := json.Marshal(shaped)
 	if err != nil {
-		r.log.Error("cannot encode a command's result", "command", result.Command, "cause", err)
-		return json.RawMessage(`{"error":"The result could not be encoded."}`)
+		r.log.Error("cannot encode a command's result", "command", command, "cause", err)
+		data = json.RawMessage(`{"error":"The result could not be encoded."}`)
 	}
-	return data
+	return command, data
 }
 
 func (r *reply) addText(delta string) {

@@ -63,7 +63,7 @@ func describe(r approval.Request, limit int) string {
 func fenced(text string) string {
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
-		// On Codex connections the platform removes lines such as ::git-push{…}, unless they are indented.
+		// On its filtered endpoint the platform removes lines such as ::git-push{…}, unless they are indented.
 		if strings.HasPrefix(strings.TrimLeft(line, " \t"), "::") {
 			lines[i] = "    " + line
 		}
