@@ -7,7 +7,6 @@ import (
 
 	"linco-tray/app/awake"
 	"linco-tray/app/control"
-	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/status"
 	"linco-tray/tray"
@@ -38,7 +37,7 @@ func (a *App) addKeepAwake() {
 			}
 			when, now := a.settings.get().keepAwake(), a.hub.Snapshot()
 			connected.Set(when == tray.AwakeConnected && reachable(now))
-			working.Set(when != tray.AwakeNever && busy(now))
+			working.Set(when != tray.AwakeNever && now.Busy())
 		}
 	})
 }
@@ -47,12 +46,6 @@ func (a *App) setKeepAwake(when tray.Awake) error {
 	defer a.hub.Changed()
 	_, err := a.settings.flip(Switches{KeepAwake: when})
 	return err
-}
-
-// busy counts a terminal's request too, but not a question of trust, which may stay open for days.
-func busy(s status.Snapshot) bool {
-	return slices.ContainsFunc(s.Chats, func(c status.Chat) bool { return c.State != status.Idle }) ||
-		slices.ContainsFunc(s.Requests, func(r approval.Request) bool { return !r.Expires.IsZero() })
 }
 
 // reachable counts a link that is trying again: a computer that slept during a hiccup would never reconnect.

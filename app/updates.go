@@ -221,7 +221,7 @@ func (u *updates) await(met func(status.Snapshot) bool) bool {
 
 // restartable is true when no turn or request would be cut short, and the settings would let the app start again.
 func (u *updates) restartable(s status.Snapshot) bool {
-	return *u.app.problem.Load() == "" && !busy(s)
+	return *u.app.problem.Load() == "" && !s.Busy()
 }
 
 func connectedLinks(s status.Snapshot) (ids []string) {

@@ -155,7 +155,7 @@ func chatItems(b Backend, chats []status.Chat) []item {
 	var listed []status.Chat
 	for _, wantBusy := range []bool{true, false} {
 		for i := 0; i < len(chats) && len(listed) < maxListed; i++ {
-			if busy(chats[i]) == wantBusy {
+			if chats[i].Busy() == wantBusy {
 				listed = append(listed, chats[i])
 			}
 		}
@@ -166,7 +166,7 @@ func chatItems(b Backend, chats []status.Chat) []item {
 	var items []item
 	for _, chat := range listed {
 		stop := item{label: "Stop"}
-		if busy(chat) {
+		if chat.Busy() {
 			stop.click = func() error { return b.StopChat(chat.ID) }
 		}
 		rows := append([]item{stop}, modeItems(b, chat.ID, chat.Mode)...)
@@ -184,7 +184,7 @@ func chatLabel(chat status.Chat) string {
 	if chat.Unasked != "" && chat.Mode != approval.Yolo {
 		parts[3] = "partly " + parts[3]
 	}
-	if busy(chat) {
+	if chat.Busy() {
 		parts = append(parts, string(chat.State))
 	}
 	if chat.Queued > 0 {

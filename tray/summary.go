@@ -16,8 +16,6 @@ func accounts(s State) []status.Link {
 
 func down(link status.Link) bool { return link.State != channel.Connected }
 
-func busy(chat status.Chat) bool { return chat.State != status.Idle }
-
 func yolo(s State) bool {
 	return s.Mode == approval.Yolo || slices.ContainsFunc(s.Chats, func(chat status.Chat) bool { return chat.Mode == approval.Yolo })
 }
@@ -34,7 +32,7 @@ func count[T any](list []T, match func(T) bool) (n int) {
 // summary is the menu's first line and the tooltip. It has no outside text.
 func summary(s State) string {
 	parts := []string{connection(accounts(s))}
-	if n := count(s.Chats, func(chat status.Chat) bool { return busy(chat) && chat.State != status.Waiting }); n == 1 {
+	if n := count(s.Chats, func(chat status.Chat) bool { return chat.Busy() && chat.State != status.Waiting }); n == 1 {
 		parts = append(parts, "1 chat working")
 	} else if n > 1 {
 		parts = append(parts, fmt.Sprintf("%d chats working", n))
@@ -75,7 +73,7 @@ func icon(s State) icons.Status {
 		return icons.Offline
 	case len(s.Requests) > 0: // a question of trust may stay open for days
 		return icons.Waiting
-	case slices.ContainsFunc(s.Chats, busy):
+	case slices.ContainsFunc(s.Chats, status.Chat.Busy):
 		return icons.Working
 	case len(links) == 0 && !s.PageServed:
 		return icons.Offline

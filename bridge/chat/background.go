@@ -20,7 +20,7 @@ const (
 // rest is called when the chat has nothing left to do. Its agent stays warm for a while.
 func (c *Chat) rest() {
 	c.mu.Lock()
-	s, idle := c.session, !c.working()
+	s, idle := c.session, c.occupation() == free
 	c.mu.Unlock()
 	if s == nil || !idle {
 		return
@@ -61,7 +61,7 @@ func (s *session) evict() {
 func (s *session) retire() bool {
 	s.chat.mu.Lock()
 	defer s.chat.mu.Unlock()
-	if s.chat.speaker != nil {
+	if s.chat.occupation() == speaking {
 		return false
 	}
 	s.cancel(errStopped)

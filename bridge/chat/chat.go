@@ -228,8 +228,30 @@ func (c *Chat) stopTurns(cause error, match func(*Turn) bool) bool {
 	return found
 }
 
-// working reports whether a queued job runs, or the agent speaks by itself. The caller holds the lock.
-func (c *Chat) working() bool { return c.current != nil || c.speaker != nil }
+// occupation is how much a chat has on hand. Every question of whether it is busy is a comparison with one of these.
+type occupation int
+
+const (
+	free       occupation = iota
+	commanding            // only commands run or wait
+	prompted              // a prompt runs or waits, but the agent does not have it yet
+	speaking              // the agent is at work, on a prompt or by itself
+)
+
+// occupation derives it from the queue. The caller holds the lock.
+func (c *Chat) occupation() occupation {
+	isPrompt := func(t *Turn) bool { return !t.address.Command }
+	switch {
+	case c.speaker != nil:
+		return speaking
+	case c.current == nil:
+		return free
+	case isPrompt(c.current) || slices.ContainsFunc(c.queue, isPrompt):
+		return prompted
+	default:
+		return commanding
+	}
+}
 
 // Status describes the chat.
 func (c *Chat) Status() status.Chat {
@@ -239,7 +261,7 @@ func (c *Chat) Status() status.Chat {
 	switch {
 	case c.current != nil && c.current.ctx.Err() != nil:
 		state = status.Stopping
-	case c.working():
+	case c.occupation() != free:
 		state = status.Working
 	}
 	return status.Chat{
@@ -252,8 +274,7 @@ func (c *Chat) Status() status.Chat {
 func (c *Chat) Busy() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	isPrompt := func(t *Turn) bool { return t != nil && !t.address.Command }
-	return c.speaker != nil || isPrompt(c.current) || slices.ContainsFunc(c.queue, isPrompt)
+	return c.occupation() >= prompted
 }
 
 func (c *Chat) describe() event.Loaded {
@@ -280,7 +301,7 @@ func (c *Chat) touch() {
 func (c *Chat) quietSince(cutoff time.Time) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.active.Before(cutoff) && !c.working() && c.session == nil && len(c.aside)+len(c.later)+len(c.news) == 0
+	return c.active.Before(cutoff) && c.occupation() == free && c.session == nil && len(c.aside)+len(c.later)+len(c.news) == 0
 }
 
 // paragraphs joins the texts that are not empty.

@@ -3,6 +3,7 @@
 //
 // Locks are taken in this order, and none is held while waiting on an agent or the network:
 // port.receiving, Chat.laterMu, Chat.saveMu, Hub.policyMu, Hub.mu, Chat.mu, Turn.mu, the broker's, Hub.watchMu.
+// A channel's own lock comes after Turn.mu. Those of pool, resting and the journal come last: none is taken under them.
 // Chat.applyMu is the exception: it is held while an agent takes its settings, and comes before Chat.mu.
 package chat
 

@@ -18,6 +18,12 @@ type Snapshot struct {
 	YoloFromChat bool               `json:"yoloFromChat"`
 }
 
+// Busy reports whether sleep or a restart would cut something short. It counts a terminal's request too, but not
+// a question of trust, which may stay open for days.
+func (s Snapshot) Busy() bool {
+	return slices.ContainsFunc(s.Chats, Chat.Busy) || slices.ContainsFunc(s.Requests, func(r approval.Request) bool { return !r.Expires.IsZero() })
+}
+
 // Link is one account's connection.
 type Link struct {
 	ID     string            `json:"id"`
@@ -50,6 +56,9 @@ type Chat struct {
 	Queued  int             `json:"queued"`
 	Active  time.Time       `json:"active"`
 }
+
+// Busy reports whether the chat has something to stop.
+func (c Chat) Busy() bool { return c.State != Idle }
 
 // Alert is news for the person at the desk.
 type Alert struct {
