@@ -7,14 +7,19 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+	"golang.org/x/time/rate"
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel/page"
 	"linco-tray/bridge/status"
 )
 
-// frameGap merges the changes that follow a frame. The first one after a pause leaves at once.
-const frameGap = 40 * time.Millisecond
+const (
+	// frameGap merges the changes of a stream.
+	frameGap = 40 * time.Millisecond
+	// quickFrames leave at once after a pause, which is enough for a command from its start to its end.
+	quickFrames = 10
+)
 
 // frame is the app's state, with what the tab has not yet seen of its requests and of the chat that it shows.
 type frame struct {
@@ -77,8 +82,8 @@ func (st *site) feed(w http.ResponseWriter, r *http.Request) {
 	}()
 
 	bridge, chats := st.backend.Watch(ctx), st.chats.Watch(ctx)
-	t := tab{site: st}
-	for {
+	t, pace := tab{site: st}, rate.NewLimiter(rate.Every(frameGap), quickFrames)
+	for pace.Wait(ctx) == nil {
 		select {
 		case <-ctx.Done():
 			return
@@ -92,7 +97,6 @@ func (st *site) feed(w http.ResponseWriter, r *http.Request) {
 		if conn.WriteJSON(t.next()) != nil {
 			return
 		}
-		time.Sleep(frameGap)
 	}
 }
 
