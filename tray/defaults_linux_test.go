@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"linco-tray/app/testkit/need"
+
 	"github.com/godbus/dbus/v5"
 )
 
@@ -17,6 +19,6 @@ func TestOnlyDefaultsAreDropped(t *testing.T) {
 	plain, unchecked := entry(true, true, ""), entry(false, false, "checkmark")
 	dropDefaults([]any{uint32(1), menuLayout{V2: []dbus.Variant{dbus.MakeVariant(&menuLayout{V1: plain})}}})
 	dropDefaults([]any{menuProperties{{V1: unchecked}}})
-	equal(t, fmt.Sprint(plain), `map[label:"a"]`)
-	equal(t, fmt.Sprint(unchecked), fmt.Sprint(entry(false, false, "checkmark")))
+	need.Equal(t, fmt.Sprint(plain), `map[label:"a"]`)
+	need.Equal(t, fmt.Sprint(unchecked), fmt.Sprint(entry(false, false, "checkmark")))
 }

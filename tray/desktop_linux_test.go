@@ -22,27 +22,27 @@ func TestMenuOnARealPanel(t *testing.T) {
 	p := onDesktop(t, desktop.Options{})
 	p.ask()
 	p.waitIcon(icons.Idle)
-	must(t, p.OpenMenu())
+	need.Must(t, p.OpenMenu())
 	p.shoot("menu-idle")
-	must(t, p.CloseMenu())
+	need.Must(t, p.CloseMenu())
 
 	risky := bash("B", "cd my_dir && rm -rf build\ngit push --force")
 	risky.Dangers = []string{"deletes a folder and everything in it", "overwrites the remote's history"}
 	p.ask(bash("A", "go test ./..."), risky, edit("C", 40))
 	p.waitIcon(icons.Waiting)
 	p.item("my_dir && rm")
-	must(t, p.OpenMenu("my_dir"))
+	need.Must(t, p.OpenMenu("my_dir"))
 	p.shoot("menu-requests")
-	must(t, p.CloseMenu())
-	must(t, p.Choose("go test", "Approve for this chat"))
+	need.Must(t, p.CloseMenu())
+	need.Must(t, p.Choose("go test", "Approve for this chat"))
 	p.hear("answer A allow-for-chat menu true")
 
 	// The panel may be behind: a click on an entry that has gone answers nothing, and nor does its removal.
 	stale := p.item("my_dir", "Approve")
 	p.ask(bash("D", "make"))
 	p.item("make", "Approve")
-	must(t, p.ClickID(stale.ID))
-	must(t, p.Click("make", "Deny"))
+	need.Must(t, p.ClickID(stale.ID))
+	need.Must(t, p.Click("make", "Deny"))
 	p.hear("answer D deny menu true")
 	if got := p.said("answer"); len(got) != 2 {
 		t.Fatalf("answers: %q", got)
@@ -53,30 +53,30 @@ func TestMenuOnARealPanel(t *testing.T) {
 	p.send("State", s.Snapshot)
 	p.send("Everything", true)
 	p.waitIcon(icons.Working)
-	must(t, p.OpenMenu("Language servers", "Trusted projects", "shop"))
+	need.Must(t, p.OpenMenu("Language servers", "Trusted projects", "shop"))
 	p.shoot("menu-everything")
-	must(t, p.CloseMenu())
-	must(t, p.OpenMenu("Chats", "one"))
+	need.Must(t, p.CloseMenu())
+	need.Must(t, p.OpenMenu("Chats", "one"))
 	p.shoot("menu-chats")
-	must(t, p.CloseMenu())
-	must(t, p.Choose("Chats", "one", "Stop"))
+	need.Must(t, p.CloseMenu())
+	need.Must(t, p.Choose("Chats", "one", "Stop"))
 	p.hear("stop one")
 
-	must(t, p.Click("Serve test page"))
+	need.Must(t, p.Click("Serve test page"))
 	need.Until(t, "the box is checked", func() bool { return p.item("Serve test page").Checked })
-	must(t, p.Click("Open logs"))
+	need.Must(t, p.Click("Open logs"))
 	p.notification("No program opens folders.")
 
 	s.Links[0].State, s.Links[0].Detail = channel.Rejected, "The service refused the token. Copy a new one from the Linco app, and run linco-tray init with it."
 	p.send("State", s.Snapshot)
 	p.waitIcon(icons.Offline)
-	must(t, p.OpenMenu("refused"))
+	need.Must(t, p.OpenMenu("refused"))
 	p.shoot("menu-offline")
-	must(t, p.CloseMenu())
+	need.Must(t, p.CloseMenu())
 	if log := string(p.Log()); strings.Contains(log, "Children but no menu") {
 		t.Errorf("the panel has dropped entries:\n%s", log)
 	}
-	must(t, p.Click("Quit"))
+	need.Must(t, p.Click("Quit"))
 	p.hear("returned")
 }
 
@@ -87,19 +87,19 @@ func TestNotificationButtonsOnARealDaemon(t *testing.T) {
 	p.notification("sort &lt;in.txt &gt;out.txt &amp;&amp; echo '&lt;b&gt;hi&lt;/b&gt;'")
 	p.waitOpen(3)
 	p.shoot("notifications")
-	must(t, p.Press("Edit in shop", "Deny"))
+	need.Must(t, p.Press("Edit in shop", "Deny"))
 	p.hear("answer B deny notification true")
-	must(t, p.Press("sort", "Approve"))
+	need.Must(t, p.Press("sort", "Approve"))
 	p.hear("answer A allow notification true")
 
-	must(t, p.Click("Question", "SQLite"))
+	need.Must(t, p.Click("Question", "SQLite"))
 	p.waitOpen(0)
 
 	p.ask(approval.Request{ID: "T", Kind: approval.Trust, Paths: []string{"/src/shop"}})
 	p.alert(status.Alert{Title: "Yolo mode is on", Text: "The chat in shop no longer asks.", BackToManual: true, Chat: "one"})
 	p.waitOpen(2)
 	p.shoot("notifications-alert")
-	must(t, p.Press("Yolo mode", "Back to manual"))
+	need.Must(t, p.Press("Yolo mode", "Back to manual"))
 	p.hear("mode one manual notification")
 
 	p.end()
@@ -115,10 +115,10 @@ func TestPressFromAnotherProgramIsIgnored(t *testing.T) {
 	p.ask(bash("A", "make"))
 	n := p.notification("make")
 	conn, err := dbus.Connect(p.BusAddress())
-	must(t, err)
+	need.Must(t, err)
 	defer conn.Close()
 	var names []string
-	must(t, conn.BusObject().Call("org.freedesktop.DBus.ListNames", 0).Store(&names))
+	need.Must(t, conn.BusObject().Call("org.freedesktop.DBus.ListNames", 0).Store(&names))
 	time.Sleep(time.Until(n.Shown.Add(time.Second))) // past the time in which any press is ignored
 	for _, name := range slices.DeleteFunc(names, func(name string) bool { return name[0] != ':' }) {
 		conn.Send(&dbus.Message{Type: dbus.TypeSignal, Body: []any{n.ID, n.Keys[0]}, Headers: map[dbus.HeaderField]dbus.Variant{
@@ -129,8 +129,8 @@ func TestPressFromAnotherProgramIsIgnored(t *testing.T) {
 			dbus.FieldSignature:   dbus.MakeVariant(dbus.SignatureOf(n.ID, "")),
 		}}, nil)
 	}
-	must(t, conn.BusObject().Call("org.freedesktop.DBus.GetId", 0).Err)
-	must(t, p.Press("make", "Deny"))
+	need.Must(t, conn.BusObject().Call("org.freedesktop.DBus.GetId", 0).Err)
+	need.Must(t, p.Press("make", "Deny"))
 	p.hear("answer A deny notification true")
 	if got := p.said("answer"); len(got) != 1 {
 		t.Fatalf("answers: %q", got)
@@ -144,24 +144,24 @@ func TestDesktopComesAndGoes(t *testing.T) {
 	p.hear("check panel false true")
 	p.hear("check notifications false true")
 	p.ask(bash("A", "make one"), bash("B", "make two"), bash("C", "make three"))
-	must(t, p.Click("make one", "Approve"))
+	need.Must(t, p.Click("make one", "Approve"))
 	p.hear("answer A allow menu true")
 
 	need.Program(t, "dunst", "dunst")
-	must(t, p.SetDaemon(desktop.Dunst))
+	need.Must(t, p.SetDaemon(desktop.Dunst))
 	if n := p.notification("make two"); !strings.Contains(n.Body, "tray menu") {
 		t.Errorf("dunst draws no buttons, yet the body is %q", n.Body)
 	}
 	p.shoot("notifications-dunst")
-	must(t, p.StartPanel())
-	must(t, p.WaitIcon())
+	need.Must(t, p.StartPanel())
+	need.Must(t, p.WaitIcon())
 
-	must(t, p.SetDaemon(desktop.Xfce))
+	need.Must(t, p.SetDaemon(desktop.Xfce))
 	p.notification("make two")
-	must(t, p.Press("make three", "Approve"))
+	need.Must(t, p.Press("make three", "Approve"))
 	p.hear("answer C allow notification true")
-	must(t, p.RestartPanel())
-	must(t, p.Choose("make two", "Deny"))
+	need.Must(t, p.RestartPanel())
+	need.Must(t, p.Choose("make two", "Deny"))
 	p.hear("answer B deny menu true")
 
 	p.StopBus()
@@ -180,16 +180,16 @@ func TestFiftyRequestsAndAThousandChats(t *testing.T) {
 	p.item("42 more waiting")
 	p.notification("More requests are waiting")
 	for range 3 { // a new panel gets every level of the menu at once
-		must(t, p.RestartPanel())
-		must(t, p.OpenMenu("Chats", "Fix test 0", "Auto"))
+		need.Must(t, p.RestartPanel())
+		need.Must(t, p.OpenMenu("Chats", "Fix test 0", "Auto"))
 		p.shoot("crowded")
-		must(t, p.CloseMenu())
+		need.Must(t, p.CloseMenu())
 	}
 	if log := string(p.Log()); strings.Contains(log, "Children but no menu") {
 		t.Fatalf("the panel has dropped entries:\n%s", log)
 	}
 	for _, r := range slices.Concat(s.Requests[7:], s.Requests[:7]) {
-		must(t, p.Click(r.Command, "Approve"))
+		need.Must(t, p.Click(r.Command, "Approve"))
 		p.hear("answer " + r.ID + " allow menu true")
 	}
 	p.waitOpen(0)
@@ -198,7 +198,7 @@ func TestFiftyRequestsAndAThousandChats(t *testing.T) {
 	}
 	// Every row has been used before.
 	p.ask(bash("Z", "make last"))
-	must(t, p.Choose("make last", "Approve"))
+	need.Must(t, p.Choose("make last", "Approve"))
 	p.hear("answer Z allow menu true")
 }
 

@@ -3,19 +3,11 @@ package tray
 import (
 	"fmt"
 	"strings"
-	"testing"
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/status"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func connected() State {
 	return State{Snapshot: status.Snapshot{Mode: approval.Manual, Links: []status.Link{{ID: "work", Label: "work", State: channel.Connected}}}}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/status"
@@ -66,7 +67,7 @@ func newBench(t testing.TB) *bench {
 
 func (b *bench) draw(s State) {
 	requests, unlisted := b.rows.place(b, s.Requests)
-	b.root.draw(menu(b, s, requests, unlisted), func(call func() error) { must(b.t, call()) })
+	b.root.draw(menu(b, s, requests, unlisted), func(call func() error) { need.Must(b.t, call()) })
 }
 
 func (f *fake) add(it item, clicked func()) widget {
@@ -119,17 +120,10 @@ func (f *fake) find(path ...string) *fake {
 	return f
 }
 
-func equal(t *testing.T, got, want string) {
-	t.Helper()
-	if got != want {
-		t.Errorf("\n got: %s\nwant: %s", got, want)
-	}
-}
-
 func TestSectionsAppearWithTheirFeatures(t *testing.T) {
 	b := newBench(t)
 	b.draw(State{})
-	equal(t, b.top.labels(), "No account | Chats | Approval mode | Open test page | Serve test page | Start at login | Open logs | Quit")
+	need.Equal(t, b.top.labels(), "No account | Chats | Approval mode | Open test page | Serve test page | Start at login | Open logs | Quit")
 
 	s := State{Problem: "config.json is broken at line 3. Mend it.", Autostart: true,
 		Connect:     func() error { return b.note("connect") },
@@ -142,9 +136,9 @@ func TestSectionsAppearWithTheirFeatures(t *testing.T) {
 	}
 	s.Chats = []status.Chat{chat("one", status.Working)}
 	b.draw(s)
-	equal(t, b.top.labels(), "No account · 1 chat working | ⚠ The settings were not applied | Connect a chat… | Chats | Approval mode | Language servers | "+
+	need.Equal(t, b.top.labels(), "No account · 1 chat working | ⚠ The settings were not applied | Connect a chat… | Chats | Approval mode | Language servers | "+
 		"Open test page | Serve test page | Notify when a turn finishes | Keep awake | Updates · 1.2.3 is available | Start at login | Open logs | Quit")
-	equal(t, b.top.find("Language").labels(), "gopls in shop | Installing pyright · 40% | Trusted projects")
+	need.Equal(t, b.top.find("Language").labels(), "gopls in shop | Installing pyright · 40% | Trusted projects")
 	for path, want := range map[string]string{
 		"Connect a chat": "connect", "Chats>one>Stop": "stop one", "Chats>one>Yolo": "mode one:yolo", "Approval mode>Auto": "mode :auto",
 		"Approval mode>Allow yolo": "yolo from chat true", "Language>gopls>Stop": "stop gopls", "Language>Trusted>shop>Revoke": "revoke /src/shop",
@@ -153,7 +147,7 @@ func TestSectionsAppearWithTheirFeatures(t *testing.T) {
 	} {
 		b.calls = nil
 		b.top.find(strings.Split(path, ">")...).clicked()
-		equal(t, strings.Join(b.calls, ","), want)
+		need.Equal(t, strings.Join(b.calls, ","), want)
 	}
 
 	connect, install := b.top.find("Connect a chat"), b.top.find("Updates", "Install")
@@ -185,7 +179,7 @@ func TestIconAndFirstLineSayWhatIsTrue(t *testing.T) {
 		{status.Snapshot{Links: []status.Link{link(channel.Offline), {Local: true, State: channel.Connected}}}, icons.Offline, "Offline"},
 	} {
 		s := State{Snapshot: c.s}
-		equal(t, string(icon(s))+" "+summary(s), string(c.icon)+" "+c.line)
+		need.Equal(t, string(icon(s))+" "+summary(s), string(c.icon)+" "+c.line)
 	}
 }
 

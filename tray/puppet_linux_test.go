@@ -54,15 +54,15 @@ func onDesktop(t *testing.T, options desktop.Options) *puppet {
 
 func startPuppet(t *testing.T, env []string) *puppet {
 	path, err := buildPuppet()
-	must(t, err)
+	need.Must(t, err)
 	p := &puppet{t: t, cmd: exec.Command(path)}
 	p.cmd.Env, p.cmd.Stderr = env, t.Output()
 	p.in, err = p.cmd.StdinPipe()
-	must(t, err)
+	need.Must(t, err)
 	out, w, err := os.Pipe()
-	must(t, err)
+	need.Must(t, err)
 	p.cmd.Stdout = w
-	must(t, p.cmd.Start())
+	need.Must(t, p.cmd.Start())
 	w.Close()
 	go func() {
 		defer out.Close()
@@ -81,12 +81,12 @@ func (p *puppet) end() {
 	if p.cmd.ProcessState == nil {
 		p.in.Close()
 		p.hear("returned")
-		must(p.t, p.cmd.Wait())
+		need.Must(p.t, p.cmd.Wait())
 	}
 }
 
 func (p *puppet) send(key string, value any) {
-	must(p.t, json.NewEncoder(p.in).Encode(map[string]any{key: value}))
+	need.Must(p.t, json.NewEncoder(p.in).Encode(map[string]any{key: value}))
 }
 
 func (p *puppet) ask(requests ...approval.Request) {
@@ -111,14 +111,14 @@ func (p *puppet) hear(line string) {
 func (p *puppet) item(path ...string) desktop.Item {
 	p.t.Helper()
 	it, err := p.WaitItem(path...)
-	must(p.t, err)
+	need.Must(p.t, err)
 	return it
 }
 
 func (p *puppet) notification(text string) desktop.Notification {
 	p.t.Helper()
 	n, err := p.WaitNotification(text)
-	must(p.t, err)
+	need.Must(p.t, err)
 	return n
 }
 
@@ -130,7 +130,7 @@ func (p *puppet) waitOpen(n int) {
 func (p *puppet) waitIcon(want icons.Status) {
 	p.t.Helper()
 	picture, err := png.Decode(bytes.NewReader(want.PNG()))
-	must(p.t, err)
+	need.Must(p.t, err)
 	need.Until(p.t, "the icon is "+string(want), func() bool {
 		got, err := p.Icon()
 		return err == nil && bytes.Equal(got.Pix, picture.(*image.NRGBA).Pix)
@@ -141,6 +141,6 @@ func (p *puppet) waitIcon(want icons.Status) {
 func (p *puppet) shoot(name string) {
 	if dir := os.Getenv("LINCO_SCREENSHOTS"); dir != "" {
 		time.Sleep(time.Second) // nothing says when painting is done
-		must(p.t, p.Screenshot(filepath.Join(dir, name+".png")))
+		need.Must(p.t, p.Screenshot(filepath.Join(dir, name+".png")))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/approval"
 )
 
@@ -35,15 +36,15 @@ func TestEachKindOffersItsAnswers(t *testing.T) {
 				continue
 			}
 			if labels = append(labels, it.label); len(labels) == 1 {
-				must(t, it.click())
+				need.Must(t, it.click())
 			}
 		}
 		for _, button := range requestNote(b, c.request).Buttons {
 			buttons = append(buttons, button.Label)
 		}
-		equal(t, strings.Join(labels, " | "), c.menu)
-		equal(t, strings.Join(buttons, " | "), c.notice)
-		equal(t, b.calls[0], c.first+" {true menu}")
+		need.Equal(t, strings.Join(labels, " | "), c.menu)
+		need.Equal(t, strings.Join(buttons, " | "), c.notice)
+		need.Equal(t, b.calls[0], c.first+" {true menu}")
 	}
 }
 
@@ -85,12 +86,12 @@ func TestWarningsAndLineBreaksShow(t *testing.T) {
 			}
 		}
 	}
-	equal(t, requestItem(&recorder{}, r).label, "⚠ Bash in shop: echo hi ↵ sudo x")
+	need.Equal(t, requestItem(&recorder{}, r).label, "⚠ Bash in shop: echo hi ↵ sudo x")
 }
 
 func TestLabelsAreEscapedForEachSystem(t *testing.T) {
 	for goos, want := range map[string]string{"linux": "a__b && c", "windows": "a_b &&&& c", "darwin": "a_b && c"} {
-		equal(t, escapeLabel(goos, "a_b && c"), want)
+		need.Equal(t, escapeLabel(goos, "a_b && c"), want)
 	}
 }
 

@@ -37,36 +37,29 @@ type system struct {
 	sent    []*os.File // our copies of the locks' descriptors
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func newSystem(t *testing.T) *system {
 	dir, err := os.MkdirTemp("", "bus") // short enough for a socket
-	must(t, err)
+	need.Must(t, err)
 	t.Cleanup(func() { os.RemoveAll(dir) })
 	s := &system{t: t, address: "unix:path=" + filepath.Join(dir, "bus")}
-	must(t, os.WriteFile(filepath.Join(dir, "conf"), []byte(`<busconfig><listen>`+s.address+`</listen><policy context="default">
+	need.Must(t, os.WriteFile(filepath.Join(dir, "conf"), []byte(`<busconfig><listen>`+s.address+`</listen><policy context="default">
 		<allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/></policy></busconfig>`), 0o600))
 	bus := exec.CommandContext(t.Context(), need.Program(t, "dbus-daemon", "dbus"), "--nofork", "--print-address", "--config-file", filepath.Join(dir, "conf"))
 	out, err := bus.StdoutPipe()
-	must(t, errors.Join(err, bus.Start()))
+	need.Must(t, errors.Join(err, bus.Start()))
 	t.Cleanup(func() { _ = bus.Wait() })
 	_, err = bufio.NewReader(out).ReadString('\n')
-	must(t, err)
+	need.Must(t, err)
 
 	s.conn, err = dbus.Connect(s.address)
-	must(t, err)
+	need.Must(t, err)
 	t.Cleanup(func() { s.conn.Close() })
-	must(t, s.conn.ExportMethodTable(map[string]any{"Inhibit": s.inhibit}, "/org/freedesktop/login1", "org.freedesktop.login1.Manager"))
+	need.Must(t, s.conn.ExportMethodTable(map[string]any{"Inhibit": s.inhibit}, "/org/freedesktop/login1", "org.freedesktop.login1.Manager"))
 	s.power, err = prop.Export(s.conn, "/org/freedesktop/UPower", prop.Map{"org.freedesktop.UPower": {"OnBattery": {Value: false, Emit: prop.EmitTrue}}})
-	must(t, err)
+	need.Must(t, err)
 	for _, name := range []string{"org.freedesktop.login1", "org.freedesktop.UPower"} {
 		_, err = s.conn.RequestName(name, 0)
-		must(t, err)
+		need.Must(t, err)
 	}
 	return s
 }
@@ -98,7 +91,7 @@ func (s *system) inhibit(what, who, why, mode string) (dbus.UnixFD, *dbus.Error)
 // clients counts the connections beside our own.
 func (s *system) clients() int {
 	var names []string
-	must(s.t, s.conn.BusObject().Call("org.freedesktop.DBus.ListNames", 0).Store(&names))
+	need.Must(s.t, s.conn.BusObject().Call("org.freedesktop.DBus.ListNames", 0).Store(&names))
 	return len(slices.DeleteFunc(names, func(name string) bool { return name[0] != ':' })) - 1
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"linco-tray/app/testkit/harness"
 	"linco-tray/app/testkit/model"
+	"linco-tray/app/testkit/need"
 	"linco-tray/app/testkit/platform"
 	"linco-tray/bridge/approval"
 )
@@ -19,19 +20,19 @@ func TestARequestIsShownWholeAndCannotSteerTheTerminal(t *testing.T) {
 	server, a := platform.New(t), harness.New(t)
 	a.Run(initArgs(server, "demo", "one")...)
 	a.Start()
-	has(t, a.Run("approvals"), "Nothing is waiting")
+	need.Has(t, a.Run("approvals"), "Nothing is waiting")
 	turn := server.Say("chat", "red \x1b[31m\u009b \u202e back\rover\nZZZZ  Bash in shop\n"+strings.Repeat("long line\n", 500)+"the end")
 	id := a.Requests(approval.Permission, 1)[0].ID
 
 	out := a.Run("approvals")
-	has(t, out, id+"  Write", "  | +ZZZZ  Bash in shop\n", "+the end", "linco-tray approve "+id)
+	need.Has(t, out, id+"  Write", "  | +ZZZZ  Bash in shop\n", "+the end", "linco-tray approve "+id)
 	lacks(t, out+a.Run("status"), "\x1b", "\u009b", "\u202e", "\r", "\nZZZZ")
-	has(t, a.Run("__complete", "approve", ""), id)
-	has(t, refused(t, a, "answer", id, "yes"), "not a question")
+	need.Has(t, a.Run("__complete", "approve", ""), id)
+	need.Has(t, refused(t, a, "answer", id, "yes"), "not a question")
 
 	a.Run("deny", strings.ToLower(id))
-	has(t, turn.Wait().Text, "denied")
-	has(t, refused(t, a, "approve", id), "No request")
+	need.Has(t, turn.Wait().Text, "denied")
+	need.Has(t, refused(t, a, "approve", id), "No request")
 }
 
 func TestAnswersReachTheRealAgent(t *testing.T) {
@@ -51,15 +52,15 @@ func TestAnswersReachTheRealAgent(t *testing.T) {
 	a.Run("deny", a.Requests(approval.Permission, 1)[0].ID, "try", "--elsewhere")
 	a.Run("approve", a.Requests(approval.Permission, 1)[0].ID, "--for-chat") // which covers the repeat
 	id := a.Requests(approval.Questions, 1)[0].ID
-	has(t, a.Run("approvals"), "2. Teal: cool", "linco-tray answer "+id)
-	has(t, refused(t, a, "approve", id), "is a question")
+	need.Has(t, a.Run("approvals"), "2. Teal: cool", "linco-tray answer "+id)
+	need.Has(t, refused(t, a, "approve", id), "is a question")
 	a.Run("answer", id, "2")
 
-	has(t, turn.Wait().Text, "done")
+	need.Has(t, turn.Wait().Text, "done")
 	requests := m.Requests(script)
-	has(t, requests[len(requests)-1].Body, "try --elsewhere", `=\"Teal\"`)
+	need.Has(t, requests[len(requests)-1].Body, "try --elsewhere", `=\"Teal\"`)
 	_, err := os.Stat(made)
-	check(t, err)
+	need.Must(t, err)
 	if _, err := os.Stat(kept); err == nil {
 		t.Error("the denied command ran")
 	}

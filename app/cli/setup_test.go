@@ -10,6 +10,7 @@ import (
 
 	"linco-tray/app/config"
 	"linco-tray/app/testkit/harness"
+	"linco-tray/app/testkit/need"
 	"linco-tray/app/testkit/platform"
 	"linco-tray/app/testkit/telegram"
 	"linco-tray/app/version"
@@ -30,16 +31,16 @@ func TestInitTakesATokenInEveryWay(t *testing.T) {
 	a.Run("init", own, "--account", "halves", "--app-id", "a", "--app-secret", "from-flags")
 	piped := a.Command("init", own, "--account", "piped", "--token", "-")
 	piped.Stdin = strings.NewReader("b:from-stdin\r\n")
-	check(t, piped.Run())
+	need.Must(t, piped.Run())
 	a.Env = append(a.Env, "LINCO_TOKEN=c:from-env")
 	a.Run("init", own)
-	has(t, savedConfig(a), `"from-flags"`, `"from-stdin"`, `"from-env"`)
+	need.Has(t, savedConfig(a), `"from-flags"`, `"from-stdin"`, `"from-env"`)
 
-	has(t, refused(t, a, "init", own, "--token", "c:other"), "--force")
+	need.Has(t, refused(t, a, "init", own, "--token", "c:other"), "--force")
 	a.Run("init", "--token", "c:other", "--force")
 	lacks(t, savedConfig(a), "from-env")
-	has(t, a.Run("ws-prefix", "localhost:1"), "linco/claude/piped: wss://localhost:1/socket/ai/claude")
-	has(t, a.Run("remove-account", "piped"), "linco/claude/piped")
+	need.Has(t, a.Run("ws-prefix", "localhost:1"), "linco/claude/piped: wss://localhost:1/socket/ai/claude")
+	need.Has(t, a.Run("remove-account", "piped"), "linco/claude/piped")
 }
 
 func TestSlipsChangeNothing(t *testing.T) {
@@ -48,7 +49,7 @@ func TestSlipsChangeNothing(t *testing.T) {
 	a.Configure(map[string]any{"agents": map[string]any{"claude": map[string]any{"bin": "/missing/claude"}, "codex": map[string]any{"bin": "/bin/sh"}}})
 	a.Run("init", "--token", "a:hunter2", "--ws-url", "wss://localhost/ws", "--agent", "codex")
 	bot := telegram.New(t)
-	has(t, refused(t, a, "telegram", "add", "--token", telegram.Token, "--api-url", bot.URL), "Claude Code is not installed")
+	need.Has(t, refused(t, a, "telegram", "add", "--token", telegram.Token, "--api-url", bot.URL), "Claude Code is not installed")
 	lacks(t, savedConfig(a), telegram.Token)
 	before := savedConfig(a)
 	for line, want := range map[string]string{
@@ -72,7 +73,7 @@ func TestSlipsChangeNothing(t *testing.T) {
 		"approve A1":                            "not running",
 	} {
 		out := refused(t, a, strings.Fields(line)...)
-		has(t, out, want)
+		need.Has(t, out, want)
 		lacks(t, out, "hunter2")
 	}
 	if after := savedConfig(a); after != before {
@@ -85,16 +86,16 @@ func TestAMisspeltKeyIsNamedAndKept(t *testing.T) {
 	a := harness.New(t)
 	a.Configure(map[string]any{"agents": map[string]any{"codex": map[string]any{"netwrokAccess": false, "bin": "/bin/sh"}}})
 	const hint = `"netwrokAccess" in agents.codex is ignored. Did you mean "networkAccess"?`
-	has(t, refused(t, a, "status"), hint)
+	need.Has(t, refused(t, a, "status"), hint)
 	a.Start()
-	has(t, a.Run("status"), hint)
-	has(t, a.Run("status", "--json"), `"warnings"`, "netwrokAccess")
-	has(t, a.Run("start", "--daemon"), hint)
+	need.Has(t, a.Run("status"), hint)
+	need.Has(t, a.Run("status", "--json"), `"warnings"`, "netwrokAccess")
+	need.Has(t, a.Run("start", "--daemon"), hint)
 	doctor, _ := a.Command("doctor").CombinedOutput() // its verdict depends on this machine
-	has(t, string(doctor), hint)
+	need.Has(t, string(doctor), hint)
 	a.Stop()
-	has(t, a.Run("init", "--token", "a:b", "--ws-url", "wss://localhost/ws", "--agent", "codex"), hint)
-	has(t, savedConfig(a), "netwrokAccess")
+	need.Has(t, a.Run("init", "--token", "a:b", "--ws-url", "wss://localhost/ws", "--agent", "codex"), hint)
+	need.Has(t, savedConfig(a), "netwrokAccess")
 }
 
 func TestVersionHelpAndCompletions(t *testing.T) {
@@ -103,9 +104,9 @@ func TestVersionHelpAndCompletions(t *testing.T) {
 	if got := a.Run("version") + a.Run("--version"); got != strings.Repeat(version.Version+"\n", 2) {
 		t.Errorf("got %q", got)
 	}
-	has(t, a.Run("help"), "remove-account", "approvals")
-	has(t, a.Run("completion", "bash"), "complete -o default -F __start_linco-tray linco-tray")
-	has(t, a.Run("__complete", "init", "--agent", ""), "codex")
+	need.Has(t, a.Run("help"), "remove-account", "approvals")
+	need.Has(t, a.Run("completion", "bash"), "complete -o default -F __start_linco-tray linco-tray")
+	need.Has(t, a.Run("__complete", "init", "--agent", ""), "codex")
 	if _, err := os.Stat(a.Home); err == nil {
 		t.Error("the home was created")
 	}
@@ -114,8 +115,8 @@ func TestVersionHelpAndCompletions(t *testing.T) {
 func TestAutostartKeepsTheHome(t *testing.T) {
 	t.Parallel()
 	a := harness.New(t)
-	has(t, a.Run("autostart", "status"), "is off")
-	has(t, a.Run("autostart", "on", "--headless", "--home", "work"), "is on")
+	need.Has(t, a.Run("autostart", "status"), "is off")
+	need.Has(t, a.Run("autostart", "on", "--headless", "--home", "work"), "is on")
 	var entries []byte
 	for _, pattern := range []string{".config/autostart/*", "Library/LaunchAgents/*"} {
 		paths, _ := filepath.Glob(filepath.Join(a.UserHome, pattern))
@@ -123,30 +124,30 @@ func TestAutostartKeepsTheHome(t *testing.T) {
 			entries, _ = os.ReadFile(path)
 		}
 	}
-	has(t, string(entries), "--headless", "--home", filepath.Join(a.UserHome, "work"))
-	has(t, a.Run("autostart", "off"), "is off")
+	need.Has(t, string(entries), "--headless", "--home", filepath.Join(a.UserHome, "work"))
+	need.Has(t, a.Run("autostart", "off"), "is off")
 }
 
 func TestModeAndTrustWithAndWithoutTheApp(t *testing.T) {
 	t.Parallel()
 	a := harness.New(t)
 	shop, blog := filepath.Dir(a.Write("shop/api/x", "")), filepath.Dir(a.Write("blog/x", ""))
-	has(t, a.Run("mode"), "manual")
+	need.Has(t, a.Run("mode"), "manual")
 	a.Run("mode", "AUTO")
 	a.Run("trust", "shop")
-	has(t, refused(t, a, "trust", "."), "cannot be trusted whole")
+	need.Has(t, refused(t, a, "trust", "."), "cannot be trusted whole")
 
 	a.Start()
-	has(t, a.Run("mode"), "auto")
+	need.Has(t, a.Run("mode"), "auto")
 	a.Run("mode", "yolo")
 	a.Run("trust", "blog")
-	has(t, a.Run("trust"), filepath.Dir(shop)+"\n", blog+"\n")
-	has(t, refused(t, a, "trust", "--revoke", shop, "blog"), "still trusted", blog+" is no longer trusted")
+	need.Has(t, a.Run("trust"), filepath.Dir(shop)+"\n", blog+"\n")
+	need.Has(t, refused(t, a, "trust", "--revoke", shop, "blog"), "still trusted", blog+" is no longer trusted")
 	a.Stop()
 
-	has(t, a.Run("mode"), "yolo")
+	need.Has(t, a.Run("mode"), "yolo")
 	a.Run("trust", "--revoke", "shop")
-	has(t, a.Run("trust"), "No folder is trusted")
+	need.Has(t, a.Run("trust"), "No folder is trusted")
 }
 
 func TestDoctorChecksTheRealAgentAndDialsNothing(t *testing.T) {
@@ -159,11 +160,11 @@ func TestDoctorChecksTheRealAgentAndDialsNothing(t *testing.T) {
 	}
 	a.Configure(map[string]any{"agents": others})
 	a.Run(initArgs(server, "claude", "one")...)
-	has(t, a.Run("doctor"), "ok    claude: Claude Code 2.", "no link was checked")
+	need.Has(t, a.Run("doctor"), "ok    claude: Claude Code 2.", "no link was checked")
 
 	a.Start()
 	awaitLinks(t, a, channel.Connected, 1)
-	has(t, a.Run("doctor"), "ok    one on linco-demo")
+	need.Has(t, a.Run("doctor"), "ok    one on linco-demo")
 	if n := len(server.Dials()); n != 1 {
 		t.Errorf("the server was dialled %d times", n)
 	}
@@ -171,5 +172,5 @@ func TestDoctorChecksTheRealAgentAndDialsNothing(t *testing.T) {
 	a.Run(append(initArgs(server, "claude", "one"), "--force", "--token", "wrong:token")...)
 	awaitLinks(t, a, channel.Rejected, 1)
 	a.Env = append(a.Env, "ANTHROPIC_API_KEY=")
-	has(t, refused(t, a, "doctor"), "FAIL  one on linco-demo", "FAIL  claude")
+	need.Has(t, refused(t, a, "doctor"), "FAIL  one on linco-demo", "FAIL  claude")
 }

@@ -24,22 +24,6 @@ import (
 	"linco-tray/bridge/channel"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func has(t *testing.T, text string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q is missing from:\n%s", want, text)
-		}
-	}
-}
-
 func lacks(t *testing.T, text string, unwanted ...string) {
 	t.Helper()
 	for _, bad := range unwanted {
@@ -82,7 +66,7 @@ func TestThePastedSetUpWorksTwiceUnderTheOldName(t *testing.T) {
 	t.Parallel()
 	first, second, a := platform.New(t), platform.New(t), harness.New(t)
 	old := filepath.Join(a.UserHome, "linco-connect")
-	check(t, os.Symlink(harness.Binary(t), old))
+	need.Must(t, os.Symlink(harness.Binary(t), old))
 	paste := func(args ...string) string {
 		cmd := exec.Command(old, args...)
 		cmd.Env = a.Env
@@ -93,13 +77,13 @@ func TestThePastedSetUpWorksTwiceUnderTheOldName(t *testing.T) {
 		return string(out)
 	}
 	out := paste(append(initArgs(first, "demo", "one"), "--later-flag", "value", "--other=1")...)
-	has(t, out, "linco-demo/demo/one", `unknown flag "--later-flag"`, `unknown flag "--other"`)
+	need.Has(t, out, "linco-demo/demo/one", `unknown flag "--later-flag"`, `unknown flag "--other"`)
 	out += paste("start", "--daemon")
 	awaitLinks(t, a, channel.Connected, 1)
 	pid := a.Status().PID
 
 	out += paste(initArgs(second, "demo", "two")...) + paste("start", "--daemon")
-	has(t, out, "already running")
+	need.Has(t, out, "already running")
 	awaitLinks(t, a, channel.Connected, 2)
 	if a.Status().PID != pid || len(first.Dials()) != 1 {
 		t.Errorf("the app or its first link restarted: %d dials", len(first.Dials()))
@@ -108,33 +92,33 @@ func TestThePastedSetUpWorksTwiceUnderTheOldName(t *testing.T) {
 		t.Errorf("the daemon is in the process group %d", leader)
 	}
 	out += paste("status")
-	has(t, out, "one on linco-demo: connected")
+	need.Has(t, out, "one on linco-demo: connected")
 
-	has(t, paste("delete-account", "--account=two"), "linco-demo/demo/two")
+	need.Has(t, paste("delete-account", "--account=two"), "linco-demo/demo/two")
 	awaitLinks(t, a, channel.Connected, 1)
-	has(t, paste("stop"), "has stopped")
+	need.Has(t, paste("stop"), "has stopped")
 	lacks(t, out+a.Log(), platform.AppSecret)
-	has(t, refused(t, a, "status"), "not running")
-	has(t, paste("stop"), "not running")
+	need.Has(t, refused(t, a, "status"), "not running")
+	need.Has(t, paste("stop"), "not running")
 }
 
 func TestASecondStartLeavesTheFirstAlone(t *testing.T) {
 	t.Parallel()
 	a := harness.New(t)
 	a.Launch(a.Command())
-	has(t, refused(t, a, "start"), "already running")
+	need.Has(t, refused(t, a, "start"), "already running")
 	var st struct {
 		Running bool
 		PID     int
 		Version string
 		Chats   []any
 	}
-	check(t, json.Unmarshal([]byte(a.Run("status", "--json")), &st))
+	need.Must(t, json.Unmarshal([]byte(a.Run("status", "--json")), &st))
 	if !st.Running || st.PID != a.PID() || st.Version != version.Version || st.Chats == nil {
 		t.Errorf("got %+v", st)
 	}
 	a.Stop()
-	has(t, refused(t, a, "status", "--json"), `"running": false`)
+	need.Has(t, refused(t, a, "status", "--json"), `"running": false`)
 }
 
 func TestDaemonsStartedAtOnceBecomeOne(t *testing.T) {
@@ -152,7 +136,7 @@ func TestDaemonsStartedAtOnceBecomeOne(t *testing.T) {
 	}
 	starts.Wait()
 	for _, out := range outs {
-		has(t, out, fmt.Sprintf("(process %d)", a.Status().PID))
+		need.Has(t, out, fmt.Sprintf("(process %d)", a.Status().PID))
 	}
 }
 
@@ -160,22 +144,22 @@ func TestAFailedDaemonStartIsReported(t *testing.T) {
 	t.Parallel()
 	a := harness.New(t)
 	a.Write(".linco/config.json", "{\n\"port\": 1,\n}")
-	has(t, refused(t, a, "start", "--daemon"), "config.json, line 3")
+	need.Has(t, refused(t, a, "start", "--daemon"), "config.json, line 3")
 	a.Write(".linco/config.json", "{}")
 	a.Write(".linco/linco-tray.sock/in the way", "")
-	has(t, refused(t, a, "start", "--daemon"), "did not start", "Cannot open the control socket")
+	need.Has(t, refused(t, a, "start", "--daemon"), "did not start", "Cannot open the control socket")
 }
 
 func TestReloadKeepsTheOldSettingsWhenTheFileIsBroken(t *testing.T) {
 	t.Parallel()
 	a := harness.New(t)
-	has(t, refused(t, a, "reload"), "not running")
+	need.Has(t, refused(t, a, "reload"), "not running")
 	a.Start()
 	a.Write(".linco/config.json", "{\n\"maxMessageQueue\": \"lots\"}")
-	has(t, refused(t, a, "reload"), "line 2")
-	has(t, a.Run("status"), "Problem:", "line 2")
+	need.Has(t, refused(t, a, "reload"), "line 2")
+	need.Has(t, a.Run("status"), "Problem:", "line 2")
 	a.Write(".linco/config.json", `{"host": "0.0.0.0"}`)
-	has(t, a.Run("reload"), "Reloaded", `"host" setting is ignored`)
+	need.Has(t, a.Run("reload"), "Reloaded", `"host" setting is ignored`)
 	lacks(t, a.Run("status"), "Problem:")
 }
 
@@ -191,7 +175,7 @@ func TestThePageTokenGoesOnlyToWhoeverAsks(t *testing.T) {
 		}
 		jar, _ := cookiejar.New(nil)
 		resp, err := (&http.Client{Jar: jar}).Get(found[0])
-		check(t, err)
+		need.Must(t, err)
 		resp.Body.Close()
 		if resp.StatusCode != http.StatusOK {
 			t.Errorf("the link gave %s", resp.Status)
@@ -207,8 +191,8 @@ func TestADaemonKeepsALongRelativeHome(t *testing.T) {
 	name := strings.Repeat("long ", 25) + "home"
 	a.Env, a.Home = append(a.Env, "LINCO_HOME="+name), filepath.Join(a.UserHome, name)
 	a.Run("start", "--daemon")
-	has(t, a.Run("status", "--home", a.Home), fmt.Sprint(a.Status().PID))
-	has(t, refused(t, a, "status", "--home", "other"), "not running")
+	need.Has(t, a.Run("status", "--home", a.Home), fmt.Sprint(a.Status().PID))
+	need.Has(t, refused(t, a, "status", "--home", "other"), "not running")
 }
 
 func TestSignalsShutDownCleanly(t *testing.T) {
@@ -216,10 +200,10 @@ func TestSignalsShutDownCleanly(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		a := harness.New(t)
 		a.Start()
-		check(t, syscall.Kill(a.PID(), signal))
+		need.Must(t, syscall.Kill(a.PID(), signal))
 		need.Until(t, "the app has ended", func() bool { return !control.Locked(a.Home) })
 		a.Stop() // checks the exit code
-		has(t, a.Log(), "stopping")
+		need.Has(t, a.Log(), "stopping")
 	}
 }
 
@@ -228,7 +212,7 @@ func TestStopEndsAnAppThatHangs(t *testing.T) {
 	t.Parallel()
 	a := harness.New(t)
 	a.Run("start", "--daemon")
-	check(t, syscall.Kill(a.Status().PID, syscall.SIGSTOP))
-	has(t, a.Run("stop"), "by force")
+	need.Must(t, syscall.Kill(a.Status().PID, syscall.SIGSTOP))
+	need.Has(t, a.Run("stop"), "by force")
 	a.Run("start", "--daemon")
 }

@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +12,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/files"
 )
 
@@ -67,38 +67,24 @@ func load(t *testing.T, text string, env ...string) *Config {
 	return cfg
 }
 
-func equal(t *testing.T, got, want any) {
-	t.Helper()
-	if !reflect.DeepEqual(got, want) {
-		t.Errorf("got  %+v\nwant %+v", got, want)
-	}
-}
-
-func fails(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got error %v, want one with %q", err, want)
-	}
-}
-
 func TestAFileFromLincoConnect(t *testing.T) {
 	cfg := load(t, afterInit)
-	equal(t, cfg.Accounts, []Account{{Channel: "linco-demo", Agent: "claude", Name: "claude_1a", Linco: Linco{
+	need.Equal(t, cfg.Accounts, []Account{{Channel: "linco-demo", Agent: "claude", Name: "claude_1a", Linco: Linco{
 		URL: "ws://127.0.0.1:3300/bridge/ws/claude", AppID: "id", AppSecret: "hunter2", AgentID: "main", AllowInsecure: true,
 		MaxFrameBytes: 350 << 20, ReconnectMin: time.Second, ReconnectMax: 30 * time.Second, Heartbeat: 30 * time.Second, ConnectTimeout: 15 * time.Second,
 	}}})
-	equal(t, cfg.Secrets(), []string{"hunter2", "page-token"})
-	equal(t, []bool{cfg.Agents["claude"].Enabled, cfg.Agents["codex"].Enabled, cfg.Agents["codex"].Off}, []bool{true, false, false})
-	equal(t, len(cfg.Warnings), 0)
+	need.Equal(t, cfg.Secrets(), []string{"hunter2", "page-token"})
+	need.Equal(t, []bool{cfg.Agents["claude"].Enabled, cfg.Agents["codex"].Enabled, cfg.Agents["codex"].Off}, []bool{true, false, false})
+	need.Equal(t, len(cfg.Warnings), 0)
 }
 
 func TestDefaults(t *testing.T) {
 	home := filepath.Join(t.TempDir(), "missing")
 	cfg := must(Load(home))
-	equal(t, cfg.Page, Page{Host: "127.0.0.1", Port: 3011, Agent: "claude"})
-	equal(t, fmt.Sprint(cfg.Limits), "{{50 52428800 262144000 "+fmt.Sprint(files.DefaultBlocked)+"} "+
+	need.Equal(t, cfg.Page, Page{Host: "127.0.0.1", Port: 3011, Agent: "claude"})
+	need.Equal(t, fmt.Sprint(cfg.Limits), "{{50 52428800 262144000 "+fmt.Sprint(files.DefaultBlocked)+"} "+
 		"attachments 720h0m0s 2147483648 10 15m0s 64 8 30m0s}")
-	equal(t, []any{cfg.DataDir, cfg.LogLevel, len(cfg.Accounts)}, []any{home, slog.LevelInfo, 0})
+	need.Equal(t, []any{cfg.DataDir, cfg.LogLevel, len(cfg.Accounts)}, []any{home, slog.LevelInfo, 0})
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
@@ -113,7 +99,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			got := load(t, text)
-			equal(t, []any{got.Accounts, got.Limits, got.Agents, got.Page, got.Secrets()}, []any{want.Accounts, want.Limits, want.Agents, want.Page, want.Secrets()})
+			need.Equal(t, []any{got.Accounts, got.Limits, got.Agents, got.Page, got.Secrets()}, []any{want.Accounts, want.Limits, want.Agents, want.Page, want.Secrets()})
 		})
 	}
 }
@@ -137,17 +123,17 @@ func TestABrokenFileNamesItsLine(t *testing.T) {
 		strings.Repeat(" ", 1<<20) + "{}":            "at most 1 MiB",
 	} {
 		_, err := Load(homeWith(t, text))
-		fails(t, err, want)
+		need.Fails(t, err, want)
 	}
 }
 
 func TestThePageStaysOnLoopback(t *testing.T) {
 	for host, want := range map[string]string{"0.0.0.0": "127.0.0.1", "::": "127.0.0.1", "laptop": "127.0.0.1", "LOCALHOST": "127.0.0.1", "[::1]": "::1"} {
-		equal(t, load(t, "{}", "HOST="+host).Page.Host, want)
-		equal(t, load(t, `{"host":"`+host+`"}`, "HOST=").Page.Host, want)
+		need.Equal(t, load(t, "{}", "HOST="+host).Page.Host, want)
+		need.Equal(t, load(t, `{"host":"`+host+`"}`, "HOST=").Page.Host, want)
 	}
-	equal(t, load(t, `{"port": 4000}`, "PORT=0.0.0.0:80").Page.Port, 4000)
-	equal(t, load(t, `{"port": 4000}`, "PORT=4001").Page.Port, 4001)
+	need.Equal(t, load(t, `{"port": 4000}`, "PORT=0.0.0.0:80").Page.Port, 4000)
+	need.Equal(t, load(t, `{"port": 4000}`, "PORT=4001").Page.Port, 4001)
 }
 
 func TestTopLevelKeysAndTheirVariables(t *testing.T) {
@@ -156,15 +142,15 @@ func TestTopLevelKeysAndTheirVariables(t *testing.T) {
 		"attachmentsDirName": "in", "attachmentMaxAgeDays": 4, "maxAttachmentDiskBytes": 5, "maxMessageQueue": 0,
 		"approvalTimeoutMs": 8, "maxWorkingAgents": 9, "maxIdleAgents": 11, "im": {"idleSessionMs": 12}}`
 	cfg := load(t, text)
-	equal(t, fmt.Sprint(cfg.Limits, cfg.Page, cfg.LogLevel), "{{1 2 3 [.sh .py]} in 96h0m0s 5 10 8ms 9 11 12ms} {true 127.0.0.1 3011 pi} WARN")
-	equal(t, cfg.DataDir, filepath.Join(cfg.Home, "data"))
+	need.Equal(t, fmt.Sprint(cfg.Limits, cfg.Page, cfg.LogLevel), "{{1 2 3 [.sh .py]} in 96h0m0s 5 10 8ms 9 11 12ms} {true 127.0.0.1 3011 pi} WARN")
+	need.Equal(t, cfg.DataDir, filepath.Join(cfg.Home, "data"))
 
 	cfg = load(t, text, "LINCO_HOME=elsewhere", "LOG_LEVEL=debug", "LINCO_LOCAL_WEB_ENABLED=off", "LINCO_LOCAL_AGENT=codex",
 		"MAX_ATTACHMENT_COUNT=21", "MAX_ATTACHMENT_BYTES=22", "MAX_TOTAL_ATTACHMENT_BYTES=23", "UNSAFE_ATTACHMENT_EXTENSIONS=a, .B", "ALLOW_UNSAFE_ATTACHMENTS=0",
 		"ATTACHMENTS_DIR_NAME=files", "MAX_MESSAGE_QUEUE=27", "LINCO_IM_IDLE_SESSION_MS=28")
-	equal(t, fmt.Sprint(cfg.Limits, cfg.Page, cfg.LogLevel), "{{21 22 23 [.a .b]} files 96h0m0s 5 27 8ms 9 11 28ms} {false 127.0.0.1 3011 codex} DEBUG")
-	equal(t, cfg.DataDir, cfg.Home)
-	equal(t, len(load(t, text, "ALLOW_UNSAFE_ATTACHMENTS=1").Limits.Attachments.Blocked), 0)
+	need.Equal(t, fmt.Sprint(cfg.Limits, cfg.Page, cfg.LogLevel), "{{21 22 23 [.a .b]} files 96h0m0s 5 27 8ms 9 11 28ms} {false 127.0.0.1 3011 codex} DEBUG")
+	need.Equal(t, cfg.DataDir, cfg.Home)
+	need.Equal(t, len(load(t, text, "ALLOW_UNSAFE_ATTACHMENTS=1").Limits.Attachments.Blocked), 0)
 }
 
 func TestAgents(t *testing.T) {
@@ -176,14 +162,14 @@ func TestAgents(t *testing.T) {
 		"../up": {"command": "x"}, "logs": {"command": "x"}, "cluade": {"model": "x"}}}`,
 		"CLAUDE_BIN=below-the-file", "CODEX_BIN=env", "LINCO_HERMES_ACP_MODEL=m", "LINCO_OPENCLAW_AGENT_ID=ops", "LINCO_PI_ENABLED=yes")
 	claude, codex, hermes, goose := cfg.Agents["claude"], cfg.Agents["codex"], cfg.Agents["hermes"], cfg.Agents["goose"]
-	equal(t, []any{claude.Bin, claude.Model, claude.Effort, claude.AddRuntimeDir, claude.Off}, []any{"file", "opus", "high", false, true})
-	equal(t, []any{codex.Bin, codex.NetworkAccess, codex.Effort, codex.CompactionTimeout}, []any{"env", false, "low", 5 * time.Millisecond})
-	equal(t, []any{hermes.Bin, hermes.Profile, fmt.Sprint(hermes.Gateway)}, []any{"h", "work", "{http://127.0.0.1:1 hermes-key  false true 9 0}"})
-	equal(t, []any{goose.Custom, goose.Bin, goose.Args, goose.Env}, []any{true, "goose", []string{"acp", " a b "}, map[string]string{"MY_API_KEY": "goose-key", "N": "1"}})
-	equal(t, []any{cfg.Agents["hermes-acp"].Model, cfg.Agents["openclaw"].Profile, cfg.Agents["pi"].Enabled}, []any{"m", "ops", true})
-	equal(t, len(cfg.Agents), len(BuiltinAgents())+1)
-	equal(t, len(cfg.Warnings), 4)
-	equal(t, cfg.Secrets(), []string{"goose-key", "hermes-key"})
+	need.Equal(t, []any{claude.Bin, claude.Model, claude.Effort, claude.AddRuntimeDir, claude.Off}, []any{"file", "opus", "high", false, true})
+	need.Equal(t, []any{codex.Bin, codex.NetworkAccess, codex.Effort, codex.CompactionTimeout}, []any{"env", false, "low", 5 * time.Millisecond})
+	need.Equal(t, []any{hermes.Bin, hermes.Profile, fmt.Sprint(hermes.Gateway)}, []any{"h", "work", "{http://127.0.0.1:1 hermes-key  false true 9 0}"})
+	need.Equal(t, []any{goose.Custom, goose.Bin, goose.Args, goose.Env}, []any{true, "goose", []string{"acp", " a b "}, map[string]string{"MY_API_KEY": "goose-key", "N": "1"}})
+	need.Equal(t, []any{cfg.Agents["hermes-acp"].Model, cfg.Agents["openclaw"].Profile, cfg.Agents["pi"].Enabled}, []any{"m", "ops", true})
+	need.Equal(t, len(cfg.Agents), len(BuiltinAgents())+1)
+	need.Equal(t, len(cfg.Warnings), 4)
+	need.Equal(t, cfg.Secrets(), []string{"goose-key", "hermes-key"})
 }
 
 const several = `{"defaultChannel": "own", "defaultAgent": "claude", "activeChannels": ["own", "linco-demo"], "channels": {
@@ -207,13 +193,13 @@ func brief(cfg *Config) (lines []string) {
 
 func TestAccountsBorrowNothingFromEachOther(t *testing.T) {
 	cfg := load(t, several, "LINCO_TOKEN=env:senv", "LINCO_CLAUDE_APP_ID=env", "LINCO_CLAUDE_APP_SECRET=senv", "LINCO_IM_ALLOW_INSECURE_WS=1")
-	equal(t, brief(cfg), []string{
+	need.Equal(t, brief(cfg), []string{
 		"own/claude/a a:sa ws://localhost/a true",
 		"own/claude/b b:s:b ws://localhost/b false",
 		"linco-demo/codex/c c:sc ws://127.0.0.1:3300/bridge/ws/codex false",
 	})
-	fails(t, cfg.Accounts[1].Linco.CheckURL(), "not encrypted")
-	equal(t, len(cfg.Warnings), 3)
+	need.Fails(t, cfg.Accounts[1].Linco.CheckURL(), "not encrypted")
+	need.Equal(t, len(cfg.Warnings), 3)
 	for _, unused := range []string{"so", "sd", "senv"} {
 		if !slices.Contains(cfg.Secrets(), unused) {
 			t.Errorf("%q is not among the secrets", unused)
@@ -234,7 +220,7 @@ func TestVariablesSelectAccounts(t *testing.T) {
 		{"{}", "LINCO_TOKEN=x:y LINCO_WS_URL=ws://localhost/env LINCO_CLAUDE_ENABLED=1 LINCO_IM_ALLOW_INSECURE_WS=1", "linco/claude/default x:y ws://localhost/env true"},
 	} {
 		t.Run(test.env, func(t *testing.T) {
-			equal(t, strings.Join(brief(load(t, test.text, strings.Fields(test.env)...)), "\n"), test.want)
+			need.Equal(t, strings.Join(brief(load(t, test.text, strings.Fields(test.env)...)), "\n"), test.want)
 		})
 	}
 }
@@ -242,12 +228,12 @@ func TestVariablesSelectAccounts(t *testing.T) {
 func TestDeviceCarriesOverOrIsMadeOnce(t *testing.T) {
 	cfg := load(t, "{}")
 	made := must(cfg.Device())
-	equal(t, must(cfg.Device()), made)
-	equal(t, len(made.ID), len("linco-")+36)
-	equal(t, os.WriteFile(filepath.Join(cfg.DataDir, "device.json"), []byte(`{"id":"linco-old","name":"desk"}`), 0o600), nil)
-	equal(t, must(cfg.Device()), Device{"linco-old", "desk"})
+	need.Equal(t, must(cfg.Device()), made)
+	need.Equal(t, len(made.ID), len("linco-")+36)
+	need.Equal(t, os.WriteFile(filepath.Join(cfg.DataDir, "device.json"), []byte(`{"id":"linco-old","name":"desk"}`), 0o600), nil)
+	need.Equal(t, must(cfg.Device()), Device{"linco-old", "desk"})
 	t.Setenv("LINCO_DEVICE_NAME", "other")
-	equal(t, must(cfg.Device()), Device{"linco-old", "other"})
+	need.Equal(t, must(cfg.Device()), Device{"linco-old", "other"})
 }
 
 // FuzzSettings holds that any file is refused or resolved, and that rewriting it changes no setting.
@@ -262,8 +248,8 @@ func FuzzSettings(f *testing.F) {
 		}
 		before, err := resolve("home", root)
 		after, errAfter := resolve("home", must(parse("file", must(root.format()))))
-		if equal(t, errAfter == nil, err == nil); err == nil {
-			equal(t, []any{after.Accounts, after.Page, after.Limits.Queue, after.Secrets()}, []any{before.Accounts, before.Page, before.Limits.Queue, before.Secrets()})
+		if need.Equal(t, errAfter == nil, err == nil); err == nil {
+			need.Equal(t, []any{after.Accounts, after.Page, after.Limits.Queue, after.Secrets()}, []any{before.Accounts, before.Page, before.Limits.Queue, before.Secrets()})
 		}
 	})
 }

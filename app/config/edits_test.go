@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"linco-tray/app/testkit/need"
+
 	"github.com/tidwall/gjson"
 )
 
@@ -15,23 +17,23 @@ func saved(home string) string { return gjson.GetBytes(must(os.ReadFile(File(hom
 
 func TestEditKeepsUnknownKeysAndTheirOrder(t *testing.T) {
 	home := homeWith(t, "\ufeff"+`{"z": 12345678901234567890, "Port": 1, "a.b": {"2": "<&>", "1": [1.50, null]}}`)
-	equal(t, Edit(home, func(root *Object) error {
+	need.Equal(t, Edit(home, func(root *Object) error {
 		root.Set("port", 2)
 		root.Make("a.b", "0").Set("k", "é&")
 		return nil
 	}), nil)
-	equal(t, saved(home), `{"z":12345678901234567890,"Port":2,"a.b":{"2":"<&>","1":[1.50,null],"0":{"k":"é&"}}}`)
-	equal(t, len(must(os.ReadDir(home))), 2) // the file and its lock
+	need.Equal(t, saved(home), `{"z":12345678901234567890,"Port":2,"a.b":{"2":"<&>","1":[1.50,null],"0":{"k":"é&"}}}`)
+	need.Equal(t, len(must(os.ReadDir(home))), 2) // the file and its lock
 }
 
 func TestAFailedEditChangesNothing(t *testing.T) {
 	for text, want := range map[string]string{"{broken": "line 1", `{ "a":1 }`: "refused"} {
 		home := homeWith(t, text)
-		fails(t, Edit(home, func(root *Object) error {
+		need.Fails(t, Edit(home, func(root *Object) error {
 			root.Set("a", 2)
 			return errors.New("refused")
 		}), want)
-		equal(t, string(must(os.ReadFile(File(home)))), text)
+		need.Equal(t, string(must(os.ReadFile(File(home)))), text)
 	}
 }
 
@@ -41,11 +43,11 @@ func TestEditsAtOnceAllCount(t *testing.T) {
 	for i := range 12 {
 		edits.Go(func() {
 			_, err := AddAccount(home, NewAccount{Name: fmt.Sprint(i), Token: fmt.Sprint(i, ":s"), URL: "wss://localhost"})
-			equal(t, err, nil)
+			need.Equal(t, err, nil)
 		})
 	}
 	edits.Wait()
-	equal(t, len(must(Load(home)).Accounts), 12)
+	need.Equal(t, len(must(Load(home)).Accounts), 12)
 }
 
 func TestAddAccount(t *testing.T) {
@@ -54,7 +56,7 @@ func TestAddAccount(t *testing.T) {
 	must(AddAccount(home, n))
 	const want = `{"defaultChannel":"linco-demo","defaultAgent":"claude","activeChannels":["linco-demo"],"channels":{"linco-demo":{"agents":` +
 		`{"claude":{"defaultAccount":"a","accounts":{"a":{"appId":"id","appSecret":"s","enabled":true,"allowInsecureWs":true}}}}}}}`
-	equal(t, saved(home), want)
+	need.Equal(t, saved(home), want)
 	must(AddAccount(home, n)) // pasted twice
 
 	for refusal, bad := range map[string]NewAccount{
@@ -65,41 +67,41 @@ func TestAddAccount(t *testing.T) {
 		"wss://host":      {Token: "b:s", URL: "localhost"},
 	} {
 		_, err := AddAccount(home, bad)
-		fails(t, err, refusal)
-		equal(t, saved(home), want)
+		need.Fails(t, err, refusal)
+		need.Equal(t, saved(home), want)
 	}
 	must(AddAccount(home, NewAccount{Channel: "linco-demo", Name: "a", AppID: "new", AppSecret: "t", Force: true}))
 	must(AddAccount(home, NewAccount{Channel: "own", Agent: "pi", Token: "p:s", URL: "wss://localhost"}))
-	equal(t, brief(must(Load(home))), []string{"linco-demo/claude/a new:t ws://127.0.0.1:3300/bridge/ws/claude true", "own/pi/default p:s wss://localhost false"})
+	need.Equal(t, brief(must(Load(home))), []string{"linco-demo/claude/a new:t ws://127.0.0.1:3300/bridge/ws/claude true", "own/pi/default p:s wss://localhost false"})
 }
 
 func TestRemoveAccountRepairsTheDefaults(t *testing.T) {
 	home := homeWith(t, `{"defaultChannel":"c","defaultAgent":"claude","channels":{"c":{"agents":{
 		"claude":{"defaultAccount":"a","accounts":{"a":{},"b":{},"on":{"enabled":true}}},
 		"codex":{"accounts":{"x":{}}}, "pi":{"note":1,"accounts":{"x":{}}}}}}}`)
-	equal(t, must(AccountIDs(home, "c")), []string{"a", "b", "on", "x"})
+	need.Equal(t, must(AccountIDs(home, "c")), []string{"a", "b", "on", "x"})
 	_, err := AccountIDs(home, "other")
-	fails(t, err, "Unknown channel: other")
+	need.Fails(t, err, "Unknown channel: other")
 	_, err = RemoveAccount(home, "", "", "x")
-	fails(t, err, "codex, pi")
+	need.Fails(t, err, "codex, pi")
 	_, err = RemoveAccount(home, "", "codex", "a")
-	fails(t, err, "no account")
+	need.Fails(t, err, "no account")
 
-	equal(t, must(RemoveAccount(home, "", "", "a")).ID(), "c/claude/a")
-	equal(t, gjson.Get(saved(home), "channels.c.agents.claude.defaultAccount").Str, "on")
+	need.Equal(t, must(RemoveAccount(home, "", "", "a")).ID(), "c/claude/a")
+	need.Equal(t, gjson.Get(saved(home), "channels.c.agents.claude.defaultAccount").Str, "on")
 	must(RemoveAccount(home, "c", "claude", "b"))
 	must(RemoveAccount(home, "c", "claude", "on"))
 	must(RemoveAccount(home, "c", "pi", "x"))
-	equal(t, saved(home), `{"defaultChannel":"c","defaultAgent":"codex","channels":{"c":{"agents":{"codex":{"accounts":{"x":{}}},"pi":{"note":1}}}}}`)
+	need.Equal(t, saved(home), `{"defaultChannel":"c","defaultAgent":"codex","channels":{"c":{"agents":{"codex":{"accounts":{"x":{}}},"pi":{"note":1}}}}}`)
 }
 
 func TestSetAccountProfile(t *testing.T) {
 	home := homeWith(t, strings.ReplaceAll(several, `"claude"`, `"openclaw"`))
-	equal(t, SetAccountProfile(home, "own", "openclaw", "a", "ops"), nil)
+	need.Equal(t, SetAccountProfile(home, "own", "openclaw", "a", "ops"), nil)
 	accounts := must(Load(home)).Accounts
-	equal(t, []string{accounts[0].Profile, accounts[1].Profile}, []string{"ops", ""})
-	equal(t, strings.Contains(saved(home), `"openclawAgentId":"ops"`), true)
-	fails(t, SetAccountProfile(home, "own", "hermes", "a", "x"), "not in the settings")
+	need.Equal(t, []string{accounts[0].Profile, accounts[1].Profile}, []string{"ops", ""})
+	need.Equal(t, strings.Contains(saved(home), `"openclawAgentId":"ops"`), true)
+	need.Fails(t, SetAccountProfile(home, "own", "hermes", "a", "x"), "not in the settings")
 }
 
 func TestSetURLPrefix(t *testing.T) {
@@ -110,12 +112,12 @@ func TestSetURLPrefix(t *testing.T) {
 		{"https://example.test/", "wss://example.test/socket/ai/claude"},
 		{"", "ws://127.0.0.1:3300/bridge/ws/claude"},
 	} {
-		equal(t, len(must(SetURLPrefix(home, "", "", test[0]))), 1)
-		equal(t, must(Load(home)).Accounts[0].Linco.URL, test[1])
-		equal(t, len(must(SetURLPrefix(home, "", "", test[0]))), 0)
+		need.Equal(t, len(must(SetURLPrefix(home, "", "", test[0]))), 1)
+		need.Equal(t, must(Load(home)).Accounts[0].Linco.URL, test[1])
+		need.Equal(t, len(must(SetURLPrefix(home, "", "", test[0]))), 0)
 	}
 	_, err := SetURLPrefix(home, "", "", "ftp://x")
-	fails(t, err, "wss://")
+	need.Fails(t, err, "wss://")
 	_, err = SetURLPrefix(home, "", "codex", "x")
-	fails(t, err, "no account for codex")
+	need.Fails(t, err, "no account for codex")
 }

@@ -18,50 +18,50 @@ func perm(path string) fs.FileMode { return must(os.Stat(path)).Mode().Perm() }
 func TestSecretsLeftReadableAreMadePrivate(t *testing.T) {
 	home := homeWith(t, "{broken")
 	backup := File(home) + ".20260101T000000Z.bak"
-	equal(t, os.WriteFile(backup, []byte(afterInit), 0o600), nil)
+	need.Equal(t, os.WriteFile(backup, []byte(afterInit), 0o600), nil)
 	for path, mode := range map[string]fs.FileMode{home: 0o755, File(home): 0o644, backup: 0o644} {
-		equal(t, os.Chmod(path, mode), nil)
+		need.Equal(t, os.Chmod(path, mode), nil)
 	}
 	_, err := Load(home)
-	fails(t, err, "line 1")
-	equal(t, []fs.FileMode{perm(home), perm(File(home)), perm(backup)}, []fs.FileMode{0o700, 0o600, 0o600})
+	need.Fails(t, err, "line 1")
+	need.Equal(t, []fs.FileMode{perm(home), perm(File(home)), perm(backup)}, []fs.FileMode{0o700, 0o600, 0o600})
 }
 
 func TestTheUsersOwnHomeKeepsItsMode(t *testing.T) {
 	home := homeWith(t, "{}")
 	t.Setenv("HOME", home)
-	equal(t, os.Chmod(home, 0o755), nil)
+	need.Equal(t, os.Chmod(home, 0o755), nil)
 	must(Load(home))
-	equal(t, perm(home), fs.FileMode(0o755))
+	need.Equal(t, perm(home), fs.FileMode(0o755))
 }
 
 func TestAFIFOIsRefused(t *testing.T) {
 	home := t.TempDir()
-	equal(t, syscall.Mkfifo(File(home), 0o600), nil)
+	need.Equal(t, syscall.Mkfifo(File(home), 0o600), nil)
 	_, err := Load(home)
-	fails(t, err, "ordinary file")
+	need.Fails(t, err, "ordinary file")
 }
 
 func TestALinkedConfigStaysLinked(t *testing.T) {
 	home, real := t.TempDir(), filepath.Join(t.TempDir(), "linco.json")
-	equal(t, os.Symlink(real, File(home)), nil)
+	need.Equal(t, os.Symlink(real, File(home)), nil)
 	for _, key := range []string{"a", "b"} { // first the link leads nowhere, then to a file
-		equal(t, Edit(home, func(root *Object) error { root.Set(key, 1); return nil }), nil)
+		need.Equal(t, Edit(home, func(root *Object) error { root.Set(key, 1); return nil }), nil)
 	}
-	equal(t, []any{must(os.Readlink(File(home))), saved(home), perm(real)}, []any{real, `{"a":1,"b":1}`, fs.FileMode(0o600)})
+	need.Equal(t, []any{must(os.Readlink(File(home))), saved(home), perm(real)}, []any{real, `{"a":1,"b":1}`, fs.FileMode(0o600)})
 }
 
 func TestWatchSeesEveryWayOfSaving(t *testing.T) {
 	home := t.TempDir()
 	var seen atomic.Value
-	equal(t, Watch(t.Context(), home, func() {
+	need.Equal(t, Watch(t.Context(), home, func() {
 		data, _ := os.ReadFile(File(home))
 		seen.Store(string(data))
 	}), nil)
-	write := func(path, text string) { equal(t, os.WriteFile(path, []byte(text), 0o600), nil) }
+	write := func(path, text string) { need.Equal(t, os.WriteFile(path, []byte(text), 0o600), nil) }
 	replace := func(path, text string) {
 		write(path+"~", text)
-		equal(t, os.Rename(path+"~", path), nil)
+		need.Equal(t, os.Rename(path+"~", path), nil)
 	}
 	await := func(text string) { need.Until(t, "the watcher saw "+text, func() bool { return seen.Load() == text }) }
 
@@ -71,11 +71,11 @@ func TestWatchSeesEveryWayOfSaving(t *testing.T) {
 	await("renamed over")
 	write(File(home), "written in place")
 	await("written in place")
-	equal(t, os.Remove(File(home)), nil)
+	need.Equal(t, os.Remove(File(home)), nil)
 	await("")
 	real := filepath.Join(t.TempDir(), "linco.json")
 	write(real, "linked")
-	equal(t, os.Symlink(real, File(home)), nil)
+	need.Equal(t, os.Symlink(real, File(home)), nil)
 	await("linked")
 	replace(real, "changed behind the link")
 	await("changed behind the link")

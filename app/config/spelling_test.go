@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"linco-tray/app/testkit/need"
 )
 
 // withAccounts is a file whose default account and a second one have these extra members.
@@ -73,7 +75,7 @@ func TestSlipsInTheFilesBeside(t *testing.T) {
 		{"trust.json", `{"Folders": []}`, `trust.json, line 1: "Folders" is ignored. Did you mean "folders"?`},
 	} {
 		home := t.TempDir()
-		equal(t, os.WriteFile(filepath.Join(home, c.file), []byte(c.text), 0o600), nil)
+		need.Equal(t, os.WriteFile(filepath.Join(home, c.file), []byte(c.text), 0o600), nil)
 		if got := strings.Join(must(Load(home)).Warnings, "\n"); (got == "") != (c.want == "") || !strings.Contains(got, c.want) {
 			t.Errorf("%s gives %q, want %q", c.text, got, c.want)
 		}
@@ -123,8 +125,8 @@ func manyAccounts(n int, extra string) string {
 
 func TestASlipOnEveryAccountIsNotListedForEach(t *testing.T) {
 	cfg := load(t, manyAccounts(100, `, "wsUlr": ""`))
-	equal(t, len(cfg.Accounts), 100)
-	equal(t, len(cfg.Warnings), maxSlips+1)
+	need.Equal(t, len(cfg.Accounts), 100)
+	need.Equal(t, len(cfg.Warnings), maxSlips+1)
 }
 
 func BenchmarkLoad(b *testing.B) {

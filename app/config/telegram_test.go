@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/channel"
 )
 
@@ -74,15 +75,15 @@ func TestABotIsFoundWhicheverAgentItsChatUses(t *testing.T) {
 	must(AddBot(home, "hermes", "shop_bot", Telegram{"123456:" + strings.Repeat("x", 35), "https://bots.example"}))
 	chosen := map[string]string{"hermes": "work", "openclaw": "helper", "hermes-acp": "play"}
 	for agent, profile := range chosen {
-		equal(t, SetAccountProfile(home, TelegramChannel, agent, "shop_bot", profile), nil)
+		need.Equal(t, SetAccountProfile(home, TelegramChannel, agent, "shop_bot", profile), nil)
 	}
 	cfg := must(Load(home))
 	chosen["claude"] = ""
 	for agent, profile := range chosen {
-		equal(t, cfg.Profile(channel.Address{Channel: TelegramChannel, Account: "shop_bot", Agent: agent, Key: "1"}), profile)
+		need.Equal(t, cfg.Profile(channel.Address{Channel: TelegramChannel, Account: "shop_bot", Agent: agent, Key: "1"}), profile)
 	}
-	equal(t, cfg.Profile(channel.Address{Channel: TelegramChannel, Account: "another_bot", Agent: "openclaw"}), "")
-	equal(t, AgentOf(home, DefaultChannel, "codex", "shop_bot"), "codex")
+	need.Equal(t, cfg.Profile(channel.Address{Channel: TelegramChannel, Account: "another_bot", Agent: "openclaw"}), "")
+	need.Equal(t, AgentOf(home, DefaultChannel, "codex", "shop_bot"), "codex")
 	must(RemoveAccount(home, TelegramChannel, AgentOf(home, TelegramChannel, "codex", "shop_bot"), "shop_bot"))
-	equal(t, len(must(Load(home)).Accounts), 0)
+	need.Equal(t, len(must(Load(home)).Accounts), 0)
 }

@@ -10,27 +10,14 @@ import (
 	"sync"
 	"testing"
 
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/approval"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func fails(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got error %v, want one with %q", err, want)
-	}
-}
 
 func serve(t *testing.T, home string) *Server {
 	t.Helper()
 	s, err := Listen(home, home)
-	check(t, err)
+	need.Must(t, err)
 	t.Cleanup(func() { s.Close() })
 	Handle(s, "echo", func(_ context.Context, text string) (string, error) { return text, nil })
 	s.Serve(func(int) bool { return false })
@@ -57,7 +44,7 @@ func TestOneInstancePerHome(t *testing.T) {
 		if pid, err := PID(t.Context(), home); pid != os.Getpid() {
 			t.Errorf("got process %d, %v", pid, err)
 		}
-		check(t, first.Close())
+		need.Must(t, first.Close())
 		if _, err := Call[string](t.Context(), home, "echo", ""); !errors.Is(err, ErrNotRunning) || Locked(home) {
 			t.Fatalf("after the end: %v", err)
 		}
@@ -79,7 +66,7 @@ func TestLookingAtTheLockNeverKeepsTheAppFromStarting(t *testing.T) {
 	})
 	for range 100 {
 		lock, err := acquire(home)
-		check(t, err)
+		need.Must(t, err)
 		lock.Close()
 	}
 }
@@ -89,13 +76,13 @@ func TestBadCallsLeaveTheServerWorking(t *testing.T) {
 	Handle(serve(t, home), "fail", func(context.Context, none) (none, error) { return none{}, io.EOF })
 	for name, want := range map[string]string{"fail": "EOF", "unknown": "does not know the call", "echo": "not understood"} {
 		_, err := Call[string](t.Context(), home, name, none{})
-		fails(t, err, want)
+		need.Fails(t, err, want)
 	}
 	conn, _, err := dial(t.Context(), home)
-	check(t, err)
+	need.Must(t, err)
 	defer conn.Close()
 	_, err = io.WriteString(conn, "not JSON\n")
-	check(t, err)
+	need.Must(t, err)
 	if answer, _ := io.ReadAll(conn); !strings.Contains(string(answer), `"error"`) {
 		t.Errorf("got %q", answer)
 	}
@@ -126,12 +113,12 @@ func TestAHandlerEndsWithItsClientOrTheServer(t *testing.T) {
 	}
 
 	silent, _, err := dial(t.Context(), home)
-	check(t, err)
+	need.Must(t, err)
 	defer silent.Close()
 	go call(t.Context())
 	<-began
-	check(t, s.Close())
-	fails(t, <-result, "cut short")
+	need.Must(t, s.Close())
+	need.Fails(t, <-result, "cut short")
 }
 
 type recorder struct {
@@ -147,9 +134,9 @@ func (r recorder) Answer(_ string, a approval.Answer) error {
 func TestTheServerSetsTheOriginAndChecksTheMode(t *testing.T) {
 	home, app := t.TempDir(), recorder{answers: make(chan approval.Answer, 1)}
 	HandleApp(serve(t, home), app)
-	check(t, Client{home}.Answer(t.Context(), "A1", approval.Answer{Verdict: approval.Allow, Origin: approval.Origin{Via: "menu"}}))
+	need.Must(t, Client{home}.Answer(t.Context(), "A1", approval.Answer{Verdict: approval.Allow, Origin: approval.Origin{Via: "menu"}}))
 	if a := <-app.answers; a.Origin != (approval.Origin{Local: true, Via: "cli"}) || !a.Allowed() {
 		t.Errorf("got %+v", a)
 	}
-	fails(t, Client{home}.SetMode(t.Context(), "anything"), "not an approval mode")
+	need.Fails(t, Client{home}.SetMode(t.Context(), "anything"), "not an approval mode")
 }

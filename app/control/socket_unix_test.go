@@ -8,12 +8,14 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"linco-tray/app/testkit/need"
 )
 
 // bind opens a socket that stays behind when it is closed, as after a crash.
 func bind(t *testing.T, dir, name string) (l *net.UnixListener) {
 	t.Helper()
-	check(t, withAddress(dir, name, func(address string) (err error) {
+	need.Must(t, withAddress(dir, name, func(address string) (err error) {
 		l, err = net.ListenUnix("unix", &net.UnixAddr{Name: address})
 		return err
 	}))
@@ -38,18 +40,18 @@ func TestAPeerOfAnotherUserIsRefused(t *testing.T) {
 	home := t.TempDir()
 	serve(t, home)
 	conn, _, err := dial(t.Context(), home)
-	check(t, err)
+	need.Must(t, err)
 	defer conn.Close()
 	_, err = checkPeer(conn, os.Geteuid()+1)
-	fails(t, err, "another user")
+	need.Fails(t, err, "another user")
 }
 
 func TestARunningLincoConnectIsNamed(t *testing.T) {
 	home := t.TempDir()
 	other := bind(t, home, "linco-connect-control.sock")
-	check(t, os.WriteFile(filepath.Join(home, "linco-connect.pid"), []byte(`{"app":"linco-connect","pid":4242}`), 0o600))
+	need.Must(t, os.WriteFile(filepath.Join(home, "linco-connect.pid"), []byte(`{"app":"linco-connect","pid":4242}`), 0o600))
 	_, err := Listen(home, home)
-	fails(t, err, "linco-connect (process 4242) is running")
+	need.Fails(t, err, "linco-connect (process 4242) is running")
 	other.Close() // what it leaves behind is no obstacle
 	serve(t, home)
 }

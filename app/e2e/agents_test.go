@@ -91,7 +91,7 @@ func userOf(t *testing.T, name string, install func(*user) ([]string, error)) *u
 	u := &user{App: harness.New(t), t: t, server: server, model: scripted}
 	u.project = filepath.Dir(u.Write("shop/README.md", "A shop.\n"))
 	env, err := install(u)
-	must(t, err)
+	need.Must(t, err)
 	u.Env = append(u.Env, env...)
 	u.Run("init", "--token", platform.Token, "--agent", name, "--channel", "linco-demo", "--account", name+"_1", "--ws-url", server.URL, "--allow-insecure-ws")
 	u.Run("trust", u.project)
@@ -154,7 +154,7 @@ func TestEveryAgentServesAChat(t *testing.T) {
 
 			u.types("chat", "/model", a.model)
 			var picture bytes.Buffer
-			must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 32, 32))))
+			need.Must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 32, 32))))
 			marker := u.model.Script(model.Say("A numbat."))
 			u.expect(u.server.Say("chat", marker, platform.File{Name: "grey.png", MIME: "image/png", Data: picture.Bytes()}), "completed", "A numbat.")
 			if want := map[bool]string{false: "iVBORw0KGgo", true: "grey.png"}[a.noImages]; !strings.Contains(u.lastRequest(marker).Body, want) {
@@ -277,7 +277,7 @@ func TestAMissingOrOldAgentIsExplained(t *testing.T) {
 			if a.name != "hermes" { // which is judged by its gateway's API
 				u.wantOnePlainMessage("chat", "too old", "npm install")
 			}
-			must(t, os.Remove(program))
+			need.Must(t, os.Remove(program))
 			u.wantOnePlainMessage("chat", a.label+" is not installed", "Install it")
 		})
 	}

@@ -24,7 +24,7 @@ func withDesktop(t *testing.T, channelName string) (*user, *desktop.Rig) {
 	u := newUser(t, channelName, realClaude)
 	u.Env = append(u.Env, rig.Env()...)
 	u.start()
-	must(t, rig.WaitIcon())
+	need.Must(t, rig.WaitIcon())
 	return u, rig
 }
 
@@ -35,9 +35,9 @@ func TestEverySurfaceApprovesAndDenies(t *testing.T) {
 		answer func(turn *platform.Turn, r approval.Request, button string)
 	}{
 		{"menu", func(_ *platform.Turn, r approval.Request, button string) {
-			must(t, rig.Choose("Bash in shop: "+r.Command, button))
+			need.Must(t, rig.Choose("Bash in shop: "+r.Command, button))
 		}},
-		{"notification", func(_ *platform.Turn, r approval.Request, button string) { must(t, rig.Press(r.Command, button)) }},
+		{"notification", func(_ *platform.Turn, r approval.Request, button string) { need.Must(t, rig.Press(r.Command, button)) }},
 		{"linco-demo", func(turn *platform.Turn, r approval.Request, button string) {
 			command := map[string]string{"Approve": "/allow ", "Deny": "/deny "}[button] + r.ID
 			turn.WaitProgress(command)
@@ -50,7 +50,7 @@ func TestEverySurfaceApprovesAndDenies(t *testing.T) {
 			turn := u.touch(name)
 			r := u.Requests(approval.Permission, 1)[0]
 			_, err := rig.WaitNotification(r.Command)
-			must(t, err)
+			need.Must(t, err)
 			if u.has(name) {
 				t.Fatalf("%s exists before any answer", name)
 			}
@@ -79,14 +79,14 @@ func TestOnlyAnAnswerToThatRequestApproves(t *testing.T) {
 	first := u.touch("first")
 	stale := first.WaitFrame("permission_request").Str("requestId")
 	item, err := rig.WaitItem("touch first", "Approve")
-	must(t, err)
+	need.Must(t, err)
 	u.server.Answer("chat", stale, "false")
 	u.expect(first, "completed", "All done.")
 
 	second := u.touch("second")
 	open := second.WaitFrame("permission_request").Str("requestId")
 	_, err = rig.WaitItem("touch second", "Approve")
-	must(t, err)
+	need.Must(t, err)
 	_ = rig.ClickID(item.ID) // the library may refuse an entry that is gone
 	u.server.Answer("chat", stale, true)
 	u.server.Answer("another chat", open, true)
@@ -115,10 +115,10 @@ func TestYoloNeedsTheDeskAndOneClickEndsIt(t *testing.T) {
 	u.expect(u.server.Say("chat", "/approve yolo"), "completed", "still manual")
 	u.Run("approve", u.Requests(approval.Bypass, 1)[0].ID)
 	_, err := rig.WaitNotification("in yolo mode")
-	must(t, err)
+	need.Must(t, err)
 	u.expect(u.touch("unasked"), "completed", "All done.")
 
-	must(t, rig.Press("in yolo mode", "Back to manual"))
+	need.Must(t, rig.Press("in yolo mode", "Back to manual"))
 	need.Until(t, "the chat is in manual", func() bool { return u.Status().Chats[0].Mode == approval.Manual })
 	turn := u.touch("asked")
 	u.Requests(approval.Permission, 1)
@@ -178,7 +178,7 @@ func TestConversationSurvivesARestartAndSecretsStayHome(t *testing.T) {
 		t.Error("the model is not told how to hand over a file")
 	}
 	env, err := os.ReadFile(filepath.Join(u.project, "env.txt"))
-	must(t, err)
+	need.Must(t, err)
 	for where, text := range map[string]string{"the agent's environment": string(env), "the log": u.Log(), "the console": u.Console(), "status": u.Run("status", "--json")} {
 		if text == "" || strings.Contains(text, platform.AppSecret[:6]) {
 			t.Errorf("%s is empty or holds the secret", where)
@@ -219,7 +219,7 @@ func TestFirstStartOffersSavedProjectsOnce(t *testing.T) {
 	}
 	u.Start("--headless")
 	r := u.Requests(approval.Trust, 1)[0]
-	must(t, u.Client().Answer(t.Context(), r.ID, approval.Answer{Verdict: approval.Allow, Choices: [][]string{dirs[1:2]}}))
+	need.Must(t, u.Client().Answer(t.Context(), r.ID, approval.Answer{Verdict: approval.Allow, Choices: [][]string{dirs[1:2]}}))
 	need.Until(t, "the offer is over", func() bool {
 		data, _ := os.ReadFile(filepath.Join(u.Home, "settings.json"))
 		return strings.Contains(string(data), `"trustOffered": true`)

@@ -213,8 +213,8 @@ func TestFullDisk(t *testing.T) {
 	running.WaitProgress("waiting")
 	// With no file allowed a single byte, every write fails as on a full disk, and that needs no privileges.
 	var room unix.Rlimit
-	must(t, unix.Prlimit(u.PID(), unix.RLIMIT_FSIZE, nil, &room))
-	must(t, unix.Prlimit(u.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Max: room.Max}, nil))
+	need.Must(t, unix.Prlimit(u.PID(), unix.RLIMIT_FSIZE, nil, &room))
+	need.Must(t, unix.Prlimit(u.PID(), unix.RLIMIT_FSIZE, &unix.Rlimit{Max: room.Max}, nil))
 
 	refused := u.server.Say("chat", "refused")
 	u.expect(refused, "error", "disk space")
@@ -224,7 +224,7 @@ func TestFullDisk(t *testing.T) {
 	u.expect(running, "completed", "could not save")
 	u.expect(u.server.Say("chat", "/last"), "completed", "waiting did wait")
 
-	must(t, unix.Prlimit(u.PID(), unix.RLIMIT_FSIZE, &room, nil))
+	need.Must(t, unix.Prlimit(u.PID(), unix.RLIMIT_FSIZE, &room, nil))
 	u.expect(u.server.Say("chat", "next"), "completed", "did next")
 	u.confirmed()
 	u.Stop()
@@ -240,8 +240,8 @@ func TestLargeFileBothWaysOverASlowLink(t *testing.T) {
 	u := startFaulty(t)
 	data := make([]byte, 45<<20)
 	_, err := rand.NewChaCha8([32]byte{1}).Read(data)
-	must(t, err)
-	must(t, os.WriteFile(filepath.Join(u.project, "big.bin"), data, 0o600))
+	need.Must(t, err)
+	need.Must(t, os.WriteFile(filepath.Join(u.project, "big.bin"), data, 0o600))
 	// Sending takes longer than a link may be silent.
 	u.server.Throttle(3500 << 10)
 	get := u.server.Command("chat", "/get big.bin")

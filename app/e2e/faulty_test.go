@@ -13,15 +13,17 @@ import (
 	"strings"
 	"syscall"
 
+	"linco-tray/app/testkit/need"
+
 	"github.com/tidwall/gjson"
 )
 
 // faulty makes this test program the user's `claude`, for the faults that the real one does not have on demand.
 func faulty(u *user) {
 	self, err := os.Executable()
-	must(u.t, err)
+	need.Must(u.t, err)
 	bin := filepath.Dir(u.Write("bin/.keep", ""))
-	must(u.t, os.Symlink(self, filepath.Join(bin, "claude")))
+	need.Must(u.t, os.Symlink(self, filepath.Join(bin, "claude")))
 	u.Env = append(u.Env, "PATH="+bin+":/usr/bin:/bin")
 }
 

@@ -84,10 +84,3 @@ func (u *user) has(name string) bool {
 	_, err := os.Stat(filepath.Join(u.project, name))
 	return err == nil
 }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}

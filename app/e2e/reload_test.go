@@ -31,7 +31,7 @@ func TestReloadTouchesOnlyWhatChanged(t *testing.T) {
 
 	path := filepath.Join(u.Home, "config.json")
 	good, err := os.ReadFile(path)
-	must(t, err)
+	need.Must(t, err)
 	u.Write(".linco/config.json", "{\n\n  oops\n}")
 	need.Until(t, "the broken line is named", func() bool { return strings.Contains(u.Status().ConfigProblem, "line 3") })
 	u.expect(second.Say("chat", "/status"), "completed", "Demo")
@@ -61,7 +61,7 @@ func TestOnlyAPersonsReloadTriesAgainAndNoTurnEnds(t *testing.T) {
 	dials, reloads := len(u.server.Dials()), strings.Count(u.Log(), "reloaded")
 
 	settings, err := os.ReadFile(filepath.Join(u.Home, "config.json"))
-	must(t, err)
+	need.Must(t, err)
 	u.Write(".linco/config.json", string(settings)+"\n")
 	need.Until(t, "the change is noticed", func() bool { return strings.Count(u.Log(), "reloaded") > reloads })
 	u.waitLink(channel.Rejected)
@@ -80,13 +80,13 @@ func TestBrokenSettingsRemoveNoAttachment(t *testing.T) {
 	rig, app := desktop.New(t, desktop.Options{}), harness.New(t) // only a tray starts on broken settings
 	app.Env = append(app.Env, rig.Env()...)
 	old := app.Write(".linco/claude/sessions/sid_1/attachments/1700000000000_0123abcd_a.txt", "")
-	must(t, os.Chtimes(old, time.Time{}, time.Now().AddDate(0, -2, 0)))
+	need.Must(t, os.Chtimes(old, time.Time{}, time.Now().AddDate(0, -2, 0)))
 	app.Write(".linco/config.json", `{"attachmentMaxAgeDays": 365,, }`)
 	app.Start()
 	need.Until(t, "the app has decided", func() bool { return strings.Contains(app.Log(), "no attachments are removed") })
 	app.Stop()
 	_, err := os.Stat(old)
-	must(t, err)
+	need.Must(t, err)
 
 	app.Write(".linco/config.json", `{}`)
 	app.Start()

@@ -31,7 +31,7 @@ func TestNothingIsContactedButTheChatService(t *testing.T) {
 	cmd.Env, cmd.Dir = u.Env, u.UserHome
 	u.Launch(cmd)
 	u.waitLink(channel.Connected)
-	must(t, rig.WaitIcon())
+	need.Must(t, rig.WaitIcon())
 
 	u.expect(u.server.Say("chat", "/cd "+u.project), "completed", u.project)
 	turn := u.touch("made")
@@ -45,9 +45,9 @@ func TestNothingIsContactedButTheChatService(t *testing.T) {
 	u.Stop()
 
 	service, err := url.Parse(u.server.URL)
-	must(t, err)
+	need.Must(t, err)
 	calls, err := os.ReadFile(trace)
-	must(t, err)
+	need.Must(t, err)
 	addresses := regexp.MustCompile(`\{sa_family=AF_INET[^}]*`).FindAllString(string(calls), -1)
 	for _, address := range addresses {
 		if !strings.Contains(address, "htons("+service.Port()+")") || !strings.Contains(address, `"`+service.Hostname()+`"`) {

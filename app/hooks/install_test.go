@@ -12,28 +12,23 @@ import (
 	"strings"
 	"testing"
 
+	"linco-tray/app/testkit/need"
+
 	"github.com/tidwall/gjson"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // scratch gives Claude Code a folder of its own, and returns a home for us.
 func scratch(t testing.TB, settings string) (a Agent, home string) {
 	t.Setenv("CLAUDE_CONFIG_DIR", t.TempDir())
 	a = Agents()[0]
-	must(t, os.WriteFile(a.File(), []byte(settings), 0o600))
+	need.Must(t, os.WriteFile(a.File(), []byte(settings), 0o600))
 	return a, t.TempDir()
 }
 
 func read(t testing.TB, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	need.Must(t, err)
 	return string(data)
 }
 
@@ -44,7 +39,7 @@ func usual() Command {
 // roundTrip installs twice and removes, and checks each step. It reports false if the file was refused.
 func roundTrip(t testing.TB, a Agent, home, original string) bool {
 	t.Helper()
-	must(t, os.WriteFile(a.File(), []byte(original), 0o600))
+	need.Must(t, os.WriteFile(a.File(), []byte(original), 0o600))
 	if _, err := a.Install(home, Command{Program: "/old", Options: Options{Chat: "bot/1", Wait: MinWait}}); err != nil {
 		if got := read(t, a.File()); got != original {
 			t.Fatalf("%q was refused, yet became %q", original, got)
@@ -132,11 +127,11 @@ func FuzzSettings(f *testing.F) {
 func TestRemoveKeepsLaterChanges(t *testing.T) {
 	a, home := scratch(t, "{\n  \"model\": \"opus\"\n}\n")
 	_, err := a.Install(home, usual())
-	must(t, err)
+	need.Must(t, err)
 	edited := strings.NewReplacer(`"opus"`, `"haiku"`, `"Stop": [`, `"Stop": [`+theirs+`,`, `"StopFailure": [`, `"StopFailure": [ // soon`).Replace(read(t, a.File()))
-	must(t, os.WriteFile(a.File(), []byte(edited), 0o600))
+	need.Must(t, os.WriteFile(a.File(), []byte(edited), 0o600))
 	_, err = a.Remove(home)
-	must(t, err)
+	need.Must(t, err)
 	want := "{\n  \"model\": \"haiku\",\n  \"hooks\": {\n    \"Stop\": [" + theirs + "\n    ],\n    \"StopFailure\": [ // soon\n    ]\n  }\n}\n"
 	if got := read(t, a.File()); got != want {
 		t.Errorf("got %s\nwant %s", got, want)
@@ -162,28 +157,28 @@ func TestLinksModesAndMissingFiles(t *testing.T) {
 	}
 	a, home := scratch(t, "")
 	target := filepath.Join(t.TempDir(), "claude.json")
-	must(t, os.Remove(a.File()))
-	must(t, os.Symlink(target, a.File()))
+	need.Must(t, os.Remove(a.File()))
+	need.Must(t, os.Symlink(target, a.File()))
 	cycle := func(want os.FileMode) {
 		t.Helper()
 		_, err := a.Install(home, usual())
-		must(t, err)
+		need.Must(t, err)
 		if info, err := os.Lstat(target); err != nil || info.Mode() != want || !strings.Contains(read(t, target), Verb) {
 			t.Errorf("the link's target: %v, %v", info, err)
 		}
 		_, err = a.Remove(home)
-		must(t, err)
+		need.Must(t, err)
 		_, err = os.Readlink(a.File())
-		must(t, err)
+		need.Must(t, err)
 	}
 	cycle(0o600)
 	if _, err := os.Stat(target); err == nil {
 		t.Error("a file that was not there before is left")
 	}
-	must(t, os.WriteFile(target, []byte("{}"), 0o600))
-	must(t, os.Chmod(target, 0o664))
+	need.Must(t, os.WriteFile(target, []byte("{}"), 0o600))
+	need.Must(t, os.Chmod(target, 0o664))
 	cycle(0o664)
-	must(t, os.Chmod(target, 0o444))
+	need.Must(t, os.Chmod(target, 0o444))
 	if _, err := a.Install(home, usual()); err == nil || read(t, target) != "{}" {
 		t.Errorf("a read-only file: %v", err)
 	}
@@ -208,7 +203,7 @@ func TestCommandsSurviveTheShell(t *testing.T) {
 	want := Command{`C:\Program Files\linco-tray.exe`, `D:\my home`, Options{"bot/1", MaxWait}}
 	for _, a := range Agents() {
 		h, err := a.handler(want, permissionRequest, true)
-		must(t, err)
+		need.Must(t, err)
 		data, _ := json.Marshal(h)
 		if got, ok := ours(gjson.ParseBytes(data)); !ok || got != want {
 			t.Errorf("%s was read as %+v", data, got)
@@ -222,9 +217,9 @@ func BenchmarkInstall(b *testing.B) {
 			a, home := scratch(b, `{"permissions":{"allow":[`+strings.Repeat("\"Bash(go test ./...)\",\n", rules)+`"Read"]}}`)
 			for b.Loop() {
 				_, err := a.Install(home, usual())
-				must(b, err)
+				need.Must(b, err)
 				_, err = a.Remove(home)
-				must(b, err)
+				need.Must(b, err)
 			}
 		})
 	}

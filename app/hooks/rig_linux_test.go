@@ -17,13 +17,6 @@ import (
 	"linco-tray/bridge/approval"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // user has one agent, and keeps our program and our home in folders whose names a shell would trip over.
 type user struct {
 	*harness.App
@@ -38,7 +31,7 @@ func newUser(t *testing.T) *user {
 	u.project = filepath.Dir(u.Write("shop/README.md", "A shop.\n"))
 	u.Home = filepath.Join(u.UserHome, `Ann's "home" $x`)
 	u.program = filepath.Join(filepath.Dir(u.Write("my tools; it's/readme", "")), "linco-tray")
-	must(t, os.Symlink(harness.Binary(t), u.program))
+	need.Must(t, os.Symlink(harness.Binary(t), u.program))
 	u.Env = append(u.Env, "LINCO_HOME="+u.Home)
 	return u
 }
@@ -56,7 +49,7 @@ func codexUser(t *testing.T) *user {
 	u := newUser(t)
 	u.model = model.Start(t)
 	env, err := pinned.CodexEnv(pinned.Must(t, pinned.Codex), u.UserHome, u.model.URL)
-	must(t, err)
+	need.Must(t, err)
 	u.Env = append(u.Env, env...)
 	u.Write(".codex/config.toml", u.read(".codex/config.toml")+fmt.Sprintf("[projects.%q]\ntrust_level = \"trusted\"\n", u.project))
 	return u
@@ -99,7 +92,7 @@ func (u *user) open(command ...string) {
 	u.t.Helper()
 	need.Program(u.t, "tmux", "tmux")
 	dir, err := os.MkdirTemp("", "tmux") // short enough for a socket
-	must(u.t, err)
+	need.Must(u.t, err)
 	u.socket = filepath.Join(dir, "socket")
 	pid := strings.TrimSpace(u.tmux(append([]string{"new", "-d", "-P", "-F", "#{pane_pid}", "-x", "140", "-y", "100", "-c", u.project}, command...)...))
 	u.t.Cleanup(func() {
@@ -183,7 +176,7 @@ func (u *user) verdicts() string {
 	var all []string
 	for line := range strings.Lines(string(data)) {
 		var record struct{ Kind, Verdict string }
-		must(u.t, json.Unmarshal([]byte(line), &record))
+		need.Must(u.t, json.Unmarshal([]byte(line), &record))
 		if record.Kind != string(approval.Trust) {
 			all = append(all, record.Verdict)
 		}

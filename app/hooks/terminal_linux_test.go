@@ -33,20 +33,20 @@ func fromTheTray(u *user, open func(), shell func(string) model.Step) *desktop.R
 	u.Run("mode", "yolo")
 	u.install("--wait", "5m")
 	u.Start()
-	must(t, rig.WaitIcon())
+	need.Must(t, rig.WaitIcon())
 	open()
 
 	_, end := u.turn(shell("touch yes"))
 	if r := u.request(); r.Command != "touch yes" || r.Project != u.project || !r.PersonOnly || u.has("yes") {
 		t.Fatalf("asked %+v; the file exists: %t", r, u.has("yes"))
 	}
-	must(t, rig.Press("touch yes", "Approve"))
+	need.Must(t, rig.Press("touch yes", "Approve"))
 	u.see(end)
 
 	marker, end := u.turn(shell("touch no"))
 	u.request()
 	u.Run("notify", "on")
-	must(t, rig.Choose(" in shop: touch no", "Deny"))
+	need.Must(t, rig.Choose(" in shop: touch no", "Deny"))
 	u.see(end)
 	if !u.has("yes") || u.has("no") || !u.told(marker, "The user ") || u.verdicts() != "allow deny" {
 		t.Errorf("yes: %t, no: %t, audit: %s", u.has("yes"), u.has("no"), u.verdicts())
@@ -59,7 +59,7 @@ func fromTheTray(u *user, open func(), shell func(string) model.Step) *desktop.R
 func noticed(u *user, rig *desktop.Rig, end string, count int) {
 	u.t.Helper()
 	_, err := rig.WaitNotification(end)
-	must(u.t, err)
+	need.Must(u.t, err)
 	finished := slices.DeleteFunc(rig.Notifications(), func(n desktop.Notification) bool { return n.Title != "Finished in shop" })
 	if len(finished) != count {
 		u.t.Errorf("the notices are %+v, want %d", finished, count)
@@ -73,7 +73,7 @@ func TestClaudeFromTheTray(t *testing.T) {
 	// The command is still running when the request has to go.
 	_, end := u.turn(model.Shell("touch here; until test -e go; do sleep 0.1; done"))
 	_, err := rig.WaitNotification("touch here")
-	must(t, err)
+	need.Must(t, err)
 	u.see(claudeDialog)
 	u.press("1", func() bool { return !strings.Contains(u.screen(), claudeDialog) })
 	u.Requests(approval.Permission, 0)
@@ -219,7 +219,7 @@ func TestClaudesOwnDialogStaysInCharge(t *testing.T) {
 	_, end = u.turn(model.Shell("touch stopped"))
 	approveHere("stopped", end)
 
-	must(t, os.WriteFile(filepath.Join(u.Home, "config.json"), []byte(`{"approvalTimeoutMs": 1000}`), 0o600))
+	need.Must(t, os.WriteFile(filepath.Join(u.Home, "config.json"), []byte(`{"approvalTimeoutMs": 1000}`), 0o600))
 	u.Start()
 	_, end = u.turn(model.Shell("touch expired"))
 	need.Until(t, "the request has run out", func() bool { return len(strings.Fields(u.verdicts())) == 4 })
@@ -270,7 +270,7 @@ func TestTelegramAnswersATerminal(t *testing.T) {
 	bot := telegram.New(t)
 	u := claudeUser(t)
 	config, err := json.Marshal(map[string]any{"channels": bot.Account("claude", telegram.Ann, telegram.Ben)})
-	must(t, err)
+	need.Must(t, err)
 	u.Write(filepath.Join(filepath.Base(u.Home), "config.json"), string(config))
 	u.Run("mode", "yolo")
 	u.Run("notify", "on")
@@ -301,7 +301,7 @@ func TestDoctorFindsAMovedProgram(t *testing.T) {
 	}
 	u.Env = append(u.Env, "CODEX_HOME="+filepath.Join(u.UserHome, "codex home"))
 	u.install("claude", "codex", "--wait", "45s")
-	must(t, os.Remove(u.program))
+	need.Must(t, os.Remove(u.program))
 	for _, command := range []string{"doctor", "hooks"} {
 		if out, code := u.Try(command); code != 1 || strings.Count(out, u.program+", which is no longer there") != 2 {
 			t.Errorf("%s: %d, %s", command, code, out)

@@ -42,15 +42,6 @@ func keepsSecret(t *testing.T, texts ...string) {
 	}
 }
 
-func has(t *testing.T, text string, wants ...string) {
-	t.Helper()
-	for _, want := range wants {
-		if !strings.Contains(text, want) {
-			t.Errorf("%q lacks %q", text, want)
-		}
-	}
-}
-
 func read(path string) string {
 	data, _ := os.ReadFile(path)
 	return string(data)
@@ -99,7 +90,7 @@ func TestOneCommandSetsUpTelegram(t *testing.T) {
 	ann, stranger := server.Chat(telegram.Ann), server.Chat(telegram.Stranger)
 	for token, says := range map[string]string{wrongToken: "does not accept", "nonsense": "not a bot's token"} {
 		out, code := app.Try("telegram", "add", "--api-url", server.URL, "--token", token)
-		if has(t, out, says); code != 1 || read(filepath.Join(app.Home, "config.json")) != "" {
+		if need.Has(t, out, says); code != 1 || read(filepath.Join(app.Home, "config.json")) != "" {
 			t.Errorf("%s gave the exit code %d, or was saved", token, code)
 		}
 	}
@@ -128,7 +119,7 @@ func TestOneCommandSetsUpTelegram(t *testing.T) {
 		t.Fatal(err, read(pair.output))
 	}
 	ann.See("Paired.")
-	has(t, read(filepath.Join(app.Home, "settings.json")), `"connected"`)
+	need.Has(t, read(filepath.Join(app.Home, "settings.json")), `"connected"`)
 
 	marker := llm.Script(model.Shell("env > environment"), model.Say("Written"))
 	ann.Say(marker)
@@ -138,12 +129,12 @@ func TestOneCommandSetsUpTelegram(t *testing.T) {
 	if len(dumps) != 1 {
 		t.Fatalf("the agent's environment is in %v", dumps)
 	}
-	has(t, read(dumps[0]), "HOME=")
+	need.Has(t, read(dumps[0]), "HOME=")
 	doctor, _ := app.Try("doctor")
 	state, list := app.Run("status"), app.Run("telegram", "list")
-	has(t, doctor, "ok    shop_bot on Telegram")
-	has(t, state, "shop_bot on Telegram: connected")
-	has(t, list, "@shop_bot, for claude", "4201  Ann (@ann)")
+	need.Has(t, doctor, "ok    shop_bot on Telegram")
+	need.Has(t, state, "shop_bot on Telegram: connected")
+	need.Has(t, list, "@shop_bot, for claude", "4201  Ann (@ann)")
 	keepsSecret(t, read(dumps[0]), doctor, state, list, app.Run("status", "--json"), app.Log(), read(add.output), read(filepath.Join(app.Home, "audit.jsonl")))
 
 	ann.Say(llm.Script(model.Shell("touch late")))
@@ -156,7 +147,7 @@ func TestOneCommandSetsUpTelegram(t *testing.T) {
 		t.Errorf("the model got %d requests and the stranger %d messages, want 2 and 1", n, told)
 	}
 	app.Run("remove-account", "shop_bot", "--channel", "telegram")
-	has(t, app.Run("telegram", "list"), "No Telegram bot")
+	need.Has(t, app.Run("telegram", "list"), "No Telegram bot")
 }
 
 // firstRun starts the app with no account on a desktop, and follows "Connect a chat…" into a browser.
@@ -247,6 +238,6 @@ func TestFirstRunWithLinco(t *testing.T) {
 	}
 	submit(tab, command(platform.Token))
 	tab.See(".connect", "demo_1 on linco-demo is connected")
-	has(t, server.Say("chat", "/status").Wait().Text, "Demo")
+	need.Has(t, server.Say("chat", "/status").Wait().Text, "Demo")
 	connected(t, app)
 }

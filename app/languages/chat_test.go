@@ -32,7 +32,7 @@ func (u *user) withAgent(name string) (m *model.Server) {
 	case "pi":
 		env, err = pinned.PiEnv(pinned.Must(u.t, pinned.Pi), pinned.Node(u.t), u.UserHome, m.URL)
 	}
-	must(u.t, err)
+	need.Must(u.t, err)
 	u.Env = append(u.Env, env...)
 	u.onPath()
 	return m
@@ -51,7 +51,7 @@ func newChatter(t *testing.T, agent string) *chatter {
 	c.Run("init", "--token", platform.Token, "--agent", agent, "--channel", "linco-demo", "--ws-url", c.server.URL, "--allow-insecure-ws")
 	c.Run("trust", c.project)
 	c.Start()
-	has(t, c.say("chat", "/cd "+c.project), c.project)
+	need.Has(t, c.say("chat", "/cd "+c.project), c.project)
 	return c
 }
 
@@ -103,24 +103,24 @@ func TestAgentsInAChat(t *testing.T) {
 			if answer := c.say("chat", read); answer != "Two." {
 				t.Errorf("a turn with no edit ends in %q", answer)
 			}
-			has(t, seen(t, c.model, read), `"total":2`)
+			need.Has(t, seen(t, c.model, read), `"total":2`)
 			if slices.Contains(c.model.Requests(read)[0].Tools, "lsp_references") {
 				t.Error("the terminal's extension has added the tools again")
 			}
-			has(t, c.say("chat", "/lsp"), "Running: gopls")
+			need.Has(t, c.say("chat", "/lsp"), "Running: gopls")
 
 			for i, verdict := range []string{"deny", "allow"} {
 				apply := c.preview("chat")
 				turn := c.server.Say("chat", apply)
 				r := c.Requests(approval.Permission, 1)[0]
-				has(t, r.Diff, "price.go", "+func Cost() int", "cart.go", "+func Total() int { return Cost() + Cost() }")
+				need.Has(t, r.Diff, "price.go", "+func Cost() int", "cart.go", "+func Total() int { return Cost() + Cost() }")
 				turn.WaitProgress("/allow " + r.ID)
 				if len(r.Paths) != 2 || r.Outside || c.renamed() {
 					t.Fatalf("the request is %+v, and the files have changed: %t", r, c.renamed())
 				}
 				c.say("chat", "/"+verdict+" "+r.ID)
 				turn.End()
-				has(t, seen(t, c.model, apply), map[string]string{"deny": "denied: ", "allow": `"applied"`}[verdict])
+				need.Has(t, seen(t, c.model, apply), map[string]string{"deny": "denied: ", "allow": `"applied"`}[verdict])
 				if c.renamed() != (verdict == "allow") || c.decisions() != i+1 {
 					t.Errorf("after /%s, renamed = %t, with %d requests so far", verdict, c.renamed(), c.decisions())
 				}
@@ -128,9 +128,9 @@ func TestAgentsInAChat(t *testing.T) {
 
 			c.say("chat", "/approve auto")
 			write := c.model.Script(model.Write(filepath.Join(c.project, "wrong.go"), broken), model.Say("Written."))
-			has(t, c.say("chat", write), "Written.", "1 error remains", "in wrong.go")
+			need.Has(t, c.say("chat", write), "Written.", "1 error remains", "in wrong.go")
 			sent := seen(t, c.model, write)
-			if has(t, sent, "wrong.go:3:17", complaint); strings.Count(sent, complaint) != 1 {
+			if need.Has(t, sent, "wrong.go:3:17", complaint); strings.Count(sent, complaint) != 1 {
 				t.Errorf("the model was told %d times", strings.Count(sent, complaint))
 			}
 			if answer := c.say("chat", c.model.Script(model.Say("Idle."))); answer != "Idle." {
@@ -143,16 +143,16 @@ func TestAgentsInAChat(t *testing.T) {
 func TestOnlyAChatsOwnWorkspaceNeedsNoTrust(t *testing.T) {
 	t.Parallel()
 	c := newChatter(t, "claude")
-	has(t, c.say("own", "/lsp status"), "This project is trusted.")
-	has(t, c.say("own", "/lsp dance"), "The commands are")
+	need.Has(t, c.say("own", "/lsp status"), "This project is trusted.")
+	need.Has(t, c.say("own", "/lsp dance"), "The commands are")
 
 	other := c.newProject("other")
 	c.say("stranger", "/cd "+other)
 	c.say("stranger", "/approve auto")
 	script := c.model.Script(model.Write(filepath.Join(other, "wrong.go"), broken), tool("lsp_definition", priceInCart()))
 	c.say("stranger", script)
-	has(t, seen(t, c.model, script), "untrusted_project")
-	has(t, c.say("stranger", "/lsp warmup gopls"), "untrusted_project")
+	need.Has(t, seen(t, c.model, script), "untrusted_project")
+	need.Has(t, c.say("stranger", "/lsp warmup gopls"), "untrusted_project")
 	need.Until(t, "the question is raised", func() bool {
 		return slices.ContainsFunc(c.Status().Requests, func(r approval.Request) bool { return r.Kind == approval.Trust && slices.Contains(r.Paths, other) })
 	})
@@ -201,15 +201,15 @@ func TestAnAgentsOwnClientGetsItsChatsMode(t *testing.T) {
 
 	turn, script := run("")
 	r := c.Requests(approval.Permission, 1)[0]
-	has(t, r.Diff, `-import "errors"`)
+	need.Has(t, r.Diff, `-import "errors"`)
 	turn.WaitProgress("/allow " + r.ID)
 	c.Run("deny", r.ID, "Keep it.")
 	turn.End()
-	has(t, seen(t, c.model, script), "denied: ", "Keep it.")
+	need.Has(t, seen(t, c.model, script), "denied: ", "Keep it.")
 
 	turn, script = run(ticket(t, lax))
 	turn.End()
-	has(t, seen(t, c.model, script), "denied: These tools belong to another chat")
+	need.Has(t, seen(t, c.model, script), "denied: These tools belong to another chat")
 	if other, _ := os.ReadFile(laxFile); c.read("untidy.go") != untidy || string(other) != untidy {
 		t.Fatal("a file was changed without approval")
 	}
@@ -235,7 +235,7 @@ func TestTheBridgesServerTakesThePlaceOfTheUsersOwn(t *testing.T) {
 			}
 			turn := c.server.Say("chat", c.preview("chat"))
 			r := c.Requests(approval.Permission, 1)[0]
-			if has(t, r.Diff, "+func Cost()"); r.Chat == "" {
+			if need.Has(t, r.Diff, "+func Cost()"); r.Chat == "" {
 				t.Fatal("the request is not the chat's")
 			}
 			c.Run("approve", r.ID)

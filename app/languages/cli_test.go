@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"linco-tray/app/testkit/need"
+
 	"github.com/tidwall/gjson"
 )
 
@@ -74,30 +76,30 @@ func TestQueries(t *testing.T) {
 
 	u.put("wrong.go", broken)
 	out, summary := u.lsp("pay", 2, "diagnostics", "..", "--severity", "Error")
-	has(t, out, "../wrong.go:3:17: error: ", complaint)
-	has(t, summary, "1 problem in 5 files.")
+	need.Has(t, out, "../wrong.go:3:17: error: ", complaint)
+	need.Has(t, summary, "1 problem in 5 files.")
 }
 
 func TestCommandsWorkWithoutTheApp(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	_, advice := u.lsp("", 4, "diagnostics")
-	has(t, advice, "untrusted_project", "linco-tray trust .")
+	need.Has(t, advice, "untrusted_project", "linco-tray trust .")
 	u.Run("trust", u.project)
 	u.put("wrong.go", broken)
 	out, _ := u.lsp("", 2, "diagnostics", "wrong.go", "--json")
-	has(t, gjson.Get(out, "files.0.servers.0.diagnostics.0.message").Str, complaint)
+	need.Has(t, gjson.Get(out, "files.0.servers.0.diagnostics.0.message").Str, complaint)
 	_, advice = u.lsp("", 0, "warmup", "gopls")
-	has(t, advice, "linco-tray is not running")
+	need.Has(t, advice, "linco-tray is not running")
 	if running := u.servers(u.project); len(running) > 0 {
 		t.Error("a server outlived its command")
 	}
 	out, _ = u.lsp("", 0, "audit")
-	has(t, out, "Nothing has been installed.")
+	need.Has(t, out, "Nothing has been installed.")
 
 	u.Write(".linco/lsp.json", `{"version": 1, "network": "ofline"}`)
 	out, _ = u.Try("doctor")
-	has(t, out, "FAIL  language servers: ", "network must be")
+	need.Has(t, out, "FAIL  language servers: ", "network must be")
 }
 
 func TestAPersonReadsASentenceAndItsNextStep(t *testing.T) {

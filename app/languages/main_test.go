@@ -38,7 +38,7 @@ type user struct {
 func newUser(t *testing.T) *user {
 	u := &user{App: harness.New(t), t: t}
 	gopls, err := servers.Install(t.Context(), "gopls")
-	must(t, err)
+	need.Must(t, err)
 	u.onPath(gopls, need.Program(t, "go", "golang"))
 	u.project = u.newProject("my shop #1")
 	return u
@@ -54,7 +54,7 @@ func (u *user) newProject(name string) string {
 func (u *user) onPath(programs ...string) {
 	bin := filepath.Dir(u.Write("bin/.keep", ""))
 	for _, program := range programs {
-		must(u.t, os.Symlink(program, filepath.Join(bin, filepath.Base(program))))
+		need.Must(u.t, os.Symlink(program, filepath.Join(bin, filepath.Base(program))))
 	}
 	for _, pair := range slices.Backward(u.Env) {
 		if path, ok := strings.CutPrefix(pair, "PATH="); ok {
@@ -70,7 +70,7 @@ func (u *user) put(name, content string) string {
 
 func (u *user) read(name string) string {
 	data, err := os.ReadFile(filepath.Join(u.project, name))
-	must(u.t, err)
+	need.Must(u.t, err)
 	return string(data)
 }
 
@@ -113,7 +113,7 @@ func (u *user) editor(env ...string) editor {
 	cmd := u.Command("mcp")
 	cmd.Dir, cmd.Env = u.project, slices.Concat(cmd.Env, env)
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "editor"}, nil).Connect(u.t.Context(), &mcp.CommandTransport{Command: cmd}, nil)
-	must(u.t, err)
+	need.Must(u.t, err)
 	u.t.Cleanup(func() { session.Close() })
 	return editor{session, u.t, cmd}
 }
@@ -146,20 +146,4 @@ func (u *user) renamed() bool {
 		u.t.Fatalf("half a rename:\n%s\n%s", u.read("price.go"), u.read("cart.go"))
 	}
 	return true
-}
-
-func has(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text[max(0, len(text)-3000):])
-		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

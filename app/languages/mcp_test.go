@@ -33,7 +33,7 @@ func TestTenClientsShareOneServer(t *testing.T) {
 	}
 	var calls sync.WaitGroup
 	for _, e := range editors {
-		calls.Go(func() { has(t, e.call("lsp_definition", priceInCart()), `"path":"price.go","line":4`) })
+		calls.Go(func() { need.Has(t, e.call("lsp_definition", priceInCart()), `"path":"price.go","line":4`) })
 	}
 	calls.Wait()
 	if parents := u.servers(u.project); !slices.Equal(parents, []int{u.PID()}) {
@@ -41,9 +41,9 @@ func TestTenClientsShareOneServer(t *testing.T) {
 	}
 
 	id := gjson.Get(editors[0].call("lsp_rename", renaming("")), "previewId").Str
-	has(t, editors[1].call("lsp_rename", renaming(id)), "invalid_file")
+	need.Has(t, editors[1].call("lsp_rename", renaming(id)), "invalid_file")
 	// An editor asks its user itself.
-	if has(t, editors[0].call("lsp_rename", renaming(id)), `"applied"`); !u.renamed() {
+	if need.Has(t, editors[0].call("lsp_rename", renaming(id)), `"applied"`); !u.renamed() {
 		t.Error("nothing was renamed")
 	}
 	u.Stop()
@@ -57,7 +57,7 @@ func TestToolsOutliveTheApp(t *testing.T) {
 	e := u.editor()
 	works := func(how string, parent int) {
 		t.Helper()
-		has(t, e.call("lsp_definition", priceInCart()), `"path":"price.go"`)
+		need.Has(t, e.call("lsp_definition", priceInCart()), `"path":"price.go"`)
 		u.waitServers("one server runs, "+how, parent)
 	}
 	works("before any app", e.cmd.Process.Pid)
@@ -73,7 +73,7 @@ func TestToolsOutliveTheApp(t *testing.T) {
 			case <-stopped:
 				return
 			default:
-				has(t, e.call("lsp_diagnostics", object{}), `"clean":true`)
+				need.Has(t, e.call("lsp_diagnostics", object{}), `"clean":true`)
 			}
 		}
 	})
@@ -89,10 +89,10 @@ func TestToolsOutliveTheApp(t *testing.T) {
 
 	u.Run("trust", "--revoke", u.project)
 	u.waitServers("revoking has stopped a server outside the app")
-	has(t, e.call("lsp_definition", priceInCart()), "untrusted_project")
+	need.Has(t, e.call("lsp_definition", priceInCart()), "untrusted_project")
 	u.Run("trust", u.project)
 	works("trusted again", e.cmd.Process.Pid)
-	must(t, e.Close())
+	need.Must(t, e.Close())
 	u.waitServers("the server has ended with its client")
 }
 
@@ -102,7 +102,7 @@ func TestUntrustedProjectRaisesTheQuestionAndStartsNothing(t *testing.T) {
 	u.Start()
 	e := u.editor()
 	for range 2 {
-		has(t, e.call("lsp_diagnostics", object{"filePath": "cart.go"}), "untrusted_project")
+		need.Has(t, e.call("lsp_diagnostics", object{"filePath": "cart.go"}), "untrusted_project")
 	}
 	question := u.Requests(approval.Trust, 1)[0]
 	if running := u.servers(u.project); !slices.Equal(question.Paths, []string{u.project}) || len(running) > 0 {
@@ -110,7 +110,7 @@ func TestUntrustedProjectRaisesTheQuestionAndStartsNothing(t *testing.T) {
 	}
 	u.Run("approve", question.ID)
 	need.Until(t, "the project is trusted", func() bool { return gjson.Get(e.call("lsp_status", object{}), "trusted").Bool() })
-	has(t, e.call("lsp_diagnostics", object{"filePath": "cart.go"}), `"clean":true`)
+	need.Has(t, e.call("lsp_diagnostics", object{"filePath": "cart.go"}), `"clean":true`)
 
 	other := u.newProject("other")
 	u.Run("trust", other)
@@ -119,7 +119,7 @@ func TestUntrustedProjectRaisesTheQuestionAndStartsNothing(t *testing.T) {
 	if here, there := u.servers(u.project), u.servers(other); len(here) != 0 || len(there) != 1 {
 		t.Errorf("after revoking, %d servers run for the project and %d for another", len(here), len(there))
 	}
-	has(t, e.call("lsp_diagnostics", object{"filePath": "cart.go"}), "untrusted_project")
+	need.Has(t, e.call("lsp_diagnostics", object{"filePath": "cart.go"}), "untrusted_project")
 }
 
 func TestAnUnknownTicketNeverWritesUnasked(t *testing.T) {
@@ -127,9 +127,9 @@ func TestAnUnknownTicketNeverWritesUnasked(t *testing.T) {
 	u := newUser(t)
 	u.Run("trust", u.project)
 	e := u.editor(languages.TicketVariable + "=guess")
-	has(t, e.call("lsp_rename", renaming("")), "server_unavailable")
+	need.Has(t, e.call("lsp_rename", renaming("")), "server_unavailable")
 	u.Start()
-	has(t, e.call("lsp_rename", renaming("")), "denied")
+	need.Has(t, e.call("lsp_rename", renaming("")), "denied")
 	if running := u.servers(u.project); len(running) > 0 {
 		t.Error("a server was started")
 	}
@@ -142,7 +142,7 @@ func TestStartRepairsAnInterruptedCommitAndSaysSo(t *testing.T) {
 	const half = "package shop\n\nfunc Cost() int { return 1 }\n"
 	hash := func(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 	journal, err := json.Marshal(object{"workspace": u.project, "files": []object{{"name": "price.go", "old": hash(library), "new": hash(half)}}})
-	must(t, err)
+	need.Must(t, err)
 	u.put("price.go", half)
 	u.put(".price.go.linco-crash-0.old", library)
 	u.Write(".linco/lsp/journal/crash", string(journal))

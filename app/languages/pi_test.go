@@ -36,22 +36,22 @@ func TestPiInATerminal(t *testing.T) {
 	if out, err := pi("--print", script).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	has(t, seen(t, m, script), `"path":"price.go"`, "file_not_found", "wrong.go:3:17", complaint)
+	need.Has(t, seen(t, m, script), `"path":"price.go"`, "file_not_found", "wrong.go:3:17", complaint)
 	u.waitServers("the server has ended with Pi")
 
 	// With the app, and showing what a person would be shown.
 	u.Start()
 	cmd := pi("--mode", "rpc")
 	in, err := cmd.StdinPipe()
-	must(t, err)
+	need.Must(t, err)
 	out, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	need.Must(t, err)
+	need.Must(t, cmd.Start())
 	defer time.AfterFunc(need.Patience, func() { _ = cmd.Process.Kill() }).Stop()
 	lines := bufio.NewScanner(out)
 	lines.Buffer(nil, 16<<20)
 	notice := func(prompt string) string {
-		must(t, json.NewEncoder(in).Encode(object{"type": "prompt", "message": prompt}))
+		need.Must(t, json.NewEncoder(in).Encode(object{"type": "prompt", "message": prompt}))
 		for lines.Scan() {
 			if line := gjson.Parse(lines.Text()); line.Get("method").Str == "notify" {
 				return line.Get("message").Str
@@ -60,11 +60,11 @@ func TestPiInATerminal(t *testing.T) {
 		t.Fatalf("Pi showed nothing after %q", prompt)
 		return ""
 	}
-	has(t, notice("/lsp warmup gopls"), "gopls is running.")
+	need.Has(t, notice("/lsp warmup gopls"), "gopls is running.")
 	u.waitServers("Pi shares the app's server", u.PID())
-	has(t, notice(m.Script(model.Write("worse.go", strings.ReplaceAll(broken, "Wrong", "Worse")))), "1 error remains", "in worse.go")
+	need.Has(t, notice(m.Script(model.Write("worse.go", strings.ReplaceAll(broken, "Wrong", "Worse")))), "1 error remains", "in worse.go")
 	in.Close()
-	must(t, cmd.Wait())
+	need.Must(t, cmd.Wait())
 }
 
 func TestPiInstallRemoveAndStatus(t *testing.T) {
@@ -74,7 +74,7 @@ func TestPiInstallRemoveAndStatus(t *testing.T) {
 	expect := func(verb string, code int, words ...string) {
 		t.Helper()
 		out, got := u.Try("pi", verb)
-		if has(t, out, words...); got != code {
+		if need.Has(t, out, words...); got != code {
 			t.Errorf("pi %s exited with %d:\n%s", verb, got, out)
 		}
 	}
@@ -97,20 +97,20 @@ func TestPiInstallRemoveAndStatus(t *testing.T) {
 	expect("status", 0, "up to date")
 	file := filepath.Join(u.UserHome, "elsewhere", "extensions", "linco-tray.js")
 	installed, err := os.ReadFile(file)
-	must(t, err)
-	must(t, os.WriteFile(file, append(installed, "// older"...), 0o600))
+	need.Must(t, err)
+	need.Must(t, os.WriteFile(file, append(installed, "// older"...), 0o600))
 	expect("status", 1, "another version")
 	expect("remove", 0)
 	expect("status", 1, "not installed")
-	must(t, os.WriteFile(file, []byte("// mine"), 0o600))
+	need.Must(t, os.WriteFile(file, []byte("// mine"), 0o600))
 	expect("install", 1, "left alone")
 	expect("remove", 1, "left alone")
 
-	must(t, os.MkdirAll(u.Home, 0o700))
-	must(t, os.Rename(theirs, filepath.Join(u.Home, "lsp.json")))
+	need.Must(t, os.MkdirAll(u.Home, 0o700))
+	need.Must(t, os.Rename(theirs, filepath.Join(u.Home, "lsp.json")))
 	u.Run("trust", u.project)
 	out, _ := u.lsp("", 0, "policy")
-	has(t, out, "Network: offline", "push 4s", " made")
+	need.Has(t, out, "Network: offline", "push 4s", " made")
 	out, _ = u.lsp("", 0, "definition", "cart.go:3", "Price")
-	has(t, out, "price.go:4:6")
+	need.Has(t, out, "price.go:4:6")
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"linco-tray/app/testkit/desktop"
+	"linco-tray/app/testkit/need"
 )
 
 func TestMenuShowsStopsAndRevokes(t *testing.T) {
@@ -16,35 +17,35 @@ func TestMenuShowsStopsAndRevokes(t *testing.T) {
 	u := newUser(t)
 	u.Env = append(u.Env, rig.Env()...)
 	// An npm that never finishes.
-	must(t, os.Chmod(u.Write("bin/npm", "#!/bin/sh\n[ \"$1\" = config ] && echo http://127.0.0.1:1/ || exec sleep 600\n"), 0o700))
+	need.Must(t, os.Chmod(u.Write("bin/npm", "#!/bin/sh\n[ \"$1\" = config ] && echo http://127.0.0.1:1/ || exec sleep 600\n"), 0o700))
 	u.Run("trust", u.project)
 	u.Start()
-	must(t, rig.WaitIcon())
+	need.Must(t, rig.WaitIcon())
 	const menu = "Language servers"
 	name := filepath.Base(u.project)
 	shows := func(path ...string) {
 		t.Helper()
 		_, err := rig.WaitItem(append([]string{menu}, path...)...)
-		must(t, err)
+		need.Must(t, err)
 	}
 	shows("None running")
 
 	install := u.Command("lsp", "install", "pyright")
-	must(t, install.Start())
+	need.Must(t, install.Start())
 	shows("Installing pyright")
 	u.lsp("", 0, "warmup", "gopls")
 	shows("gopls in " + name)
-	must(t, install.Process.Signal(os.Interrupt))
+	need.Must(t, install.Process.Signal(os.Interrupt))
 	if install.Wait() == nil {
 		t.Error("an interrupted installation succeeded")
 	}
 
-	must(t, rig.Click(menu, "gopls in "+name, "Stop"))
+	need.Must(t, rig.Click(menu, "gopls in "+name, "Stop"))
 	u.waitServers("Stop has ended the server")
 	shows("None running")
 
 	u.lsp("", 0, "warmup", "gopls")
-	must(t, rig.Click(menu, "Trusted projects", name, "Revoke trust"))
+	need.Must(t, rig.Click(menu, "Trusted projects", name, "Revoke trust"))
 	u.waitServers("revoking has ended the server")
 	shows("Trusted projects", "None")
 	u.lsp("", 4, "diagnostics")

@@ -61,13 +61,6 @@ func arguments() (args []string) {
 	return args
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestAJobEndsTheWholeTree(t *testing.T) {
 	for _, role := range []string{"parent", "deserter", "app"} {
 		t.Run(role, func(t *testing.T) {
@@ -78,23 +71,23 @@ func TestAJobEndsTheWholeTree(t *testing.T) {
 			cmd := exec.Command(self)
 			cmd.Env = append(os.Environ(), roleVariable+"="+role)
 			input, err := cmd.StdinPipe()
-			must(t, err)
+			need.Must(t, err)
 			output, err := cmd.StdoutPipe()
-			must(t, err)
+			need.Must(t, err)
 			var end func()
 			if role == "app" { // a crash of ours
-				must(t, cmd.Start())
-				end = func() { must(t, cmd.Process.Kill()) }
+				need.Must(t, cmd.Start())
+				end = func() { need.Must(t, cmd.Process.Kill()) }
 			} else {
 				p, err := r.Start(cmd)
-				must(t, err)
+				need.Must(t, err)
 				end = map[string]func(){"parent": p.Stop, "deserter": func() { input.Close() }}[role]
 			}
 			var pid uint32
 			_, err = fmt.Fscan(bufio.NewReader(output), &pid)
-			must(t, err)
+			need.Must(t, err)
 			leaf, err := windows.OpenProcess(windows.SYNCHRONIZE, false, pid)
-			must(t, err)
+			need.Must(t, err)
 			defer windows.CloseHandle(leaf)
 			ended := func() bool {
 				event, _ := windows.WaitForSingleObject(leaf, 0)
@@ -111,16 +104,16 @@ func TestAJobEndsTheWholeTree(t *testing.T) {
 
 func TestArgumentsStayTextThroughShims(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "My Tools")
-	must(t, os.Mkdir(dir, 0o700))
+	need.Must(t, os.Mkdir(dir, 0o700))
 	self, _ := os.Executable()
 	program, err := os.ReadFile(self)
-	must(t, err)
+	need.Must(t, err)
 	for name, content := range map[string]string{
 		"agent.exe": string(program),
 		"npm.cmd":   "@ECHO off\r\nGOTO start\r\n:find_dp0\r\nSET dp0=%~dp0\r\nEXIT /b\r\n:start\r\nSETLOCAL\r\nCALL :find_dp0\r\n\"%dp0%\\agent.exe\"   %*\r\n",
 		"other.cmd": "@\"%~dp0agent.exe\" %*\r\n",
 	} {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700))
+		need.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o700))
 	}
 	r := New(Options{Env: append(os.Environ(), roleVariable+"=echo", "PATH="+dir, "SECRET=leaked")})
 	defer r.Close()
@@ -134,11 +127,11 @@ func TestArgumentsStayTextThroughShims(t *testing.T) {
 				continue // its cmd.exe expands %* a second time
 			}
 			cmd, err := r.Command(t.Context(), shim, arg, "last")
-			must(t, err)
+			need.Must(t, err)
 			var out bytes.Buffer
 			cmd.Stdout, cmd.Stderr, cmd.Dir = &out, &out, dir
 			p, err := r.Start(cmd)
-			must(t, err)
+			need.Must(t, err)
 			<-p.Done()
 			var got []string
 			if json.Unmarshal(out.Bytes(), &got) != nil || !slices.Equal(got, []string{arg, "last"}) {

@@ -10,42 +10,30 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"linco-tray/app/testkit/need"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func fails(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("got error %v, want one with %q", err, want)
-	}
-}
 
 // desk makes a user's home folder with these folders in it, and works there.
 func desk(t *testing.T, dirs ...string) (*Store, string) {
 	t.Helper()
 	home, err := filepath.EvalSymlinks(t.TempDir())
-	check(t, err)
+	need.Must(t, err)
 	t.Setenv("HOME", home)
 	t.Chdir(home)
 	for _, dir := range dirs {
-		check(t, os.MkdirAll(dir, 0o700))
+		need.Must(t, os.MkdirAll(dir, 0o700))
 	}
 	s, err := Open(filepath.Join(home, ".linco"))
-	check(t, err)
+	need.Must(t, err)
 	return s, home
 }
 
 func TestTrustCoversWhatIsReallyBelow(t *testing.T) {
 	s, home := desk(t, "shop/api", "shop-evil", "downloads/x")
-	check(t, os.Symlink(filepath.Join(home, "downloads/x"), "shop/out"))
-	check(t, os.Symlink("shop", "alias"))
-	check(t, s.Grant("alias"))
+	need.Must(t, os.Symlink(filepath.Join(home, "downloads/x"), "shop/out"))
+	need.Must(t, os.Symlink("shop", "alias"))
+	need.Must(t, s.Grant("alias"))
 	for dir, want := range map[string]bool{
 		"shop": true, "shop/api": true, "alias/api": true, home + "/shop/api/": true,
 		"shop-evil": false, "shop/out": false, "shop/out/..": false, "shop/..": false, "shop/missing": false, "": false,
@@ -54,8 +42,8 @@ func TestTrustCoversWhatIsReallyBelow(t *testing.T) {
 			t.Errorf("Trusted(%q) is %t", dir, !want)
 		}
 	}
-	check(t, os.Rename("shop", "old"))
-	check(t, os.Symlink("downloads", "shop"))
+	need.Must(t, os.Rename("shop", "old"))
+	need.Must(t, os.Symlink("downloads", "shop"))
 	if s.Trusted("shop") {
 		t.Error("a link took over a trusted folder's trust")
 	}
@@ -63,12 +51,12 @@ func TestTrustCoversWhatIsReallyBelow(t *testing.T) {
 
 func TestTheHomeFolderAndItsParentsAreRefused(t *testing.T) {
 	s, home := desk(t, "shop", ".linco")
-	check(t, os.Symlink(home, "loop"))
+	need.Must(t, os.Symlink(home, "loop"))
 	for _, dir := range []string{home, "..", "/", "loop"} {
-		fails(t, s.Grant("shop", dir), "cannot be trusted whole")
+		need.Fails(t, s.Grant("shop", dir), "cannot be trusted whole")
 	}
-	fails(t, s.Grant("missing"), "no such file")
-	check(t, os.WriteFile(s.file, fmt.Appendf(nil, `{"folders": [%q, "/", "shop"]}`, home), 0o600))
+	need.Fails(t, s.Grant("missing"), "no such file")
+	need.Must(t, os.WriteFile(s.file, fmt.Appendf(nil, `{"folders": [%q, "/", "shop"]}`, home), 0o600))
 	if s.Trusted("shop") || len(s.List()) > 0 {
 		t.Errorf("trusted: %v", s.List())
 	}
@@ -76,12 +64,12 @@ func TestTheHomeFolderAndItsParentsAreRefused(t *testing.T) {
 
 func TestRevoke(t *testing.T) {
 	s, home := desk(t, "code/a", "code/b", "gone", "kept")
-	check(t, s.Grant("code", "code/a", "code/b", "gone", "kept"))
-	fails(t, s.Revoke("code/a"), "still trusted, because "+home+"/code is")
-	check(t, s.Revoke("code"))
-	fails(t, s.Revoke("code/b"), "was not trusted")
-	check(t, os.Remove("gone"))
-	check(t, s.Revoke("gone"))
+	need.Must(t, s.Grant("code", "code/a", "code/b", "gone", "kept"))
+	need.Fails(t, s.Revoke("code/a"), "still trusted, because "+home+"/code is")
+	need.Must(t, s.Revoke("code"))
+	need.Fails(t, s.Revoke("code/b"), "was not trusted")
+	need.Must(t, os.Remove("gone"))
+	need.Must(t, s.Revoke("gone"))
 	if !slices.Equal(s.List(), []string{home + "/kept"}) {
 		t.Errorf("trusted: %v", s.List())
 	}
@@ -107,16 +95,16 @@ func TestStoresOfOneHomeAgree(t *testing.T) {
 
 func TestABrokenRecordTrustsNothingAndIsKept(t *testing.T) {
 	s, _ := desk(t, "shop")
-	check(t, s.Grant("shop"))
-	check(t, os.WriteFile(s.file, []byte("{broken"), 0o600))
+	need.Must(t, s.Grant("shop"))
+	need.Must(t, os.WriteFile(s.file, []byte("{broken"), 0o600))
 	_, err := Open(filepath.Dir(s.file))
-	fails(t, err, "no folder is trusted")
-	fails(t, s.Grant("shop"), "Correct the file")
+	need.Fails(t, err, "no folder is trusted")
+	need.Fails(t, s.Grant("shop"), "Correct the file")
 	if s.Trusted("shop") {
 		t.Error("still trusted")
 	}
-	check(t, os.WriteFile(s.file, []byte("\ufeff"+`{"note": 1}`), 0o600))
-	check(t, s.Grant("shop"))
+	need.Must(t, os.WriteFile(s.file, []byte("\ufeff"+`{"note": 1}`), 0o600))
+	need.Must(t, s.Grant("shop"))
 	if data, _ := os.ReadFile(s.file); !strings.Contains(string(data), `"note": 1`) || !s.Trusted("shop") {
 		t.Errorf("the record is %s", data)
 	}

@@ -53,7 +53,7 @@ func newUser(t *testing.T) *user {
 	u := &user{t: t, registry: newRegistry(t), server: platform.New(t), path: filepath.Join(t.TempDir(), "linco-tray")}
 	u.App = harness.New(t)
 	// Another process makes the copy: a file that we write is busy for as long as a parallel test's fork holds it.
-	must(t, exec.Command("cp", harness.Binary(t), u.path).Run())
+	need.Must(t, exec.Command("cp", harness.Binary(t), u.path).Run())
 	u.Env = append(u.Env, "LINCO_ALLOW_SOURCE_SELF_UPDATE=1", "LINCO_UPDATE_REGISTRY="+u.registry.Registry,
 		"LINCO_UPDATE_PACKAGE="+u.registry.Package, "LINCO_UPDATE_PUBLIC_KEY="+u.registry.Key,
 		"LINCO_IM_RECONNECT_MIN_MS=20", "LINCO_IM_RECONNECT_MAX_MS=100")
@@ -75,7 +75,7 @@ func (u *user) start(flags ...string) {
 
 func (u *user) publishNext() {
 	build, err := nextBuild()
-	must(u.t, err)
+	need.Must(u.t, err)
 	u.registry.publish(next, u.registry.signed(next, build))
 }
 
@@ -164,28 +164,28 @@ func TestTheMenuChecksAndInstalls(t *testing.T) {
 	u.publishNext()
 	u.start()
 	_, err := rig.WaitItem("Updates", "Check now")
-	must(t, err)
+	need.Must(t, err)
 	if n := u.registry.asked(); n > 0 {
 		t.Errorf("the registry got %d requests that nobody asked for", n)
 	}
-	must(t, rig.Click("Updates", "Check for updates automatically"))
+	need.Must(t, rig.Click("Updates", "Check for updates automatically"))
 	_, err = rig.WaitNotification(next + " is available")
-	must(t, err)
+	need.Must(t, err)
 	if s := u.record(); s.State != "" {
 		t.Errorf("a check began an update: %+v", s)
 	}
-	must(t, rig.Click("Updates", "Install "+next))
+	need.Must(t, rig.Click("Updates", "Install "+next))
 	u.ends(next, "Updated from")
 	_, err = rig.WaitNotification("was updated")
-	must(t, err)
+	need.Must(t, err)
 	_, err = rig.WaitItem("Updates", "Version "+next)
-	must(t, err)
+	need.Must(t, err)
 }
 
 func TestTheCommandLineUpdatesADaemonAndAStoppedCopy(t *testing.T) {
 	u := newUser(t)
 	u.publishNext()
-	must(t, u.command("start", "--daemon").Run())
+	need.Must(t, u.command("start", "--daemon").Run())
 	pid := u.online(version.Version)
 	if out, err := u.command("update", "latest").CombinedOutput(); err != nil || !bytes.Contains(out, []byte("Updated from")) {
 		t.Errorf("%v: %s", err, out)
@@ -268,7 +268,7 @@ func TestATrialThatIsCutShort(t *testing.T) {
 		return pid
 	}
 	u.start()
-	must(t, syscall.Kill(onTrial(), syscall.SIGKILL))
+	need.Must(t, syscall.Kill(onTrial(), syscall.SIGKILL))
 	u.server.Up()
 	u.ends(version.Version, "signal: killed")
 

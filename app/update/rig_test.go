@@ -19,6 +19,8 @@ import (
 	"sync"
 	"testing"
 
+	"linco-tray/app/testkit/need"
+
 	"aead.dev/minisign"
 )
 
@@ -42,7 +44,7 @@ type release struct {
 
 func newRegistry(t *testing.T) *faultyRegistry {
 	public, private, err := minisign.GenerateKey(rand.Reader)
-	must(t, err)
+	need.Must(t, err)
 	r := &faultyRegistry{private: private, releases: map[string]release{}}
 	server := httptest.NewServer(r)
 	t.Cleanup(server.Close)
@@ -135,7 +137,7 @@ type fault struct {
 // faults are releases of a version that must never be installed.
 func (r *faultyRegistry) faults(t *testing.T, version string) []fault {
 	_, stranger, err := minisign.GenerateKey(rand.Reader)
-	must(t, err)
+	need.Must(t, err)
 	good, as := r.signed(version, passing), version+" "+Platform()
 	cut, wrongHash := good, good
 	cut.serve = func(w http.ResponseWriter, _ *http.Request) {
@@ -164,13 +166,6 @@ func onlyTheProgram(t *testing.T, path string) {
 func read(t *testing.T, path string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	must(t, err)
+	need.Must(t, err)
 	return data
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

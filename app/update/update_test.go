@@ -13,17 +13,19 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"linco-tray/app/testkit/need"
 )
 
 func newUpdater(t *testing.T, r *faultyRegistry) Updater {
 	path, home := filepath.Join(t.TempDir(), "linco-tray"), t.TempDir()
-	must(t, os.WriteFile(path, []byte("old"), 0o755))
+	need.Must(t, os.WriteFile(path, []byte("old"), 0o755))
 	return Updater{Copy: Copy{Path: path, Version: "1.0.0", Kind: Archive, Source: r.Source}, Home: home, LogDir: home}
 }
 
 func installLatest(t *testing.T, u Updater) error {
 	up, err := u.Choose(t.Context(), Request{Action: Install})
-	must(t, err)
+	need.Must(t, err)
 	if err := up.Fetch(t.Context()); err != nil {
 		return err
 	}
@@ -93,7 +95,7 @@ func TestOnlyASignedBuildThatComesUpIsInstalled(t *testing.T) {
 
 	u := newUpdater(t, r)
 	r.publish("2.0.0", good)
-	must(t, installLatest(t, u))
+	need.Must(t, installLatest(t, u))
 	if !bytes.Equal(read(t, u.Path), passing) {
 		t.Error("the good build was not installed")
 	}
@@ -116,7 +118,7 @@ func TestLatestNeverGoesBack(t *testing.T) {
 		{Request{Version: "1.9.0"}, "1.9.0 false false"},
 	} {
 		up, err := u.Choose(t.Context(), c.request)
-		must(t, err)
+		need.Must(t, err)
 		if got := fmt.Sprint(up.Target, " ", up.Needless(), up.Downgrade()); got != c.want {
 			t.Errorf("%+v gives %s, want %s", c.request, got, c.want)
 		}
@@ -127,7 +129,7 @@ func TestLatestNeverGoesBack(t *testing.T) {
 		}
 	}
 	a, err := u.Look(t.Context(), Request{Action: List, Limit: 3}, "/update")
-	must(t, err)
+	need.Must(t, err)
 	if a.Newer != "" || a.Data["totalVersions"] != 4 || !slices.Equal(a.Data["versions"].([]string), []string{"1.10.0-rc.1", "1.9.0", "1.0.0"}) {
 		t.Errorf("the list is %+v", a)
 	}
@@ -135,8 +137,8 @@ func TestLatestNeverGoesBack(t *testing.T) {
 
 func TestCopiesThatDecline(t *testing.T) {
 	prefix := t.TempDir()
-	must(t, os.MkdirAll(filepath.Join(prefix, "share", "linco-tray"), 0o700))
-	must(t, os.WriteFile(filepath.Join(prefix, "share", "linco-tray", "system-package"), nil, 0o600))
+	need.Must(t, os.MkdirAll(filepath.Join(prefix, "share", "linco-tray"), 0o700))
+	need.Must(t, os.WriteFile(filepath.Join(prefix, "share", "linco-tray", "system-package"), nil, 0o600))
 	whole := Source{"registry", "package", "key"}
 	for _, c := range []struct {
 		path             string
@@ -181,11 +183,11 @@ func TestAnInterruptedUpdateIsToldOnce(t *testing.T) {
 		{Downloading, "2.0.0", Failed}, {Waiting, "2.0.0", Failed}, {Trying, "2.0.0", Failed},
 		{Swapping, "2.0.0", Failed}, {Swapping, u.Version, Succeeded},
 	} {
-		must(t, u.save(Status{State: c.reached, Target: c.target}))
-		must(t, os.Mkdir(filepath.Join(filepath.Dir(u.Path), u.stagePrefix()+"1"), 0o700))
+		need.Must(t, u.save(Status{State: c.reached, Target: c.target}))
+		need.Must(t, os.Mkdir(filepath.Join(filepath.Dir(u.Path), u.stagePrefix()+"1"), 0o700))
 		var told []State
 		for range 2 {
-			must(t, u.Conclude(func(s Status) { told = append(told, s.State) }))
+			need.Must(t, u.Conclude(func(s Status) { told = append(told, s.State) }))
 		}
 		if !slices.Equal(told, []State{c.want}) {
 			t.Errorf("after %+v the person hears %v", c, told)

@@ -30,7 +30,7 @@ func (r *rig) send(method, path, body string, all ...headers) (status int, h htt
 	r.t.Helper()
 	origin := strings.TrimSuffix(r.server.Address(), "/")
 	req, err := http.NewRequest(method, origin+path, strings.NewReader(body))
-	must(r.t, err)
+	need.Must(r.t, err)
 	req.Close = true
 	req.Header.Set("Origin", origin)
 	for _, some := range all {
@@ -42,13 +42,13 @@ func (r *rig) send(method, path, body string, all ...headers) (status int, h htt
 	}
 	req.Host = req.Header.Get("Host")
 	resp, err := http.DefaultTransport.RoundTrip(req)
-	must(r.t, err)
+	need.Must(r.t, err)
 	defer resp.Body.Close()
 	if resp.StatusCode == http.StatusSwitchingProtocols {
 		return resp.StatusCode, resp.Header, ""
 	}
 	content, err := io.ReadAll(resp.Body)
-	must(r.t, err)
+	need.Must(r.t, err)
 	return resp.StatusCode, resp.Header, string(content)
 }
 
@@ -64,7 +64,7 @@ func (r *rig) signIn() headers {
 	cookie, code := r.visit(r.server.URL(""))
 	_, _, body := r.send("POST", "/pair", `{"code":"`+code+`"}`, headers{"Cookie": cookie})
 	var key string
-	must(r.t, json.Unmarshal([]byte(body), &key))
+	need.Must(r.t, json.Unmarshal([]byte(body), &key))
 	return headers{"Cookie": cookie, keyHeader: key}
 }
 
@@ -180,7 +180,7 @@ func TestServesOnLoopbackAndOnAFreePort(t *testing.T) {
 	if s := second.server; s.Serving() || s.Address() != "" || s.URL("") != "" {
 		t.Error("a stopped server has an address")
 	}
-	must(t, second.server.Start("0.0.0.0", first.port()))
+	need.Must(t, second.server.Start("0.0.0.0", first.port()))
 	if address := second.server.Address(); !strings.HasPrefix(address, "http://127.0.0.1:") || address == first.server.Address() {
 		t.Errorf("address = %s", address)
 	}
@@ -189,12 +189,12 @@ func TestServesOnLoopbackAndOnAFreePort(t *testing.T) {
 func TestADownloadWorksOnceAndCannotRunOnOurOrigin(t *testing.T) {
 	r := newRig(t, nil)
 	chat, err := r.server.chats.Create("demo")
-	must(t, err)
+	need.Must(t, err)
 	const html = "<script>alert(1)</script>"
 	path := filepath.Join(t.TempDir(), "file")
-	must(t, os.WriteFile(path, []byte(html), 0o600))
+	need.Must(t, os.WriteFile(path, []byte(html), 0o600))
 	content, err := os.Open(path)
-	must(t, err)
+	need.Must(t, err)
 	file := event.File{Reference: event.Reference{Name: "a\"\r\n.html"}, MIME: "text/html", Size: int64(len(html)), Content: content}
 	r.server.chats.Open(channel.Turn{Chat: chat.Address(), ID: "get"}).Send(file)
 	id := r.server.chats.Changes(chat.Key, 0).Turns[0].Parts[0].ID
@@ -218,7 +218,7 @@ func TestAMessageThatIsCutShortDoesNotRun(t *testing.T) {
 	r := newRig(t, nil)
 	page := r.signIn()
 	chat, err := r.server.chats.Create("demo")
-	must(t, err)
+	need.Must(t, err)
 	need.Until(t, "the channel runs", func() bool { return r.server.chats.Limits().Count > 0 })
 	form := "--b\r\nContent-Disposition: form-data; name=file; filename=a.txt\r\n\r\ncontent\r\n" +
 		"--b\r\nContent-Disposition: form-data; name=text\r\n\r\nhello\r\n--b--"

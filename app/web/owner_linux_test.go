@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"linco-tray/app/testkit/need"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -30,11 +32,11 @@ func TestAnotherUserCannotUseALink(t *testing.T) {
 		}
 		dialled <- err
 	}()
-	must(t, <-dialled)
+	need.Must(t, <-dialled)
 	defer conn.Close()
 	fmt.Fprintf(conn, "GET /%s HTTP/1.1\r\nHost: %s\r\n\r\n", strings.TrimPrefix(link, r.server.Address()), address)
 	resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	must(t, err)
+	need.Must(t, err)
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusForbidden || len(resp.Cookies()) > 0 {
 		t.Errorf("another user got status %d and cookies %v", resp.StatusCode, resp.Cookies())

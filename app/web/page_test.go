@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"linco-tray/app/testkit/browser"
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
@@ -140,7 +141,7 @@ func filesBothWays(t *testing.T, b *browser.Browser) {
 	})
 	content := append([]byte("<script>window.ran=1</script>\r\n\xff"), make([]byte, 3<<20)...)
 	picked := filepath.Join(t.TempDir(), "報告 1.html")
-	must(t, os.WriteFile(picked, content, 0o600))
+	need.Must(t, os.WriteFile(picked, content, 0o600))
 	tab := b.Open(r.server.URL(""))
 	tab.See("#agents", "Script")
 	tab.Choose("#picker", picked)

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/demo"
 	"linco-tray/bridge/channel/page"
@@ -72,14 +73,14 @@ func (r *rig) start(port int) {
 	}
 	var err error
 	r.Hub, err = chat.New(chat.Deps{Home: r.home, UserHome: r.t.TempDir(), Log: log, Commands: command.New(nil, "test").Job}, chat.Config{Agents: setups})
-	must(r.t, err)
+	need.Must(r.t, err)
 	chats := page.New(filepath.Join(r.home, "page"), log)
 	r.Attach(chats)
 	r.server = New(backend{r.Hub, r}, chats, log)
 	for _, v := range r.views {
 		r.server.AddView(v)
 	}
-	must(r.t, r.server.Start("127.0.0.1", port))
+	need.Must(r.t, r.server.Start("127.0.0.1", port))
 }
 
 func (r *rig) stop() {
@@ -113,11 +114,4 @@ func (b backend) Agents() (infos []agent.Info) {
 		infos = append(infos, a.Info())
 	}
 	return infos
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

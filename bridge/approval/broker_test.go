@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"linco-tray/app/testkit/need"
 )
 
 var desk = Origin{Local: true, Via: "menu"}
@@ -18,9 +20,9 @@ func TestWhatEachModeConfirms(t *testing.T) {
 	user := t.TempDir()
 	home, project := filepath.Join(user, ".linco"), filepath.Join(user, "shop")
 	own := filepath.Join(home, "claude", "sessions", "sid_1")
-	must(t, os.MkdirAll(project, 0o700))
-	must(t, os.Symlink(user, filepath.Join(project, "up")))
-	must(t, os.Symlink(filepath.Join(user, "missing"), filepath.Join(project, "dangling")))
+	need.Must(t, os.MkdirAll(project, 0o700))
+	need.Must(t, os.Symlink(user, filepath.Join(project, "up")))
+	need.Must(t, os.Symlink(filepath.Join(user, "missing"), filepath.Join(project, "dangling")))
 	edit := func(elem ...string) Request {
 		return Request{Kind: Permission, Tool: "Edit", Paths: []string{filepath.Join(elem...)}}
 	}
@@ -66,7 +68,7 @@ func TestDangerIsLabelledAndNeverRemembered(t *testing.T) {
 	if first.Request.Warning() == "" {
 		t.Error("no warning")
 	}
-	must(t, b.Answer(first.Request.ID, Answer{Verdict: AllowForChat, Origin: desk}))
+	need.Must(t, b.Answer(first.Request.ID, Answer{Verdict: AllowForChat, Origin: desk}))
 	if _, settled := b.Open(r, scope).Settled(); settled {
 		t.Error("it did not ask again")
 	}
@@ -78,7 +80,7 @@ func TestReadingAFileDoesNotCoverEditingIt(t *testing.T) {
 	open := func(tool, diff string, paths ...string) *Ticket {
 		return b.Open(Request{Kind: Permission, Chat: "chat", Tool: tool, Diff: diff, Paths: paths}, scope)
 	}
-	must(t, b.Answer(open("Read", "", a).Request.ID, Answer{Verdict: AllowForChat}))
+	need.Must(t, b.Answer(open("Read", "", a).Request.ID, Answer{Verdict: AllowForChat}))
 	if err := b.Answer(open("Write", "+x", a).Request.ID, Answer{Verdict: AllowForChat}); err != nil {
 		t.Fatal(err)
 	}
@@ -93,7 +95,7 @@ func TestReadingAFileDoesNotCoverEditingIt(t *testing.T) {
 func TestACommandIsRememberedOnlyForItsFolder(t *testing.T) {
 	b, scope := newBroker(t.TempDir()), &Scope{Mode: func() Mode { return Manual }}
 	r := Request{Kind: Permission, Chat: "chat", Command: "make install"}
-	must(t, b.Answer(b.Open(r, scope).Request.ID, Answer{Verdict: AllowForChat}))
+	need.Must(t, b.Answer(b.Open(r, scope).Request.ID, Answer{Verdict: AllowForChat}))
 	r.Dir = t.TempDir()
 	if _, settled := b.Open(r, scope).Settled(); settled {
 		t.Error("it ran unasked in another folder")
@@ -185,12 +187,5 @@ func TestVisible(t *testing.T) {
 	got := Visible("a\u202eb\x1b\u200b\U000e0041\xff\n\t世 👩\u200d💻")
 	if want := "a<U+202E>b<U+001B><U+200B><U+E0041>\uFFFD\n\t世 👩\u200d💻"; got != want {
 		t.Errorf("got %q", got)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

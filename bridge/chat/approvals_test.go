@@ -41,7 +41,7 @@ func TestThreeRequestsAnsweredOutOfOrder(t *testing.T) {
 	if err := b.Answer(codes["touch a"], approval.Allow); !errors.Is(err, approval.ErrNotOpen) {
 		t.Errorf("a second answer gave %v", err)
 	}
-	must(t, b.Answer(codes["touch b"], approval.Allow))
+	need.Must(t, b.Answer(codes["touch b"], approval.Allow))
 	ends(t, r, event.Completed, "refused touch a not that one; ran touch b; ran touch c")
 	if n := len(fake.All[event.Settled](r)); n != 3 {
 		t.Errorf("%d requests were withdrawn from the chat", n)
@@ -107,17 +107,17 @@ func TestYoloFromAChatNeedsTheComputer(t *testing.T) {
 	}
 	b.Chat.Say("a", "/approve status").End()
 	ends(t, b.Chat.Say("a", "/allow "+requests[0].ID), event.Failed, "Only the computer")
-	must(t, b.Answer(requests[0].ID, approval.Allow))
+	need.Must(t, b.Answer(requests[0].ID, approval.Allow))
 	need.Until(t, "the desk is told", func() bool { return len(b.Alerts()) == 1 })
 	ends(t, b.Chat.Say("a", "run rm -rf build"), event.Completed, "ran rm -rf build")
 
 	// An agent that is running without checks cannot be left running under manual.
 	running := hold(b, "a")
-	must(t, b.Hub.SetModeByID(b.Alerts()[0].Chat, approval.Manual, fake.Desk))
+	need.Must(t, b.Hub.SetModeByID(b.Alerts()[0].Chat, approval.Manual, fake.Desk))
 	ends(t, running, event.Cancelled, "stricter")
 	asked(b.Chat.Say("a", "run touch a"), 1)
 
-	must(t, b.Hub.SetYoloFromChat(true))
+	need.Must(t, b.Hub.SetYoloFromChat(true))
 	ends(t, b.Chat.Say("b", "/approve yolo"), event.Completed, "is yolo")
 	if alerts := b.Alerts(); len(alerts) != 2 || !alerts[1].BackToManual {
 		t.Errorf("alerts: %+v", alerts)
@@ -140,7 +140,7 @@ func TestOnlyTheComputerApprovesACallToUs(t *testing.T) {
 		r := b.Chat.Say("a", "run "+command)
 		code := asked(r, 1)[command]
 		ends(t, b.Chat.Say("a", "/allow "+code), event.Failed, "Only the computer")
-		must(t, b.Answer(code, approval.Allow))
+		need.Must(t, b.Answer(code, approval.Allow))
 		ends(t, r, event.Completed, "ran "+command)
 	}
 }
@@ -173,12 +173,12 @@ func TestTheDiffOfASecretFileStaysAtTheComputer(t *testing.T) {
 
 func TestTheTraySetsSavedChatsToo(t *testing.T) {
 	b := fake.NewBridge(t)
-	must(t, b.Hub.SetChatMode(b.Chat.Address("a"), approval.Yolo, fake.Desk))
+	need.Must(t, b.Hub.SetChatMode(b.Chat.Address("a"), approval.Yolo, fake.Desk))
 	b.Restart()
 	if mode := b.Hub.ChatMode(b.Chat.Address("a")); mode != approval.Yolo {
 		t.Fatalf("after a restart the mode is %s", mode)
 	}
-	must(t, b.Hub.SetMode(approval.Manual, fake.Desk))
+	need.Must(t, b.Hub.SetMode(approval.Manual, fake.Desk))
 	b.Restart()
 	asked(b.Chat.Say("a", "run touch a"), 1)
 }
@@ -191,7 +191,7 @@ func TestQuestionsReachAPersonInYolo(t *testing.T) {
 		s.Emit(event.Text{Delta: answer.Choices[0][0]})
 		return nil
 	}))
-	must(t, b.Hub.SetMode(approval.Yolo, fake.Desk))
+	need.Must(t, b.Hub.SetMode(approval.Yolo, fake.Desk))
 	r := b.Chat.Say("a", "script")
 	code := asked(r, 1)[""]
 	ends(t, b.Chat.Say("a", "/allow "+code), event.Failed, "/answer")
@@ -209,7 +209,7 @@ func TestLongRequestLeadsToTheWhole(t *testing.T) {
 
 func TestRequestFromElsewhereReachesAChatButNotItsMode(t *testing.T) {
 	b := fake.NewBridge(t, func(b *fake.Bridge) { b.Chat.Traits.Push, b.Chat.Traits.Buttons = true, true })
-	must(t, b.Hub.SetMode(approval.Yolo, fake.Desk))
+	need.Must(t, b.Hub.SetMode(approval.Yolo, fake.Desk))
 	answered := make(chan approval.Answer)
 	go func() {
 		to := channel.Turn{Chat: b.Chat.Address("a"), Route: []byte(`7`)}
@@ -242,11 +242,4 @@ func TestRequestBetweenMessagesIsToldWhereButtonsCannotBePushed(t *testing.T) {
 	b.Hub.Configure(b.Config)
 	ask()
 	ends(t, b.Chat.Say("a", "then"), event.Completed, "for want of an answer")
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

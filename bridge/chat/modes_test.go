@@ -16,7 +16,7 @@ import (
 
 func TestAChatInYoloIsAlwaysInView(t *testing.T) {
 	b := fake.NewBridge(t)
-	must(t, b.Hub.SetChatMode(b.Chat.Address("a"), approval.Yolo, fake.Desk))
+	need.Must(t, b.Hub.SetChatMode(b.Chat.Address("a"), approval.Yolo, fake.Desk))
 	b.Restart()
 	if chats := b.Hub.Snapshot().Chats; len(chats) != 1 || chats[0].Mode != approval.Yolo {
 		t.Fatalf("after a restart the snapshot has %+v", chats)
@@ -25,9 +25,9 @@ func TestAChatInYoloIsAlwaysInView(t *testing.T) {
 	// A yolo that only the chat's own file knows of does not count.
 	file := filepath.Join(b.Home, "fake", "sessions", b.Chat.Address("a").StorageID(), "session.json")
 	inYolo, err := os.ReadFile(file)
-	must(t, err)
+	need.Must(t, err)
 	b.Chat.Say("a", "/approve manual").End()
-	must(t, os.WriteFile(file, inYolo, 0o600))
+	need.Must(t, os.WriteFile(file, inYolo, 0o600))
 	b.Restart()
 	if mode := b.Hub.ChatMode(b.Chat.Address("a")); mode != approval.Manual || len(b.Hub.Snapshot().Chats) > 0 {
 		t.Errorf("the mode is %s", mode)
@@ -37,11 +37,11 @@ func TestAChatInYoloIsAlwaysInView(t *testing.T) {
 
 func TestForbiddingYoloFromChatTakesItBack(t *testing.T) {
 	b := fake.NewBridge(t)
-	must(t, b.Hub.SetYoloFromChat(true))
+	need.Must(t, b.Hub.SetYoloFromChat(true))
 	b.Chat.Say("itself", "/approve yolo").End()
-	must(t, b.Hub.SetChatMode(b.Chat.Address("granted"), approval.Yolo, fake.Desk))
+	need.Must(t, b.Hub.SetChatMode(b.Chat.Address("granted"), approval.Yolo, fake.Desk))
 	b.Restart()
-	must(t, b.Hub.SetYoloFromChat(false))
+	need.Must(t, b.Hub.SetYoloFromChat(false))
 	ends(t, b.Chat.Say("itself", "/approve"), event.Completed, "is manual", "no longer lets")
 	ends(t, b.Chat.Say("granted", "/approve"), event.Completed, "is yolo")
 	var verdicts []approval.Verdict
@@ -63,7 +63,7 @@ func TestAChatThatWaitsForYoloKnowsWhatComesNext(t *testing.T) {
 		if strings.Count(text, "linco-tray approve "+code) != 1 || !strings.Contains(text, "/deny "+code) {
 			t.Errorf("the chat is told %q", text)
 		}
-		must(t, b.Answer(code, approval.Allow))
+		need.Must(t, b.Answer(code, approval.Allow))
 		need.Until(t, "the chat hears the answer", func() bool {
 			if !rich {
 				b.Chat.Say("a", "/approve")

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"linco-tray/app/testkit/fake"
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
@@ -50,7 +51,7 @@ func interleave(t *testing.T, rng *rand.Rand) {
 				_ = b.Answer(open[rng.IntN(len(open))].ID, approval.Verdict(pick("allow", "deny", "allow-for-chat"))) // the request may be over by now
 			}
 		case n < 15:
-			must(t, b.Hub.SetMode(approval.Mode(pick("manual", "manual", "auto", "yolo")), fake.Desk))
+			need.Must(t, b.Hub.SetMode(approval.Mode(pick("manual", "manual", "auto", "yolo")), fake.Desk))
 		case n < 17 && len(sent) > 0:
 			m := sent[rng.IntN(len(sent))]
 			b.Chat.Deliver(m)

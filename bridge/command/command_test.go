@@ -318,7 +318,7 @@ func TestCdAsksAboutFoldersThatAreNoProjects(t *testing.T) {
 	says(t, b, "a", "/cd ~/absent", event.Failed, "no folder")
 	for _, dir := range []string{"~", b.Project(".ssh"), b.Project(".config/tool")} {
 		r := b.Chat.Say("a", "/cd "+dir)
-		must(t, b.Answer(fake.Await[event.Asked](r, 1)[0].Request.ID, approval.Deny))
+		need.Must(t, b.Answer(fake.Await[event.Asked](r, 1)[0].Request.ID, approval.Deny))
 		r.End()
 	}
 	says(t, b, "a", "/pwd", event.Completed, "my shop")
@@ -334,7 +334,7 @@ func TestAConversationIsNoWayIntoAFolder(t *testing.T) {
 			if holdsOurs := !strings.HasSuffix(dir, ".ssh"); asked.LocalOnly != holdsOurs {
 				t.Errorf("%s in %s asks %+v", command, dir, asked)
 			}
-			must(t, b.Answer(asked.ID, approval.Deny))
+			need.Must(t, b.Answer(asked.ID, approval.Deny))
 			r.End()
 		}
 	}
@@ -380,7 +380,7 @@ func TestGetAsksByWhereTheFileIs(t *testing.T) {
 	env := b.Write("my shop/.env", "KEY=1")
 	r := b.Chat.Say("a", "/get .env")
 	fake.Await[event.Asked](r, 1)
-	must(t, os.Rename(b.Write("swap", "OTHER"), env))
+	need.Must(t, os.Rename(b.Write("swap", "OTHER"), env))
 	if err := b.Chat.Answer(b.Chat.Address("a"), "", approval.Danger, approval.Answer{Verdict: approval.Allow}); err != nil {
 		t.Fatal(err)
 	}
@@ -388,7 +388,7 @@ func TestGetAsksByWhereTheFileIs(t *testing.T) {
 		t.Errorf("sent %q, which is not the file that was judged", got)
 	}
 
-	must(t, b.Hub.SetMode(approval.Yolo, fake.Desk))
+	need.Must(t, b.Hub.SetMode(approval.Yolo, fake.Desk))
 	content(t, b.Chat.Say("a", "/get .env"))
 	r = b.Chat.Say("a", "/get "+b.Write(".linco/config.json", "{}"))
 	says(t, b, "a", "/allow "+fake.Await[event.Asked](r, 1)[0].Request.ID, event.Failed, "Only the computer")
@@ -434,12 +434,5 @@ func TestManualHasEachRowOfTheTable(t *testing.T) {
 		if row += " | " + c.About + " |"; !strings.Contains(string(manual), row) {
 			t.Errorf("docs/commands.md lacks:\n%s", row)
 		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -11,30 +11,24 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/danger"
 )
 
 const png = "\x89PNG\r\n\x1a\nrest"
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func write(t testing.TB, path, text string) string {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, []byte(text), 0o600))
+	need.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	need.Must(t, os.WriteFile(path, []byte(text), 0o600))
 	return path
 }
 
 func spool(t *testing.T, dir, name, mime, text string) channel.Attachment {
 	f, err := os.CreateTemp(dir, "")
-	must(t, err)
-	must(t, f.Close())
+	need.Must(t, err)
+	need.Must(t, f.Close())
 	return channel.Attachment{Name: name, MIME: mime, Path: write(t, f.Name(), text), Size: 1}
 }
 
@@ -45,7 +39,7 @@ func TestAccept(t *testing.T) {
 		spool(t, tmp, "../../报告.sh", "", "one"), spool(t, tmp, "报告.sh", "", "two"), spool(t, tmp, "fake.png", "image/png", "three"),
 		spool(t, tmp, "photo.jpg", "image/jpeg", png), {Name: "doc\n.pdf", URL: "https://x.test/a b?c d"},
 	}, channel.Limits{Count: 5, FileBytes: 12, TotalBytes: 23, Blocked: DefaultBlocked})
-	must(t, err)
+	need.Must(t, err)
 	if len(a.Files) != 3 || len(a.Images) != 1 || a.Images[0].MIME != "image/png" || !strings.HasSuffix(a.Files[0], "_报告.sh") {
 		t.Fatalf("%+v", a)
 	}
@@ -134,7 +128,7 @@ func TestPrune(t *testing.T) {
 	const day = 24 * time.Hour
 	aged := func(dir, name string, age time.Duration) string {
 		path := write(t, filepath.Join(home, dir, name), "1234")
-		must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
+		need.Must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
 		return path
 	}
 	all := []string{
@@ -146,7 +140,7 @@ func TestPrune(t *testing.T) {
 		aged("claude/sessions/a/workspace", savedName("copy"), 40*day),
 	}
 	for gone, maxBytes := range []int64{0, 8, 1} {
-		must(t, Prune(home, "attachments", 30*day, maxBytes))
+		need.Must(t, Prune(home, "attachments", 30*day, maxBytes))
 		left := slices.DeleteFunc(slices.Clone(all), func(path string) bool { _, err := os.Stat(path); return err != nil })
 		if !slices.Equal(left, all[gone+1:]) {
 			t.Errorf("with %d bytes allowed: %q", maxBytes, left)

@@ -11,11 +11,13 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"linco-tray/app/testkit/need"
 )
 
 func roots(t testing.TB) Roots {
 	top, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	need.Must(t, err)
 	home := top + "/me"
 	chat := home + "/.linco/claude/sessions/s"
 	r := Roots{Project: home + "/shop", Runtime: chat, Attachments: chat + "/attachments", LincoHome: home + "/.linco", UserHome: home}
@@ -26,7 +28,7 @@ func roots(t testing.TB) Roots {
 func content(t *testing.T, o *Opened) string {
 	defer o.Close()
 	data, err := io.ReadAll(io.NewSectionReader(o.Content, 0, o.Size))
-	must(t, err)
+	need.Must(t, err)
 	return string(data)
 }
 
@@ -44,9 +46,9 @@ func TestArgumentForms(t *testing.T) {
 	} {
 		for _, arg := range args {
 			o, err := r.Open(arg)
-			must(t, err)
+			need.Must(t, err)
 			again, err := r.Open(strings.TrimPrefix(o.Command, "/get "))
-			must(t, err)
+			need.Must(t, err)
 			if got := content(t, o); got != want || content(t, again) != want {
 				t.Errorf("%q gave %q", arg, got)
 			}
@@ -64,11 +66,11 @@ func TestClasses(t *testing.T) {
 	home := r.UserHome
 	r.Own = []string{r.Project + "/linco.json"}
 	config := write(t, r.LincoHome+"/config.json", "secret")
-	must(t, os.Symlink(write(t, home+"/notes.txt", "x"), r.Project+"/out"))
-	must(t, os.Symlink(config, r.Project+"/soft"))
-	must(t, os.Link(config, r.Project+"/hard"))
-	must(t, os.Symlink(write(t, r.Project+"/dotfiles/trust", "x"), r.LincoHome+"/trust.json"))
-	must(t, os.Symlink(r.Project+"/a.txt", home+"/in"))
+	need.Must(t, os.Symlink(write(t, home+"/notes.txt", "x"), r.Project+"/out"))
+	need.Must(t, os.Symlink(config, r.Project+"/soft"))
+	need.Must(t, os.Link(config, r.Project+"/hard"))
+	need.Must(t, os.Symlink(write(t, r.Project+"/dotfiles/trust", "x"), r.LincoHome+"/trust.json"))
+	need.Must(t, os.Symlink(r.Project+"/a.txt", home+"/in"))
 	other := r.LincoHome + "/codex/sessions/other/workspace"
 	for _, c := range []struct {
 		project, path string
@@ -92,7 +94,7 @@ func TestClasses(t *testing.T) {
 			r.Project = c.project
 		}
 		o, err := r.Open(c.path)
-		must(t, err)
+		need.Must(t, err)
 		o.Close()
 		if resolved, _ := filepath.EvalSymlinks(c.path); o.Class != c.want || (o.Reason == "") != (c.want == Ordinary) || o.Path != resolved {
 			t.Errorf("%s in %s: class %d %q at %s, want %d", c.path, r.Project, o.Class, o.Reason, o.Path, c.want)
@@ -102,9 +104,9 @@ func TestClasses(t *testing.T) {
 
 func TestOpenErrors(t *testing.T) {
 	r := roots(t)
-	must(t, syscall.Mkfifo(r.Project+"/fifo", 0o600))
-	must(t, os.Symlink("loop", r.Project+"/loop"))
-	must(t, os.Symlink("gone", r.Project+"/dangling"))
+	need.Must(t, syscall.Mkfifo(r.Project+"/fifo", 0o600))
+	need.Must(t, os.Symlink("loop", r.Project+"/loop"))
+	need.Must(t, os.Symlink("gone", r.Project+"/dangling"))
 	cases := map[string]string{
 		"": "Name a file", "file://host/a": "Name a file", "a\x00": "Name a file", "gone": "no file", "/gone": "no file", "dangling": "no file",
 		".": "folder", "fifo": "not an ordinary", "/dev/null": "not an ordinary", "loop": "Cannot read", strings.Repeat("a", maxArgument+1): "too long",
@@ -113,7 +115,7 @@ func TestOpenErrors(t *testing.T) {
 		cases["/proc/self/environ"] = "not an ordinary"
 	}
 	if os.Getuid() != 0 { // root reads everything
-		must(t, os.Chmod(write(t, r.Project+"/locked", "x"), 0))
+		need.Must(t, os.Chmod(write(t, r.Project+"/locked", "x"), 0))
 		cases["locked"] = "permission denied"
 	}
 	for arg, want := range cases {
@@ -129,16 +131,16 @@ func TestSwapBetweenResolvingAndOpening(t *testing.T) {
 		"a FIFO":  func(_ Roots, path string) error { return syscall.Mkfifo(path, 0o600) },
 		"a link":  func(r Roots, path string) error { return os.Symlink(r.UserHome+"/private/f", path) },
 		"a folder link": func(r Roots, path string) error {
-			must(t, os.Remove(filepath.Dir(path)))
+			need.Must(t, os.Remove(filepath.Dir(path)))
 			return os.Symlink(r.UserHome+"/private", filepath.Dir(path))
 		},
 	} {
 		r := roots(t)
 		write(t, r.UserHome+"/private/f", "secret")
 		path, err := r.locate(write(t, r.Project+"/d/f", "plain"))
-		must(t, err)
-		must(t, os.Remove(path))
-		must(t, swap(r, path))
+		need.Must(t, err)
+		need.Must(t, os.Remove(path))
+		need.Must(t, swap(r, path))
 		if _, err := r.open(path); err == nil {
 			t.Errorf("opened %s in the file's place", name)
 		}
@@ -149,7 +151,7 @@ func TestTheJudgedFileIsSent(t *testing.T) {
 	r := roots(t)
 	open := func() *Opened {
 		o, err := r.Open("a.txt")
-		must(t, err)
+		need.Must(t, err)
 		t.Cleanup(func() { o.Close() })
 		return o
 	}
@@ -158,9 +160,9 @@ func TestTheJudgedFileIsSent(t *testing.T) {
 		t.Errorf("%+v", first)
 	}
 	info, err := os.Stat(first.Path)
-	must(t, err)
-	must(t, os.Rename(write(t, r.Project+"/b", "b"), first.Path))
-	must(t, os.Chtimes(first.Path, info.ModTime(), info.ModTime()))
+	need.Must(t, err)
+	need.Must(t, os.Rename(write(t, r.Project+"/b", "b"), first.Path))
+	need.Must(t, os.Chtimes(first.Path, info.ModTime(), info.ModTime()))
 	if open().Stamp == first.Stamp || content(t, first) != "a" {
 		t.Error("a replacement of the same size and time passed for the first file")
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 )
@@ -37,14 +38,14 @@ func owed(j *Journal) string {
 func TestAFileCutAnywhereOpensAndTakesMore(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "journal")
 	j := open(t, path)
-	must(t, j.Begin("c", channel.Turn{ID: "a"}))
-	must(t, j.End("c", "a", event.End{Text: "done"}))
-	must(t, j.Delivered("c", "a"))
+	need.Must(t, j.Begin("c", channel.Turn{ID: "a"}))
+	need.Must(t, j.End("c", "a", event.End{Text: "done"}))
+	need.Must(t, j.Delivered("c", "a"))
 	j.closeFile() // Windows cannot replace a file that is open
 	whole, _ := os.ReadFile(path)
 	states := []string{"z:false", "a:false z:false", "a:true z:false", "z:false"}
 	for n := 0; n <= len(whole); n += 7 {
-		must(t, os.WriteFile(path, whole[:n], 0o600))
+		need.Must(t, os.WriteFile(path, whole[:n], 0o600))
 		j = open(t, path)
 		if err := j.Begin("c", channel.Turn{ID: "z"}); err != nil {
 			t.Fatal(err)
@@ -63,7 +64,7 @@ func TestAFileCutAnywhereOpensAndTakesMore(t *testing.T) {
 func TestASavedIdIsKnownInBothItsSpellings(t *testing.T) {
 	for _, format := range []string{`{"key":"bc7af79daf4f5b72b7329f04","at":%d}`, `{"at": %d, "key": "bc7af79daf4f5b72b7329f04"}`} {
 		path := filepath.Join(t.TempDir(), "journal.jsonl")
-		must(t, os.WriteFile(path, fmt.Appendf(nil, format+"\n", time.Now().UnixMicro()), 0o600))
+		need.Must(t, os.WriteFile(path, fmt.Appendf(nil, format+"\n", time.Now().UnixMicro()), 0o600))
 		if err := open(t, path).Begin("c", channel.Turn{ID: "1"}); !errors.Is(err, ErrRepeat) {
 			t.Errorf("after %s: %v", format, err)
 		}
@@ -73,12 +74,12 @@ func TestASavedIdIsKnownInBothItsSpellings(t *testing.T) {
 func TestFileStaysSmallAndKeepsWhatMatters(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "journal")
 	j := open(t, path)
-	must(t, j.Begin("c", channel.Turn{ID: "open"}))
+	need.Must(t, j.Begin("c", channel.Turn{ID: "open"}))
 	for i := range 200 {
 		id := fmt.Sprint(i)
-		must(t, j.Begin("c", channel.Turn{ID: id}))
-		must(t, j.End("c", id, event.End{Text: strings.Repeat("x", 10_000)}))
-		must(t, j.Delivered("c", id))
+		need.Must(t, j.Begin("c", channel.Turn{ID: id}))
+		need.Must(t, j.End("c", id, event.End{Text: strings.Repeat("x", 10_000)}))
+		need.Must(t, j.Delivered("c", id))
 	}
 	if info, _ := os.Stat(path); info.Size() > 200_000 {
 		t.Errorf("the file has %d bytes", info.Size())
@@ -102,7 +103,7 @@ func TestWhatFailedToBeWrittenIsWrittenLater(t *testing.T) {
 	if j.Begin("c", channel.Turn{ID: "a"}) == nil {
 		t.Fatal("no error")
 	}
-	must(t, os.Mkdir(dir, 0o700))
+	need.Must(t, os.Mkdir(dir, 0o700))
 	if err := j.Begin("c", channel.Turn{ID: "b"}); err != nil {
 		t.Fatal(err)
 	}
@@ -123,20 +124,13 @@ func TestAStartRewritesOnlyAFileThatHasMuchToDrop(t *testing.T) {
 		if len(data) != 5000*idLine {
 			t.Fatalf("a line has %d bytes", len(data)/5000)
 		}
-		must(t, os.WriteFile(path, data, 0o600))
+		need.Must(t, os.WriteFile(path, data, 0o600))
 		j := open(t, path)
-		must(t, j.Begin("c", channel.Turn{ID: "new"}))
+		need.Must(t, j.Begin("c", channel.Turn{ID: "new"}))
 		now, _ := os.ReadFile(path)
 		if repeat := errors.Is(j.Begin("c", channel.Turn{ID: "4999"}), ErrRepeat); repeat != kept || bytes.HasPrefix(now, data) != kept {
 			t.Errorf("at an age of %v: repeat %v, and the file has %d bytes", age, repeat, len(now))
 		}
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }
 

@@ -8,15 +8,17 @@ import (
 	"testing"
 	"time"
 
+	"linco-tray/app/testkit/need"
+
 	"golang.org/x/sys/windows"
 )
 
 // hold saves a file and keeps it open, sharing it with nobody, until it is released.
 func hold(t *testing.T) (path string, release func()) {
 	path = filepath.Join(t.TempDir(), "a.json")
-	must(t, WriteFile(path, []byte("old")))
+	need.Must(t, WriteFile(path, []byte("old")))
 	handle, err := windows.CreateFile(windows.StringToUTF16Ptr(path), windows.GENERIC_READ, 0, nil, windows.OPEN_EXISTING, 0, 0)
-	must(t, err)
+	need.Must(t, err)
 	return path, func() { _ = windows.CloseHandle(handle) }
 }
 

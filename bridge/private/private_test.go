@@ -9,20 +9,15 @@ import (
 	"strings"
 	"sync"
 	"testing"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"linco-tray/app/testkit/need"
+)
 
 // alone checks a file's content, and that no temporary file lies beside it.
 func alone(t *testing.T, path, want string) {
 	t.Helper()
 	data, err := ReadFile(path)
-	must(t, err)
+	need.Must(t, err)
 	if entries, _ := os.ReadDir(filepath.Dir(path)); string(data) != want || len(entries) != 1 {
 		t.Errorf("the file holds %q, want %q; its folder has %v", data, want, entries)
 	}
@@ -31,14 +26,14 @@ func alone(t *testing.T, path, want string) {
 func TestAFileIsPrivateAndItsFoldersToo(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "a.json")
 	for _, text := range []string{"first", "", "third"} {
-		must(t, WriteFile(path, []byte(text)))
+		need.Must(t, WriteFile(path, []byte(text)))
 		alone(t, path, text)
 	}
 	if runtime.GOOS == "windows" {
 		return
 	}
 	shared := filepath.Join(t.TempDir(), "shared")
-	must(t, Replace(shared, nil, 0o664))
+	need.Must(t, Replace(shared, nil, 0o664))
 	for name, want := range map[string]os.FileMode{path: 0o600, filepath.Dir(path): 0o700, shared: 0o664} {
 		if info, err := os.Stat(name); err != nil || info.Mode().Perm() != want {
 			t.Errorf("%s: got %v, %v; want %v", name, info, err, want)
@@ -48,10 +43,10 @@ func TestAFileIsPrivateAndItsFoldersToo(t *testing.T) {
 
 func TestOnlyAnOrdinaryFileIsReplaced(t *testing.T) {
 	target := filepath.Join(t.TempDir(), "target")
-	must(t, WriteFile(target, []byte("kept")))
+	need.Must(t, WriteFile(target, []byte("kept")))
 	paths := []string{filepath.Dir(target)}
 	if link := filepath.Join(t.TempDir(), "link"); runtime.GOOS != "windows" {
-		must(t, os.Symlink(target, link))
+		need.Must(t, os.Symlink(target, link))
 		paths = append(paths, link)
 	}
 	for _, path := range paths {
@@ -64,7 +59,7 @@ func TestOnlyAnOrdinaryFileIsReplaced(t *testing.T) {
 
 func TestAStreamThatFailsLeavesTheFileAsItWas(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "a.json")
-	must(t, WriteFile(path, []byte("kept")))
+	need.Must(t, WriteFile(path, []byte("kept")))
 	err := Stream(path, 0o600, func(w io.Writer) error {
 		_, _ = io.WriteString(w, "half")
 		return io.ErrShortWrite
@@ -77,7 +72,7 @@ func TestAStreamThatFailsLeavesTheFileAsItWas(t *testing.T) {
 
 func TestWritersAndReadersNeverFailEachOther(t *testing.T) {
 	path, text := filepath.Join(t.TempDir(), "a.json"), strings.Repeat("whole ", 10_000)
-	must(t, WriteFile(path, []byte(text)))
+	need.Must(t, WriteFile(path, []byte(text)))
 	var all sync.WaitGroup
 	for range 3 {
 		all.Go(func() {

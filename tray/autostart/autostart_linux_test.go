@@ -16,29 +16,22 @@ func scratchEntry(t *testing.T) string {
 	return filepath.Join(config, "autostart", "linco-tray.desktop")
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestEntryLaunchesAfterOnOffOn(t *testing.T) {
 	gio := need.Program(t, "gio", "libglib2.0-bin")
 	args := []string{"start", "two words", "%f 100%", `$HOME \ "q" 'r' ; &`, "`id`", ""}
 	for _, folder := range []string{"plain", "My Apps", "100% R&D %u", `a=b`, "$x `y` \"z\" \\ 'é中'"} {
 		entry := scratchEntry(t)
 		exe := filepath.Join(t.TempDir(), folder, "linco-tray")
-		must(t, os.Mkdir(filepath.Dir(exe), 0o700))
-		must(t, os.WriteFile(exe, []byte("#!/bin/sh\nprintf '[%s]' \"$@\"\n"), 0o700))
+		need.Must(t, os.Mkdir(filepath.Dir(exe), 0o700))
+		need.Must(t, os.WriteFile(exe, []byte("#!/bin/sh\nprintf '[%s]' \"$@\"\n"), 0o700))
 
-		must(t, Enable(exe, args...))
-		must(t, Disable())
-		must(t, Disable())
+		need.Must(t, Enable(exe, args...))
+		need.Must(t, Disable())
+		need.Must(t, Disable())
 		if Enabled() {
 			t.Fatal("enabled after Disable")
 		}
-		must(t, Enable(exe, args...))
+		need.Must(t, Enable(exe, args...))
 		if !Enabled() {
 			t.Fatal("not enabled after Enable")
 		}
@@ -55,11 +48,11 @@ func TestEntryLaunchesAfterOnOffOn(t *testing.T) {
 func TestEntrySwitchedOffByTheDesktopIsOff(t *testing.T) {
 	entry := scratchEntry(t)
 	for _, line := range []string{"Hidden=true\n", "X-GNOME-Autostart-enabled = false\r\n"} {
-		must(t, Enable("/bin/true"))
+		need.Must(t, Enable("/bin/true"))
 		if !Enabled() {
 			t.Fatal("Enable did not switch it on")
 		}
-		must(t, os.WriteFile(entry, []byte(desktopEntry([]string{"/bin/true"})+line), 0o600))
+		need.Must(t, os.WriteFile(entry, []byte(desktopEntry([]string{"/bin/true"})+line), 0o600))
 		if Enabled() {
 			t.Errorf("enabled despite %q", line)
 		}

@@ -29,13 +29,13 @@ func Start(t testing.TB) *Browser {
 		Set("disable-gpu").Set("disable-quic").Set("disable-component-update").Set("no-proxy-server").
 		Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
 	address, err := launch.Launch()
-	check(t, err)
+	need.Must(t, err)
 	root := rod.New().ControlURL(address).NoDefaultDevice()
 	t.Cleanup(func() {
 		launch.Kill()
 		launch.Cleanup()
 	})
-	check(t, root.Connect())
+	need.Must(t, root.Connect())
 	return (&Browser{rod: root}).Fresh(t)
 }
 
@@ -43,10 +43,10 @@ func Start(t testing.TB) *Browser {
 func (b *Browser) Fresh(t testing.TB) *Browser {
 	t.Helper()
 	profile, err := b.rod.Incognito()
-	check(t, err)
+	need.Must(t, err)
 	fresh := &Browser{t: t, rod: profile, downloads: t.TempDir()}
 	t.Cleanup(func() { profile.Close() })
-	check(t, proto.BrowserSetDownloadBehavior{
+	need.Must(t, proto.BrowserSetDownloadBehavior{
 		Behavior: proto.BrowserSetDownloadBehaviorBehaviorAllow, BrowserContextID: profile.BrowserContextID, DownloadPath: fresh.downloads,
 	}.Call(profile))
 	return fresh
@@ -61,13 +61,6 @@ func (b *Browser) Downloaded(name string) (content []byte) {
 		content, err = os.ReadFile(filepath.Join(b.downloads, name))
 		return err == nil && len(entries) == 0
 	})
-	check(b.t, os.Remove(filepath.Join(b.downloads, name)))
+	need.Must(b.t, os.Remove(filepath.Join(b.downloads, name)))
 	return content
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

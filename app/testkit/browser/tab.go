@@ -28,7 +28,7 @@ type Tab struct {
 func (b *Browser) Open(url string) *Tab {
 	b.t.Helper()
 	page, err := b.rod.Page(proto.TargetCreateTarget{})
-	check(b.t, err)
+	need.Must(b.t, err)
 	var mu sync.Mutex
 	var faults []string
 	note := func(fault string) {
@@ -60,7 +60,7 @@ func (b *Browser) Open(url string) *Tab {
 // Go enters an address.
 func (t *Tab) Go(url string) {
 	t.t.Helper()
-	check(t.t, t.rod.Navigate(url))
+	need.Must(t.t, t.rod.Navigate(url))
 }
 
 // Reload reloads the page.
@@ -73,15 +73,15 @@ func (t *Tab) Reload() {
 // Look sets the size of the window, and the colour scheme: "light" or "dark".
 func (t *Tab) Look(width, height int, scheme string) {
 	t.t.Helper()
-	check(t.t, t.rod.SetViewport(&proto.EmulationSetDeviceMetricsOverride{Width: width, Height: height, DeviceScaleFactor: 1}))
-	check(t.t, proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}.Call(t.rod))
+	need.Must(t.t, t.rod.SetViewport(&proto.EmulationSetDeviceMetricsOverride{Width: width, Height: height, DeviceScaleFactor: 1}))
+	need.Must(t.t, proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}.Call(t.rod))
 }
 
 // Eval calls a JavaScript function, and returns its result as text.
 func (t *Tab) Eval(function string, args ...any) string {
 	t.t.Helper()
 	result, err := t.rod.Timeout(need.Patience).Eval(function, args...)
-	check(t.t, err)
+	need.Must(t.t, err)
 	return result.Value.Str()
 }
 
@@ -123,7 +123,7 @@ func (t *Tab) Gone(selector, text string) {
 func (t *Tab) Click(selector, text string) {
 	t.t.Helper()
 	_, err := t.rod.Activate()
-	check(t.t, err)
+	need.Must(t.t, err)
 	at := t.await(selector+" "+text+" can be clicked", `async (selector, text) => {
 		const e = `+find+`;
 		if (!e || e.ariaDisabled === "true") return;
@@ -132,15 +132,15 @@ func (t *Tab) Click(selector, text string) {
 		await new Promise(done => setTimeout(done, 60));
 		if (e.getClientRects()[0]?.y === box.y && e.contains(document.elementFromPoint(x, y))) return { x, y };
 	}`, selector, text).Value
-	check(t.t, t.rod.Mouse.MoveTo(proto.Point{X: at.Get("x").Num(), Y: at.Get("y").Num()}))
-	check(t.t, t.rod.Mouse.Click(proto.InputMouseButtonLeft, 1))
+	need.Must(t.t, t.rod.Mouse.MoveTo(proto.Point{X: at.Get("x").Num(), Y: at.Get("y").Num()}))
+	need.Must(t.t, t.rod.Mouse.Click(proto.InputMouseButtonLeft, 1))
 }
 
 // Type clicks a field and enters text.
 func (t *Tab) Type(selector, text string) {
 	t.t.Helper()
 	t.Click(selector, "")
-	check(t.t, t.rod.InsertText(text))
+	need.Must(t.t, t.rod.InsertText(text))
 }
 
 // Press presses keys, given as "Tab", "Enter", "Escape" or "Space" with spaces between.
@@ -148,7 +148,7 @@ func (t *Tab) Press(keys string) {
 	t.t.Helper()
 	known := map[string]input.Key{"Tab": input.Tab, "Enter": input.Enter, "Escape": input.Escape, "Space": input.Space}
 	for key := range strings.FieldsSeq(keys) {
-		check(t.t, t.rod.Keyboard.Type(known[key]))
+		need.Must(t.t, t.rod.Keyboard.Type(known[key]))
 	}
 }
 
@@ -156,16 +156,16 @@ func (t *Tab) Press(keys string) {
 func (t *Tab) Choose(selector string, paths ...string) {
 	t.t.Helper()
 	picker, err := t.rod.Timeout(need.Patience).Element(selector)
-	check(t.t, err)
-	check(t.t, picker.SetFiles(paths))
+	need.Must(t.t, err)
+	need.Must(t.t, picker.SetFiles(paths))
 }
 
 // Screenshot saves the window as a PNG file.
 func (t *Tab) Screenshot(path string) {
 	t.t.Helper()
 	png, err := t.rod.Timeout(need.Patience).Screenshot(false, nil)
-	check(t.t, err)
-	check(t.t, os.WriteFile(path, png, 0o600))
+	need.Must(t.t, err)
+	need.Must(t.t, os.WriteFile(path, png, 0o600))
 }
 
 // Say sends a message on the test page, and waits until the app has taken it.

@@ -49,7 +49,7 @@ func (s suite) twoTurns(t *testing.T) {
 	wait := c.Begin(t.Context(), agent.Prompt{Text: marker})
 	need.Until(t, "text arrives while the model is still answering", func() bool { return c.Text() != "" })
 	gate.Release()
-	must(t, wait())
+	need.Must(t, wait())
 	wantText(t, c, "Héllo, 世界. A numbat 🙂 is here.")
 	wantThinking(first)
 
@@ -247,11 +247,11 @@ func (s suite) prompt(t *testing.T) {
 		return
 	}
 	var picture bytes.Buffer
-	must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 32, 32))))
+	need.Must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 32, 32))))
 	path := filepath.Join(c.Options.RuntimeDir, "picture.png")
 	WriteFile(t, path, picture.String())
 	marker := s.Model.Script(model.Say("Seen."))
-	must(t, c.Begin(t.Context(), agent.Prompt{Text: marker, Images: []agent.Image{{Path: path, MIME: "image/png"}}})())
+	need.Must(t, c.Begin(t.Context(), agent.Prompt{Text: marker, Images: []agent.Image{{Path: path, MIME: "image/png"}}})())
 	wantSent(t, s.LastRequest(t, marker), "iVBORw0KGgo") // how every PNG begins, in base64
 }
 

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"linco-tray/app/testkit/model"
+	"linco-tray/app/testkit/need"
 	"linco-tray/app/testkit/pinned"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/event"
@@ -23,7 +24,7 @@ import (
 func WantCompaction(t *testing.T, c *Chat) {
 	t.Helper()
 	c.Clear()
-	must(t, c.Session.(agent.Compactor).Compact(t.Context()))
+	need.Must(t, c.Session.(agent.Compactor).Compact(t.Context()))
 	want := []event.Compaction{{Phase: event.CompactionStarted, Manual: true}, {Phase: event.CompactionCompleted, Manual: true}}
 	if got := Emitted[event.Compaction](c.Host); !slices.Equal(got, want) {
 		t.Errorf("compaction events = %+v", got)
@@ -38,7 +39,7 @@ func WantCompaction(t *testing.T, c *Chat) {
 func WantModelChoice(t *testing.T, c *Chat, id string) {
 	t.Helper()
 	list, err := c.rig.Agent.(agent.ModelLister).Models(t.Context(), "")
-	must(t, err)
+	need.Must(t, err)
 	if !slices.ContainsFunc(list.Models, func(m agent.Choice) bool { return m.ID == id }) || list.DefaultModel == "" || list.DefaultModel == id {
 		t.Fatalf("models = %+v", list)
 	}
@@ -87,7 +88,7 @@ func Unusable(t *testing.T, name string, build func(agent.Config, agent.System) 
 		}
 	}
 	try("not installed", exec.ErrNotFound)
-	must(t, os.WriteFile(bin, []byte("#!/bin/sh\n[ \"$1\" = --version ] && echo 0.0.1\n"), 0o700))
+	need.Must(t, os.WriteFile(bin, []byte("#!/bin/sh\n[ \"$1\" = --version ] && echo 0.0.1\n"), 0o700))
 	try("too old", nil)
 }
 
@@ -95,7 +96,7 @@ func Unusable(t *testing.T, name string, build func(agent.Config, agent.System) 
 func FreePort(t *testing.T) int {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	need.Must(t, err)
 	defer listener.Close()
 	return listener.Addr().(*net.TCPAddr).Port
 }

@@ -41,12 +41,12 @@ func NewRig(t *testing.T, setup Setup) *Rig {
 	t.Helper()
 	// Not t.TempDir, whose names are too long for the sockets that agents make.
 	temp, err := os.MkdirTemp("", "rig")
-	must(t, err)
+	need.Must(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(temp) })
 	base, err := filepath.EvalSymlinks(temp)
-	must(t, err)
+	need.Must(t, err)
 	r := &Rig{base: base, Home: filepath.Join(base, "home"), Model: model.Start(t)}
-	must(t, os.Mkdir(r.Home, 0o700))
+	need.Must(t, os.Mkdir(r.Home, 0o700))
 	r.env, r.build = setup(t, r)
 	r.launch()
 	t.Cleanup(func() {
@@ -99,10 +99,10 @@ func (r *Rig) Options(t *testing.T) agent.Options {
 		Settings: agent.Settings{Mode: approval.Manual},
 		Chat:     "chat-" + id, Dir: filepath.Join(r.base, "project-"+id), RuntimeDir: filepath.Join(r.base, "chat-"+id),
 	}
-	must(t, os.Mkdir(opts.RuntimeDir, 0o700))
+	need.Must(t, os.Mkdir(opts.RuntimeDir, 0o700))
 	git := exec.Command(need.Program(t, "git", "git"), "init", "-q", opts.Dir)
 	git.Env = []string{"HOME=" + r.Home}
-	must(t, git.Run())
+	need.Must(t, git.Run())
 	return opts
 }
 
@@ -133,7 +133,7 @@ func (c *Chat) start() {
 	ctx, cancel := context.WithTimeout(c.t.Context(), startPatience)
 	defer cancel()
 	session, err := c.rig.Agent.Start(ctx, c.Options, c.Host)
-	must(c.t, err)
+	need.Must(c.t, err)
 	c.Session = session
 }
 
@@ -158,7 +158,7 @@ func (c *Chat) Configure(s agent.Settings) (restarted bool) {
 		c.Reopen()
 		err = c.Session.Configure(ctx, s)
 	}
-	must(c.t, err)
+	need.Must(c.t, err)
 	return restarted
 }
 
@@ -184,7 +184,7 @@ func (c *Chat) Begin(ctx context.Context, p agent.Prompt) (wait func() error) {
 // Say runs a turn that must succeed.
 func (c *Chat) Say(text string) {
 	c.t.Helper()
-	must(c.t, c.Begin(c.t.Context(), agent.Prompt{Text: text})())
+	need.Must(c.t, c.Begin(c.t.Context(), agent.Prompt{Text: text})())
 }
 
 // Play runs a turn in which the model takes the given steps, and returns the model's last request.
@@ -217,13 +217,6 @@ func (c *Chat) Has(name string) bool {
 // WriteFile writes a file, and the folders above it.
 func WriteFile(t *testing.T, path, content string) {
 	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, []byte(content), 0o600))
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	need.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	need.Must(t, os.WriteFile(path, []byte(content), 0o600))
 }

@@ -1,4 +1,4 @@
-// Package need states what a test needs from the machine, and waits for conditions.
+// Package need states what a test needs from the machine and from the code, and waits for conditions.
 package need
 
 import (

@@ -67,7 +67,7 @@ func (u *user) launch(entry, version string) {
 	u.t.Helper()
 	cmd := exec.Command(need.Program(u.t, "gio", "libglib2.0-bin"), "launch", entry)
 	cmd.Env, cmd.Dir = u.login, u.home
-	must(u.t, cmd.Run())
+	need.Must(u.t, cmd.Run())
 	u.online(version)
 }
 
@@ -89,7 +89,7 @@ func (u *user) online(version string) {
 func (u *user) approve(file string) string {
 	u.t.Helper()
 	turn := u.server.Say("chat", u.model.Script(model.Shell("touch "+file), model.Say("All ", "done.")))
-	must(u.t, u.rig.Click("touch "+file, "Approve"))
+	need.Must(u.t, u.rig.Click("touch "+file, "Approve"))
 	answer := turn.End().Str("text")
 	says(u.t, answer, "All done.")
 	if made, _ := filepath.Glob(filepath.Join(u.app.Home, "claude", "sessions", "*", "workspace", file)); len(made) != 1 {
@@ -105,7 +105,7 @@ func (u *user) updated(to string) {
 	waitUpdated(u.t, u.app.Home, to)
 	u.online(to)
 	_, err := u.rig.WaitNotification("to " + to)
-	must(u.t, err)
+	need.Must(u.t, err)
 }
 
 func waitUpdated(t *testing.T, home, to string) {
@@ -134,8 +134,8 @@ func TestLinuxRelease(t *testing.T) {
 		says(t, u.say("/update 1.1.0"), "is verified")
 		u.updated("1.1.0")
 		says(t, u.approve("after-the-chat"), "Updated from 1.0.0 to 1.1.0")
-		must(t, u.rig.Click("Updates", "Check now"))
-		must(t, u.rig.Click("Updates", "Install 1.2.0"))
+		need.Must(t, u.rig.Click("Updates", "Check now"))
+		need.Must(t, u.rig.Click("Updates", "Install 1.2.0"))
 		u.updated("1.2.0")
 		u.approve("after-the-menu")
 
@@ -161,7 +161,7 @@ func TestLinuxRelease(t *testing.T) {
 		u := newUser(t)
 		run(t, exec.Command(need.Program(t, "dpkg-deb", "dpkg"), "--extract", first+".deb", u.home))
 		bin := filepath.Join(u.home, "usr", "bin")
-		must(t, os.Symlink("linco-tray", filepath.Join(bin, "linco-connect")))
+		need.Must(t, os.Symlink("linco-tray", filepath.Join(bin, "linco-connect")))
 		u.setUp(bin)
 		u.logIn("1.0.0")
 		u.approve("file")
@@ -184,7 +184,7 @@ func TestMakeInstallFromAClone(t *testing.T) {
 	says(t, u.say("/update latest"), "make install")
 
 	theirs := filepath.Join(prefix, "bin", "linco-connect")
-	must(t, os.Remove(theirs))
+	need.Must(t, os.Remove(theirs))
 	write(t, theirs, "theirs")
 	says(t, makeIt("install"), "left alone") // over the running program
 	u.run("linco-tray", "stop")

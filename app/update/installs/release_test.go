@@ -33,13 +33,13 @@ func newPublisher(t *testing.T, goos string) *publisher {
 	need.Slow(t)
 	p := &publisher{t: t, dir: t.TempDir(), target: goos + "/" + runtime.GOARCH}
 	_, key, err := minisign.GenerateKey(rand.Reader)
-	must(t, err)
+	need.Must(t, err)
 	text, err := key.MarshalText()
-	must(t, err)
+	need.Must(t, err)
 	write(t, filepath.Join(p.dir, "key"), string(text))
 
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	need.Must(t, err)
 	address := listener.Addr().String()
 	listener.Close()
 	p.registry = "http://" + address
@@ -49,7 +49,7 @@ func newPublisher(t *testing.T, goos string) *publisher {
 	modules := pinned.Must(t, pinned.Package{Name: "verdaccio", Version: "6.8.0"}.Install)
 	server := exec.Command(filepath.Join(modules, ".bin", "verdaccio"), "--config", filepath.Join(p.dir, "verdaccio.yaml"), "--listen", address)
 	server.Env = p.env()
-	must(t, server.Start())
+	need.Must(t, server.Start())
 	t.Cleanup(func() {
 		_ = server.Process.Kill()
 		_ = server.Wait()
@@ -101,14 +101,7 @@ func run(t *testing.T, cmd *exec.Cmd) string {
 
 func write(t *testing.T, path, text string) {
 	t.Helper()
-	must(t, os.WriteFile(path, []byte(text), 0o600))
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	need.Must(t, os.WriteFile(path, []byte(text), 0o600))
 }
 
 func says(t *testing.T, got, want string) {

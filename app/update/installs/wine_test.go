@@ -37,14 +37,14 @@ func newWindows(t *testing.T, display ...string) *windows {
 		_ = w.command("wineserver", "-k").Run()
 		_ = w.command("wineserver", "-w").Run()
 	})
-	must(t, w.command("wineboot", "-i").Run())
-	must(t, w.command("winecfg", "-v", "win10").Run())
-	must(t, w.command("wineserver", "-w").Run())
+	need.Must(t, w.command("wineboot", "-i").Run())
+	need.Must(t, w.command("winecfg", "-v", "win10").Run())
+	need.Must(t, w.command("wineserver", "-w").Run())
 	run(t, exec.Command(gcc, "-shared", "-o", filepath.Join(w.drive, "windows", "system32", "bcryptprimitives.dll"), "testdata/bcryptprimitives.c", "-ladvapi32"))
 	// Wine's services start now, so that they hold no later command's output open.
 	w.env = append(w.env, display...)
-	must(t, w.command("wineserver", "-p").Run())
-	must(t, w.command("wine", "cmd", "/c", "exit").Run())
+	need.Must(t, w.command("wineserver", "-p").Run())
+	need.Must(t, w.command("wine", "cmd", "/c", "exit").Run())
 	return w
 }
 
@@ -57,7 +57,7 @@ func (w *windows) command(name string, args ...string) *exec.Cmd {
 // try types a command in a terminal, and returns what it printed.
 func (w *windows) try(args ...string) (string, error) {
 	out, err := os.Create(filepath.Join(w.t.TempDir(), "out"))
-	must(w.t, err)
+	need.Must(w.t, err)
 	defer out.Close()
 	cmd := w.command("wine", append([]string{"cmd", "/c"}, args...)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = filepath.Join(w.drive, "Linco Tray"), out, out
@@ -79,9 +79,9 @@ func TestWindowsOnlyCode(t *testing.T) {
 	w := newWindows(t)
 	goroot := strings.TrimSpace(run(t, exec.Command("go", "env", "GOROOT")))
 	patch, err := filepath.Abs("testdata/testing_windows.go")
-	must(t, err)
+	need.Must(t, err)
 	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{filepath.Join(goroot, "src", "testing", "wine_windows.go"): patch}})
-	must(t, err)
+	need.Must(t, err)
 	write(t, filepath.Join(w.drive, "overlay.json"), string(overlay))
 	for _, dir := range []string{"app/proc", "app/control", "app/config", "app/doctor", "bridge/journal", "bridge/private", "lsp/protocol", "tray/autostart"} {
 		exe := filepath.Join(w.drive, filepath.Base(dir)+".exe")
@@ -108,7 +108,7 @@ func TestWindowsRelease(t *testing.T) {
 		t.Errorf("the terminal learns no exit code: %s", out)
 	}
 	w.run("linco-connect", "init", "--token", platform.Token, "--agent", "demo", "--ws-url", server.URL, "--allow-insecure-ws")
-	must(t, w.command("wine", "start", `C:\Linco Tray\linco-tray.exe`).Run()) // as the desktop does
+	need.Must(t, w.command("wine", "start", `C:\Linco Tray\linco-tray.exe`).Run()) // as the desktop does
 
 	xdotool := func(args string) string {
 		out, _ := w.command("xdotool", strings.Fields(args)...).Output() // a search fails when it finds nothing
@@ -150,11 +150,11 @@ func TestWindowsRelease(t *testing.T) {
 // showsWaiting looks for the orange of that icon in the panel's first place.
 func showsWaiting(t *testing.T, rig *desktop.Rig) bool {
 	path := filepath.Join(t.TempDir(), "screen.png")
-	must(t, rig.Screenshot(path))
+	need.Must(t, rig.Screenshot(path))
 	data, err := os.ReadFile(path)
-	must(t, err)
+	need.Must(t, err)
 	screen, err := png.Decode(bytes.NewReader(data))
-	must(t, err)
+	need.Must(t, err)
 	for i := range 32 * 32 {
 		if r, g, b, _ := screen.At(i%32, i/32).RGBA(); r > 0xe000 && g > 0x7000 && g < 0xc000 && b < 0x4000 {
 			return true

@@ -93,7 +93,7 @@ func unrulyAgent() {
 func TestAgentDefinedByACommand(t *testing.T) {
 	need.Program(t, "sleep", "coreutils")
 	self, err := os.Executable()
-	must(t, err)
+	need.Must(t, err)
 	r := conformance.NewRig(t, func(_ *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
 		return pinned.Env(r.Home), func(sys agent.System) agent.Agent {
 			return New(agent.Config{Name: "unruly", Bin: self, Args: []string{"serve"}, Env: map[string]string{"UNRULY_AGENT": "1"}}, sys)

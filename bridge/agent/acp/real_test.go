@@ -21,13 +21,6 @@ import (
 
 type object = map[string]any
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func named(name string) func(agent.System) agent.Agent {
 	return func(sys agent.System) agent.Agent { return New(agent.Config{Name: name, AddRuntimeDir: true}, sys) }
 }
@@ -36,7 +29,7 @@ func named(name string) func(agent.System) agent.Agent {
 func setJSON(t *testing.T, file, path, value string) {
 	data, _ := os.ReadFile(file)
 	text, err := sjson.SetRaw(string(data), path, value)
-	must(t, err)
+	need.Must(t, err)
 	conformance.WriteFile(t, file, text)
 }
 
@@ -52,7 +45,7 @@ func wantAttachmentRead(t *testing.T, c *conformance.Chat, tool, argument string
 func setupOpenCode(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
 	need.Slow(t)
 	env, err := pinned.OpenCodeEnv(pinned.Must(t, pinned.OpenCode), r.Home, r.Model.URL)
-	must(t, err)
+	need.Must(t, err)
 	return env, named("opencode")
 }
 
@@ -183,7 +176,7 @@ func TestOpenCodeRefusesUntrustedPlugins(t *testing.T) {
 		opts := r.Options(t)
 		conformance.WriteFile(t, filepath.Join(opts.Dir, c.file), c.content)
 		opts.Dir = filepath.Join(opts.Dir, "below")
-		must(t, os.Mkdir(opts.Dir, 0o700))
+		need.Must(t, os.Mkdir(opts.Dir, 0o700))
 		if _, err := r.Agent.Start(t.Context(), opts, &conformance.Host{}); strings.Contains(fmt.Sprint(err), "trust the folder") != c.refused {
 			t.Errorf("%s with %q: %v", c.file, c.content, err)
 		}
@@ -200,7 +193,7 @@ func TestOpenCodePortNeedsAPassword(t *testing.T) {
 	})
 	r.Open(t, r.Options(t))
 	res, err := http.Get(fmt.Sprintf("http://127.0.0.1:%d/session", port))
-	must(t, err)
+	need.Must(t, err)
 	defer res.Body.Close()
 	if res.StatusCode != http.StatusUnauthorized {
 		t.Errorf("status = %s", res.Status)
@@ -210,7 +203,7 @@ func TestOpenCodePortNeedsAPassword(t *testing.T) {
 func setupGemini(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
 	need.Slow(t)
 	env, err := pinned.GeminiEnv(pinned.Must(t, pinned.Gemini), pinned.Node(t), r.Home, r.Model.URL)
-	must(t, err)
+	need.Must(t, err)
 	// A user whose own settings would trust every folder and approve edits.
 	settings := filepath.Join(r.Home, ".gemini", "settings.json")
 	setJSON(t, settings, "security.folderTrust.enabled", "false")

@@ -103,7 +103,7 @@ func TestRequestsShowWhatIsAtStake(t *testing.T) {
 
 	c.Answer(conformance.Deny)
 	outside := filepath.Join(r.Home, "outside")
-	must(t, os.Symlink(r.Home, c.Path("link")))
+	need.Must(t, os.Symlink(r.Home, c.Path("link")))
 	c.Play(model.Write(outside, "x"))
 	if w := only(t, c); !w.Outside || !slices.Equal(w.Paths, []string{outside}) {
 		t.Errorf("write = %+v", w)
@@ -186,8 +186,8 @@ func TestUntrustedFolderKeepsItsRulesAndInstructions(t *testing.T) {
 	} {
 		conformance.WriteFile(t, in(name), text)
 	}
-	must(t, os.Symlink(filepath.Join(r.Home, "private.md"), in("CLAUDE.local.md")))
-	must(t, syscall.Mkfifo(in(".claude/CLAUDE.md"), 0o600))
+	need.Must(t, os.Symlink(filepath.Join(r.Home, "private.md"), in("CLAUDE.local.md")))
+	need.Must(t, syscall.Mkfifo(in(".claude/CLAUDE.md"), 0o600))
 
 	c := r.Open(t, opts)
 	c.Answer(conformance.Allow)
@@ -211,7 +211,7 @@ func TestTrustedFolderRunsItsConfig(t *testing.T) {
 	opts := r.Options(t)
 	opts.Trusted = true
 	plant(t, opts.Dir, filepath.Join(opts.Dir, "proof"))
-	must(t, os.Remove(filepath.Join(opts.Dir, ".claude", "settings.local.json")))
+	need.Must(t, os.Remove(filepath.Join(opts.Dir, ".claude", "settings.local.json")))
 	c := r.Open(t, opts)
 	need.Until(t, "the project's hook has run", func() bool { return c.Has("proof") })
 }
@@ -236,7 +236,7 @@ func unprivileged(t *testing.T, r *conformance.Rig) ([]string, func(agent.System
 		return realClaude(t, r)
 	}
 	program := filepath.Join(r.Home, "claude") // the cache is private to root
-	must(t, exec.Command("cp", pinned.Must(t, pinned.Claude), program).Run())
+	need.Must(t, exec.Command("cp", pinned.Must(t, pinned.Claude), program).Run())
 	return pinned.ClaudeEnv(program, r.Home, r.Model.URL), func(sys agent.System) agent.Agent {
 		sys.Runner = ordinaryUser{sys.Runner, filepath.Dir(r.Home)}
 		c := New(agent.Config{}, sys).(*claude)
@@ -266,7 +266,7 @@ func TestNativeBypass(t *testing.T) {
 		t.Fatal("it restarted in the middle of a turn")
 	}
 	gate.Release()
-	must(t, wait())
+	need.Must(t, wait())
 	if !c.Has("free") || c.Has("guarded") || only(t, c).Command != "touch guarded" {
 		t.Errorf("leaving yolo did not take effect at once: %+v", c.Asked())
 	}

@@ -89,7 +89,7 @@ func fakeMain() {
 func fakeRig(t *testing.T, version string) *conformance.Rig {
 	return conformance.NewRig(t, func(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
 		self, err := os.Executable()
-		must(t, err)
+		need.Must(t, err)
 		cfg := agent.Config{Bin: self, Env: map[string]string{fakeVersion: version, "GORACE": "atexit_sleep_ms=0"}}
 		return pinned.Env(r.Home), func(sys agent.System) agent.Agent { return New(cfg, sys) }
 	})

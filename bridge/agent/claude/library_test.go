@@ -15,6 +15,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/event"
 )
@@ -45,9 +46,9 @@ func newLibrary(t testing.TB) *claude {
 
 func save(t testing.TB, c *claude, dir, id, text string, age time.Duration) string {
 	path := filepath.Join(c.projectsDir(), folderName(dir), id+".jsonl")
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, []byte(strings.ReplaceAll(text, "/src/shop", dir)), 0o600))
-	must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
+	need.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	need.Must(t, os.WriteFile(path, []byte(strings.ReplaceAll(text, "/src/shop", dir)), 0o600))
+	need.Must(t, os.Chtimes(path, time.Time{}, time.Now().Add(-age)))
 	return path
 }
 
@@ -55,7 +56,7 @@ func historyOf(t testing.TB, text string, limit int, thinking bool) event.Histor
 	c := newLibrary(t)
 	save(t, c, "/src/shop", "s1", text, 0)
 	h, err := c.History(t.Context(), "/elsewhere", "s1", limit, thinking)
-	must(t, err)
+	need.Must(t, err)
 	return h
 }
 
@@ -148,19 +149,19 @@ func TestListing(t *testing.T) {
 	path := save(t, c, "/src/shop", "new", imageLine("look", 2<<20), 3*time.Hour)
 	save(t, c, "/src/shop", "empty", "", 0)
 	save(t, c, "/src/shop", "agent-1", said("a sub-agent's"), 0)
-	must(t, syscall.Mkfifo(filepath.Join(filepath.Dir(path), "pipe.jsonl"), 0o600))
+	need.Must(t, syscall.Mkfifo(filepath.Join(filepath.Dir(path), "pipe.jsonl"), 0o600))
 	save(t, c, "/src/商店", "a", said("a"), 2*time.Hour)
 	save(t, c, "/src/项目", "b", said("b"), time.Hour)
 
 	projects, err := c.Projects(t.Context())
-	must(t, err)
+	need.Must(t, err)
 	var got []string
 	for _, p := range projects {
 		got = append(got, p.Path)
 	}
 	for _, dir := range []string{"/src/shop/", "/src/商店"} {
 		list, err := c.Conversations(t.Context(), dir, 5)
-		must(t, err)
+		need.Must(t, err)
 		for _, s := range list {
 			got = append(got, strings.Join([]string{s.ID, s.Title, s.FirstMessage, s.LastMessage}, ":"))
 		}
@@ -188,7 +189,7 @@ func FuzzTranscript(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, limit uint8) {
 		save(t, c, "/src/shop", "s1", text, 0)
 		h, err := c.History(t.Context(), "/src/shop", "s1", int(limit), limit%2 == 0)
-		must(t, err)
+		need.Must(t, err)
 		if len(h.Rounds) > int(limit) || h.ScannedBytes > h.SourceBytes {
 			t.Fatalf("%d rounds from %d of %d bytes", len(h.Rounds), h.ScannedBytes, h.SourceBytes)
 		}
@@ -198,7 +199,7 @@ func FuzzTranscript(f *testing.F) {
 			}
 		}
 		_, err = c.Find(t.Context(), "/src/shop", "s1")
-		must(t, err)
+		need.Must(t, err)
 	})
 }
 

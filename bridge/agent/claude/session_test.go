@@ -73,7 +73,7 @@ func TestOwnTurnNeitherEndsNorPollutesAPrompt(t *testing.T) {
 				return s.turn != nil && s.turn.queued
 			})
 			gate.Release()
-			must(t, wait())
+			need.Must(t, wait())
 			if steps := conformance.Emitted[event.ToolCall](c.Host); c.Text() != "Mine." || len(steps) > 0 {
 				t.Errorf("text = %q, steps = %+v", c.Text(), steps)
 			}
@@ -186,7 +186,7 @@ func TestModelAndEffortSwitch(t *testing.T) {
 	if models, _ := r.Agent.(agent.ModelLister).Models(t.Context(), ""); models.DefaultModel != "haiku" || !strings.Contains(usual, "haiku") {
 		t.Errorf("the default is listed as %q, and is %q", models.DefaultModel, usual)
 	}
-	must(t, os.Remove(filepath.Join(r.Home, ".claude", "settings.json")))
+	need.Must(t, os.Remove(filepath.Join(r.Home, ".claude", "settings.json")))
 	c.Reopen()
 	resumed := choice()
 	if c = r.Open(t, r.Options(t)); resumed != choice() {
@@ -230,7 +230,7 @@ func TestCompact(t *testing.T) {
 	c.Session.Close()
 	library := r.Agent.(agent.Library)
 	h, err := library.History(t.Context(), c.Options.Dir, c.Conversation(), 10, false)
-	must(t, err)
+	need.Must(t, err)
 	var answers []string
 	for _, round := range h.Rounds {
 		answers = append(answers, round.Assistant.Text)
@@ -248,7 +248,7 @@ func TestConversationOpenElsewhereIsForked(t *testing.T) {
 	r, terminal := open(t)
 	terminal.Play(model.Say("Remember the emu."))
 	original, err := r.Agent.(agent.Library).Find(t.Context(), terminal.Options.Dir, terminal.Conversation())
-	must(t, err)
+	need.Must(t, err)
 
 	opts := terminal.Options
 	opts.Conversation = original.ID
@@ -272,7 +272,7 @@ func TestConversationContinuedElsewhereIsReloaded(t *testing.T) {
 
 	terminal := exec.Command(pinned.Must(t, pinned.Claude), "-p", "--resume", c.Conversation(), r.Model.Script(model.Say("Remember the galah.")))
 	terminal.Dir, terminal.Env = c.Options.Dir, pinned.ClaudeEnv(terminal.Path, r.Home, r.Model.URL)
-	must(t, terminal.Run())
+	need.Must(t, terminal.Run())
 	if !strings.Contains(c.Play(model.Say("Third.")).Body, "galah") {
 		t.Error("the chat went on without what was said in the terminal")
 	}

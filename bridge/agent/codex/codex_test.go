@@ -23,17 +23,10 @@ import (
 
 func setup(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
 	env, err := pinned.CodexEnv(pinned.Must(t, pinned.Codex), r.Home, r.Model.URL)
-	must(t, err)
+	need.Must(t, err)
 	// A proxy that is down: the hooks must not go through it.
 	proxy := fmt.Sprintf("http://127.0.0.1:%d", conformance.FreePort(t))
 	return append(env, "HTTP_PROXY="+proxy, "HTTPS_PROXY="+proxy), func(sys agent.System) agent.Agent { return New(agent.Config{Name: "codex"}, sys) }
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func read(path string) string {
@@ -259,7 +252,7 @@ func TestRequests(t *testing.T) {
 	t.Run("questions and a plan", func(t *testing.T) {
 		s := c.Session.(*session)
 		_, err := s.call(t.Context(), "thread/settings/update", object{"threadId": s.thread, "collaborationMode": object{"mode": "plan", "settings": object{"model": "gpt-6.3-astra"}}})
-		must(t, err)
+		need.Must(t, err)
 		c.Answer(func(context.Context, approval.Request) approval.Answer {
 			return approval.Answer{Verdict: approval.Allow, Choices: [][]string{{"a quoll"}}}
 		})
@@ -280,7 +273,7 @@ func TestRequests(t *testing.T) {
 func TestModelsAndCompaction(t *testing.T) {
 	r := conformance.NewRig(t, setup)
 	list, err := r.Agent.(agent.ModelLister).Models(t.Context(), "")
-	must(t, err)
+	need.Must(t, err)
 	if len(list.Models) < 2 || list.DefaultModel != list.Models[0].ID || len(list.Efforts) == 0 {
 		t.Fatalf("models = %+v", list)
 	}
@@ -304,7 +297,7 @@ func TestLibrary(t *testing.T) {
 	c.Say("first")
 	second := r.Model.Script(model.Together(model.Think("hm"), model.Say("Looking."), model.Shell("ls")), model.Say("Found.\n::git-stage{cwd=\"x\"}"))
 	c.Say("# Context\n## My request for Codex:\n" + second)
-	must(t, c.Session.(agent.Compactor).Compact(t.Context()))
+	need.Must(t, c.Session.(agent.Compactor).Compact(t.Context()))
 	conformance.WriteFile(t, filepath.Join(r.Home, ".codex", ".codex-global-state.json"), `{"electron-persisted-atom-state":{"projectless-thread-ids":["`+loose.Conversation()+`"]}}`)
 	library, ctx, id := r.Agent.(agent.Library), t.Context(), c.Conversation()
 
@@ -367,14 +360,14 @@ func TestUnusableProgram(t *testing.T) { conformance.Unusable(t, "codex", New) }
 func TestHooksNeedTheKey(t *testing.T) {
 	host := &conformance.Host{}
 	h, err := serveHooks(newSession(agent.Config{}, agent.Options{}, host))
-	must(t, err)
+	need.Must(t, err)
 	defer h.close()
 	for key, want := range map[string]int{"Bearer wrong": 0, h.key: 1} {
 		host.Clear()
 		req, _ := http.NewRequest(http.MethodPost, h.url, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"PreToolUse","arguments":{"tool":"Bash","command":"sudo true"}}}`))
 		req.Header = http.Header{"Authorization": {key}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
 		res, err := http.DefaultClient.Do(req)
-		must(t, err)
+		need.Must(t, err)
 		res.Body.Close()
 		if len(host.Asked()) != want {
 			t.Errorf("want %d requests, got %+v", want, host.Asked())

@@ -19,18 +19,11 @@ import (
 	"linco-tray/bridge/event"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // setup leaves the adapter to find the port and the token in OpenClaw's own settings.
 func setup(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
 	need.Slow(t)
 	env, err := pinned.OpenClawEnv(pinned.Must(t, pinned.OpenClaw), pinned.Node(t), r.Home, r.Model.URL, conformance.FreePort(t))
-	must(t, err)
+	need.Must(t, err)
 	return env, func(sys agent.System) agent.Agent {
 		return New(agent.Config{Name: "openclaw", Gateway: agent.Gateway{AutoStart: true, StartTimeoutMs: 170_000}}, sys)
 	}
@@ -150,7 +143,7 @@ func TestGateway(t *testing.T) {
 			t.Errorf("Check = %q, %v", version, err)
 		}
 		_, err := guest.Profiles(t.Context())
-		must(t, err)
+		need.Must(t, err)
 		other.Play(model.Say("Still up."))
 		guest.cfg.Gateway.Key = "wrong"
 		if _, err := guest.Check(t.Context()); err == nil || !strings.Contains(err.Error(), "apiKey") {

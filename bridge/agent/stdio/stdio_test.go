@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"linco-tray/app/proc"
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/agent"
 )
 
@@ -39,13 +40,6 @@ func start(t *testing.T, p Program, script string, line func([]byte)) *Conn {
 	}
 	t.Cleanup(conn.Close)
 	return conn
-}
-
-func wantError(t *testing.T, err error, want string) {
-	t.Helper()
-	if err == nil || !strings.Contains(err.Error(), want) {
-		t.Errorf("want an error with %q, got: %v", want, err)
-	}
 }
 
 func TestLinesOfAnyLengthInAnyPieces(t *testing.T) {
@@ -100,7 +94,7 @@ func TestDoneDespiteAGrandchildOnThePipes(t *testing.T) {
 	// The grandchild lives until its input is closed, which happens only after Done.
 	conn := start(t, p, `exec 3<&0; cat <&3 & echo bye; seq 10000 >&2; exit 4`, func(line []byte) { last = string(line) })
 	<-conn.Done()
-	wantError(t, conn.Err(), "Shell ended unexpectedly (exit status 4): 9996\n9997\n9998\n9999\n10000")
+	need.Fails(t, conn.Err(), "Shell ended unexpectedly (exit status 4): 9996\n9997\n9998\n9999\n10000")
 	if last != "bye" {
 		t.Errorf("last line = %q", last)
 	}
@@ -109,7 +103,7 @@ func TestDoneDespiteAGrandchildOnThePipes(t *testing.T) {
 func TestClosedOutputEndsTheProgram(t *testing.T) {
 	conn := start(t, shell(t), `exec sleep 600 >&-`, nil)
 	<-conn.Done()
-	wantError(t, conn.Send(t.Context(), 1), "ended unexpectedly")
+	need.Fails(t, conn.Send(t.Context(), 1), "ended unexpectedly")
 }
 
 func TestWritesAreWholeLines(t *testing.T) {
@@ -139,14 +133,14 @@ func TestADeafProgramBlocksNobody(t *testing.T) {
 		t.Errorf("Send = %v", err)
 	}
 	go conn.Close()
-	wantError(t, conn.Send(t.Context(), strings.Repeat("x", 1<<20)), "Shell was stopped.")
+	need.Fails(t, conn.Send(t.Context(), strings.Repeat("x", 1<<20)), "Shell was stopped.")
 }
 
 func TestPlainErrors(t *testing.T) {
 	p := shell(t)
 	p.Bin = filepath.Join(t.TempDir(), "program")
 	_, err := p.Version(t.Context())
-	wantError(t, err, "Install it with `get shell`")
+	need.Fails(t, err, "Install it with `get shell`")
 	if !errors.Is(err, exec.ErrNotFound) {
 		t.Error("the error does not wrap exec.ErrNotFound")
 	}
@@ -157,14 +151,14 @@ func TestPlainErrors(t *testing.T) {
 			t.Fatal(err)
 		}
 		if version, err := p.Version(t.Context()); want != "" {
-			wantError(t, err, want)
+			need.Fails(t, err, want)
 		} else if version != "1.10.0" || err != nil {
 			t.Errorf("Version = %q, %v", version, err)
 		}
 	}
 	p.Dir = filepath.Join(t.TempDir(), "gone")
 	_, err = p.Version(t.Context())
-	wantError(t, err, "that folder is gone")
+	need.Fails(t, err, "that folder is gone")
 }
 
 func TestDiffs(t *testing.T) {

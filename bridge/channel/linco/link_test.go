@@ -22,12 +22,12 @@ func TestPresenceAndLastWords(t *testing.T) {
 	turn, reply := r.prompt("s")
 	reply.Send(done("bye"))
 	r.stop(channel.ErrReload)
-	equal(t, "reply", turn.Wait().Text, "bye")
+	need.Equal(t, turn.Wait().Text, "bye", "reply")
 	offline := r.server.WaitFrame("offline presence", func(f platform.Frame) bool { return f.Str("status") == "offline" })
-	equal(t, "reason", offline.Str("reason"), "config_reload")
+	need.Equal(t, offline.Str("reason"), "config_reload", "reason")
 	online := r.server.Frames()[0]
-	equal(t, "first frame", online.Type()+" "+online.Str("status"), "presence_event online")
-	equal(t, "device", online.Fields["device"].(map[string]any)["id"], "linco-1")
+	need.Equal(t, online.Type()+" "+online.Str("status"), "presence_event online", "first frame")
+	need.Equal(t, online.Fields["device"].(map[string]any)["id"], "linco-1", "device")
 }
 
 func TestUnsafeOrIncompleteSettingsNeverDial(t *testing.T) {
@@ -41,13 +41,13 @@ func TestUnsafeOrIncompleteSettingsNeverDial(t *testing.T) {
 		if detail := r.waitState(channel.Rejected); !strings.Contains(detail, want) || strings.Contains(detail, platform.AppSecret) {
 			t.Errorf("%q should say %q, and no secret", detail, want)
 		}
-		equal(t, "dials", len(r.server.Dials()), 0)
+		need.Equal(t, len(r.server.Dials()), 0, "dials")
 	}
 }
 
 func TestEndpointReplacesOldCredentials(t *testing.T) {
 	got, _ := Config{URL: "wss://h/p?appId=a&appSecret=b&token=c&keep=1", AppID: "i", AppSecret: "s:+"}.endpoint()
-	equal(t, "endpoint", got, "wss://h/p?keep=1&token=i%3As%3A%2B")
+	need.Equal(t, got, "wss://h/p?keep=1&token=i%3As%3A%2B", "endpoint")
 }
 
 func TestRejectedTokenIsShownWithoutTheSecret(t *testing.T) {
@@ -63,8 +63,8 @@ func TestRejectedTokenIsShownWithoutTheSecret(t *testing.T) {
 		if !strings.Contains(detail, "token was rejected") || strings.Contains(detail+r.log.String(), platform.AppSecret[:6]) {
 			t.Errorf("detail %q, log %q", detail, r.log.String())
 		}
-		equal(t, "ever connected", slices.Contains(r.states, linkState{channel.Connected, ""}), false)
-		equal(t, "dials", len(r.server.Dials()), 1)
+		need.Equal(t, slices.Contains(r.states, linkState{channel.Connected, ""}), false, "ever connected")
+		need.Equal(t, len(r.server.Dials()), 1, "dials")
 	}
 }
 
@@ -76,13 +76,13 @@ func TestRetryPolicy(t *testing.T) {
 	for range 7 {
 		waits = append(waits, p.after(false, lost, now).wait)
 	}
-	equal(t, "back-off", fmt.Sprint(waits), "[1s 2s 4s 8s 16s 30s 30s]")
-	equal(t, "after proof", p.after(true, lost, now).wait, time.Second)
-	equal(t, "bad token", p.after(false, refusal("Invalid token"), now).wait, 2*time.Minute)
-	equal(t, "locked out", p.after(false, refusal("Too many auth failures"), now).state, channel.Offline)
-	equal(t, "replaced", p.after(true, refusal("Connection replaced"), now).wait, 30*time.Second)
-	equal(t, "replaced an hour later", p.after(true, refusal("Connection replaced"), now.Add(time.Hour)).wait, 30*time.Second)
-	equal(t, "replaced again", p.after(true, refusal("Connection replaced"), now.Add(61*time.Minute)).wait, 0)
+	need.Equal(t, fmt.Sprint(waits), "[1s 2s 4s 8s 16s 30s 30s]", "back-off")
+	need.Equal(t, p.after(true, lost, now).wait, time.Second, "after proof")
+	need.Equal(t, p.after(false, refusal("Invalid token"), now).wait, 2*time.Minute, "bad token")
+	need.Equal(t, p.after(false, refusal("Too many auth failures"), now).state, channel.Offline, "locked out")
+	need.Equal(t, p.after(true, refusal("Connection replaced"), now).wait, 30*time.Second, "replaced")
+	need.Equal(t, p.after(true, refusal("Connection replaced"), now.Add(time.Hour)).wait, 30*time.Second, "replaced an hour later")
+	need.Equal(t, p.after(true, refusal("Connection replaced"), now.Add(61*time.Minute)).wait, 0, "replaced again")
 }
 
 func TestTwoCopiesWithOneTokenStopFighting(t *testing.T) {
@@ -94,8 +94,8 @@ func TestTwoCopiesWithOneTokenStopFighting(t *testing.T) {
 		return strings.Contains(states[len(states)-1].detail, "Stop that one")
 	})
 	older.server.Say("s", "hi")
-	equal(t, "message", newer.received().Text, "hi")
-	equal(t, "dials", len(older.server.Dials()), 4)
+	need.Equal(t, newer.received().Text, "hi", "message")
+	need.Equal(t, len(older.server.Dials()), 4, "dials")
 }
 
 func TestDeletedConnectionReleasesItsTurns(t *testing.T) {
@@ -103,11 +103,11 @@ func TestDeletedConnectionReleasesItsTurns(t *testing.T) {
 	turn := r.server.Send(platform.Message{Session: "delete:1", Text: "/remove-account", Fields: map[string]any{"accountId": "other", "channel": "x"}})
 	r.server.CloseWith(1008, "Connection deleted")
 	m := r.received()
-	equal(t, "address", m.Chat, channel.Address{Channel: openSource, Account: "acc", Agent: "claude", Key: "delete:1"})
-	equal(t, "says deleted", strings.Contains(r.waitState(channel.Rejected), "deleted"), true)
+	need.Equal(t, m.Chat, channel.Address{Channel: openSource, Account: "acc", Agent: "claude", Key: "delete:1"}, "address")
+	need.Equal(t, strings.Contains(r.waitState(channel.Rejected), "deleted"), true, "says deleted")
 	r.account.Open(m.Turn).Send(done("Removed"))
 	r.waitDelivered(turn)
-	equal(t, "dials", len(r.server.Dials()), 1)
+	need.Equal(t, len(r.server.Dials()), 1, "dials")
 }
 
 func TestLinkCutDuring400ToolCalls(t *testing.T) {
@@ -130,13 +130,13 @@ func TestLinkCutDuring400ToolCalls(t *testing.T) {
 	if held > 1<<20 {
 		t.Errorf("the outbox holds %d bytes", held)
 	}
-	equal(t, "delivered while cut", len(snapshot(r.host, &r.delivered)), 0)
+	need.Equal(t, len(snapshot(r.host, &r.delivered)), 0, "delivered while cut")
 	r.server.Up()
-	equal(t, "reply", turn.Wait().Text, "all done")
+	need.Equal(t, turn.Wait().Text, "all done", "reply")
 	steps := turn.Steps()
-	equal(t, "steps", len(steps), 400)
+	need.Equal(t, len(steps), 400, "steps")
 	for i, step := range steps {
-		equal(t, "step", step.ID+" "+step.Status, fmt.Sprint("t", i, " success"))
+		need.Equal(t, step.ID+" "+step.Status, fmt.Sprint("t", i, " success"), "step")
 	}
 	r.waitDelivered(turn)
 }
@@ -149,8 +149,8 @@ func TestSilentLinkIsNoticed(t *testing.T) {
 		turn.WaitProgress("one")
 		r.server.Silence()
 		reply.Send(event.Text{Delta: "two"})
-		equal(t, "progress", turn.WaitProgress("two"), "one two")
-		equal(t, "detail", r.waitState(channel.Offline), "The server does not answer. Trying again.")
+		need.Equal(t, turn.WaitProgress("two"), "one two", "progress")
+		need.Equal(t, r.waitState(channel.Offline), "The server does not answer. Trying again.", "detail")
 	})
 	t.Run("idle", func(t *testing.T) {
 		r := start(t, impatient, func(c *Config) { c.Heartbeat = 200 * time.Millisecond })
@@ -182,8 +182,8 @@ func TestServerThatSaysNothingIsNeverConnected(t *testing.T) {
 	r.server.Mute()
 	r.account.Open(channel.Turn{ID: "m"}).Send(done("kept"))
 	r.run().server.WaitDials(3)
-	equal(t, "ever connected", slices.Contains(snapshot(r.host, &r.states), linkState{channel.Connected, ""}), false)
-	equal(t, "delivered", len(snapshot(r.host, &r.delivered)), 0)
+	need.Equal(t, slices.Contains(snapshot(r.host, &r.states), linkState{channel.Connected, ""}), false, "ever connected")
+	need.Equal(t, len(snapshot(r.host, &r.delivered)), 0, "delivered")
 	r.server.Up()
 	r.server.WaitFrame("the end", func(f platform.Frame) bool { return f.Type() == "turn_end" && f.Str("text") == "kept" })
 }
@@ -210,7 +210,7 @@ func slowFile(t *testing.T, size, rate int) {
 		t.Error("the file did not arrive whole")
 	}
 	r.waitDelivered(turn)
-	equal(t, "dials", len(r.server.Dials()), 1)
+	need.Equal(t, len(r.server.Dials()), 1, "dials")
 }
 
 func TestReplayedEndLeavesTheNextTurnOpen(t *testing.T) {
@@ -220,14 +220,14 @@ func TestReplayedEndLeavesTheNextTurnOpen(t *testing.T) {
 	reply.Send(done("first"))
 	first.Wait()
 	second, next := r.prompt("s")
-	equal(t, "delivered without a pong", len(snapshot(r.host, &r.delivered)), 0)
+	need.Equal(t, len(snapshot(r.host, &r.delivered)), 0, "delivered without a pong")
 	r.server.Cut()
 	first.WaitFrames("turn_end", 2)
-	equal(t, "second ended early", second.Done(), false)
+	need.Equal(t, second.Done(), false, "second ended early")
 	next.Send(done("second"))
-	equal(t, "reply", second.Wait().Text, "second")
+	need.Equal(t, second.Wait().Text, "second", "reply")
 	r.waitDelivered(second)
-	equal(t, "delivered", fmt.Sprint(snapshot(r.host, &r.delivered)), fmt.Sprint([]string{first.ID, second.ID}))
+	need.Equal(t, fmt.Sprint(snapshot(r.host, &r.delivered)), fmt.Sprint([]string{first.ID, second.ID}), "delivered")
 }
 
 func TestFrameThatTheServerCannotTakeIsGivenUp(t *testing.T) {
@@ -239,9 +239,9 @@ func TestFrameThatTheServerCannotTakeIsGivenUp(t *testing.T) {
 	get, reply := r.server.Command("s", "/get big"), r.open(true)
 	reply.Send(f)
 	reply.Send(done("Sent"))
-	equal(t, "reply", get.Wait().Text, "Could not send big: it is larger than the server takes.")
+	need.Equal(t, get.Wait().Text, "Could not send big: it is larger than the server takes.", "reply")
 
 	turn, reply := r.prompt("s")
 	reply.Send(done(strings.Repeat("x", 300<<10)))
-	equal(t, "says shortened", strings.HasSuffix(turn.Wait().Text, "x\n[shortened]"), true)
+	need.Equal(t, strings.HasSuffix(turn.Wait().Text, "x\n[shortened]"), true, "says shortened")
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
@@ -189,6 +190,6 @@ func simulate(t *testing.T, random *rand.Rand) {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	equal(t, "bytes left", a.out.bytes, 0)
-	equal(t, "open turns left", len(a.open), 0)
+	need.Equal(t, a.out.bytes, 0, "bytes left")
+	need.Equal(t, len(a.open), 0, "open turns left")
 }

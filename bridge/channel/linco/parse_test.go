@@ -14,6 +14,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"linco-tray/app/testkit/need"
 	"linco-tray/app/testkit/platform"
 	"linco-tray/bridge/channel"
 )
@@ -49,21 +50,21 @@ func TestMalformedFramesAreHarmless(t *testing.T) {
 		r.server.Raw(frame)
 	}
 	r.server.Say("s", "")
-	equal(t, "the empty message", r.received().Text, "")
-	equal(t, "dials", len(r.server.Dials()), 1)
-	equal(t, "files left", onDisk(r.host), 0)
-	equal(t, "stops", len(snapshot(r.host, &r.stops)), 0)
+	need.Equal(t, r.received().Text, "", "the empty message")
+	need.Equal(t, len(r.server.Dials()), 1, "dials")
+	need.Equal(t, onDisk(r.host), 0, "files left")
+	need.Equal(t, len(snapshot(r.host, &r.stops)), 0, "stops")
 }
 
 func TestMessageWithoutASessionStillEnds(t *testing.T) {
 	r := start(t)
 	for _, key := range []string{" ", "a\nb", strings.Repeat("k", 257)} {
 		turn := r.server.Say(key, "hi", platform.File{Name: "a", Data: []byte("a")})
-		equal(t, "names the cause", strings.Contains(turn.Wait().Text, "sessionKey"), true)
+		need.Equal(t, strings.Contains(turn.Wait().Text, "sessionKey"), true, "names the cause")
 	}
 	r.server.Sync()
-	equal(t, "messages", len(r.messages), 0)
-	equal(t, "files left", onDisk(r.host), 0)
+	need.Equal(t, len(r.messages), 0, "messages")
+	need.Equal(t, onDisk(r.host), 0, "files left")
 }
 
 func TestMetaNeverReachesThePromptOrTheReply(t *testing.T) {
@@ -72,10 +73,10 @@ func TestMetaNeverReachesThePromptOrTheReply(t *testing.T) {
 	turn := r.server.Send(platform.Message{Session: "s", Fields: map[string]any{"_lincoMeta": meta, "meta": meta, "userId": 42, "profile": "work",
 		"text": []any{meta, map[string]any{"type": "text", "text": " hi "}}, "files": []any{meta}}})
 	m := r.received()
-	equal(t, "message", fmt.Sprint(m.Text, m.Files, m.Profiles["profile"]), "hi[]work")
+	need.Equal(t, fmt.Sprint(m.Text, m.Files, m.Profiles["profile"]), "hi[]work", "message")
 	r.account.Open(m.Turn).Send(done("ok"))
-	equal(t, "user", turn.End().Fields["userId"], 42.0)
-	equal(t, "leaked", strings.Contains(fmt.Sprint(r.server.Frames(), string(m.Route)), "ROUTING"), false)
+	need.Equal(t, turn.End().Fields["userId"], 42.0, "user")
+	need.Equal(t, strings.Contains(fmt.Sprint(r.server.Frames(), string(m.Route)), "ROUTING"), false, "leaked")
 }
 
 func TestAttachmentIsSpooledOnceHoweverItIsEncoded(t *testing.T) {
@@ -87,8 +88,8 @@ func TestAttachmentIsSpooledOnceHoweverItIsEncoded(t *testing.T) {
 			h := newHost(t.TempDir())
 			frame := fmt.Sprintf(`{"files":[{"base64":"%s","mediaBase64":"%[1]s","mediaName":"b","name":"a","type":"x/y","mimeType":"z"}]}`, text)
 			files := parseFrame(newScanner(), iotest.HalfReader(strings.NewReader(frame)), h, 1<<30).attachments()
-			equal(t, "spooled", h.spooled, 1)
-			equal(t, "file", fmt.Sprint(len(files), files[0].Name, files[0].MIME), "1ax/y")
+			need.Equal(t, h.spooled, 1, "spooled")
+			need.Equal(t, fmt.Sprint(len(files), files[0].Name, files[0].MIME), "1ax/y", "file")
 			holds(t, files[0], data)
 		}
 	}
@@ -97,7 +98,7 @@ func TestAttachmentIsSpooledOnceHoweverItIsEncoded(t *testing.T) {
 func TestLegacyFieldsAddAFileUnlessTheyRepeatOne(t *testing.T) {
 	h := newHost(t.TempDir())
 	files := parse(h, `{"mediaName":"a","mediaBase64":"aGk=","files":[{"name":"a","base64":"aGk="},{"url":"https://x.invalid/"}]}`).attachments()
-	equal(t, "files", fmt.Sprint(len(files), onDisk(h), " ", files[1].URL), "2 1 https://x.invalid/")
+	need.Equal(t, fmt.Sprint(len(files), onDisk(h), " ", files[1].URL), "2 1 https://x.invalid/", "files")
 	files = parse(h, `{"mediaName":"a","mediaBase64":"aG8=","files":[{"name":"a","base64":"aGk="}]}`).attachments()
 	holds(t, files[1], []byte("ho"))
 }
@@ -121,24 +122,24 @@ func TestBadAttachmentsFailTheMessageEarly(t *testing.T) {
 		if err := files[len(files)-1].Err; err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
-		equal(t, c.want+": spooled", h.spooled, c.spooled)
-		equal(t, c.want+": left on disk", onDisk(h), len(files)-1)
+		need.Equal(t, h.spooled, c.spooled, c.want+": spooled")
+		need.Equal(t, onDisk(h), len(files)-1, c.want+": left on disk")
 	}
 }
 
 func TestAttachmentThatCannotBeSavedFailsTheMessage(t *testing.T) {
 	files := parse(newHost(filepath.Join(t.TempDir(), "gone")), `{"files":[{"base64":"aGk="}]}`).attachments()
-	equal(t, "error", strings.Contains(fmt.Sprint(files[0].Err), "could not be saved"), true)
+	need.Equal(t, strings.Contains(fmt.Sprint(files[0].Err), "could not be saved"), true, "error")
 }
 
 func TestOversizedMessageIsRefusedAndTheLinkLives(t *testing.T) {
 	r := start(t, func(c *Config) { c.MaxFrame = 300 << 10 })
 	r.server.Raw(`{"type":"inbound_message","sessionKey":"s","messageId":"m","files":[{"base64":"` + strings.Repeat("A", 1<<20) + `"}]}`)
 	m := r.received()
-	equal(t, "refusal", strings.Contains(fmt.Sprint(m.ID, m.Files[0].Err), "mThe message is larger than"), true)
+	need.Equal(t, strings.Contains(fmt.Sprint(m.ID, m.Files[0].Err), "mThe message is larger than"), true, "refusal")
 	r.server.Sync()
-	equal(t, "files left", onDisk(r.host), 0)
-	equal(t, "dials", len(r.server.Dials()), 1)
+	need.Equal(t, onDisk(r.host), 0, "files left")
+	need.Equal(t, len(r.server.Dials()), 1, "dials")
 }
 
 func bigFrame(size int) (io.Reader, []byte) {
@@ -182,8 +183,8 @@ func FuzzParseFrame(f *testing.F) {
 			return text
 		}
 		got := parseFrame(s, strings.NewReader(frame), h, 1<<30)
-		equal(t, "byte by byte", describe(parseFrame(s, iotest.OneByteReader(strings.NewReader(frame)), h, 1<<30)), describe(got))
-		equal(t, "files left", onDisk(h), 0)
+		need.Equal(t, describe(parseFrame(s, iotest.OneByteReader(strings.NewReader(frame)), h, 1<<30)), describe(got), "byte by byte")
+		need.Equal(t, onDisk(h), 0, "files left")
 		if got.broken == nil && got.user != nil && !json.Valid(got.user) {
 			t.Errorf("user %q would break every frame of the reply", got.user)
 		}
@@ -195,12 +196,12 @@ func FuzzParseFrame(f *testing.F) {
 		if got.broken != nil {
 			t.Fatalf("valid JSON was refused: %v", got.broken)
 		}
-		equal(t, "approved", got.approved, want["approved"] == true)
+		need.Equal(t, got.approved, want["approved"] == true, "approved")
 		if text, ok := want["text"].(string); ok {
-			equal(t, "text", got.text, text)
+			need.Equal(t, got.text, text, "text")
 		}
 		if key, ok := want["sessionKey"].(string); ok {
-			equal(t, "sessionKey", got.fields["sessionKey"], strings.TrimSpace(key))
+			need.Equal(t, got.fields["sessionKey"], strings.TrimSpace(key), "sessionKey")
 		}
 	})
 }

@@ -30,17 +30,17 @@ func TestTurnsEndUnderTheirOwnIDsWithTheExactText(t *testing.T) {
 		answer := fmt.Sprint("C# and 你好 ", i)
 		reply.Send(done(answer))
 
-		equal(t, "reply", turn.Wait().Text, answer)
-		equal(t, "steps", fmt.Sprint(turn.Steps()), "[{t Bash success a}]")
-		equal(t, "narration", turn.Thinking(), "Checking.")
-		equal(t, "messages of their own", len(turn.Frames("outbound_message")), 0)
+		need.Equal(t, turn.Wait().Text, answer, "reply")
+		need.Equal(t, fmt.Sprint(turn.Steps()), "[{t Bash success a}]", "steps")
+		need.Equal(t, turn.Thinking(), "Checking.", "narration")
+		need.Equal(t, len(turn.Frames("outbound_message")), 0, "messages of their own")
 		for key, want := range map[string]string{"requestId": turn.ID, "messageId": turn.ID, "sessionKey": "s", "userId": "visitor",
 			"targetId": "visitor", "from": "claude", "to": "robot", "reason": "completed", "accountId": "acc", "channel": openSource} {
-			equal(t, key, turn.End().Str(key), want)
+			need.Equal(t, turn.End().Str(key), want, key)
 		}
 		chunks := turn.Frames("stream_chunk")
 		for j, f := range chunks {
-			equal(t, "only the last chunk is final", f.Str("phase") == "final_answer", j == len(chunks)-1)
+			need.Equal(t, f.Str("phase") == "final_answer", j == len(chunks)-1, "only the last chunk is final")
 		}
 		r.waitDelivered(turn)
 	}
@@ -51,8 +51,8 @@ func TestFirstTokenDoesNotWaitForTheFlush(t *testing.T) {
 	reply := r.account.Open(channel.Turn{ID: "m"})
 	reply.Send(event.Text{Delta: "\n\n"})
 	reply.Send(event.Text{Delta: "a"})
-	equal(t, "queued", len(r.account.out.waiting), 1)
-	equal(t, "left to the timer", len(r.account.dirty), 0)
+	need.Equal(t, len(r.account.out.waiting), 1, "queued")
+	need.Equal(t, len(r.account.dirty), 0, "left to the timer")
 }
 
 func TestTrafficGrowsInStepWithTheText(t *testing.T) {
@@ -99,12 +99,12 @@ func TestRequestsShowAsFramesAndInTheProgressText(t *testing.T) {
 	for _, request := range []approval.Request{long, local, bash} {
 		reply.Send(event.Settled{Request: request, Answer: approval.Answer{Verdict: approval.Allow}})
 	}
-	equal(t, "after the answers", turn.WaitProgress("K7 was approved"), "Request K7 was approved.\n\n")
+	need.Equal(t, turn.WaitProgress("K7 was approved"), "Request K7 was approved.\n\n", "after the answers")
 	reply.Send(event.Text{Delta: "Done"})
-	equal(t, "with text", turn.WaitProgress("Done"), "Done")
-	equal(t, "permission frames", len(turn.Frames("permission_request")), 1)
-	equal(t, "its id", turn.WaitFrame("permission_request").Str("requestId"), "K7")
-	equal(t, "danger frames", len(turn.Frames("danger_warning")), 1)
+	need.Equal(t, turn.WaitProgress("Done"), "Done", "with text")
+	need.Equal(t, len(turn.Frames("permission_request")), 1, "permission frames")
+	need.Equal(t, turn.WaitFrame("permission_request").Str("requestId"), "K7", "its id")
+	need.Equal(t, len(turn.Frames("danger_warning")), 1, "danger frames")
 }
 
 func TestOnlyTrueApproves(t *testing.T) {
@@ -124,9 +124,9 @@ func TestOnlyTrueApproves(t *testing.T) {
 	}
 	chat := channel.Address{Channel: openSource, Account: "acc", Agent: "claude", Key: "s"}
 	for i, value := range values {
-		equal(t, value, answers[i], answered{chat, "K7", approval.Permission, value == "true"})
+		need.Equal(t, answers[i], answered{chat, "K7", approval.Permission, value == "true"}, value)
 	}
-	equal(t, "danger_confirm", answers[len(values)], answered{chat, "", approval.Danger, false})
+	need.Equal(t, answers[len(values)], answered{chat, "", approval.Danger, false}, "danger_confirm")
 }
 
 func TestRefusedAnswerIsToldOutsideTheTurn(t *testing.T) {
@@ -138,7 +138,7 @@ func TestRefusedAnswerIsToldOutsideTheTurn(t *testing.T) {
 	r.server.Answer("s", "K7", true)
 	r.server.WaitFrame("the error", func(f platform.Frame) bool { return f.Str("text") == "K7 is no longer open." })
 	turn.Stop()
-	equal(t, "text kept by the platform", turn.Wait().Text, "half")
+	need.Equal(t, turn.Wait().Text, "half", "text kept by the platform")
 }
 
 func TestCommandEndsEachWayOfWaiting(t *testing.T) {
@@ -158,7 +158,7 @@ func TestCommandEndsEachWayOfWaiting(t *testing.T) {
 			if got := turn.Wait(); got.Text != "answer" && got.Data[key] != "answer" {
 				t.Errorf("%+v, failing %v: got %+v", m, fails, got)
 			}
-			equal(t, "reason", turn.End().Str("reason"), string(end.Reason))
+			need.Equal(t, turn.End().Str("reason"), string(end.Reason), "reason")
 		}
 	}
 }
@@ -168,7 +168,7 @@ func TestFailedHistoryReloadDoesNotEraseThePlatformsMessages(t *testing.T) {
 	turn := r.server.Structured("s", "/history-reload 5", "history")
 	r.open(true).Send(event.End{Reason: event.Failed, Text: "busy"})
 	turn.End()
-	equal(t, "results", len(turn.Frames("slash_command_result")), 0)
+	need.Equal(t, len(turn.Frames("slash_command_result")), 0, "results")
 }
 
 func TestCommandDuringATurnLeavesItAlone(t *testing.T) {
@@ -180,11 +180,11 @@ func TestCommandDuringATurnLeavesItAlone(t *testing.T) {
 		r.open(true).Send(done("status"))
 		command.End()
 		for _, f := range command.Frames() {
-			equal(t, "sessionKey on "+f.Type(), f.Has("sessionKey"), false)
+			need.Equal(t, f.Has("sessionKey"), false, "sessionKey on "+f.Type())
 		}
 	}
 	reply.Send(done("whole"))
-	equal(t, "reply", turn.Wait().Text, "whole")
+	need.Equal(t, turn.Wait().Text, "whole", "reply")
 }
 
 func TestStoppedTurnDoesNotEndTheNext(t *testing.T) {
@@ -192,13 +192,13 @@ func TestStoppedTurnDoesNotEndTheNext(t *testing.T) {
 	first, reply := r.prompt("s")
 	first.Stop()
 	second, next := r.prompt("s")
-	equal(t, "stops", fmt.Sprint(snapshot(r.host, &r.stops)), "[s/"+first.ID+"]")
+	need.Equal(t, fmt.Sprint(snapshot(r.host, &r.stops)), "[s/"+first.ID+"]", "stops")
 	reply.Send(event.Text{Delta: "late"})
 	reply.Send(done("finished anyway"))
 	first.End()
-	equal(t, "progress", second.Progress(), "")
+	need.Equal(t, second.Progress(), "", "progress")
 	next.Send(done("second"))
-	equal(t, "reply", second.Wait().Text, "second")
+	need.Equal(t, second.Wait().Text, "second", "reply")
 }
 
 func TestOldAndRestartedTurnsNameNoSession(t *testing.T) {
@@ -214,7 +214,7 @@ func TestOldAndRestartedTurnsNameNoSession(t *testing.T) {
 		old.Send(done("first"))
 		first.End()
 		next.Send(done("second"))
-		equal(t, "reply", second.Wait().Text, "second")
+		need.Equal(t, second.Wait().Text, "second", "reply")
 	}
 }
 
@@ -227,16 +227,16 @@ func TestOtherFrames(t *testing.T) {
 	reply.Send(event.Compaction{Phase: event.CompactionFailed, Manual: true, Error: "full"})
 	reply.Send(event.Choices{Of: "model", Items: []event.Choice{{Label: "Opus", Value: "opus", Command: "/model opus"}}})
 	reply.Send(done("Pick one"))
-	equal(t, "conversation", turn.End().Str("agentSessionId"), "c1")
-	equal(t, "session", turn.End().Str("sessionKey"), "a")
-	equal(t, "upload", fmt.Sprint(turn.WaitFrame("session_info").Fields["upload"]),
-		"map[blockedExtensions:[.exe] maxCount:50 maxFileBytes:5.24288e+07 maxTotalBytes:2.62144e+08]")
-	equal(t, "session_id", turn.WaitFrame("agent_session").Str("session_id"), "c1")
+	need.Equal(t, turn.End().Str("agentSessionId"), "c1", "conversation")
+	need.Equal(t, turn.End().Str("sessionKey"), "a", "session")
+	need.Equal(t, fmt.Sprint(turn.WaitFrame("session_info").Fields["upload"]), "map[blockedExtensions:[.exe] maxCount:50 maxFileBytes:5.24288e+07 maxTotalBytes:2.62144e+08]", "upload")
+
+	need.Equal(t, turn.WaitFrame("agent_session").Str("session_id"), "c1", "session_id")
 	phases := turn.Frames("context_compaction")
-	equal(t, "compaction", phases[0].Str("phase")+" "+phases[1].Str("phase")+" "+phases[1].Str("trigger"), "started failed manual")
-	equal(t, "its id", phases[0].Str("compactionId"), phases[1].Str("compactionId"))
-	equal(t, "picker", fmt.Sprint(turn.WaitFrame("outbound_message").Fields["quickReplies"]),
-		"[map[action:select command:/model opus label:Opus model:opus text:Opus type:command]]")
+	need.Equal(t, phases[0].Str("phase")+" "+phases[1].Str("phase")+" "+phases[1].Str("trigger"), "started failed manual", "compaction")
+	need.Equal(t, phases[0].Str("compactionId"), phases[1].Str("compactionId"), "its id")
+	need.Equal(t, fmt.Sprint(turn.WaitFrame("outbound_message").Fields["quickReplies"]), "[map[action:select command:/model opus label:Opus model:opus text:Opus type:command]]", "picker")
+
 }
 
 func TestFileIsTheFirstMessage(t *testing.T) {
@@ -253,9 +253,9 @@ func TestFileIsTheFirstMessage(t *testing.T) {
 			if got := turn.Wait().File; got == nil || got.Name != "a.bin" || !bytes.Equal(got.Data, data) {
 				t.Error("the file did not arrive whole")
 			}
-			equal(t, "listed in files too", turn.WaitFrame("outbound_message").Has("files"), name == hosted)
+			need.Equal(t, turn.WaitFrame("outbound_message").Has("files"), name == hosted, "listed in files too")
 			r.waitDelivered(turn)
-			equal(t, "closed", content.closed.Load(), 1)
+			need.Equal(t, content.closed.Load(), 1, "closed")
 		})
 	}
 }
@@ -267,9 +267,9 @@ func TestFileThatShrinksIsToldAsAFailure(t *testing.T) {
 	turn, reply := r.server.Command("s", "/get a.bin"), r.open(true)
 	reply.Send(f)
 	reply.Send(done("Sent a.bin"))
-	equal(t, "reply", turn.Wait().Text, "Could not send a.bin: it became shorter while it was being read.")
-	equal(t, "file", turn.Wait().File, nil)
-	equal(t, "reason", turn.End().Str("reason"), "error")
+	need.Equal(t, turn.Wait().Text, "Could not send a.bin: it became shorter while it was being read.", "reply")
+	need.Equal(t, turn.Wait().File, nil, "file")
+	need.Equal(t, turn.End().Str("reason"), "error", "reason")
 }
 
 func TestHostedStopHasIDsOfItsOwn(t *testing.T) {
@@ -288,9 +288,9 @@ func TestHostedStopHasIDsOfItsOwn(t *testing.T) {
 	stop("running")
 	stop("cancel")
 	end := r.server.WaitFrame("the stop's own end", func(f platform.Frame) bool { return f.Type() == "turn_end" && f.Str("requestId") == "cancel" })
-	equal(t, "its end", end.Str("reason")+" "+end.Str("streamId"), "cancelled ddchat-stream-cancel")
-	equal(t, "stops", fmt.Sprint(snapshot(r.host, &r.stops)), "[s/ddchat-stream-over s/running s/]")
-	equal(t, "ends", len(r.server.Frames("turn_end")), 2)
+	need.Equal(t, end.Str("reason")+" "+end.Str("streamId"), "cancelled ddchat-stream-cancel", "its end")
+	need.Equal(t, fmt.Sprint(snapshot(r.host, &r.stops)), "[s/ddchat-stream-over s/running s/]", "stops")
+	need.Equal(t, len(r.server.Frames("turn_end")), 2, "ends")
 }
 
 func TestHostedListIsNoChatMessageAsWell(t *testing.T) {
@@ -301,7 +301,7 @@ func TestHostedListIsNoChatMessageAsWell(t *testing.T) {
 		reply.Send(event.Result{Command: command, Data: 1})
 		reply.Send(event.Choices{Of: command, Items: []event.Choice{{Label: "one"}}})
 		reply.Send(done("for people"))
-		equal(t, "text", turn.End().Str("text"), "for people")
-		equal(t, command+" messages", len(turn.Frames("outbound_message")), messages)
+		need.Equal(t, turn.End().Str("text"), "for people", "text")
+		need.Equal(t, len(turn.Frames("outbound_message")), messages, command+" messages")
 	}
 }

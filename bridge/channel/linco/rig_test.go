@@ -173,13 +173,6 @@ func (r *rig) waitState(want channel.LinkState) (detail string) {
 
 func done(text string) event.End { return event.End{Reason: event.Completed, Text: text} }
 
-func equal[V comparable](t *testing.T, what string, got, want V) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s: got %v, want %v", what, any(got), any(want))
-	}
-}
-
 type content struct {
 	*bytes.Reader
 	closed atomic.Int32

@@ -143,7 +143,7 @@ func TestAButtonAnswersOnlyInItsOwnChat(t *testing.T) {
 	r.pair(tg.Ann, tg.Ben)
 	r.ann.Say("run make")
 	card := r.ann.SeeButton("make", "Approve")
-	has(t, r.server.Toast(r.server.Chat(tg.Ben).Press(card, "Approve")), "nothing was done")
+	need.Has(t, r.server.Toast(r.server.Chat(tg.Ben).Press(card, "Approve")), "nothing was done")
 	same(t, "the request", r.request().Command, "make")
 }
 
@@ -173,8 +173,8 @@ func TestTheTokenIsInNoError(t *testing.T) {
 
 	r.cfg.URL = proxy.URL
 	detail := r.attach().link(channel.Offline).Detail
-	has(t, detail, "[token]")
-	has(t, r.log.String(), "cannot get updates")
+	need.Has(t, detail, "[token]")
+	need.Has(t, r.log.String(), "cannot get updates")
 	same(t, "the status holds the token", strings.Contains(detail, tg.Secret), false)
 }
 

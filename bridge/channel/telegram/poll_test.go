@@ -86,7 +86,7 @@ func TestTheLinkSaysWhatIsTrue(t *testing.T) {
 	} {
 		r.server.Before(func(tg.Call) *tg.Fault { return &c.fault })
 		r.server.Chat(tg.Stranger).Say("ends the open poll")
-		has(t, r.link(c.state).Detail, c.says)
+		need.Has(t, r.link(c.state).Detail, c.says)
 		r.server.Before(nil)
 		if c.fault.Code == 401 {
 			r.channel.Retry()
@@ -120,7 +120,7 @@ func TestALateStopLeavesTheAnswerItsButtons(t *testing.T) {
 	running := r.ann.SeeButton("holding", "Stop")
 	r.Agent.Release <- struct{}{}
 	r.ann.See("holding")
-	has(t, r.server.Toast(r.ann.Press(running, "Stop")), "nothing was done")
+	need.Has(t, r.server.Toast(r.ann.Press(running, "Stop")), "nothing was done")
 	r.Hub.Close() // which waits for all that is to be sent
 	same(t, "edits of buttons", len(r.server.Calls("editMessageReplyMarkup")), 0)
 }

@@ -42,7 +42,7 @@ func TestAReplyStreamsByEditingWithinTheLimits(t *testing.T) {
 			}
 			in.Say("go")
 			live := in.Wait("many edits", func(m tg.Message) bool { return m.Edits > 22 })
-			has(t, live.Text, "Bash go test ./...")
+			need.Has(t, live.Text, "Bash go test ./...")
 			close(enough)
 			final := in.See("Done: see")
 			need.Until(t, "the progress is gone", func() bool { return len(in.Messages()) == 1 })
@@ -142,7 +142,7 @@ func TestTheStopButtonStopsItsOwnTurn(t *testing.T) {
 	r.ann.See("Stopped.")
 	r.ann.Say("run make")
 	r.ann.SeeButton("make", "Approve")
-	has(t, r.server.Toast(r.ann.Press(live, "Stop")), "out of date")
+	need.Has(t, r.server.Toast(r.ann.Press(live, "Stop")), "out of date")
 	same(t, "the later turn's request", r.request().Command, "make")
 }
 
@@ -164,8 +164,8 @@ func TestARequestUpdatesWhereverItIsSettled(t *testing.T) {
 		card := r.ann.SeeButton(command, "Approve")
 		same(t, "the command", card.Marked("pre"), []string{command})
 		c.settle(card)
-		has(t, bare(r.ann, card).Text, c.shows)
-		has(t, r.server.Toast(r.ann.Press(card, "Approve")), "nothing was done")
+		need.Has(t, bare(r.ann, card).Text, c.shows)
+		need.Has(t, r.server.Toast(r.ann.Press(card, "Approve")), "nothing was done")
 	}
 	same(t, "ran", r.Agent.Ran(), []string{"make <b>0", "make <b>2", "make <b>4"})
 	same(t, "the origin", r.Audit()[0].Origin, approval.Origin{Via: "telegram"})
@@ -177,11 +177,11 @@ func TestOnlyTheComputerApprovesWhatIsLocal(t *testing.T) {
 	card := r.ann.SeeButton("Only the computer", "Deny")
 	same(t, "buttons", len(card.Buttons), 1)
 	card.Buttons = []tg.Button{{Text: "Made up", Data: "v:" + r.request().ID + ":allow"}}
-	has(t, r.server.Toast(r.ann.Press(card, "Made up")), "still open")
+	need.Has(t, r.server.Toast(r.ann.Press(card, "Made up")), "still open")
 	if err := r.Answer(r.request().ID, approval.Allow); err != nil {
 		t.Fatal(err)
 	}
-	has(t, bare(r.ann, card).Text, "Approved at the computer.")
+	need.Has(t, bare(r.ann, card).Text, "Approved at the computer.")
 }
 
 func TestALongRequestCanBeReadWhole(t *testing.T) {
@@ -215,16 +215,16 @@ func TestQuestionsAreAnsweredByButtonsAndReplies(t *testing.T) {
 	r.ann.Say("paint")
 	first := r.ann.SeeButton("1 of 3", "Green")
 	r.ann.Press(first, "Green")
-	has(t, r.server.Toast(r.ann.Press(first, "Green")), "already answered")
+	need.Has(t, r.server.Toast(r.ann.Press(first, "Green")), "already answered")
 	next := r.ann.SeeButton("2 of 3", "Done")
-	has(t, r.server.Toast(r.ann.Press(next, "Done")), "at least one")
+	need.Has(t, r.server.Toast(r.ann.Press(next, "Done")), "at least one")
 	for _, label := range []string{"Red", "Green", "Green", "Blue"} {
 		r.ann.Press(next, label)
 	}
 	r.ann.Press(r.ann.SeeButton("2 of 3", "✓ Blue"), "Done")
 	r.ann.Reply(r.ann.SeeButton("3 of 3", "Deny"), "A | B")
 	r.ann.See("got [[Green] [Red Blue] [A | B]]")
-	has(t, bare(r.ann, first).Text, "Answered. Green, Red, Blue, A | B")
+	need.Has(t, bare(r.ann, first).Text, "Answered. Green, Red, Blue, A | B")
 
 	r.ann.Reply(first, "too late")
 	r.ann.See("no longer open")
@@ -261,7 +261,7 @@ func TestAPickerClosesHoweverTheChoiceIsMade(t *testing.T) {
 	r.ann.Say("/model")
 	picker = r.ann.SeeButton("", "Model 3")
 	r.restart()
-	has(t, r.server.Toast(r.ann.Press(picker, "Model 4")), "out of date")
+	need.Has(t, r.server.Toast(r.ann.Press(picker, "Model 4")), "out of date")
 	bare(r.ann, picker)
 }
 
@@ -289,5 +289,5 @@ func TestARequestThatOutlivesItsTurnStillUpdates(t *testing.T) {
 	if err := r.Answer(r.request().ID, approval.Deny); err != nil {
 		t.Fatal(err)
 	}
-	has(t, bare(r.ann, card).Text, "Denied at the computer.")
+	need.Has(t, bare(r.ann, card).Text, "Denied at the computer.")
 }

@@ -137,10 +137,3 @@ func same(t *testing.T, what string, got, want any) {
 		t.Errorf("%s: got %.500s, want %.500s", what, g, w)
 	}
 }
-
-func has(t *testing.T, text, want string) {
-	t.Helper()
-	if !strings.Contains(text, want) {
-		t.Errorf("%.500q lacks %q", text, want)
-	}
-}
