@@ -8,7 +8,7 @@ import (
 	"linco-tray/app/version"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/linco"
-	"linco-tray/bridge/status"
+	"linco-tray/bridge/channel/page"
 )
 
 type runningAccount struct {
@@ -51,19 +51,13 @@ func (a *App) connect(cfg *config.Config) {
 	a.accounts = kept
 }
 
-// retryLinks makes every account that is not connected try again now.
-func (a *App) retryLinks() {
-	a.reloadMu.Lock()
-	defer a.reloadMu.Unlock()
-	links := a.hub.Snapshot().Links
-	for _, account := range a.accounts {
-		down := slices.ContainsFunc(links, func(l status.Link) bool {
-			return l.ID == account.channel.Info().ID && (l.State == channel.Rejected || l.State == channel.Offline)
+// endOrphanedYolo keeps the chat of a removed account from holding the icon on yolo, and from returning in it.
+func (a *App) endOrphanedYolo(cfg *config.Config) {
+	a.hub.EndYolo(func(chat channel.Address) bool {
+		return chat.Channel != page.Name && !slices.ContainsFunc(cfg.Accounts, func(account config.Account) bool {
+			return account.Channel == chat.Channel && account.Name == chat.Account
 		})
-		if retrier, ok := account.channel.(channel.Retrier); ok && down {
-			retrier.Retry()
-		}
-	}
+	})
 }
 
 // connection is the part of an account's settings that its channel is made from.

@@ -126,7 +126,9 @@ func Run(ctx context.Context, opts Options) (err error) {
 	a.reloadMu.Lock()
 	a.connect(cfg)
 	a.reloadMu.Unlock()
-	a.setProblem(configErr)
+	if a.setProblem(configErr); configErr == nil {
+		a.endOrphanedYolo(cfg)
+	}
 	a.addPage(cfg)
 	a.addConnect()
 	defer a.page.Stop()

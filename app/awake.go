@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"linco-tray/app/awake"
 	"linco-tray/app/control"
@@ -14,15 +15,20 @@ import (
 
 // addKeepAwake follows the hub with two locks, so that the end of a turn leaves no gap in the other.
 func (a *App) addKeepAwake() {
-	working := &awake.Lock{Why: "An agent is working", Log: a.log.Logger}
-	connected := &awake.Lock{Why: "Waiting for chat messages", MainsOnly: true, Log: a.log.Logger}
+	working := &awake.Lock{Why: "An agent is working", RetryGap: time.Minute, Log: a.log.Logger}
+	connected := &awake.Lock{Why: "Waiting for chat messages", MainsOnly: true, RetryGap: time.Minute, Log: a.log.Logger}
 	a.menu = append(a.menu, func(s *tray.State) {
 		s.KeepAwake = &tray.KeepAwake{When: a.settings.get().keepAwake(), Set: a.setKeepAwake}
 	})
 	control.Handle(a.control, SwitchesCall, func(_ context.Context, change Switches) (Switches, error) {
 		defer a.hub.Changed()
 		now, err := a.settings.flip(change)
-		now.Problem = cmp.Or(working.Problem(), connected.Problem())
+		switch now.KeepAwake {
+		case tray.AwakeWorking:
+			now.Problem = working.Problem()
+		case tray.AwakeConnected:
+			now.Problem = cmp.Or(working.Problem(), connected.Problem())
+		}
 		return now, err
 	})
 	changes := a.pacedChanges()

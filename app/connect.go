@@ -180,6 +180,7 @@ func parseLincoSetup(text string) (n config.NewAccount, err error) {
 
 // settledLink waits until a link's first attempt has ended.
 func (a *App) settledLink(ctx context.Context, id string) (link status.Link) {
+	a.hub.Retry(id) // its cause may have been mended since
 	ctx, cancel := context.WithTimeout(ctx, linkPatience)
 	defer cancel()
 	for changes := a.hub.Watch(ctx); ; {

@@ -17,8 +17,11 @@ func (c controlled) Status() control.Status {
 
 // Reload is also how a person says "try again", which a mere change of the file is not.
 func (c controlled) Reload() error {
-	defer c.app.retryLinks()
-	return c.app.reload()
+	err := c.app.reload()
+	for _, link := range c.app.hub.Snapshot().Links {
+		c.app.hub.Retry(link.ID)
+	}
+	return err
 }
 
 func (c controlled) SetMode(mode approval.Mode) error          { return c.app.hub.SetMode(mode, byCLI) }

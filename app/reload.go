@@ -48,6 +48,7 @@ func (a *App) reload() error {
 	a.config.Store(cfg)
 	a.hub.Configure(a.hubConfig(cfg))
 	a.connect(cfg)
+	a.endOrphanedYolo(cfg)
 	a.log.Info("reloaded", "accounts", len(cfg.Accounts))
 	return a.followPage(old.Page, cfg.Page)
 }

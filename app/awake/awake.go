@@ -7,34 +7,39 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // Lock keeps the computer awake while it is on. One that is off has no connection, process or timer.
 // The system drops it if this program dies.
 type Lock struct {
-	Why       string // shown where the system lists what keeps it awake
-	MainsOnly bool   // let go on battery
+	Why       string        // shown where the system lists what keeps it awake
+	MainsOnly bool          // let go on battery
+	RetryGap  time.Duration // the least time before a lock that has failed is tried again
 	Log       *slog.Logger
 
+	held    context.Context // nil while the lock is off; it ends if the lock fails
+	tried   time.Time
 	release context.CancelFunc
 	holding sync.WaitGroup
 	problem atomic.Pointer[string]
 }
 
-// Set switches the lock without waiting for the system. Set and Close are for one goroutine.
+// Set switches the lock without waiting for the system, and tries a failed one again. Set and Close are for one goroutine.
 func (l *Lock) Set(on bool) {
 	switch {
-	case on && l.release == nil:
-		var ctx context.Context
-		ctx, l.release = context.WithCancel(context.Background())
+	case on && (l.held == nil || l.held.Err() != nil && time.Since(l.tried) >= l.RetryGap):
+		ctx, release := context.WithCancel(context.Background())
+		l.held, l.release, l.tried = ctx, release, time.Now()
 		l.holding.Go(func() {
+			defer release()
 			if err := hold(ctx, l.Why, l.MainsOnly, func() { l.problem.Store(nil) }); ctx.Err() == nil {
 				l.failed(err)
 			}
 		})
-	case !on && l.release != nil:
+	case !on && l.held != nil:
 		l.release()
-		l.release = nil
+		l.held = nil
 	}
 }
 

@@ -134,12 +134,13 @@ func TestRefusedLocks(t *testing.T) {
 	s.refuse("sleep idle")
 	lock.Set(true)
 	need.Until(t, "the refusal is known", func() bool { return strings.Contains(lock.Problem(), "Access denied") })
-	lock.Set(false)
 
 	s.refuse("sleep") // as over SSH
-	lock.Set(true)
+	need.Until(t, "the lock is tried again", func() bool {
+		lock.Set(true)
+		return lock.Problem() == ""
+	})
 	s.expect(os.Getpid(), "block idle by linco-tray: Work")
-	need.Until(t, "the refusal is forgotten", func() bool { return lock.Problem() == "" })
 	lock.Close()
 	s.expect(os.Getpid())
 }

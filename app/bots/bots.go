@@ -25,7 +25,7 @@ type Deps struct {
 	Log    *slog.Logger
 	Config func() *config.Config // the settings in force
 	Reload func() error
-	// Settled waits until a link's first attempt has ended.
+	// Settled waits until a link is up, or a new attempt has failed.
 	Settled  func(ctx context.Context, link string) status.Link
 	Commands []command.Command // the app's own
 	Agents   func() []telegram.Agent

@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,7 +14,9 @@ import (
 	"linco-tray/app/testkit/harness"
 	"linco-tray/app/testkit/need"
 	"linco-tray/app/testkit/platform"
+	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/status"
 )
 
 func TestReloadTouchesOnlyWhatChanged(t *testing.T) {
@@ -91,4 +94,19 @@ func TestBrokenSettingsRemoveNoAttachment(t *testing.T) {
 	app.Write(".linco/config.json", `{}`)
 	app.Start()
 	need.Until(t, "the default limit applies", func() bool { _, err := os.Stat(old); return err != nil })
+}
+
+func TestARemovedChatLeavesNoYolo(t *testing.T) {
+	u := startFaulty(t)
+	inYolo := func() bool {
+		return slices.ContainsFunc(u.Status().Chats, func(c status.Chat) bool { return c.Mode == approval.Yolo })
+	}
+	u.server.Say("chat", "/approve yolo")
+	u.Run("approve", u.Requests(approval.Bypass, 1)[0].ID)
+	need.Until(t, "the chat is in yolo", inYolo)
+	if u.Run("reload"); !inYolo() {
+		t.Fatal("a reload ended yolo")
+	}
+	u.Run("remove-account", "--channel", "linco-demo", "--agent", "claude", "--account", "claude_1")
+	need.Until(t, "no chat is in yolo", func() bool { return !inYolo() })
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"linco-tray/app/bots"
+	"linco-tray/app/control"
 	"linco-tray/app/testkit/browser"
 	"linco-tray/app/testkit/desktop"
 	"linco-tray/app/testkit/harness"
@@ -240,4 +242,18 @@ func TestFirstRunWithLinco(t *testing.T) {
 	tab.See(".connect", "demo_1 on linco-demo is connected")
 	need.Has(t, server.Say("chat", "/status").Wait().Text, "Demo")
 	connected(t, app)
+}
+
+func TestPairingTriesARejectedBotAgain(t *testing.T) {
+	t.Parallel()
+	server, app := telegram.New(t), harness.New(t)
+	server.Before(func(telegram.Call) *telegram.Fault { return &telegram.Fault{Code: 401, Description: "Unauthorized"} })
+	app.Configure(map[string]any{"channels": server.Account("demo")})
+	app.Start("--headless")
+	need.Until(t, "the bot is rejected", func() bool { return strings.Contains(app.Run("status"), "rejected") })
+	server.Before(nil)
+	pairing, err := control.Call[bots.Pairing](t.Context(), app.Home, bots.CallPair, "")
+	if err != nil || pairing.Code == "" {
+		t.Errorf("got %+v, %v", pairing, err)
+	}
 }

@@ -14,6 +14,7 @@ import (
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/page"
 	"linco-tray/icons"
 )
@@ -35,7 +36,12 @@ func (st *site) routes() http.Handler {
 		respond(w, nil, st.chats.Stop(r.PathValue("key")))
 	})
 	api.HandleFunc("POST /api/chats/{key}/remove", func(w http.ResponseWriter, r *http.Request) {
-		respond(w, nil, st.chats.Remove(r.PathValue("key")))
+		key := r.PathValue("key")
+		err := st.chats.Remove(key)
+		if err == nil {
+			st.backend.EndYolo(func(chat channel.Address) bool { return chat.Channel == page.Name && chat.Key == key })
+		}
+		respond(w, nil, err)
 	})
 	api.Handle("POST /api/files/{id}", JSON(st.offerFile))
 

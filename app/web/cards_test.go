@@ -1,11 +1,14 @@
 package web
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"testing"
 
 	"linco-tray/app/testkit/browser"
+	"linco-tray/app/testkit/need"
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 )
 
@@ -79,4 +82,17 @@ func doubleClick(t *testing.T, b *browser.Browser) {
 	tab.Gone(".command", "echo one")
 	tab.Click("#request-"+id+" .deny", "")
 	same(t, "the second verdict", (<-answer).Verdict, approval.Deny)
+}
+
+func TestRemovingAChatEndsItsYolo(t *testing.T) {
+	b := browser.Start(t)
+	r := newRig(t, func(context.Context, agent.Host, agent.Prompt) error { return nil })
+	tab := b.Open(r.server.URL(""))
+	tab.Say("hi")
+	tab.See("[data-state=completed]", "")
+	chat := r.Snapshot().Chats[0].Address
+	need.Must(t, r.SetChatMode(chat, approval.Yolo, here()))
+	tab.Click("#chats button", "")
+	tab.Click("#confirm-yes", "")
+	need.Until(t, "the chat has left yolo", func() bool { return r.ChatMode(chat) == approval.Manual })
 }

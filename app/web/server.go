@@ -33,6 +33,7 @@ type Backend interface {
 	// SetMode sets the mode of every chat, and of new ones.
 	SetMode(approval.Mode, approval.Origin) error
 	SetChatMode(channel.Address, approval.Mode, approval.Origin) error
+	EndYolo(gone func(channel.Address) bool)
 	// ChatMode is a chat's mode, even if the snapshot lacks the chat.
 	ChatMode(channel.Address) approval.Mode
 	// Agents lists the installed agents, the preferred one first. It is called when a tab connects or starts a chat.

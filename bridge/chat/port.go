@@ -64,6 +64,20 @@ func (h *Hub) Attach(ch channel.Channel) (detach func()) {
 	return func() { p.detach(channel.ErrReload) }
 }
 
+// Retry makes a link that is down try again now. It reads as connecting until that try has ended.
+func (h *Hub) Retry(link string) {
+	h.mu.Lock()
+	ports := slices.Clone(h.ports)
+	h.mu.Unlock()
+	for _, p := range ports {
+		state := p.link.Load().State
+		if retrier, ok := p.channel.(channel.Retrier); ok && p.info.ID == link && (state == channel.Rejected || state == channel.Offline) {
+			p.SetLink(channel.Connecting, "")
+			retrier.Retry()
+		}
+	}
+}
+
 func (p *port) payOwed() {
 	for _, owed := range p.hub.journal.Owed(p.info.ID) {
 		turn, end := *owed.Turn, event.End{Reason: event.Failed, Text: cutShort, Error: cutShort}

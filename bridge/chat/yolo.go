@@ -44,6 +44,15 @@ func (h *Hub) loadYoloChats() {
 	}
 }
 
+// EndYolo takes the chats that are gone for good out of their own yolo mode.
+func (h *Hub) EndYolo(gone func(channel.Address) bool) {
+	for _, y := range h.policy.Load().Yolo {
+		if gone(y.Address) {
+			_ = h.SetChatMode(y.Address, approval.Manual, approval.Origin{Local: true, Via: "removal"}) // a failed save is tried again with the next
+		}
+	}
+}
+
 // SetYoloFromChat says, from this computer, whether a remote chat may switch itself to yolo unasked.
 // Turning that off takes the chats that did so back to manual.
 func (h *Hub) SetYoloFromChat(allow bool) error {

@@ -140,6 +140,10 @@ func (t *Tab) Click(selector, text string) {
 func (t *Tab) Type(selector, text string) {
 	t.t.Helper()
 	t.Click(selector, "")
+	if text != "" && 'a' <= text[0] && text[0] <= 'z' { // inserted text passes by a handler that swallows keys
+		need.Must(t.t, t.rod.Keyboard.Type(input.Key(text[0])))
+		text = text[1:]
+	}
 	need.Must(t.t, t.rod.InsertText(text))
 }
 

@@ -26,7 +26,9 @@ export function drawCard(request, answer) {
     else answer({ verdict, choices: groups.length ? choices : undefined });
   };
   const deny = () => answer({ verdict: "deny", reason: reason.value.trim() });
-  reason.onkeydown = (event) => event.key === "Enter" && !event.isComposing && deny();
+  reason.onkeydown = (event) => {
+    if (event.key === "Enter" && !event.isComposing) deny();
+  };
 
   const [yes, no] = buttonLabels[kind] ?? ["Approve", "Deny"];
   const title = el("h3", { id: `title-${id}` }, marked(request.title));

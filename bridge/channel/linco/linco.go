@@ -144,7 +144,6 @@ func (a *account) keepConnected(ctx context.Context, host channel.Host) verdict 
 		case <-time.After(v.wait - rand.N(v.wait/5+1)): // spread out, so that a server's clients do not return as one
 		case <-a.woke:
 		case <-a.retry:
-			host.SetLink(channel.Connecting, "")
 		}
 	}
 }

@@ -94,7 +94,6 @@ func (c *Channel) awaitRetry(ctx context.Context, wait time.Duration) {
 	case <-ctx.Done():
 	case <-time.After(wait):
 	case <-c.again:
-		c.host.SetLink(channel.Connecting, "")
 	}
 }
 
