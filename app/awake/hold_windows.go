@@ -6,6 +6,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"linco-tray/bridge/nudge"
+
 	"golang.org/x/sys/windows"
 )
 
@@ -52,10 +54,7 @@ var subscriber struct{ callback, context uintptr }
 var powerChanges = sync.OnceValues(func() (<-chan struct{}, error) {
 	changes := make(chan struct{}, 1)
 	subscriber.callback = windows.NewCallback(func(_, _, _ uintptr) uintptr {
-		select {
-		case changes <- struct{}{}:
-		default:
-		}
+		nudge.Send(changes)
 		return 0
 	})
 	source := windows.GUID{Data1: 0x5d3e9a59, Data2: 0xe9d5, Data3: 0x4b00, Data4: [8]byte{0xa6, 0xbd, 0xff, 0x34, 0xff, 0x51, 0x65, 0x48}} // GUID_ACDC_POWER_SOURCE

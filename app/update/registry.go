@@ -7,11 +7,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
+
+	"linco-tray/bridge/private"
 
 	"golang.org/x/mod/semver"
 )
@@ -88,7 +89,7 @@ func get(ctx context.Context, address, accept string, limit int64) (io.ReadClose
 	if err != nil {
 		return nil, errors.New("its address is not a URL")
 	}
-	if req.URL.Scheme != "https" && (req.URL.Scheme != "http" || !loopback(req.URL.Hostname())) {
+	if req.URL.Scheme != "https" && (req.URL.Scheme != "http" || !private.Loopback(req.URL.Hostname())) {
 		return nil, errors.New("its address must begin with https://")
 	}
 	req.Header.Set("Accept", accept)
@@ -113,9 +114,4 @@ func get(ctx context.Context, address, accept string, limit int64) (io.ReadClose
 	}
 	resp.Body.Close()
 	return nil, err
-}
-
-func loopback(host string) bool {
-	addr, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && addr.IsLoopback()
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 
 	"linco-tray/bridge/approval"
@@ -115,6 +116,17 @@ type Limits struct {
 	Count                 int
 	FileBytes, TotalBytes int64
 	Blocked               []string // extensions, with the dot
+}
+
+// Size words one of those limits for people.
+func Size(bytes int64) string {
+	switch {
+	case bytes >= 1<<20:
+		return fmt.Sprintf("%.4g MiB", float64(bytes)/(1<<20))
+	case bytes >= 1<<10:
+		return fmt.Sprintf("%.4g KiB", float64(bytes)/(1<<10))
+	}
+	return fmt.Sprintf("%d bytes", bytes)
 }
 
 // Host is the bridge, as one channel sees it. Its methods are safe for concurrent use and return quickly.

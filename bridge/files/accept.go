@@ -122,7 +122,7 @@ func check(in []channel.Attachment, lim channel.Limits) error {
 		}
 		if file.Path == "" && file.URL != "" {
 			if webAddress(file.URL) == "" {
-				return fmt.Errorf("The link for %s is not an http or https address of at most %s. Send the file itself.", name, size(maxLink))
+				return fmt.Errorf("The link for %s is not an http or https address of at most %s. Send the file itself.", name, channel.Size(maxLink))
 			}
 			continue
 		}
@@ -136,10 +136,10 @@ func check(in []channel.Attachment, lim channel.Limits) error {
 		case info.Size() == 0:
 			return fmt.Errorf("%s is empty. Send the message without it.", name)
 		case lim.FileBytes > 0 && info.Size() > lim.FileBytes:
-			return fmt.Errorf("%s is larger than the limit of %s. Send a smaller file, or raise maxAttachmentBytes.", name, size(lim.FileBytes))
+			return fmt.Errorf("%s is larger than the limit of %s. Send a smaller file, or raise maxAttachmentBytes.", name, channel.Size(lim.FileBytes))
 		}
 		if total += info.Size(); lim.TotalBytes > 0 && total > lim.TotalBytes {
-			return fmt.Errorf("Together the files are larger than the limit of %s. Send them in several messages.", size(lim.TotalBytes))
+			return fmt.Errorf("Together the files are larger than the limit of %s. Send them in several messages.", channel.Size(lim.TotalBytes))
 		}
 	}
 	return nil
@@ -202,16 +202,6 @@ func imageType(path, declared string) string {
 		return mime
 	}
 	return ""
-}
-
-func size(bytes int64) string {
-	switch {
-	case bytes >= 1<<20:
-		return fmt.Sprintf("%.4g MiB", float64(bytes)/(1<<20))
-	case bytes >= 1<<10:
-		return fmt.Sprintf("%.4g KiB", float64(bytes)/(1<<10))
-	}
-	return fmt.Sprintf("%d bytes", bytes)
 }
 
 // cause drops the operation and path from a file error, for a sentence that names the file itself.

@@ -1,4 +1,5 @@
-// Package private saves files that only their owner may read, whole or not at all. It imports nothing of ours.
+// Package private keeps the user's data from others. It saves files that only their owner may read, whole or not
+// at all, and knows which addresses stay on this computer. It imports nothing of ours.
 package private
 
 import (

@@ -62,11 +62,7 @@ func (s *session) line(line []byte) {
 			withdraw()
 		}
 	case "control_response":
-		id := m.Get("response.request_id").Str
-		if reply := s.replies[id]; reply != nil {
-			delete(s.replies, id)
-			reply <- m.Get("response")
-		}
+		s.calls.Reply(m.Get("response.request_id").Str, m.Get("response"))
 	}
 }
 

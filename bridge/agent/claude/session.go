@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/event"
 )
@@ -24,6 +25,7 @@ type session struct {
 	opts           agent.Options
 	host           agent.Host
 	conn           *stdio.Conn
+	calls          live.Calls // our open requests
 	pid            int
 	launchedBypass bool
 	notices        []string // for the first turn, since nobody listens before it
@@ -44,10 +46,9 @@ type session struct {
 	forking      bool  // conversation is still the original's id
 	refusal      error // why it gave up before the handshake
 	stream       stream
-	background   []string                       // the commands and sub-agents that run beside the turns
-	replies      map[string]chan<- gjson.Result // our open requests
-	asks         map[string]context.CancelFunc  // its open requests
-	dirs         map[string]string              // where each of this turn's commands runs, since a cd outlasts its command
+	background   []string                      // the commands and sub-agents that run beside the turns
+	asks         map[string]context.CancelFunc // its open requests
+	dirs         map[string]string             // where each of this turn's commands runs, since a cd outlasts its command
 }
 
 // turn is a prompt from its sending to its result.
@@ -68,7 +69,7 @@ func newSession(c *claude, opts agent.Options, host agent.Host) *session {
 	s := &session{
 		agent: c, opts: opts, host: host, settings: opts.Settings, launchedBypass: bypass, bypassing: bypass,
 		conversation: opts.Conversation, rested: time.Now(),
-		replies: map[string]chan<- gjson.Result{}, asks: map[string]context.CancelFunc{}, dirs: map[string]string{},
+		asks: map[string]context.CancelFunc{}, dirs: map[string]string{},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
@@ -161,30 +162,14 @@ func (s *session) interrupt(t *turn) {
 
 // request sends a control request and waits for its answer.
 func (s *session) request(ctx context.Context, subtype string, fields object) (gjson.Result, error) {
-	id, reply := uuid.NewString(), make(chan gjson.Result, 1)
-	s.mu.Lock()
-	s.replies[id] = reply
-	s.mu.Unlock()
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.replies, id)
-	}()
 	fields["subtype"] = subtype
-	if err := s.conn.Send(ctx, object{"type": "control_request", "request_id": id, "request": fields}); err != nil {
-		return gjson.Result{}, err
+	r, err := s.calls.Do(ctx, s.conn, func(id string) error {
+		return s.conn.Send(ctx, object{"type": "control_request", "request_id": id, "request": fields})
+	})
+	if err == nil && r.Get("subtype").Str != "success" {
+		err = fmt.Errorf("%s refused: %s", label, r.Get("error"))
 	}
-	select {
-	case r := <-reply:
-		if r.Get("subtype").Str != "success" {
-			return gjson.Result{}, fmt.Errorf("%s refused: %s", label, r.Get("error"))
-		}
-		return r.Get("response"), nil
-	case <-s.conn.Done():
-		return gjson.Result{}, s.conn.Err()
-	case <-ctx.Done():
-		return gjson.Result{}, ctx.Err()
-	}
+	return r.Get("response"), err
 }
 
 // Configure switches what can be switched live. It asks for a restart only while that would cut no work short.

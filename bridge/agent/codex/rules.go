@@ -48,7 +48,7 @@ func (f *folderRules) judge(ctx context.Context, script string) (r ruling) {
 		return r
 	}
 	unsure := ruling{why: "This could not be checked against the rules in the project's .codex/rules."}
-	commands, err := live.Commands(script)
+	commands, err := simpleCommands(script)
 	if err != nil || len(commands) > maxJudged {
 		return unsure
 	}

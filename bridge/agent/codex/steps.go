@@ -2,13 +2,10 @@ package codex
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"mvdan.cc/sh/v3/expand"
-	"mvdan.cc/sh/v3/syntax"
 
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
@@ -82,41 +79,4 @@ func changes(item gjson.Result) (paths []string, diff string) {
 		}
 	}
 	return paths, b.String()
-}
-
-// script takes the model's command out of Codex's `/bin/bash -lc '…'`. The model can name another shell,
-// which is itself a program to approve, so only the system's are left out.
-func script(command string) string {
-	var words []string
-	for word, err := range syntax.NewParser().WordsSeq(strings.NewReader(command)) {
-		if err != nil || len(words) == 3 || !literal(word) {
-			return command
-		}
-		fields, err := expand.Fields(&expand.Config{}, word)
-		if err != nil || len(fields) != 1 {
-			return command
-		}
-		words = append(words, fields[0])
-	}
-	if len(words) != 3 || words[1] != "-lc" && words[1] != "-c" {
-		return command
-	}
-	dir, shell := path.Split(words[0])
-	if dir != "/bin/" && dir != "/usr/bin/" || !slices.Contains([]string{"sh", "bash", "zsh"}, shell) {
-		return command
-	}
-	return words[2]
-}
-
-func literal(word *syntax.Word) bool {
-	plain := true
-	syntax.Walk(word, func(node syntax.Node) bool {
-		switch node.(type) {
-		case nil, *syntax.Word, *syntax.Lit, *syntax.SglQuoted, *syntax.DblQuoted:
-		default:
-			plain = false
-		}
-		return plain
-	})
-	return plain
 }

@@ -1,12 +1,9 @@
 package live
 
 import (
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
@@ -14,10 +11,7 @@ import (
 	"linco-tray/bridge/paths"
 )
 
-const (
-	maxParsed  = 128 << 10 // of a command
-	maxReached = 20
-)
+const maxReached = 20
 
 // Place is where a chat's agent works.
 type Place struct {
@@ -81,51 +75,6 @@ func (p Place) Bound(r *approval.Request, dir string) {
 			r.Paths = append(r.Paths, path)
 		}
 	}
-}
-
-// Commands splits a script into its simple commands, each word as far as it is known without running anything.
-func Commands(script string) ([][]string, error) {
-	if len(script) > maxParsed {
-		return nil, errors.New("the command is too long")
-	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
-	if err != nil {
-		return nil, err
-	}
-	var commands [][]string
-	for node := range syntax.Preorder(file) {
-		if call, ok := node.(*syntax.CallExpr); ok && len(call.Args) > 0 {
-			var words []string
-			for _, word := range call.Args {
-				words = append(words, literal(word.Parts))
-			}
-			commands = append(commands, words)
-		}
-	}
-	return commands, nil
-}
-
-// literal is as much of a word's beginning as is known without running anything.
-func literal(parts []syntax.WordPart) string {
-	var text strings.Builder
-	for _, part := range parts {
-		switch part := part.(type) {
-		case *syntax.Lit:
-			text.WriteString(part.Value)
-		case *syntax.SglQuoted:
-			text.WriteString(part.Value)
-		case *syntax.DblQuoted:
-			text.WriteString(literal(part.Parts))
-		case *syntax.ParamExp:
-			if part.Param == nil || part.Param.Value != "HOME" {
-				return text.String()
-			}
-			text.WriteString("~")
-		default:
-			return text.String()
-		}
-	}
-	return text.String()
 }
 
 // rooted reports whether the path's top folder exists, which tells it from a pattern or an address such as /api/users.

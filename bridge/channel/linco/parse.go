@@ -67,7 +67,7 @@ func parseFrame(s *scanner, r io.Reader, host channel.Host, limit int64) *inboun
 	f.files, f.refusal = files.list, cmp.Or(f.refusal, files.refusal)
 
 	if errors.Is(s.err, errTooLong) && f.fields["type"] == "inbound_message" {
-		f.refusal = cmp.Or(f.refusal, fmt.Errorf("The message is larger than %s. Send fewer or smaller files.", mebibytes(limit)))
+		f.refusal = cmp.Or(f.refusal, fmt.Errorf("The message is larger than %s. Send fewer or smaller files.", channel.Size(limit)))
 	} else {
 		f.broken = s.err
 	}
@@ -101,7 +101,7 @@ func (f *inbound) readText(s *scanner) {
 		}
 		text, ok := s.str(max(room, 0))
 		if room -= len(text); !ok && s.err == nil {
-			f.refusal = fmt.Errorf("The message's text is longer than %s. Send it as a file.", mebibytes(maxText))
+			f.refusal = fmt.Errorf("The message's text is longer than %s. Send it as a file.", channel.Size(maxText))
 		}
 		return text
 	}
@@ -159,11 +159,4 @@ func (u *upload) remove() {
 		os.Remove(u.Path)
 		u.Path = ""
 	}
-}
-
-func mebibytes(n int64) string {
-	if n < 1<<20 {
-		return fmt.Sprintf("%d bytes", n)
-	}
-	return fmt.Sprintf("%.4g MiB", float64(n)/(1<<20))
 }

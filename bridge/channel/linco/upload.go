@@ -185,9 +185,9 @@ func (d *decoder) decode(text []byte) {
 	case err != nil || len(d.decoded) != base64.RawStdEncoding.DecodedLen(len(text)):
 		u.Err = errNotBase64
 	case u.Size > limits.FileBytes:
-		u.Err = fmt.Errorf("It is larger than %s, the limit for one file.", mebibytes(limits.FileBytes))
+		u.Err = fmt.Errorf("It is larger than %s, the limit for one file.", channel.Size(limits.FileBytes))
 	case d.total > limits.TotalBytes:
-		u.Err = fmt.Errorf("Together the files are larger than %s. Send them in several messages.", mebibytes(limits.TotalBytes))
+		u.Err = fmt.Errorf("Together the files are larger than %s. Send them in several messages.", channel.Size(limits.TotalBytes))
 	default:
 		u.sum = crc32.Update(u.sum, crc32.IEEETable, d.decoded)
 		d.fail(d.write())

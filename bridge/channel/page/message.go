@@ -49,14 +49,12 @@ func (d *Draft) Attach(name, mime string, content io.Reader) error {
 	case err != nil:
 		return fmt.Errorf("%s could not be saved: %w", name, err)
 	case size > limits.FileBytes:
-		return fmt.Errorf("%s is over the limit of %s for one file. Name its path in the message instead.", name, mebibytes(limits.FileBytes))
+		return fmt.Errorf("%s is over the limit of %s for one file. Name its path in the message instead.", name, channel.Size(limits.FileBytes))
 	case d.total > limits.TotalBytes:
-		return fmt.Errorf("The files are over the limit of %s for one message. Send fewer at once.", mebibytes(limits.TotalBytes))
+		return fmt.Errorf("The files are over the limit of %s for one message. Send fewer at once.", channel.Size(limits.TotalBytes))
 	}
 	return nil
 }
-
-func mebibytes(n int64) string { return fmt.Sprintf("%.4g MiB", float64(n)/(1<<20)) }
 
 // Discard removes the files of a message that was not sent. After Send it does nothing.
 func (d *Draft) Discard() {

@@ -9,13 +9,14 @@ import (
 	"io"
 	"mime/multipart"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+
+	"linco-tray/bridge/private"
 
 	"github.com/go-telegram/bot/models"
 )
@@ -47,7 +48,7 @@ func CheckURL(address string) error {
 	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" || strings.ContainsAny(address, "?#") {
 		return errors.New("The Bot API's address must look like https://host.")
 	}
-	if ip, _ := netip.ParseAddr(u.Hostname()); u.Scheme == "http" && !ip.IsLoopback() && u.Hostname() != "localhost" {
+	if u.Scheme == "http" && !private.Loopback(u.Hostname()) {
 		return errors.New("An http:// address sends the token unencrypted, so it must be on this computer. Use https://.")
 	}
 	return nil
