@@ -2,7 +2,6 @@ package app
 
 import (
 	"cmp"
-	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -16,14 +15,14 @@ import (
 )
 
 // Agents makes every agent in the settings that is not switched off. It does no I/O.
-func Agents(cfg *config.Config, runner agent.Runner, log *slog.Logger) map[string]agent.Agent {
+func Agents(cfg *config.Config, runner agent.Runner) map[string]agent.Agent {
 	home, _ := os.UserHomeDir()
 	agents := map[string]agent.Agent{}
 	for name, settings := range cfg.Agents {
 		if !settings.Off {
 			agents[name] = builtin.For(name)(settings.Config, agent.System{
 				Runner: runner, Home: home, Own: slices.Compact([]string{cfg.Home, cfg.DataDir}),
-				Dir: filepath.Join(cfg.DataDir, name, "adapter"), Log: log.With("agent", name),
+				Dir: filepath.Join(cfg.DataDir, name, "adapter"),
 			})
 		}
 	}
@@ -39,7 +38,7 @@ type builtAgent struct {
 func (a *App) setups(cfg *config.Config) map[string]chat.Setup {
 	built, setups := map[string]builtAgent{}, map[string]chat.Setup{}
 	before := *cmp.Or(a.agents.Load(), new(map[string]builtAgent))
-	for name, fresh := range Agents(cfg, a.runner, a.log.Logger) {
+	for name, fresh := range Agents(cfg, a.runner) {
 		s := cfg.Agents[name]
 		built[name] = builtAgent{fresh, s.Config}
 		if old, ok := before[name]; ok && reflect.DeepEqual(old.from, s.Config) {

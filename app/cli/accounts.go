@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"os"
 	"slices"
@@ -90,7 +89,7 @@ func checkInstalled(c call, cfg *config.Config, name string) error {
 	}
 	runner := proc.New(proc.Options{Hide: cfg.Secrets()})
 	defer runner.Close()
-	agents := app.Agents(cfg, runner, slog.New(slog.DiscardHandler))
+	agents := app.Agents(cfg, runner)
 	missing := func(name string) bool {
 		_, err := runner.LookPath(c.ctx, agents[name].Info().Program)
 		return err != nil

@@ -1,15 +1,11 @@
 package cli
 
 import (
-	"log/slog"
-
 	"github.com/spf13/cobra"
 
 	"linco-tray/app"
-	"linco-tray/app/config"
 	"linco-tray/app/doctor"
 	"linco-tray/app/hooks"
-	"linco-tray/bridge/agent"
 	"linco-tray/tray"
 )
 
@@ -19,9 +15,7 @@ func doctorCommand() *cobra.Command {
 		RunE: untimed(func(c call) error {
 			checks := doctor.Run(c.ctx, doctor.Subject{
 				Home: c.home, Desktop: tray.Diagnose, Hooks: hooks.Agents(),
-				Agents: func(cfg *config.Config, runner agent.Runner) map[string]agent.Agent {
-					return app.Agents(cfg, runner, slog.New(slog.DiscardHandler))
-				},
+				Agents: app.Agents,
 			})
 			var err error
 			for _, check := range append(checks, lspChecks(c.home)...) {

@@ -33,7 +33,6 @@ func (r *resolver) agents() map[string]Agent {
 			continue
 		}
 		a := r.agent(name)
-		a.Custom = true
 		switch {
 		case !validAgentName(name):
 			r.warn("The agent %q is skipped. Give it a name of letters, digits, - and _, other than \"logs\".", name)

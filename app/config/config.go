@@ -73,9 +73,7 @@ type Agent struct {
 	// Enabled agents are in use: they have an enabled account, or the settings say so.
 	Enabled bool
 	// Off agents were switched off by name. One that is neither Enabled nor Off may be offered if it is installed.
-	Off bool
-	// Custom agents are defined by a command that speaks ACP, which is in Bin and Args.
-	Custom                      bool
+	Off                         bool
 	Model, Effort, Instructions string
 	Profile                     string // for chats that have no account; empty means the agent's default
 	CompactionTimeout           time.Duration

@@ -165,7 +165,7 @@ func TestAgents(t *testing.T) {
 	need.Equal(t, []any{claude.Bin, claude.Model, claude.Effort, claude.AddRuntimeDir, claude.Off}, []any{"file", "opus", "high", false, true})
 	need.Equal(t, []any{codex.Bin, codex.NetworkAccess, codex.Effort, codex.CompactionTimeout}, []any{"env", false, "low", 5 * time.Millisecond})
 	need.Equal(t, []any{hermes.Bin, hermes.Profile, fmt.Sprint(hermes.Gateway)}, []any{"h", "work", "{http://127.0.0.1:1 hermes-key  false true 9 0}"})
-	need.Equal(t, []any{goose.Custom, goose.Bin, goose.Args, goose.Env}, []any{true, "goose", []string{"acp", " a b "}, map[string]string{"MY_API_KEY": "goose-key", "N": "1"}})
+	need.Equal(t, []any{goose.Bin, goose.Args, goose.Env}, []any{"goose", []string{"acp", " a b "}, map[string]string{"MY_API_KEY": "goose-key", "N": "1"}})
 	need.Equal(t, []any{cfg.Agents["hermes-acp"].Model, cfg.Agents["openclaw"].Profile, cfg.Agents["pi"].Enabled}, []any{"m", "ops", true})
 	need.Equal(t, len(cfg.Agents), len(BuiltinAgents())+1)
 	need.Equal(t, len(cfg.Warnings), 4)

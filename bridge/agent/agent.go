@@ -6,7 +6,6 @@ package agent
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"os/exec"
 
 	"linco-tray/bridge/approval"
@@ -70,7 +69,6 @@ type Settings struct {
 // Options say how to start a session.
 type Options struct {
 	Settings
-	Chat         string // a stable id of the chat, safe in file names
 	Dir          string // the project folder
 	RuntimeDir   string // the chat's own folder, which holds its attachments
 	Conversation string // the conversation to resume; empty starts one
@@ -135,7 +133,6 @@ type System struct {
 	Home   string   // the user's home folder
 	Dir    string   // a private folder for the adapter's own files; it may not exist yet
 	Own    []string // linco-tray's own folders: that of its settings, and that of its data
-	Log    *slog.Logger
 }
 
 // Runner starts programs so that none outlives its purpose.

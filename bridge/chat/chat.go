@@ -280,7 +280,7 @@ func (c *Chat) Busy() bool {
 func (c *Chat) describe() event.Loaded {
 	roots := c.Roots()
 	return event.Loaded{
-		ID: c.addr.StorageID(), Agent: c.addr.Agent, Conversation: c.Saved().Conversation,
+		Agent: c.addr.Agent, Conversation: c.Saved().Conversation,
 		Workspace: roots.Project, RuntimeDir: roots.Runtime, Attachments: roots.Attachments,
 		Images: c.Setup().Agent.Info().Images,
 	}

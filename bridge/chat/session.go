@@ -136,7 +136,7 @@ func (c *Chat) settings() agent.Settings {
 
 func (c *Chat) start(ctx context.Context, l launch) (*session, error) {
 	opts := agent.Options{
-		Settings: c.settings(), Chat: c.addr.StorageID(), Dir: l.dir, RuntimeDir: c.dir,
+		Settings: c.settings(), Dir: l.dir, RuntimeDir: c.dir,
 		Conversation: c.Saved().Conversation, Profile: l.profile, Instructions: l.instructions, Trusted: l.trusted,
 	}
 	c.takeOver(opts.Conversation)

@@ -13,7 +13,6 @@ import (
 type Saved struct {
 	Workspace, Conversation string
 	Model, Effort, Profile  string // the chat's own choices; empty means the default
-	Title                   string
 	Original                string // the conversation that the chat began in, if it has gone on in a copy
 	Usage                   Usage
 }
@@ -33,7 +32,7 @@ func (c *Chat) Saved() Saved {
 	r := &c.rec
 	return Saved{
 		Workspace: r.workspace, Conversation: r.conversation, Original: r.Original,
-		Model: r.Model, Effort: r.Effort, Profile: r.Profile, Title: r.Title, Usage: r.Usage,
+		Model: r.Model, Effort: r.Effort, Profile: r.Profile, Usage: r.Usage,
 	}
 }
 

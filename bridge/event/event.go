@@ -76,7 +76,7 @@ func (Idle) event()         {}
 
 // Loaded describes the chat. It is the first event after the chat comes into memory.
 type Loaded struct {
-	ID, Agent, Conversation            string
+	Agent, Conversation                string
 	Workspace, RuntimeDir, Attachments string
 	Images                             bool // the agent takes images
 }

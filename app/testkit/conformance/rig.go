@@ -59,10 +59,9 @@ func NewRig(t *testing.T, setup Setup) *Rig {
 }
 
 func (r *Rig) launch() {
-	log := slog.New(slog.DiscardHandler)
-	r.runner = proc.New(proc.Options{Env: append([]string{}, r.env...), Log: log})
+	r.runner = proc.New(proc.Options{Env: append([]string{}, r.env...), Log: slog.New(slog.DiscardHandler)})
 	r.Agent = r.build(agent.System{
-		Runner: r.runner, Home: r.Home, Own: []string{filepath.Join(r.Home, ".linco"), r.Data()}, Dir: filepath.Join(r.base, "adapter"), Log: log,
+		Runner: r.runner, Home: r.Home, Own: []string{filepath.Join(r.Home, ".linco"), r.Data()}, Dir: filepath.Join(r.base, "adapter"),
 	})
 }
 
@@ -97,7 +96,7 @@ func (r *Rig) Options(t *testing.T) agent.Options {
 	id := uuid.NewString()[:8]
 	opts := agent.Options{
 		Settings: agent.Settings{Mode: approval.Manual},
-		Chat:     "chat-" + id, Dir: filepath.Join(r.base, "project-"+id), RuntimeDir: filepath.Join(r.base, "chat-"+id),
+		Dir:      filepath.Join(r.base, "project-"+id), RuntimeDir: filepath.Join(r.base, "chat-"+id),
 	}
 	need.Must(t, os.Mkdir(opts.RuntimeDir, 0o700))
 	git := exec.Command(need.Program(t, "git", "git"), "init", "-q", opts.Dir)

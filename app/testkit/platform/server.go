@@ -214,9 +214,6 @@ func (s *Server) read(l *link) {
 	}
 }
 
-// WaitConnected waits until a connector is connected.
-func (s *Server) WaitConnected() { s.t.Helper(); s.connected() }
-
 func (s *Server) connected() (l *link) {
 	s.t.Helper()
 	s.until("a connection", func() bool { l = s.current; return l != nil })
