@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"linco-tray/app/proc"
+	"linco-tray/app/testkit/need"
 	"linco-tray/lsp"
 )
 
@@ -15,19 +16,19 @@ import (
 func benchClient(b *testing.B, files int, name func(int) string) (call func(tool, args string) result, dir string) {
 	home, dir := b.TempDir(), b.TempDir()
 	settings, _ := json.Marshal(object{"version": 1, "servers": object{"fake": fakeRoute("pull")}})
-	check(b, os.WriteFile(filepath.Join(home, "lsp.json"), settings, 0o600))
+	need.Must(b, os.WriteFile(filepath.Join(home, "lsp.json"), settings, 0o600))
 	for i := range files {
 		path := filepath.Join(dir, name(i))
-		check(b, os.MkdirAll(filepath.Dir(path), 0o700))
-		check(b, os.WriteFile(path, []byte("old\n"), 0o600))
+		need.Must(b, os.MkdirAll(filepath.Dir(path), 0o700))
+		need.Must(b, os.WriteFile(path, []byte("old\n"), 0o600))
 	}
 	m := lsp.New(lsp.Options{Home: home, Runner: proc.New(proc.Options{Env: os.Environ()}), Trust: &trust{}})
 	b.Cleanup(m.Close)
 	client := m.Client(dir, nil)
 	return func(tool, args string) (r result) {
 		raw, err := client.Call(b.Context(), tool, json.RawMessage(args))
-		check(b, err)
-		check(b, json.Unmarshal(raw, &r))
+		need.Must(b, err)
+		need.Must(b, json.Unmarshal(raw, &r))
 		return r
 	}, dir
 }
@@ -38,7 +39,7 @@ func BenchmarkEditToDiagnostics(b *testing.B) {
 			call, dir := benchClient(b, files, func(i int) string { return fmt.Sprintf("%d/%d.fake", i/20, i) })
 			call("lsp_diagnostics", `{"filePath": "0/0.fake"}`)
 			for i := 0; b.Loop(); i++ {
-				check(b, os.WriteFile(filepath.Join(dir, "0/0.fake"), fmt.Append(nil, "error ", i), 0o600))
+				need.Must(b, os.WriteFile(filepath.Join(dir, "0/0.fake"), fmt.Append(nil, "error ", i), 0o600))
 				call("lsp_diagnostics", `{"filePath": "0/0.fake"}`)
 			}
 			descriptors, _ := os.ReadDir("/proc/self/fd")

@@ -72,7 +72,7 @@ func TestOnlyARequestInstalls(t *testing.T) {
 	w.Edits().Before(t.Context(), w.dir, []string{"a.ts"})
 	for _, command := range []string{"status", "policy", "audit"} {
 		_, err := w.command(command)
-		check(t, err)
+		need.Must(t, err)
 	}
 	if _, err := w.command("warmup", "typescript"); !fault.Is(err, fault.Unavailable) || w.triedToInstall() {
 		t.Fatalf("something tried to install, or warmup gave %v", err)
@@ -127,7 +127,7 @@ func TestAProjectCannotSupplyARoute(t *testing.T) {
 	route := fmt.Sprintf(`{"version": 1, "servers": {"own": {"command": %q, "args": [], "extensions": [".own"], "languageIds": ["x"], "roles": ["diagnostics"]}}}`, program)
 	w := bareWorld(t, files{"a.own": "", ".linco-lsp.json": route, "lsp.json": route, "pi-lsp.json": route, ".pi/pi-lsp-manager.json": route})
 	w.wantError("lsp_diagnostics", object{"filePath": "a.own"}, fault.InvalidSettings, "cannot be added")
-	check(t, os.Remove(w.path(".linco-lsp.json")))
+	need.Must(t, os.Remove(w.path(".linco-lsp.json")))
 	if w.wantError("lsp_diagnostics", object{"filePath": "a.own"}, fault.InvalidFile, "unsupported_file"); len(w.runner.started()) > 0 {
 		t.Errorf("started %v", w.runner.started())
 	}
@@ -163,7 +163,7 @@ func TestShellsAndRelativeCommandsAreRefused(t *testing.T) {
 		t.Skip("uses sh")
 	}
 	w := newWorld(t, files{"a.fake": ""}, setup{})
-	check(t, os.Symlink(need.Program(t, "sh", "dash"), filepath.Join(w.home, "server")))
+	need.Must(t, os.Symlink(need.Program(t, "sh", "dash"), filepath.Join(w.home, "server")))
 	program, _ := os.Executable()
 	for command, hint := range map[string]string{
 		"sh": "shell", "/usr/bin/env": "shell", filepath.Join(w.home, "server"): "shell",
@@ -186,7 +186,7 @@ func TestOutputHoldsNothingPrivate(t *testing.T) {
 	}
 	targets := []string{w.path("../outside.fake")}
 	if os.Symlink(targets[0], w.path("link.fake")) == nil {
-		check(t, os.Symlink("..", w.path("up")))
+		need.Must(t, os.Symlink("..", w.path("up")))
 		targets = append(targets, w.path("link.fake"), w.path("up/outside.fake"))
 		w.wantError("lsp_diagnostics", object{"filePath": "link.fake"}, fault.InvalidFile, "file_outside_workspace")
 	}

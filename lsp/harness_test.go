@@ -88,10 +88,10 @@ type setup struct {
 func newWorld(t *testing.T, content files, s setup) *world {
 	t.Helper()
 	base, err := filepath.EvalSymlinks(t.TempDir())
-	check(t, err)
+	need.Must(t, err)
 	w := &world{T: t, home: filepath.Join(base, "home"), dir: filepath.Join(base, "我的 project #1"), trust: &trust{}}
-	check(t, os.Mkdir(w.home, 0o700))
-	check(t, os.Mkdir(w.dir, 0o700))
+	need.Must(t, os.Mkdir(w.home, 0o700))
+	need.Must(t, os.Mkdir(w.dir, 0o700))
 	w.runner = &runner{Runner: proc.New(proc.Options{Env: slices.Concat(without(os.Environ(), s.env), s.env)})}
 	s.Home, s.Runner, s.Trust = w.home, w.runner, w.trust
 	w.Manager = lsp.New(s.Options)
@@ -116,7 +116,7 @@ func without(env, replaced []string) []string {
 // install installs servers by their recipes, into a folder that outlives the test.
 func (w *world) install(ids ...string) {
 	w.Helper()
-	check(w.T, os.MkdirAll(need.Cache("lsp"), 0o700))
+	need.Must(w.T, os.MkdirAll(need.Cache("lsp"), 0o700))
 	if os.Symlink(need.Cache("lsp"), filepath.Join(w.home, "lsp")) != nil {
 		need.Missing(w.T, "the right to make symbolic links")
 	}
@@ -125,32 +125,25 @@ func (w *world) install(ids ...string) {
 			need.Program(w.T, "npm", "npm")
 		}
 		_, err := w.Command(w.Context(), w.dir, "install", id)
-		check(w.T, err)
+		need.Must(w.T, err)
 	}
 	w.runner.mu.Lock()
 	defer w.runner.mu.Unlock()
 	w.runner.commands = nil
 }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (w *world) settings(content object) {
 	content["version"] = 1
 	data, _ := json.Marshal(content)
-	check(w.T, os.WriteFile(filepath.Join(w.home, "lsp.json"), data, 0o600))
+	need.Must(w.T, os.WriteFile(filepath.Join(w.home, "lsp.json"), data, 0o600))
 }
 
 func (w *world) path(name string) string { return filepath.Join(w.dir, filepath.FromSlash(name)) }
 
 func (w *world) write(name, content string) {
 	w.Helper()
-	check(w.T, os.MkdirAll(filepath.Dir(w.path(name)), 0o700))
-	check(w.T, os.WriteFile(w.path(name), []byte(content), 0o644))
+	need.Must(w.T, os.MkdirAll(filepath.Dir(w.path(name)), 0o700))
+	need.Must(w.T, os.WriteFile(w.path(name), []byte(content), 0o644))
 }
 
 func (w *world) writeAll(content files) {
@@ -162,14 +155,14 @@ func (w *world) writeAll(content files) {
 func (w *world) read(name string) string {
 	w.Helper()
 	data, err := os.ReadFile(w.path(name))
-	check(w.T, err)
+	need.Must(w.T, err)
 	return string(data)
 }
 
 // tree returns every file of the workspace but the servers' own caches.
 func (w *world) tree() files {
 	all := files{}
-	check(w.T, fs.WalkDir(os.DirFS(w.dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	need.Must(w.T, fs.WalkDir(os.DirFS(w.dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if entry.Name() == ".cache" || entry.Name() == "target" || entry.Name() == "__pycache__" {
 			return fs.SkipDir
 		}
@@ -227,7 +220,7 @@ func (w *world) try(tool string, args object) (result, error) {
 	if err != nil {
 		r.raw = err.Error()
 	} else {
-		check(w.T, json.Unmarshal(raw, &r))
+		need.Must(w.T, json.Unmarshal(raw, &r))
 	}
 	w.wantPublic(r.raw)
 	return r, err

@@ -64,7 +64,7 @@ func languages() []language {
 		w.install("vue")
 		// The project's own dependency comes from the recipe, which pins it.
 		modules, _ := filepath.Glob(need.Cache("lsp", "servers", "vue-*", "node_modules"))
-		check(w.T, os.Symlink(modules[len(modules)-1], w.path("node_modules")))
+		need.Must(w.T, os.Symlink(modules[len(modules)-1], w.path("node_modules")))
 	}
 	return []language{typescript, native, vue, {
 		id: "pyright", lib: "lib.py", main: "主 #1.py",

@@ -28,7 +28,7 @@ func (w *world) connect() connection {
 		_ = lsp.Serve(w.Context(), far, "test", w.Client(w.dir, nil).Call)
 	}()
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(w.Context(), &mcp.IOTransport{Reader: near, Writer: near}, nil)
-	check(w.T, err)
+	need.Must(w.T, err)
 	return connection{session, near, served}
 }
 
@@ -58,7 +58,7 @@ func TestToolsOverMCP(t *testing.T) {
 	defer c.Close()
 	var writers []string
 	for tool, err := range c.Tools(t.Context(), nil) {
-		if check(t, err); !tool.Annotations.ReadOnlyHint {
+		if need.Must(t, err); !tool.Annotations.ReadOnlyHint {
 			writers = append(writers, tool.Name)
 		}
 	}
@@ -66,7 +66,7 @@ func TestToolsOverMCP(t *testing.T) {
 		t.Errorf("the tools that write: %s", got)
 	}
 	r, err := c.CallTool(t.Context(), &mcp.CallToolParams{Name: "lsp_diagnostics", Arguments: aFake})
-	if check(t, err); !r.IsError || !strings.HasPrefix(r.Content[0].(*mcp.TextContent).Text, "invalid_file: file_not_found") {
+	if need.Must(t, err); !r.IsError || !strings.HasPrefix(r.Content[0].(*mcp.TextContent).Text, "invalid_file: file_not_found") {
 		t.Errorf("a failure came as %+v", r.Content[0])
 	}
 }

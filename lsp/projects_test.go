@@ -77,7 +77,7 @@ func TestTypeScriptProjects(t *testing.T) {
 		t.Errorf("an error behind an index file: %q", report)
 	}
 	edits.Before(t.Context(), w.dir, []string{"core/lib.ts"})
-	check(t, os.Remove(w.path("core/lib.ts")))
+	need.Must(t, os.Remove(w.path("core/lib.ts")))
 	if report := edits.After(t.Context(), w.dir, []string{"core/lib.ts"}); !strings.Contains(report, "app/main.ts:1:") {
 		t.Errorf("deleting a file: %q", report)
 	}
@@ -139,7 +139,7 @@ func TestGoplsFollowsLinksModulesAndEmbeddedFiles(t *testing.T) {
 	module := "module a\n\ngo 1.24\n"
 	w := newWorld(t, files{"go.mod": module, "lib.txt": "package a\n\nconst one = 1\n", "use.go": "package a\n\nvar _ = one\n", "b/b.go": "package b\n"}, setup{})
 	w.install("gopls")
-	check(t, os.Symlink("lib.txt", w.path("lib.go")))
+	need.Must(t, os.Symlink("lib.txt", w.path("lib.go")))
 	w.wantClean("use.go", "")
 	w.write("lib.txt", "package a\n\nconst three = 1\n")
 	w.wantBroken("use.go", "undefined: one", "after an edit behind a link")
@@ -152,7 +152,7 @@ func TestGoplsFollowsLinksModulesAndEmbeddedFiles(t *testing.T) {
 	w.wantBroken("b/b.go", "no matching files", "without the file that it embeds")
 	w.write("b/page.txt", "")
 	w.wantClean("b/b.go", "with the file that it embeds")
-	check(t, os.Remove(w.path("b/page.txt")))
+	need.Must(t, os.Remove(w.path("b/page.txt")))
 	if r := w.errorsIn("b/b.go"); r.Clean {
 		t.Error("it is clean after the file that it embeds was deleted")
 	}
@@ -206,7 +206,7 @@ func TestRustIncludesAFileOfAnyName(t *testing.T) {
 	needRust(w)
 	for range 2 {
 		w.wantClean("src/lib.rs", "with the file that it includes")
-		check(t, os.Remove(w.path("src/page.txt")))
+		need.Must(t, os.Remove(w.path("src/page.txt")))
 		w.wantBroken("src/lib.rs", "page.txt", "without it")
 		w.write("src/page.txt", "")
 	}
@@ -230,7 +230,7 @@ func TestPythonEnvironmentsAndSettings(t *testing.T) {
 		"a.py": "import shop\nx: int = shop.name\n", ".venv/lib/python3.11/site-packages/shop/__init__.py": "name = 'x'\n",
 		".venv/bin/python": "#!/bin/sh\ntouch ran\n",
 	}, setup{})
-	check(t, os.Chmod(w.path(".venv/bin/python"), 0o700))
+	need.Must(t, os.Chmod(w.path(".venv/bin/python"), 0o700))
 	w.install("pyright")
 	w.wantBroken("a.py", "assignable", "with a package in the project's environment")
 	w.write("b.py", "import late\n")

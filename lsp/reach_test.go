@@ -121,7 +121,7 @@ func TestAProjectThatIsDeletedAndMadeAgainGetsANewServer(t *testing.T) {
 	}
 	w := fakeWorld(t, twoFiles(), setup{})
 	w.wantClean("a.fake", "")
-	check(t, os.RemoveAll(w.dir))
+	need.Must(t, os.RemoveAll(w.dir))
 	w.writeAll(twoFiles())
 	w.rename(object{"filePath": "a.fake", "symbol": "old", "newName": "new"})
 	w.wantTree(files{"a.fake": "new a\n", "b.fake": "new b\n"})

@@ -5,6 +5,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"linco-tray/app/testkit/need"
 )
 
 // TestRealServers tells one story for each language, so that each server starts only twice.
@@ -111,14 +113,14 @@ func newFiles(l language, w *world) {
 	if now := count(); now <= before {
 		w.Errorf("%d references with a new file, and %d without", now, before)
 	}
-	if check(w.T, os.Remove(w.path(name))); l.id == "rust-analyzer" {
+	if need.Must(w.T, os.Remove(w.path(name))); l.id == "rust-analyzer" {
 		w.write("src/lib.rs", original["src/lib.rs"])
 	}
 	if now := count(); now != before {
 		w.Errorf("%d references after deleting the new file, want %d", now, before)
 	}
 
-	check(w.T, os.Remove(w.path(l.lib)))
+	need.Must(w.T, os.Remove(w.path(l.lib)))
 	// Rust's compiler stops at the missing module, so there the result is only unconfirmed.
 	if r := w.errorsIn(l.main); r.Clean || len(r.Diagnostics) == 0 && l.id != "rust-analyzer" {
 		w.Errorf("with its dependency deleted: %s", r.raw)
@@ -159,7 +161,7 @@ func postEdit(l language, w *world) {
 
 func coldRename(l language, w *world) {
 	w.Stop(l.id, w.dir)
-	check(w.T, os.RemoveAll(w.path(".cache"))) // clangd's index
+	need.Must(w.T, os.RemoveAll(w.path(".cache"))) // clangd's index
 	original, old := w.tree(), l.symbol()
 	// From a use in a file with a byte order mark and CRLF, not from the declaration.
 	user := numbered(l.userName, 0)

@@ -67,7 +67,7 @@ func TestSettingsThatChangeDuringAnApprovalHold(t *testing.T) {
 		return nil
 	})
 	w.wantError("lsp_fix", object{"filePath": "a.fake", "write": true}, fault.Disabled, "fake")
-	check(t, os.Remove(w.path(".linco-lsp.json")))
+	need.Must(t, os.Remove(w.path(".linco-lsp.json")))
 	w.wantTree(twoFiles())
 }
 
@@ -111,7 +111,7 @@ func TestAPrivateGoModuleIsNamedToNoProxy(t *testing.T) {
 		}, setup{env: []string{"GOPRIVATE=" + private, "GOPROXY=", "GONOPROXY=", "GONOSUMDB="}})
 		w.install("gopls")
 		// This file stands in for Go's own default, the public proxy.
-		check(t, os.WriteFile(home+"/env", []byte("GOPROXY="+url+"\nGOSUMDB=off\n"), 0o600))
+		need.Must(t, os.WriteFile(home+"/env", []byte("GOPROXY="+url+"\nGOSUMDB=off\n"), 0o600))
 		w.settings(object{"servers": object{"gopls": object{"env": object{"GOENV": home + "/env"}}}})
 		if r, _ := w.try("lsp_diagnostics", object{"filePath": "a.go"}); r.Clean || (requests.Load() > 0) != (private == "") {
 			t.Errorf("with GOPRIVATE=%s: %d requests, and %s", private, requests.Load(), r.raw)

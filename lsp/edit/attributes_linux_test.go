@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"linco-tray/app/testkit/need"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -18,9 +20,9 @@ func TestACommitKeepsAccessListsAndAttributes(t *testing.T) {
 			t.Skipf("this file system has no %s: %v", name, err)
 		}
 	}
-	check(t, unix.Setxattr(dir, "system.posix_acl_default", []byte(list), 0))
+	need.Must(t, unix.Setxattr(dir, "system.posix_acl_default", []byte(list), 0))
 	_, err := storeFor(dir).Commit(t.Context(), planThree(dir))
-	if check(t, err); wantWhole(t, dir, "") != "new" {
+	if need.Must(t, err); wantWhole(t, dir, "") != "new" {
 		t.Fatal("nothing was written")
 	}
 	got := make([]byte, 100)

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"linco-tray/app/testkit/need"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/fault"
 	"linco-tray/lsp/protocol"
@@ -44,7 +45,7 @@ func storeFor(dir string) Store { return Store{Dir: filepath.Join(filepath.Dir(d
 
 func contents(t *testing.T, dir string) map[string]string {
 	all := map[string]string{}
-	check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	need.Must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			all[name], err = disk.Read(filepath.Join(dir, name))
 		}
@@ -66,9 +67,9 @@ func wantWhole(t *testing.T, dir, when string) string {
 
 func TestACommitKeepsModes(t *testing.T) {
 	dir := workspace(t, three("old"))
-	check(t, os.Chmod(filepath.Join(dir, "a.txt"), 0o751))
+	need.Must(t, os.Chmod(filepath.Join(dir, "a.txt"), 0o751))
 	outcome, err := storeFor(dir).Commit(t.Context(), planThree(dir))
-	if check(t, err); outcome.Status != Applied || wantWhole(t, dir, "") != "new" {
+	if need.Must(t, err); outcome.Status != Applied || wantWhole(t, dir, "") != "new" {
 		t.Fatal(outcome)
 	}
 	for name, mode := range map[string]fs.FileMode{"a.txt": 0o751, "b.txt": 0o640} {
@@ -94,7 +95,7 @@ func TestAFailureAtEveryOperation(t *testing.T) {
 				return nil
 			}
 			outcome, err := store.Commit(t.Context(), planThree(dir))
-			check(t, err)
+			need.Must(t, err)
 			statuses[outcome.Status]++
 			left := contents(t, dir)
 			for _, name := range outcome.Artifacts {
@@ -187,7 +188,7 @@ func TestARepairNeverOverwritesTheUser(t *testing.T) {
 	dir := workspace(t, three("old"))
 	crash(dir, "replace 3")
 	for _, name := range []string{"a.txt", "中文/c.txt"} { // one was replaced, and one was not
-		check(t, os.WriteFile(filepath.Join(dir, name), []byte("mine"), 0o600))
+		need.Must(t, os.WriteFile(filepath.Join(dir, name), []byte("mine"), 0o600))
 	}
 	repairs := storeFor(dir).Recover(t.Context())
 	if len(repairs) != 1 || repairs[0].Status != ManualRecovery || len(repairs[0].Artifacts) != 1 {
@@ -202,7 +203,7 @@ func TestARepairNeverOverwritesTheUser(t *testing.T) {
 func TestARepairBeforeACommitIsReported(t *testing.T) {
 	dir := workspace(t, three("old"))
 	crash(dir, "replace 3")
-	check(t, os.WriteFile(filepath.Join(dir, "a.txt"), []byte("mine"), 0o600))
+	need.Must(t, os.WriteFile(filepath.Join(dir, "a.txt"), []byte("mine"), 0o600))
 	store, heard := storeFor(dir), []Repair{}
 	store.Repaired = func(r Repair) { heard = append(heard, r) }
 	if _, _ = store.Commit(t.Context(), planThree(dir)); len(heard) != 1 || heard[0].Status != ManualRecovery {
@@ -228,7 +229,7 @@ func TestAFileThatChangesDuringACommitStopsIt(t *testing.T) {
 func TestAFolderSwappedForALinkIsRefused(t *testing.T) {
 	dir := workspace(t, three("old"))
 	plan, moved := planThree(dir), filepath.Join(filepath.Dir(dir), "moved")
-	check(t, os.Rename(filepath.Join(dir, "中文"), moved))
+	need.Must(t, os.Rename(filepath.Join(dir, "中文"), moved))
 	if os.Symlink(moved, filepath.Join(dir, "中文")) != nil {
 		t.Skip("no symbolic links here")
 	}
@@ -248,7 +249,7 @@ func TestConcurrentCommitsNeitherDeadlockNorInterleave(t *testing.T) {
 		var plans []*Plan
 		for _, word := range []string{"one", "two"} {
 			plan, err := planFor(dir, word, names...)
-			check(t, err)
+			need.Must(t, err)
 			plans = append(plans, plan)
 		}
 		slices.Reverse(plans[1].Files)

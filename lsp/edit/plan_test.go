@@ -11,6 +11,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"linco-tray/app/testkit/need"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/fault"
 	"linco-tray/lsp/protocol"
@@ -26,18 +27,11 @@ func (onDisk) Read(path string) (protocol.Text, error) {
 
 func (onDisk) Version(path string) int { return map[string]int{"open.txt": 7}[filepath.Base(path)] }
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func workspace(t testing.TB, files map[string]string) string {
 	dir := filepath.Join(disk.Real(t.TempDir()), "work")
 	for name, content := range files {
-		check(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
-		check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o640))
+		need.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700))
+		need.Must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o640))
 	}
 	return dir
 }
@@ -92,7 +86,7 @@ func TestProposalsAreCheckedInFull(t *testing.T) {
 			continue
 		}
 		var proposal protocol.WorkspaceEdit
-		check(t, json.Unmarshal([]byte(strings.ReplaceAll(c.proposal, "@", protocol.URI(dir))), &proposal))
+		need.Must(t, json.Unmarshal([]byte(strings.ReplaceAll(c.proposal, "@", protocol.URI(dir))), &proposal))
 		_, err := NewPlan(dir, proposal, onDisk{}, c.word)
 		if c.refusal == "" && err != nil || c.refusal != "" && (!fault.Is(err, fault.InvalidFile) || !strings.Contains(err.Error(), c.refusal)) {
 			t.Errorf("%.200s gave %v, want %q", c.proposal, err, c.refusal)

@@ -36,13 +36,6 @@ const (
 	token = "registry-token-value"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // A rig installs a package with the real npm, from a registry on loopback that the user's .npmrc names.
 type rig struct {
 	*Installer
@@ -102,11 +95,11 @@ func newRig(t *testing.T, server string) *rig {
 	t.Cleanup(registry.Close)
 	t.Setenv("HOME", r.user)
 	npmrc := fmt.Sprintf("registry=%s/user/\n%s/user/:_authToken=%s\nignore-scripts=false\n", registry.URL, strings.TrimPrefix(registry.URL, "http:"), token)
-	check(t, os.WriteFile(filepath.Join(r.user, ".npmrc"), []byte(npmrc), 0o600))
+	need.Must(t, os.WriteFile(filepath.Join(r.user, ".npmrc"), []byte(npmrc), 0o600))
 	// Our folder lies in a project that names another registry, which `npm run` has also put in the environment.
 	project := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(project, ".npmrc"), []byte("registry="+registry.URL+"/project/\n"), 0o600))
-	check(t, os.WriteFile(filepath.Join(project, "package.json"), []byte("{}"), 0o600))
+	need.Must(t, os.WriteFile(filepath.Join(project, ".npmrc"), []byte("registry="+registry.URL+"/project/\n"), 0o600))
+	need.Must(t, os.WriteFile(filepath.Join(project, "package.json"), []byte("{}"), 0o600))
 	t.Chdir(project)
 	r.Runner = proc.New(proc.Options{Env: []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + r.user, "API_KEY=private", "npm_config_registry=" + registry.URL + "/project/",
@@ -129,7 +122,7 @@ func (r *rig) wantNothing(t *testing.T) {
 
 func TestAnInstallationIsIsolatedAndSealed(t *testing.T) {
 	r := newRig(t, "// a server")
-	check(t, os.MkdirAll(filepath.Join(r.dir, "staging-tiny", "out", "left-by-a-crash"), 0o700))
+	need.Must(t, os.MkdirAll(filepath.Join(r.dir, "staging-tiny", "out", "left-by-a-crash"), 0o700))
 	// A second Installer stands for another process.
 	other := New(r.dir, r, func() {})
 	other.recipe = r.recipe
@@ -162,11 +155,11 @@ func TestAnInstallationIsIsolatedAndSealed(t *testing.T) {
 		"a shared folder":    func() error { return os.Chmod(filepath.Dir(path), 0o777) },
 		"a link":             func() error { return errors.Join(os.Rename(path, path+"2"), os.Symlink(path+"2", path)) },
 	} {
-		check(t, damage())
+		need.Must(t, damage())
 		if _, _, found := r.Find("tiny", bin); found {
 			t.Errorf("%s was accepted", name)
 		}
-		check(t, r.Install(t.Context(), "tiny", false))
+		need.Must(t, r.Install(t.Context(), "tiny", false))
 	}
 }
 
@@ -204,7 +197,7 @@ func TestCancellingLeavesNothing(t *testing.T) {
 	}
 	r.wantNothing(t)
 	r.hold.Store(false)
-	check(t, r.Install(t.Context(), "tiny", true))
+	need.Must(t, r.Install(t.Context(), "tiny", true))
 }
 
 func TestCancellingAroundPromotionIsAllOrNothing(t *testing.T) {
@@ -243,7 +236,7 @@ func TestEveryRecipePinsEverythingAndNamesNoHost(t *testing.T) {
 			continue
 		}
 		var lock lockfile
-		check(t, json.Unmarshal(r.lock, &lock))
+		need.Must(t, json.Unmarshal(r.lock, &lock))
 		for path, p := range lock.Packages {
 			if path != "" && !strings.HasPrefix(p.Integrity, "sha512-") {
 				t.Errorf("%s: %s has no hash", entry.ID, path)
