@@ -11,18 +11,29 @@ SMALL := GOFLAGS='$(shell go env GOFLAGS) -tags=nethttpomithttp2 -gcflags=all=-l
 
 # The program is copied into place, as when it is installed: Linux maps about 1 MiB more of the file that the linker wrote.
 build:
+	@echo 'Building $(BIN). The first time takes about a minute.'
 	@$(SMALL) CGO_ENABLED=$(CGO) go build -trimpath -ldflags '-s -w -funcalign=16' -o $(BIN).linked ./app/linco-tray
-	install -m 755 $(BIN).linked $(BIN) && rm $(BIN).linked
+	@install -m 755 $(BIN).linked $(BIN) && rm $(BIN).linked
 
 run: build
 	$(BIN) --welcome
 
-test:
-	go test -race -timeout 15m ./...
+# No result is cached: Go cannot see that a missing program was installed, or that the app which a test builds has changed.
+TESTS ?= ./...
+TIMEOUT := 15m
+test test-all: export LINCO_TEST_MISSING := $(CURDIR)/.cache/missing
+test test-all:
+	@mkdir -p .cache && : > "$$LINCO_TEST_MISSING"
+	@echo 'Testing. The first time fetches about 1 GB and takes ten minutes or more, the first few in silence.'
+	@go test -race -count=1 -timeout $(TIMEOUT) $(TESTS); status=$$?; \
+	if [ -s "$$LINCO_TEST_MISSING" ]; then \
+		printf '\nThese tests did NOT run. Install what they need (the package names are from Debian), and run `make $@` again:\n'; \
+		sort "$$LINCO_TEST_MISSING" | uniq -c | sed 's/[0-9][0-9]*/& skipped for lack of/'; \
+	fi; exit $$status
 
 # Adds the tests of the programs that take long to install or start.
-test-all:
-	LINCO_TEST_ALL=1 go test -race -timeout 60m ./...
+test-all: export LINCO_TEST_ALL := 1
+test-all: TIMEOUT := 60m
 
 bench: build
 	go run ./app/bench -app $(BIN) $(BENCH)

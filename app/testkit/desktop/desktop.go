@@ -73,9 +73,9 @@ func Start(options Options) (*Rig, error) {
 	if runtime.GOOS != "linux" {
 		return nil, Missing{"a Linux desktop", "xvfb"}
 	}
-	for _, m := range []Missing{{"Xvfb", "xvfb"}, {"dbus-daemon", "dbus"}, {"xfce4-panel", "xfce4-panel"}, {"xdotool", "xdotool"}, {"import", "imagemagick"}} {
-		if _, err := exec.LookPath(m.Program); err != nil {
-			return nil, m
+	for _, program := range []string{"Xvfb", "dbus-daemon", "xfce4-panel", "xdotool", "import"} {
+		if _, err := exec.LookPath(program); err != nil {
+			return nil, Missing{program, "xvfb, with dbus, xfce4-panel, xfce4-notifyd, xdotool and imagemagick"}
 		}
 	}
 	dir, err := os.MkdirTemp("", "desktop")

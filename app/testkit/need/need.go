@@ -10,10 +10,18 @@ import (
 )
 
 // Missing skips the test, naming what to install. In CI, which installs everything, it fails instead.
+// Since `go test` reports a skip as "ok", it also adds a line to the file LINCO_TEST_MISSING, which `make test` sums up.
 func Missing(t testing.TB, what string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {
 		t.Fatalf("this test needs %s", what)
+	}
+	if path := os.Getenv("LINCO_TEST_MISSING"); path != "" {
+		list, err := os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+		Must(t, err)
+		defer list.Close()
+		_, err = list.WriteString(what + "\n")
+		Must(t, err)
 	}
 	t.Skipf("this test needs %s", what)
 }
