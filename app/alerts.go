@@ -43,7 +43,14 @@ func (a *App) finished(f chat.Finished) {
 
 func turnNotice(project string, end event.End) status.Alert {
 	if end.Reason == event.Failed {
-		return status.Alert{Title: "Failed in " + filepath.Base(project), Text: fmt.Sprintf("%.200s", end.Error)}
+		return status.Alert{Title: "Failed in " + filepath.Base(project), Text: beginning(end.Error)}
 	}
-	return status.Alert{Title: "Finished in " + filepath.Base(project), Text: fmt.Sprintf("%.200s", end.Text)}
+	return status.Alert{Title: "Finished in " + filepath.Base(project), Text: beginning(end.Text)}
+}
+
+func beginning(text string) string {
+	if short := fmt.Sprintf("%.200s", text); len(short) < len(text) {
+		return short + "…"
+	}
+	return text
 }

@@ -120,6 +120,7 @@ func problemItem(b Backend, s State) item {
 	for _, link := range accounts(s) {
 		if down(link) && link.Detail != "" {
 			cause, _, _ := strings.Cut(link.Detail, ". ")
+			cause, _, _ = strings.Cut(cause, " (")
 			problems, headline = append(problems, linkName(link)+": "+link.Detail), cmp.Or(headline, cause)
 		}
 	}

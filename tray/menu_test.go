@@ -251,3 +251,33 @@ func BenchmarkRedrawCrowded(b *testing.B) {
 		menu.draw(s)
 	}
 }
+
+func TestAChatWhoseAgentDoesNotAlwaysAskSaysSo(t *testing.T) {
+	b, s := newBench(t), crowded(0, 2)
+	s.Chats[1].Unasked = "edits files"
+	for mode, want := range map[approval.Mode]string{approval.Manual: "partly manual", approval.Auto: "partly auto", approval.Yolo: "yolo"} {
+		s.Chats[1].Mode = mode
+		b.draw(s)
+		need.Equal(t, b.top.find("Chats").labels(), "Fix test 0 · shop · claude · manual | Fix test 1 · shop · claude · "+want)
+		need.Has(t, b.top.find("Chats", "test 1").labels(), "its agent edits files without asking")
+		need.Equal(t, strings.Contains(b.top.find("Chats", "test 0").labels(), "without asking"), false)
+	}
+}
+
+func TestAProblemHasAShortHeadlineAndItsWholeText(t *testing.T) {
+	b, s := newBench(t), connected()
+	s.Links[0].State, s.Links[0].Detail = channel.Offline, "No connection (the server answered HTTP 503). Try later."
+	b.draw(s)
+	need.Equal(t, b.top.find("⚠").item.label, "⚠ No connection")
+	need.Has(t, b.top.find("⚠").labels(), "HTTP 503", "later.")
+}
+
+func TestARejectedAccountIsAnnouncedOnceUntilItHasConnected(t *testing.T) {
+	told, s := refusals{}, connected()
+	var counts []int
+	for _, state := range []channel.LinkState{channel.Offline, channel.Rejected, channel.Connecting, channel.Rejected, channel.Connected, channel.Rejected} {
+		s.Links[0].State = state
+		counts = append(counts, len(told.news(s)))
+	}
+	need.Equal(t, counts, []int{0, 1, 0, 0, 0, 1})
+}

@@ -1,6 +1,8 @@
 package tray
 
 import (
+	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -77,7 +79,10 @@ func excerpt(r approval.Request, width, rows int) (lines []string, whole bool) {
 	// Some desktops join a notification's lines, which would make two commands look like one.
 	r.Command = strings.ReplaceAll(strings.TrimRight(r.Command, "\n"), "\n", " "+plain.Break+"\n")
 	if r.Kind == approval.Trust {
-		r.Paths, r.Detail = nil, strings.Join(r.Paths, "\n")+"\n"+r.Detail
+		return trustExcerpt(r, width, rows)
+	}
+	if len(r.Paths) == 1 && r.Command == "" { // the path stands above the diff already
+		r.Diff = withoutFileNames(r.Diff)
 	}
 	if lines, whole = plain.Fit(r.Body(), width, rows); whole {
 		return lines, true
@@ -87,10 +92,43 @@ func excerpt(r approval.Request, width, rows int) (lines []string, whole bool) {
 	return lines, false
 }
 
+// trustExcerpt gives up the explanation before it gives up a folder, since only folders that are shown can be trusted.
+func trustExcerpt(r approval.Request, width, rows int) (lines []string, whole bool) {
+	var folders string
+	for _, path := range r.Paths {
+		folders += fromHome(path) + "\n"
+	}
+	if lines, whole = plain.Fit(folders+r.Detail, width, rows); whole {
+		return lines, true
+	}
+	brief := "Trust lets a project run its own code.\n" + folders
+	if lines, whole = plain.Fit(brief, width, rows); !whole {
+		lines, _ = plain.Fit(brief, width, rows-1)
+	}
+	return lines, whole
+}
+
+// fromHome writes the home folder as ~.
+func fromHome(path string) string {
+	home, _ := os.UserHomeDir()
+	if rel, err := filepath.Rel(home, path); err == nil && filepath.IsLocal(rel) {
+		return filepath.Join("~", rel)
+	}
+	return path
+}
+
+// withoutFileNames drops the two lines with which a unified diff begins.
+func withoutFileNames(diff string) string {
+	if l := strings.SplitN(diff, "\n", 3); len(l) == 3 && strings.HasPrefix(l[0], "--- ") && strings.HasPrefix(l[1], "+++ ") && strings.HasPrefix(l[2], "@@") {
+		return l[2]
+	}
+	return diff
+}
+
 // changedLines keeps the first added and removed lines of a diff, whose headers alone would fill a notification.
 func changedLines(diff string, most int) string {
-	if _, hunks, ok := strings.Cut(diff, "\n@@"); ok {
-		diff = hunks
+	if _, hunks, ok := strings.Cut("\n"+diff, "\n@@"); ok {
+		diff = "@@" + hunks
 	}
 	var kept []string
 	for line := range strings.Lines(diff) {
@@ -110,11 +148,25 @@ func signed(r approval.Request, title string) string {
 	return title
 }
 
+func subjectOf(r approval.Request) string {
+	if r.Kind != approval.Trust || len(r.Paths) == 0 {
+		return r.Subject()
+	}
+	if len(r.Paths) == 1 {
+		return fromHome(r.Paths[0]) // the title has its name
+	}
+	var names []string
+	for _, path := range r.Paths {
+		names = append(names, folderName(path))
+	}
+	return strings.Join(names, ", ")
+}
+
 // requestItem puts what is asked above the answers, so that the pointer does not enter the submenu on Approve.
 func requestItem(b Backend, r approval.Request) item {
 	open := func() error { return b.OpenPage(r.ID) }
 	title := signed(r, plain.Line(r.Title(), menuWidth/2+10))
-	if subject := plain.Line(r.Subject(), menuWidth); subject != "" {
+	if subject := plain.Line(subjectOf(r), menuWidth); subject != "" {
 		separator := ": "
 		if strings.HasSuffix(title, "?") {
 			separator = " "
@@ -150,8 +202,12 @@ func requestKey(r approval.Request) string {
 func requestNote(b Backend, r approval.Request) notify.Note {
 	body, wholeWarning, rows := []string(nil), true, noticeRows()
 	if warning := r.Warning(); warning != "" {
-		body, wholeWarning = plain.Fit(warningSign+warning, noticeWidth, 2)
-		rows -= min(2, len(plain.Wrap(body, noticeWidth)))
+		most := 2
+		if _, whole := excerpt(r, noticeWidth, 2); whole { // a short command leaves room
+			most = max(most, rows-3)
+		}
+		body, wholeWarning = plain.Fit(warningSign+warning, noticeWidth, most)
+		rows -= min(most, len(plain.Wrap(body, noticeWidth)))
 	}
 	lines, whole := excerpt(r, noticeWidth, rows)
 	body = append(body, lines...)

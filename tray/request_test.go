@@ -1,6 +1,8 @@
 package tray
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -100,4 +102,22 @@ func TestFoldersThatAreNotShownCannotBeTrustedFromTheMenu(t *testing.T) {
 	if slices.ContainsFunc(requestItem(&recorder{}, r).items, func(it item) bool { return it.label == "Trust" }) {
 		t.Error("the menu offers Trust")
 	}
+}
+
+func TestWhatFitsANotificationIsNotCalledShortened(t *testing.T) {
+	home, err := os.UserHomeDir()
+	need.Must(t, err)
+	trust := approval.Request{Kind: approval.Trust, Detail: strings.Repeat("Think first. ", 12)}
+	for _, name := range []string{"shop", "blog", "api"} {
+		trust.Paths = append(trust.Paths, filepath.Join(home, name))
+	}
+	risky := bash("A", "rm -rf ~/blog && git push --force")
+	risky.Dangers, risky.Outside = []string{"deletes recursively", "overwrites or deletes remote history"}, true
+	write := edit("A", 0)
+	for want, r := range map[string]approval.Request{filepath.Join("~", "api"): trust, "outside the project": risky, "-const tax": write} {
+		if note := requestNote(&recorder{}, r); noticeRows() == 6 && (!strings.Contains(note.Body, want) || strings.Contains(note.Body, shortened)) {
+			t.Errorf("want all of it with %q, got %q", want, note.Body)
+		}
+	}
+	need.Equal(t, requestItem(&recorder{}, trust).label, "Trust 3 projects? shop, blog, api")
 }

@@ -57,7 +57,16 @@ type tray struct {
 
 func (t *tray) follow(ctx context.Context) {
 	changes, alerts := t.backend.Changes(), t.backend.Alerts()
-	notes := t.announce(nil)
+	var notes map[string]notify.Note
+	refused := refusals{}
+	announce := func() {
+		s := t.backend.State()
+		notes = t.announce(s.Requests, notes)
+		for _, alert := range refused.news(s) {
+			t.center.Alert(alertNote(t.backend, alert))
+		}
+	}
+	announce()
 	for {
 		select {
 		case <-ctx.Done():
@@ -70,7 +79,7 @@ func (t *tray) follow(ctx context.Context) {
 			case t.redraw <- struct{}{}:
 			default:
 			}
-			notes = t.announce(notes)
+			announce()
 		case alert, ok := <-alerts:
 			if !ok {
 				alerts = nil
@@ -83,10 +92,10 @@ func (t *tray) follow(ctx context.Context) {
 
 // announce hands over a note for each open request. It reuses those that it returned before,
 // since a request never changes and may be huge.
-func (t *tray) announce(before map[string]notify.Note) map[string]notify.Note {
+func (t *tray) announce(requests []approval.Request, before map[string]notify.Note) map[string]notify.Note {
 	var open []notify.Note
 	notes := map[string]notify.Note{}
-	for _, request := range t.backend.State().Requests {
+	for _, request := range requests {
 		note, made := before[requestKey(request)]
 		if !made {
 			note = requestNote(t.backend, request)
