@@ -171,6 +171,9 @@ func (a *App) greet(cfg *config.Config, opts Options) error {
 	for _, warning := range cfg.Warnings {
 		fmt.Fprintln(console, a.log.Redact(warning))
 	}
+	if len(cfg.Accounts) > 0 {
+		fmt.Fprintln(console, "`linco-tray status` shows whether each account has connected.")
+	}
 	welcome := opts.Welcome && len(cfg.Accounts) == 0
 	if !welcome && !opts.Page && !cfg.Page.Enabled {
 		if len(cfg.Accounts) == 0 {
@@ -183,6 +186,9 @@ func (a *App) greet(cfg *config.Config, opts Options) error {
 		return err
 	}
 	fmt.Fprintln(console, "Test page:", url)
+	if note := cfg.Page.OtherPort(url); note != "" {
+		fmt.Fprintln(console, note)
+	}
 	if welcome && a.hasTray() {
 		a.tasks.Go(func() {
 			if err := a.openPage(""); err != nil {

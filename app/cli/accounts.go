@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
@@ -101,6 +102,9 @@ func checkInstalled(c call, cfg *config.Config, name string) error {
 	instead := "Or choose another agent with --agent."
 	if found := slices.DeleteFunc(slices.Sorted(maps.Keys(agents)), missing); len(found) > 0 {
 		instead = "Or choose one that is installed: --agent " + strings.Join(found, ", --agent ") + "."
+	}
+	if _, err := agents[name].Check(c.ctx); errors.Is(err, exec.ErrNotFound) { // it says how to install the agent
+		return fmt.Errorf("%w %s", err, instead)
 	}
 	return fmt.Errorf("%s is not installed: %s was not found. Install it, or set agents.%s.bin in %s. %s", info.Label, info.Program, name, cfg.File(), instead)
 }

@@ -42,6 +42,9 @@ func Main() int {
 	if code, said := errors.AsType[exitCode](err); said {
 		return int(code)
 	}
+	if strings.HasPrefix(err.Error(), "unknown command") { // cobra's, which has no type
+		err = fmt.Errorf("%s\nSee `linco-tray --help`.", strings.TrimSpace(err.Error()))
+	}
 	fmt.Fprintln(os.Stderr, approval.Visible(err.Error()))
 	showUnseen(approval.Visible(err.Error()))
 	return 1

@@ -164,7 +164,7 @@ func TestDoctorChecksTheRealAgentAndDialsNothing(t *testing.T) {
 
 	a.Start()
 	awaitLinks(t, a, channel.Connected, 1)
-	need.Has(t, a.Run("doctor"), "ok    one on linco-demo")
+	need.Has(t, a.Run("doctor"), "ok    one (claude) on linco-demo")
 	if n := len(server.Dials()); n != 1 {
 		t.Errorf("the server was dialled %d times", n)
 	}
@@ -172,5 +172,5 @@ func TestDoctorChecksTheRealAgentAndDialsNothing(t *testing.T) {
 	a.Run(append(initArgs(server, "claude", "one"), "--force", "--token", "wrong:token")...)
 	awaitLinks(t, a, channel.Rejected, 1)
 	a.Env = append(a.Env, "ANTHROPIC_API_KEY=")
-	need.Has(t, refused(t, a, "doctor"), "FAIL  one on linco-demo", "FAIL  claude")
+	need.Has(t, refused(t, a, "doctor"), "FAIL  one (claude) on linco-demo", "FAIL  claude")
 }

@@ -43,7 +43,15 @@ func startCommand() *cobra.Command {
 			}
 			// Without this, printing to a closed pipe would end the app. Ignoring the signal would be inherited.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			return app.Run(cmd.Context(), opts)
+			err := app.Run(cmd.Context(), opts)
+			if errors.Is(err, control.ErrRunning) && opts.Welcome && !child {
+				// This is what the applications menu runs, where nobody would see an error.
+				return timed(func(c call) error {
+					c.say("linco-tray is already running. Its test page:")
+					return c.showPage(!opts.Headless)
+				})(cmd, args)
+			}
+			return err
 		},
 	}
 	flags := cmd.Flags()
@@ -88,6 +96,7 @@ func startDaemon(c call, opts app.Options) error {
 			return err
 		}
 		c.say("Test page: %s", url)
+		c.sayOtherPort(cfg, url)
 	}
 	return nil
 }

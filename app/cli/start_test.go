@@ -92,7 +92,7 @@ func TestThePastedSetUpWorksTwiceUnderTheOldName(t *testing.T) {
 		t.Errorf("the daemon is in the process group %d", leader)
 	}
 	out += paste("status")
-	need.Has(t, out, "one on linco-demo: connected")
+	need.Has(t, out, "one (demo) on linco-demo: connected")
 
 	need.Has(t, paste("delete-account", "--account=two"), "linco-demo/demo/two")
 	awaitLinks(t, a, channel.Connected, 1)

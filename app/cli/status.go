@@ -22,7 +22,7 @@ func statusCommand() *cobra.Command {
 			st, err := c.status()
 			running := err == nil
 			cfg, broken := config.Load(c.home)
-			if broken != nil { // a running app reports that itself, and a start would
+			if broken != nil { // a running app reports that itself
 				cfg = &config.Config{}
 			}
 			switch {
@@ -32,7 +32,10 @@ func statusCommand() *cobra.Command {
 				err = c.sayJSON(statusJSON(st, running, cfg.Warnings))
 			case running:
 				c.sayStatus(st)
+				c.sayOtherPort(cfg, st.Page)
 				c.sayWarnings(cfg)
+			case broken != nil:
+				c.say("linco-tray is not running, and cannot use its settings. %s", broken)
 			default:
 				c.sayNotRunning(control.ErrNotRunning.Error())
 				c.sayWarnings(cfg)
@@ -132,25 +135,34 @@ func pageCommand() *cobra.Command {
 	var printOnly bool
 	cmd := &cobra.Command{
 		Use: "page", Short: "Print a link that signs in to the test page, and open it on a desktop", Args: arguments(0, 0),
-		RunE: timed(func(c call) error {
-			url, err := c.app.PageURL(c.ctx)
-			if err != nil {
-				return err
-			}
-			c.say("%s", url)
-			if printOnly || !tray.Available() {
-				return nil
-			}
-			// A link works once, so the browser gets one of its own.
-			if url, err = c.app.PageURL(c.ctx); err == nil {
-				err = proc.Open(url)
-			}
-			if err != nil {
-				c.cmd.PrintErrf("Open the link yourself: %v.\n", err)
-			}
-			return nil
-		}),
+		RunE: timed(func(c call) error { return c.showPage(!printOnly) }),
 	}
 	cmd.Flags().BoolVar(&printOnly, "no-open", false, "only print the link")
 	return cmd
+}
+
+// showPage prints a link to the test page, and may open it.
+func (c call) showPage(open bool) error {
+	url, err := c.app.PageURL(c.ctx)
+	if err != nil {
+		return err
+	}
+	c.say("%s", url)
+	if !open || !tray.Available() {
+		return nil
+	}
+	// A link works once, so the browser gets one of its own.
+	if url, err = c.app.PageURL(c.ctx); err == nil {
+		err = proc.Open(url)
+	}
+	if err != nil {
+		c.cmd.PrintErrf("Open the link yourself: %v.\n", err)
+	}
+	return nil
+}
+
+func (c call) sayOtherPort(cfg *config.Config, url string) {
+	if note := cfg.Page.OtherPort(url); note != "" {
+		c.say("%s", note)
+	}
 }

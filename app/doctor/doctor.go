@@ -209,7 +209,7 @@ func links(ctx context.Context, cfg *config.Config) []Check {
 			check.Result = OK
 		case link.State == channel.Connecting:
 			check.Result, check.Fix = Note, "Run this again in a moment."
-		case link.State == channel.Offline:
+		case link.State == channel.Offline && !strings.Contains(link.Detail, "Check "):
 			check.Fix = "Check the network, and the account's address in " + cfg.File() + "."
 		}
 		checks = append(checks, check)

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"log/slog"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"time"
 
@@ -59,10 +60,14 @@ func New(cfg Config, log *slog.Logger) channel.Channel {
 }
 
 func (a *account) Info() channel.Info {
+	name := a.cfg.Account
+	if !strings.Contains(name, a.cfg.Agent) { // each agent may have an account of this name
+		name += " (" + a.cfg.Agent + ")"
+	}
 	return channel.Info{
 		ID:      a.cfg.Channel + "/" + a.cfg.Agent + "/" + a.cfg.Account,
 		Name:    a.cfg.Channel,
-		Label:   a.cfg.Account + " on " + a.cfg.Channel,
+		Label:   name + " on " + a.cfg.Channel,
 		Buttons: a.cfg.Channel != openSource,
 		MaxFile: maxFile,
 	}

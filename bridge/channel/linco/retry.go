@@ -67,7 +67,9 @@ func (p *retryPolicy) after(proven bool, err error, now time.Time) verdict {
 }
 
 func (p *retryPolicy) refused(reason string, now time.Time) verdict {
-	const setUp = "Get a new token from the chat service, and run `linco-tray init --force` with it."
+	// With less than all three names, --force would replace another account's token.
+	setUp := fmt.Sprintf("Get a new token from the chat service, and run `linco-tray init --force --channel %s --agent %s --account %q --token TOKEN`.",
+		p.cfg.Channel, p.cfg.Agent, p.cfg.Account)
 	switch lower := strings.ToLower(reason); {
 	case strings.Contains(lower, "deleted"):
 		return verdict{state: channel.Rejected, deleted: true, detail: "The connection was deleted in the chat service. " + setUp}
