@@ -41,6 +41,7 @@ type chatView struct {
 	// The rest is known only while the bridge has the chat in memory.
 	Project string           `json:"project,omitempty"`
 	State   status.ChatState `json:"state,omitempty"`
+	Unasked string           `json:"unasked,omitempty"`
 }
 
 type turnView struct {
@@ -127,7 +128,7 @@ func (t *tab) next() frame {
 		}
 	}
 	for _, c := range t.chats.Chats() {
-		f.Chats = append(f.Chats, chatView{c, live[c.Key].Project, live[c.Key].State})
+		f.Chats = append(f.Chats, chatView{c, live[c.Key].Project, live[c.Key].State, live[c.Key].Unasked})
 		if c.Key == t.chat {
 			f.ChatMode = t.backend.ChatMode(c.Address())
 		}

@@ -36,6 +36,7 @@ interface Chat {
   title: string;
   project?: string;
   state?: string;
+  unasked?: string;
 }
 
 interface Turn {

@@ -35,6 +35,7 @@ func TestInChromium(t *testing.T) {
 		{"a megabyte arrives whole", longAnswer},
 		{"details shows the whole request, by keyboard", detailsByKeyboard},
 		{"questions, plans and trust", questionsAndTrust},
+		{"an agent that does not ask, and no agent, are named", caveats},
 		{"a double click approves one request", doubleClick},
 	} {
 		t.Run(story.name, func(t *testing.T) { story.run(t, chromium.Fresh(t)) })
@@ -249,4 +250,24 @@ func longAnswer(t *testing.T, b *browser.Browser) {
 	same(t, "words", tab.Eval(`() => document.querySelector(".markdown").textContent.split("word").length - 1`), pieces*40)
 	same(t, "bold numbers", tab.Eval(`() => document.querySelectorAll(".markdown strong").length`), pieces/2)
 	tab.Until("the end is in view", `() => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 30`)
+}
+
+type unasking struct{ script }
+
+func (unasking) Info() agent.Info {
+	return agent.Info{Name: "script", Label: "Script", Unasked: "edits files"}
+}
+
+func caveats(t *testing.T, b *browser.Browser) {
+	r := newRig(t, nil)
+	b.Open(r.server.URL("")).See("#no-agent", "Install one")
+
+	r.stop()
+	r.agents = []agent.Agent{unasking{func(context.Context, agent.Host, agent.Prompt) error { return nil }}}
+	r.start(0)
+	tab := b.Open(r.server.URL(""))
+	tab.See("#agents", "Script")
+	tab.Gone("#no-agent", "")
+	tab.Say("hello")
+	tab.See("#unasked", "Script edits files without asking")
 }

@@ -88,6 +88,7 @@ async function showForm(root) {
       else show(root, "Saved, but not connected yet", el("p", {}, `${result.detail ?? ""} linco-tray keeps trying.`), back(root));
     } catch (error) {
       [submit.ariaDisabled, submit.textContent, problem.textContent] = ["false", "Check and connect", /** @type {Error} */ (error).message];
+      submit.scrollIntoView({ block: "nearest" }); // the problem stands right above it
     }
   };
   describe();

@@ -51,6 +51,7 @@ function onHello(news) {
   redraw(byId("agents"), hello.agents, () =>
     hello.agents.map((agent) => el("label", { className: "option" }, el("input", { type: "radio", name: "agent", value: agent.name, checked: agent === last }), agent.label)),
   );
+  byId("no-agent").hidden = hello.agents.some(({ name }) => name !== "demo");
   redraw(byId("views"), hello.views, () => hello.views.map(({ name, label }) => el("li", {}, el("a", { href: `#view=${name}` }, label))));
 }
 
@@ -129,6 +130,9 @@ function draw() {
   const facts = [chat && labelOf(chat.agent), chat?.project?.split(/[/\\]/).at(-1)].filter(Boolean).join(" · ");
   redraw(byId("subtitle"), facts, () => [facts]);
   byId("subtitle").title = chat?.project ?? "";
+  const unasked = chat?.unasked && latest.chatMode !== "yolo" ? `In every mode, ${labelOf(chat.agent)} ${chat.unasked} without asking.` : "";
+  redraw(byId("unasked"), unasked, () => [unasked]);
+  byId("unasked").hidden = !unasked;
   byId("view").hidden = !view;
   byId("composer").hidden = byId("chat-modes").hidden = !!view;
   byId("start").hidden = !!view || !!chat?.title || (!!shown && !chat);
