@@ -102,9 +102,9 @@ func (p place) describe(tool string, input gjson.Result) approval.Request {
 	case commandOf(tool, input) != "":
 		r.Command, r.Detail = commandOf(tool, input), input.Get("description").Str
 	case tool == "Write":
-		r.Diff = stdio.WriteDiff(path, input.Get("content").Str)
+		r.Diff = stdio.WriteDiff(p.dir, path, input.Get("content").Str)
 	case tool == "Edit":
-		r.Diff = stdio.ReplaceDiff(path, input.Get("old_string").Str, input.Get("new_string").Str, input.Get("replace_all").Bool())
+		r.Diff = stdio.ReplaceDiff(p.dir, path, input.Get("old_string").Str, input.Get("new_string").Str, input.Get("replace_all").Bool())
 	default:
 		r.Detail = strings.TrimSpace(input.Get("@pretty").Raw)
 	}

@@ -99,7 +99,7 @@ func interactive(command string) bool {
 }
 
 func (s *session) approvePatch(ctx context.Context, params, item gjson.Result) bool {
-	paths, diff := changes(item)
+	paths, diff := changed(item), diffOf(item, s.place.Dir)
 	if len(paths) == 0 {
 		return false // nobody can approve what nobody can read
 	}

@@ -23,8 +23,7 @@ func describe(item gjson.Result) (name, input string) {
 	case "commandExecution":
 		return shellTool, script(item.Get("command").Str)
 	case "fileChange":
-		paths, _ := changes(item)
-		return editTool, strings.Join(paths, "\n")
+		return editTool, strings.Join(changed(item), "\n")
 	case "mcpToolCall":
 		return item.Get("server").Str + "." + item.Get("tool").Str, item.Get("arguments").Raw
 	case "collabAgentToolCall":
@@ -51,32 +50,37 @@ func result(item gjson.Result, place live.Place) event.ToolResult {
 	if status == "declined" {
 		r.Output = "Not approved."
 	} else if item.Get("type").Str == "fileChange" && !r.Failed {
-		var paths []string
-		if paths, r.Output = changes(item); slices.ContainsFunc(paths, place.Secret) {
+		r.Output = diffOf(item, place.Dir)
+		if paths := changed(item); slices.ContainsFunc(paths, place.Secret) {
 			r.Output = "Changed " + strings.Join(paths, ", ") // the diff would show the chat what they hold
 		}
 	}
 	return r
 }
 
-// changes lists the files of a patch and gives its unified diff. For a new or deleted file, Codex sends the bare content.
-func changes(item gjson.Result) (paths []string, diff string) {
+// changed lists the files of a patch.
+func changed(item gjson.Result) (paths []string) {
+	for _, change := range item.Get("changes").Array() {
+		file := change.Get("path").Str
+		paths = append(paths, slices.Compact([]string{file, cmp.Or(change.Get("kind.move_path").Str, file)})...)
+	}
+	return paths
+}
+
+// diffOf gives a patch's unified diff. For a new or deleted file, Codex sends the bare content.
+func diffOf(item gjson.Result, dir string) string {
 	var b strings.Builder
 	for _, change := range item.Get("changes").Array() {
 		file, text := change.Get("path").Str, change.Get("diff").Str
-		paths = append(paths, file)
 		switch change.Get("kind.type").Str {
 		case "add":
-			b.WriteString(cmp.Or(stdio.WriteDiff(file, text), stdio.Diff(file, "", text))) // adding may overwrite
+			b.WriteString(cmp.Or(stdio.WriteDiff(dir, file, text), stdio.Diff(file, "", text))) // adding may overwrite
 		case "delete":
 			b.WriteString("This deletes " + file + ".\n" + stdio.Diff(file, text, ""))
 		default:
 			target := cmp.Or(change.Get("kind.move_path").Str, file)
-			if target != file {
-				paths = append(paths, target)
-			}
 			b.WriteString("--- " + file + "\n+++ " + target + "\n" + strings.TrimSuffix(text, "\n") + "\n")
 		}
 	}
-	return paths, b.String()
+	return b.String()
 }

@@ -95,10 +95,10 @@ func (s *session) request(tool, path string, input gjson.Result) (r approval.Req
 		r.Command = input.Get("command").Str
 		here.Bound(&r, "")
 	case "write":
-		r.Diff = stdio.WriteDiff(path, input.Get("content").Str)
+		r.Diff = stdio.WriteDiff(s.opts.Dir, path, input.Get("content").Str)
 	case "edit":
 		for _, edit := range input.Get("edits").Array() {
-			r.Diff += stdio.ReplaceDiff(path, edit.Get("oldText").Str, edit.Get("newText").Str, false)
+			r.Diff += stdio.ReplaceDiff(s.opts.Dir, path, edit.Get("oldText").Str, edit.Get("newText").Str, false)
 		}
 	case "read", "grep", "find", "ls":
 		path = cmp.Or(path, s.opts.Dir)

@@ -18,10 +18,10 @@ const maxCompared = 8 << 20
 // Diff is the unified diff of one file. It is empty when nothing changes.
 func Diff(path, before, after string) string { return udiff.Unified(path, path, before, after) }
 
-// WriteDiff shows what writing content to the file would change.
+// WriteDiff shows what writing content to the file would change, for the project in dir.
 // Where the present text cannot be shown, it says so and shows all of the new text.
-func WriteDiff(path, content string) string {
-	before, err := readText(path)
+func WriteDiff(dir, path, content string) string {
+	before, err := readText(dir, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Sprintf("This replaces a file that cannot be shown (%v).\n%s", err, Diff(path, "", content))
 	}
@@ -30,11 +30,11 @@ func WriteDiff(path, content string) string {
 
 // ReplaceDiff shows what replacing old with replacement in the file would change: the first match, or all.
 // Where old is not found as it stands, or the file cannot be read, it compares just the two pieces.
-func ReplaceDiff(path, old, replacement string, all bool) string {
+func ReplaceDiff(dir, path, old, replacement string, all bool) string {
 	if old == "" {
-		return WriteDiff(path, replacement)
+		return WriteDiff(dir, path, replacement)
 	}
-	before, _ := readText(path)
+	before, _ := readText(dir, path)
 	if !strings.Contains(before, old) {
 		before = strings.ReplaceAll(before, "\r\n", "\n") // agents quote CRLF files with plain newlines
 	}
@@ -48,9 +48,9 @@ func ReplaceDiff(path, old, replacement string, all bool) string {
 	return Diff(path, before, strings.Replace(before, old, replacement, count))
 }
 
-func readText(path string) (string, error) {
-	if paths.Foreign(path, "") {
-		return "", errors.New("it is on a network share")
+func readText(dir, path string) (string, error) {
+	if paths.Foreign(path, dir) {
+		return "", errors.New("it is on a network share that the project is not on")
 	}
 	info, err := os.Stat(path)
 	switch {
