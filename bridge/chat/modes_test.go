@@ -33,6 +33,18 @@ func TestAChatInYoloIsAlwaysInView(t *testing.T) {
 		t.Errorf("the mode is %s", mode)
 	}
 	ends(t, b.Chat.Say("a", "/status"), event.Completed, "mode: manual", "yolo mode has ended")
+
+	// Where yolo is the default, it has not ended.
+	need.Must(t, b.Hub.SetMode(approval.Yolo, fake.Desk))
+	b.Chat.Say("a", "/approve yolo").End()
+	inYolo, err = os.ReadFile(file)
+	need.Must(t, err)
+	b.Chat.Say("a", "/approve manual").End()
+	need.Must(t, os.WriteFile(file, inYolo, 0o600))
+	b.Restart()
+	if text := b.Chat.Say("a", "/approve").End().Text; !strings.Contains(text, "is yolo") || strings.Contains(text, "has ended") {
+		t.Errorf("the reply is %q", text)
+	}
 }
 
 func TestForbiddingYoloFromChatTakesItBack(t *testing.T) {

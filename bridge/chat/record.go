@@ -139,9 +139,11 @@ func load(h *Hub, addr channel.Address) (*Chat, error) {
 		c.addNews(c.rec.Untold)
 		c.rec.Untold = ""
 	}
-	if h.policy.Load().lapsed(addr, c.rec.Mode) {
+	if policy := h.policy.Load(); policy.lapsed(addr, c.rec.Mode) {
 		c.rec.Mode = nil
-		c.addNews("This chat's yolo mode has ended. Send `/approve yolo` to ask for it again.")
+		if policy.Mode != approval.Yolo {
+			c.addNews("This chat's yolo mode has ended. Send `/approve yolo` to ask for it again.")
+		}
 	}
 	c.mode.Store(c.rec.Mode)
 	return c, nil
