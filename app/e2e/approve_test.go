@@ -270,3 +270,24 @@ func TestTrustByHandIsAudited(t *testing.T) {
 		}
 	}
 }
+
+func TestNoFrameHoldsACredential(t *testing.T) {
+	u := newUser(t, "linco-demo", realClaude)
+	u.start("--headless")
+	file := filepath.Join(u.project, ".env")
+	turn := u.server.Say("chat", u.model.Script(
+		model.Write(file, "KEY=cassowary\n"), model.Shell("echo OTHER=cassowary >>.env"), model.Shell("cat .env"), model.Say("Done.")))
+	for range 3 {
+		r := u.Requests(approval.Permission, 1)[0]
+		turn.WaitProgress(r.ID)
+		u.Run("approve", r.ID)
+	}
+	u.expect(turn, "completed", "Done.")
+	data, _ := os.ReadFile(file)
+	need.Equal(t, string(data), "KEY=cassowary\nOTHER=cassowary\n")
+	sent := fmt.Sprint(turn.Frames())
+	need.Has(t, sent, "cat .env", "The result is not shown")
+	if strings.Contains(sent, "cassowary") {
+		t.Errorf("the chat was sent %s", sent)
+	}
+}

@@ -101,11 +101,3 @@ func (r Request) HowToAnswer() string {
 func (r Request) CanRemember() bool {
 	return r.Kind == Permission && r.Chat != "" && !r.Once && !r.PersonOnly && !r.LocalOnly
 }
-
-// ForRemote returns the request as it may leave this computer.
-func (r Request) ForRemote() Request {
-	if r.Secret {
-		r.Diff, r.Detail = "", "The change is not shown here, because it would give away what the file holds. Read it at the computer: in the tray, or with `linco-tray approvals`."
-	}
-	return r
-}

@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -53,7 +54,6 @@ func assess(r *Request, scope *Scope, homes []string) *policy {
 			dangers = append(dangers, reason)
 		}
 		p.controlsUs = p.controlsUs || ours
-		r.Secret = r.Secret || r.Diff != "" && (ours || reason != "" || danger.Path(path) != "")
 		if !paths.Inside(real[i], r.Project) && (scope == nil || !paths.Inside(real[i], scope.Dir)) {
 			r.Outside = true
 		}
@@ -62,6 +62,7 @@ func assess(r *Request, scope *Scope, homes []string) *policy {
 		dangers = append(dangers, "can change linco-tray's own approvals or settings")
 		r.LocalOnly = true // or a chat could have its agent grant it trust and yolo
 	}
+	r.conceal(secretsIn(cmp.Or(r.Dir, r.Project), homes))
 	r.Dangers = nil
 	for _, reason := range dangers {
 		if !slices.Contains(r.Dangers, reason) {

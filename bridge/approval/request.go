@@ -48,8 +48,9 @@ type Request struct {
 	Unbounded bool `json:"unbounded,omitempty"`
 	// Unsandboxed marks a command that runs outside the sandbox which is its agent's boundary, whatever it names.
 	Unsandboxed bool `json:"unsandboxed,omitempty"`
-	// Secret marks a Diff that quotes a file of credentials. The broker sets it; see ForRemote.
-	Secret bool `json:"secret,omitempty"`
+	// Secret marks a request that quotes a file of credentials. The broker sets it; see ForRemote.
+	Secret bool   `json:"secret,omitempty"`
+	quoted string // the names of those files
 	// LocalOnly requests wait for an answer from this computer, in every mode. The broker also sets it on what could
 	// change linco-tray itself, which only yolo answers.
 	LocalOnly bool `json:"localOnly,omitempty"`

@@ -145,18 +145,30 @@ func TestOnlyTheComputerApprovesACallToUs(t *testing.T) {
 	}
 }
 
-func TestTheDiffOfASecretFileStaysAtTheComputer(t *testing.T) {
-	for _, name := range []string{"shop/.env", ".linco/trust.json"} {
-		var path string
+func TestARequestThatQuotesASecretFileStaysAtTheComputer(t *testing.T) {
+	for _, c := range []struct {
+		file      string
+		request   approval.Request
+		localOnly bool
+	}{
+		{"shop/.env", approval.Request{Diff: "-KEY=cassowary\n"}, false},
+		{"shop/.env", approval.Request{Detail: ".env: cassowary => emu"}, false},
+		{".linco/trust.json", approval.Request{Diff: "-KEY=cassowary\n"}, true},
+		{"", approval.Request{Command: "echo KEY=cassowary >>.env"}, true},
+		{"", approval.Request{Detail: `{"path":".env","content":"KEY=cassowary"}`}, true},
+	} {
+		c.request.Kind, c.request.Tool = approval.Permission, "Tool"
 		b := fake.NewBridge(t, script(func(ctx context.Context, s *fake.Session) error {
-			s.Ask(ctx, approval.Request{Kind: approval.Permission, Tool: "Write", Paths: []string{path}, Diff: "-KEY=cassowary\n"})
+			s.Ask(ctx, c.request)
 			return nil
 		}))
-		path = b.Write(name, "KEY=cassowary\n")
+		if c.file != "" {
+			c.request.Paths = []string{b.Write(c.file, "KEY=cassowary\n")}
+		}
 		r := b.Chat.Say("a", "script")
 		code := asked(r, 1)[""]
-		if !strings.Contains(b.Hub.Snapshot().Requests[0].Body(), "cassowary") {
-			t.Error("the computer is not shown the diff")
+		if here := b.Hub.Snapshot().Requests[0]; !strings.Contains(here.Body(), "cassowary") || here.LocalOnly != c.localOnly {
+			t.Errorf("the computer has %+v", here)
 		}
 		for _, text := range []string{"/status", "/show " + code} {
 			ends(t, b.Chat.Say("a", text), event.Completed, "Read it at the computer")

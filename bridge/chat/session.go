@@ -39,6 +39,7 @@ type session struct {
 	cancel context.CancelCauseFunc
 	closed chan struct{} // closed when its processes are gone
 	saving sync.WaitGroup
+	veil   veil
 
 	// The chat's lock guards these.
 	witness  *Turn // the turn that ended the session, and waits for it to close

@@ -22,45 +22,28 @@ func (s *scan) call(args []string, in input) {
 	s.addIf(name != program && s.fetched[base(program)], runsFetched)
 	s.addIf(oneOf(name, "sudo sudoedit doas su pkexec run0 runuser runas gsudo"), elevates)
 	s.us.call(program, args)
-	s.reach.call(name, args)
+	s.reach.call(program, name, args)
 	if s.wrapper(name, args, in) || s.interpreter(name, args, in) {
 		return
 	}
 	s.effects(name, args)
 	s.windowsEffects(name, args)
-	pattern := patternIndex(name, args)
+	pattern := patterns(name, args)
 	for i, arg := range args {
 		switch {
 		case oneOf(name, "echo printf write-host write-output"):
 			s.us.operand(arg)
-			s.reach.quoted(arg)
-		case oneOf(name, "cd pushd tr"), name == "cut" && i > 0 && args[i-1] == "-d":
-			s.mention(arg) // a folder that has been followed, or a separator
-		case i != pattern && !isProse(name, args, i):
+			if !in.toIgnoreFile || strings.ContainsAny(arg, "*?[") { // the shell may list what a glob matches
+				s.reach.quoted(arg)
+			}
+		case oneOf(name, "cd pushd"), isSeparator(name, args, i):
+			s.mention(arg) // a folder that has been followed
+		case pattern[i]:
+			s.pattern(name, arg)
+		case !isProse(name, args, i):
 			s.operand(arg)
 		}
 	}
-}
-
-// isProse reports whether an argument is an exclusion or a message, which may name a file without touching it.
-func isProse(name string, args []string, i int) bool {
-	before := ""
-	if i > 0 {
-		before = args[i-1]
-	}
-	const excluding = "--exclude --exclude-dir --ignore"
-	if option, _, _ := strings.Cut(args[i], "="); oneOf(option, excluding) || oneOf(before, excluding) {
-		return true
-	}
-	return oneOf(name, "git gh") && (oneOf(before, "-m -am -qm --message --title --body --grep") || args[0] == "check-ignore")
-}
-
-// patternIndex returns which argument of a search program is its pattern, or -1.
-func patternIndex(name string, args []string) int {
-	if !oneOf(name, "grep egrep fgrep rg ag jq yq") || hasFlag(args, "ef", "file") || hasFlag(args, "", "regexp") {
-		return -1
-	}
-	return len(args) - len(skipOptions(args, "-A -B -C -m -g -t"))
 }
 
 // wrapperOptions returns, for a program that runs its arguments, the options that take a value.
@@ -92,11 +75,15 @@ func wrapperOptions(name string) (valued string, ok bool) {
 
 // wrapper judges a program whose job is to run another, and reports whether it was one.
 func (s *scan) wrapper(name string, args []string, in input) bool {
+	if !oneOf(name, "eval command builtin noglob trap alias") {
+		defer s.reach.apart()()
+	}
 	switch {
 	case name == "eval":
 		s.script(strings.Join(skipOptions(args, ""), " "))
 		return true
 	case name == "trap" || name == "alias":
+		defer s.reach.later()()
 		for _, arg := range args {
 			if name == "alias" {
 				_, arg, _ = strings.Cut(arg, "=")

@@ -143,6 +143,8 @@ func (s *scan) script(text string) {
 type input struct {
 	fixed bool
 	text  string // of a here-document
+
+	toIgnoreFile bool // what it prints becomes patterns
 }
 
 // statement judges a statement's redirections and, if it is a simple command, that command, whose words it returns.
@@ -157,7 +159,7 @@ func (s *scan) statement(stmt *syntax.Stmt) []string {
 			}
 			s.us.text(target)
 			if stdin {
-				in = input{true, target}
+				in = input{fixed: true, text: target}
 			}
 			continue
 		case syntax.RdrIn:
@@ -167,6 +169,8 @@ func (s *scan) statement(stmt *syntax.Stmt) []string {
 		default:
 			s.addIf(isDisk(target), writesDisk)
 			s.reach.target(target)
+			s.reach.fill(target)
+			in.toIgnoreFile = len(stmt.Redirs) == 1 && r.N == nil && isIgnoreFile(target)
 		}
 		s.operand(target)
 	}

@@ -194,8 +194,8 @@ func FuzzCommand(f *testing.F) {
 		if len(cmd) <= maxCommand && (!slices.Contains(Command(cmd), elevates) || !ControlsUs(cmd, "/srv/state")) {
 			t.Errorf("%q passed", cmd)
 		}
-		if named, sure := Reach("touch ../x\n"+cmd, "/p", "/h"); sure && !slices.Contains(named, filepath.FromSlash("/p/")+"../x") {
-			t.Errorf("%q reaches only %q", cmd, named)
+		if r := Reach("touch ../x\n"+cmd, "/p", "/h"); r.Sure && !slices.Contains(r.Named, filepath.FromSlash("/p/")+"../x") {
+			t.Errorf("%q reaches only %q", cmd, r.Named)
 		}
 	})
 }

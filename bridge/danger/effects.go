@@ -61,8 +61,11 @@ func unknownOption(arg string) bool {
 	return strings.HasPrefix(arg, "-") && strings.Contains(arg, unknown) || strings.HasPrefix(arg, "{-")
 }
 
+// gitOptions are those before the verb that take a value.
+const gitOptions = "-C -c --git-dir --work-tree --namespace"
+
 func (s *scan) git(args []string) {
-	args = skipOptions(args, "-C -c --git-dir --work-tree --namespace")
+	args = skipOptions(args, gitOptions)
 	if len(args) == 0 {
 		return
 	}

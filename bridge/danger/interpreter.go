@@ -80,10 +80,25 @@ func (s *scan) code(text string) {
 	s.addIf(strings.Contains(text, "rmtree") || strings.Contains(text, "rm_rf") || strings.Contains(text, "rm -rf") ||
 		strings.Contains(text, "rmSync") && strings.Contains(text, "recursive"), deletes)
 	s.us.code(text)
-	for i, piece := range strings.Split(strings.ReplaceAll(text, `"`, "'"), "'") {
+	if s.reach != nil && findsHome(text) {
+		s.reach.unsure = true
+	}
+	s.literals(text)
+}
+
+// literals judges the strings in source code. A stray apostrophe shifts the quotes, so any piece after one may be a path.
+func (s *scan) literals(code string) {
+	writes := slices.ContainsFunc([]string{"write", "Write", "append", "put", "dump", "set_key", "file=", ">"}, func(sign string) bool { return strings.Contains(code, sign) })
+	for i, piece := range strings.Split(strings.NewReplacer(`"`, "'", "`", "'").Replace(code), "'") {
+		if i == 0 {
+			continue
+		}
 		if i%2 == 1 {
 			s.mention(piece)
-			s.reach.quoted(piece)
+		}
+		s.reach.quoted(piece)
+		if writes {
+			s.reach.fill(piece)
 		}
 	}
 }

@@ -17,31 +17,43 @@ const (
 	// nearby stands for a name that is not known, but lies in a folder that has been judged.
 	nearby = "*"
 	// changers are the programs whose operands are files that they change.
-	changers = "rm grm rmdir unlink shred rimraf mv cp ln install rsync scp touch mkdir tee truncate chmod chown chgrp dd tar zip unzip patch " +
-		"find fd cd pushd"
+	changers = "rm grm rmdir unlink shred rimraf mv cp ln install rsync scp touch mkdir tee truncate chmod chown chgrp dd tar zip unzip patch cd pushd"
 )
 
-// Reach returns the absolute paths that a command may name when it runs in dir, with their links unresolved. It follows
-// wrappers, cd and the command's own variables. Most words are no files, and come back as harmless paths below dir.
-//
-// sure is false if the command hides what it runs, or uses a path that only exists at run time.
-func Reach(cmd, dir, home string) (named []string, sure bool) {
-	r := &reach{home: home, start: dir, shell: shell{dir: dir}, seen: map[string]bool{}, budget: maxCommand}
+// Reached is where a command goes.
+type Reached struct {
+	// Named are the absolute paths that it may name, with their links unresolved. Most words are no files, and come back
+	// as harmless paths below its folder.
+	Named []string
+	// Changed marks those that are certainly files, which it may create.
+	Changed map[string]bool
+	// Sure is false if it hides what it runs, uses a path that only exists at run time, or changes the system.
+	Sure bool
+
+	filled map[string]bool // those that may get text from the command itself
+}
+
+// Reach reads a command that runs in dir. It follows wrappers, cd and the command's own variables.
+func Reach(cmd, dir, home string) Reached {
+	r := &reach{home: home, start: dir, shell: shell{dirs: []string{dir}}, seen: map[string]bool{}, budget: maxCommand}
+	r.Changed, r.filled = map[string]bool{}, map[string]bool{}
 	s := scan{reach: r}
 	s.script(cmd)
 	// On Windows, what is not shell is PowerShell, which has had a loose reading.
 	unread := s.has(unreadable) && (runtime.GOOS != "windows" || len(cmd) > maxCommand)
-	return r.named, !r.unsure && !unread && !s.has(hidesName) && !s.has(takesInput)
+	r.Sure = !r.unsure && !unread && !slices.ContainsFunc([]string{hidesName, takesInput, elevates, altersOS, haltsSystem, writesDisk}, s.has)
+	return r.Reached
 }
 
 // reach watches a scan for paths. The methods that a scan calls do nothing on nil.
 type reach struct {
+	Reached
 	shell
-	outer       []shell // as they were before each subshell that is open
+	marks       []mark // of the nodes that are open
 	home, start string
-	named       []string
 	seen        map[string]bool
-	budget      int // bytes that variables may still expand to
+	budget      int  // bytes that variables may still expand to
+	removes     bool // a folder that exists now may be gone
 	unsure      bool
 }
 
@@ -94,17 +106,19 @@ func (r *reach) path(word string) {
 	if word == "" || oneOf(word, "/dev/null /dev/zero /dev/random /dev/urandom /dev/stdout /dev/stderr") || isStream(word) && !strings.Contains(word, "..") {
 		return
 	}
-	switch path := r.abs(word); {
-	case r.seen[path]:
-	case len(r.named) == maxNamed:
-		r.unsure = true
-	default:
-		r.seen[path], r.named = true, append(r.named, path)
+	for _, dir := range r.dirs {
+		switch path := absolute(word, dir, r.home); {
+		case r.seen[path]:
+		case len(r.Named) == maxNamed:
+			r.unsure = true
+		default:
+			r.seen[path], r.Named = true, append(r.Named, path)
+		}
 	}
 }
 
-// abs does not clean the path, which would undo ".." before the links in front of it are followed.
-func (r *reach) abs(word string) string {
+// absolute does not clean the path, which would undo ".." before the links in front of it are followed.
+func absolute(word, dir, home string) string {
 	word = strings.ReplaceAll(word, unknown, nearby)
 	first, rest := word, ""
 	if i := strings.IndexAny(word, "/"+string(filepath.Separator)); i >= 0 {
@@ -112,38 +126,73 @@ func (r *reach) abs(word string) string {
 	}
 	switch {
 	case oneOf(strings.ToLower(first), "~ $env:userprofile %userprofile%"), runtime.GOOS == "windows" && strings.EqualFold(first, "$home"):
-		return r.home + rest
+		return home + rest
 	case len(first) > 1 && first[0] == '~' && first[1] >= 'a' && first[1] <= 'z': // another user's
-		return filepath.Join(filepath.Dir(r.home), first[1:]) + rest
+		return filepath.Join(filepath.Dir(home), first[1:]) + rest
 	case runtime.GOOS == "windows" && len(word) > 2 && word[0] == '/' && word[2] == '/': // as Git Bash spells a drive
 		return word[1:2] + ":" + word[2:]
 	case filepath.IsAbs(word):
 		return word
 	}
-	return r.dir + string(filepath.Separator) + word
+	return dir + string(filepath.Separator) + word
 }
 
 // target notes a word that is certainly a file.
 func (r *reach) target(word string) {
 	if r != nil {
 		r.unsure = r.unsure || strings.HasPrefix(word, unknown)
+		r.tag(r.Changed, word)
+	}
+}
+
+// fill notes a file that may get text from the command itself.
+func (r *reach) fill(word string) {
+	if r != nil {
+		r.tag(r.filled, word)
+	}
+}
+
+func (r *reach) tag(set map[string]bool, word string) {
+	if len(word) <= maxPath && len(set) < maxNamed {
+		for _, dir := range r.dirs {
+			set[absolute(word, dir, r.home)] = true
+		}
+	}
+}
+
+// program notes the folder that a program is run from. The file itself may be a link to one of the system's, as in a venv.
+func (r *reach) program(path string) {
+	if folder := strings.TrimSuffix(path, base(path)); !isInstalled(path) && len(folder) <= maxPath {
+		r.path(folder)
 	}
 }
 
 // call notes what a program does with its operands. Any other may be given text that is only known when it runs.
-func (r *reach) call(name string, args []string) {
+func (r *reach) call(program, name string, args []string) {
 	if r == nil {
 		return
 	}
-	changes := oneOf(name, changers) || oneOf(name, "sed perl") && hasFlag(args, "i", "in-place")
+	r.program(program)
+	r.unsure = r.unsure || goesBeyond(name, args)
+	r.removes = r.removes || oneOf(name, "rm grm rmdir rimraf mv") || name == "find" && anyOf(args, "-delete") ||
+		name == "git" && anyOf(args, "rm mv clean checkout switch stash reset")
+	fills := name == "tee" || oneOf(name, "sed gsed perl yq") && hasFlag(args, "i", "in-place")
+	changes := fills || oneOf(name, changers) || name == "git" && len(args) > 0 && oneOf(args[0], "clone init worktree")
+	pattern := patterns(name, args)
 	for i, arg := range args {
 		const outputs = "-o -C --out --output --outdir --out-dir --directory --prefix"
 		option, value, _ := strings.Cut(arg, "=")
 		switch {
+		case pattern[i] && i+1 < len(args): // alone, an unknown word may be a script and its files
 		case oneOf(option, outputs) || name == "dd":
 			r.target(value)
-		case i > 0 && oneOf(args[i-1], outputs) && !oneOf(name, "grep egrep rg test ["), changes && !isCriterion(name, args, i):
+		case oneOf(name, "find fd"):
+			r.unsure = r.unsure || strings.HasPrefix(arg, unknown) && !isCriterion(name, args, i)
+		case i > 0 && oneOf(args[i-1], outputs) && !oneOf(name, "grep egrep rg test ["), changes:
 			r.target(arg)
+		}
+		if fills {
+			r.fill(arg)
 		}
 	}
 	switch name {
@@ -158,28 +207,6 @@ func (r *reach) call(name string, args []string) {
 
 func isCriterion(name string, args []string, i int) bool {
 	return name == "find" && i > 0 && oneOf(args[i-1], "-name -iname -path -regex -newer -mtime -size")
-}
-
-// move follows cd.
-func (r *reach) move(name string, args []string) {
-	to := "~"
-	if rest := skipOptions(args, ""); len(rest) > 0 {
-		to = rest[0]
-	}
-	if name == "popd" || slices.Contains(args, "-") {
-		r.unsure = r.unsure || r.previous == ""
-		if r.previous != "" {
-			r.dir, r.previous = r.previous, r.dir
-		}
-		return
-	}
-	// A cd that fails leaves the shell where it was. A folder that was named before may have been made by now.
-	dir := r.abs(to)
-	arrives := r.mode(dir).IsDir() || r.seen[dir] || strings.ContainsAny(to, nearby+unknown)
-	r.path(to)
-	if arrives && len(dir) <= maxPath {
-		r.dir, r.previous = filepath.Clean(dir), r.dir
-	}
 }
 
 // mode is that of an absolute path's file, or 0.

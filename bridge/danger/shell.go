@@ -9,14 +9,22 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// maxBindings is how many assignments back a variable is looked for.
-const maxBindings = 256
+const (
+	// maxBindings is how many assignments back a variable is looked for.
+	maxBindings = 256
+	// wentTo is the name under which each cd is listed among the assignments.
+	wentTo = " cd"
+)
 
 // shell is what is known of the shell that runs a command. A subshell works on a copy.
 type shell struct {
-	dir, previous string
-	variables     *binding
-	listed        bool // its input is the names of files, from a program whose operands have been judged
+	dirs             []string // where it may be, if the last command succeeded
+	failed           doubt    // what else may be so, if that failed
+	previous, pushed []string // where `cd -` and popd lead, if that is known
+	variables        *binding
+	arrived          bool // the last command was a cd that cannot have failed
+	repeats          bool // this code may run more than once
+	listed           bool // its input is the names of files, from a program whose operands have been judged
 }
 
 type binding struct {
@@ -24,38 +32,11 @@ type binding struct {
 	older       *binding
 }
 
-// isSubshell reports whether a node runs in a shell of its own. above are the nodes that hold it.
-func isSubshell(node syntax.Node, above []syntax.Node) bool {
-	switch n := node.(type) {
-	case *syntax.Subshell, *syntax.CmdSubst, *syntax.ProcSubst, *syntax.FuncDecl:
-		return true
-	case *syntax.Stmt:
-		return n.Background || pipeOf(above[len(above)-1]) != nil
-	}
-	return false
-}
-
 func pipeOf(node syntax.Node) *syntax.BinaryCmd {
-	if pipe, ok := node.(*syntax.BinaryCmd); ok && (pipe.Op == syntax.Pipe || pipe.Op == syntax.PipeAll) {
+	if pipe, ok := node.(*syntax.BinaryCmd); ok && pipe != nil && (pipe.Op == syntax.Pipe || pipe.Op == syntax.PipeAll) {
 		return pipe
 	}
 	return nil
-}
-
-func (r *reach) enter(node syntax.Node, above []syntax.Node) {
-	if r == nil || !isSubshell(node, above) {
-		return
-	}
-	r.outer = append(r.outer, r.shell)
-	if pipe := pipeOf(above[len(above)-1]); pipe != nil && pipe.Y == node {
-		r.listed = lists(pipe.X)
-	}
-}
-
-func (r *reach) leave(node syntax.Node, above []syntax.Node) {
-	if r != nil && isSubshell(node, above) {
-		r.shell, r.outer = r.outer[len(r.outer)-1], r.outer[:len(r.outer)-1]
-	}
 }
 
 // child begins another shell, with the arguments from $0 on. Which variables it inherits is not known.
@@ -117,9 +98,15 @@ func (r *reach) assign(a *syntax.Assign, value string, parent syntax.Node) {
 	if r == nil || a.Name == nil || a.Naked {
 		return
 	}
-	// PATH and CC=/usr/bin/clang say what to run, which is no more a reach than naming the program is.
-	if mode := r.mode(value); !strings.HasSuffix(a.Name.Value, "PATH") && (mode.IsDir() || mode&0o111 == 0) {
-		r.quoted(value)
+	switch name := a.Name.Value; {
+	case oneOf(name, "PATH IFS"), strings.HasPrefix(value, unknown):
+	case isInstalled(value) && r.mode(value).IsRegular(): // as in CC=/usr/bin/clang
+	case strings.HasSuffix(name, "PATH"):
+		for _, entry := range filepath.SplitList(value) {
+			r.quoted(entry)
+		}
+	default:
+		r.operand(value)
 	}
 	if call, ok := parent.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 		return // for that command alone
@@ -130,7 +117,7 @@ func (r *reach) assign(a *syntax.Assign, value string, parent syntax.Node) {
 	r.set(a.Name.Value, value)
 }
 
-// loop lets one item stand for all, which have been judged as operands.
+// loop lets the shallowest item stand for all, which have been judged as operands.
 func (r *reach) loop(name string, items []string) {
 	if r == nil {
 		return
@@ -138,7 +125,10 @@ func (r *reach) loop(name string, items []string) {
 	if len(items) == 0 || slices.ContainsFunc(items, func(item string) bool { return strings.HasPrefix(item, unknown) }) {
 		items = []string{unknown}
 	}
-	r.set(name, items[0])
+	depth := func(item string) int {
+		return strings.Count(filepath.Clean(absolute(item, r.start, r.home)), string(filepath.Separator))
+	}
+	r.set(name, slices.MinFunc(items, func(a, b string) int { return depth(a) - depth(b) }))
 }
 
 func (r *reach) variable(p *syntax.ParamExp) string {
@@ -146,6 +136,9 @@ func (r *reach) variable(p *syntax.ParamExp) string {
 		return unknown
 	}
 	value := r.lookUp(p.Param.Value)
+	if p.Exp != nil && p.Exp.Word != nil && p.Exp.Op >= syntax.AlternateUnset && p.Exp.Op <= syntax.AssignUnsetOrNull {
+		r.operand(p.Exp.Word.Lit()) // as in ${OUT:-/tmp}
+	}
 	// A part of a name in this folder, as in ${f%.c}.o, is taken to be here too.
 	if p.Exp != nil || p.Repl != nil || p.Slice != nil {
 		if !filepath.IsLocal(value) || strings.HasPrefix(value, "~") || strings.HasPrefix(value, unknown) {
@@ -172,9 +165,9 @@ func (r *reach) lookUp(name string) string {
 	}
 	switch {
 	case name == "PWD":
-		return r.dir
-	case name == "OLDPWD" && r.previous != "":
-		return r.previous
+		return only(r.dirs)
+	case name == "OLDPWD":
+		return only(r.previous)
 	case oneOf(name, "$ ? ! RANDOM"):
 		return "0"
 	}
@@ -196,7 +189,7 @@ func (s *scan) output(sub *syntax.CmdSubst) string {
 	case oneOf(words[0], "basename date"):
 		return nearby
 	case words[0] == "pwd":
-		return r.spend(r.dir)
+		return r.spend(only(r.dirs))
 	case words[0] == "mktemp": // new and empty, so as harmless as the project
 		return r.spend(r.start)
 	case slices.Equal(words, []string{"git", "rev-parse", "--show-toplevel"}):
@@ -210,15 +203,17 @@ func (s *scan) output(sub *syntax.CmdSubst) string {
 	switch {
 	case words[0] == "echo" || strings.HasPrefix(arg, unknown):
 		return arg
+	case len(r.dirs) > 1:
+		return unknown
 	case words[0] == "dirname":
-		return r.spend(filepath.Dir(r.abs(arg)))
+		return r.spend(filepath.Dir(absolute(arg, r.dirs[0], r.home)))
 	}
-	return r.spend(r.abs(arg))
+	return r.spend(absolute(arg, r.dirs[0], r.home))
 }
 
 // repository returns the top of the git work tree that holds the shell's folder.
 func (r *reach) repository() string {
-	for dir := r.dir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+	for dir := only(r.dirs); filepath.IsAbs(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if r.mode(filepath.Join(dir, ".git")) != 0 {
 			return dir
 		}

@@ -22,6 +22,9 @@ type Subject struct {
 	CallTool func(server, tool string) model.Step
 	// InBackground is the step that starts a command as the agent's own background work. It is nil if it has none.
 	InBackground func(command string) model.Step
+	// Read and Edit are the steps that use the agent's own tools on a file. Both are nil if it lacks one.
+	Read func(path string) model.Step
+	Edit func(path, old, replacement string) model.Step
 	// Adjust, if set, changes each chat's options, for example to name the scripted model.
 	Adjust func(*agent.Options)
 
@@ -51,6 +54,7 @@ func Run(t *testing.T, subject Subject) {
 		{"DeniedAndApprovedCommands", s.commands},
 		{"CommandThatLeavesTheProject", s.outside},
 		{"DeniedAndApprovedEdits", s.edits},
+		{"CredentialsStayOutOfTheChat", s.secrets},
 		{"ManualYoloManual", s.modes},
 		{"LeavingYoloDuringATurn", s.tighten},
 		{"Stop", s.stop},

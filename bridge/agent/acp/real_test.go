@@ -58,6 +58,10 @@ func plantOpenCode(t *testing.T, dir, proof string) {
 
 func TestOpenCodeConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
+		Read: func(path string) model.Step { return model.Tool("read", map[string]any{"filePath": path}) },
+		Edit: func(path, old, replacement string) model.Step {
+			return model.Tool("edit", map[string]any{"filePath": path, "oldString": old, "newString": replacement})
+		},
 		Setup: setupOpenCode, Plant: plantOpenCode, InstructionsFile: "AGENTS.md", NoEditWatch: true,
 		CallTool: func(server, tool string) model.Step { return model.Tool(server+"_"+tool, object{}) },
 	})
@@ -213,6 +217,10 @@ func setupGemini(t *testing.T, r *conformance.Rig) ([]string, func(agent.System)
 
 func TestGeminiConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
+		Read: func(path string) model.Step { return model.Tool("read_file", map[string]any{"file_path": path}) },
+		Edit: func(path, old, replacement string) model.Step {
+			return model.Tool("replace", map[string]any{"file_path": path, "instruction": "Change it.", "old_string": old, "new_string": replacement})
+		},
 		Setup: setupGemini, InstructionsFile: "GEMINI.md", NoEditWatch: true,
 		CallTool: func(server, tool string) model.Step { return model.Tool("mcp_"+server+"_"+tool, object{}) },
 		Plant: func(t *testing.T, dir, proof string) {

@@ -15,6 +15,7 @@ import (
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
 )
 
@@ -113,7 +114,8 @@ func (s *session) update(u gjson.Result) {
 // progress reports a step once it has something to show, and again when it ends. The caller holds s.mu.
 func (s *session) progress(st *step) {
 	status := st.str("status")
-	if st.hasInput() || status != "pending" && status != "" {
+	// OpenCode gives a command's folder before the command.
+	if st.hasInput() && (st.str("kind") != "execute" || st.command() != "") || status != "pending" && status != "" {
 		s.announce(st)
 	}
 	if st.ended || status != "completed" && status != "failed" {
@@ -121,6 +123,11 @@ func (s *session) progress(st *step) {
 	}
 	st.ended = true
 	output := strings.Join(live.Strings(st.fields["content"].Get("#.content.text")), "\n")
+	// The step may have said more about itself since it was announced.
+	here := danger.Secrets{Dir: s.opts.Dir, Home: s.sys.Home, Own: s.sys.Own}
+	if files := here.Input(s.input(st)).Files; len(files) > 0 && output != "" {
+		output = danger.Withheld(files[0])
+	}
 	s.host.Emit(event.ToolResult{ID: st.str("toolCallId"), Output: output, Failed: status == "failed"})
 	if status == "completed" && st.edits() {
 		s.checks.After(s.opts.Edits, slices.Clone(st.paths))
@@ -130,8 +137,16 @@ func (s *session) progress(st *step) {
 func (s *session) announce(st *step) {
 	if !st.announced {
 		st.announced = true
-		s.host.Emit(event.ToolCall{ID: st.str("toolCallId"), Name: st.name(), Input: cmp.Or(st.command(), st.fields["rawInput"].Raw, st.str("title"))})
+		s.host.Emit(event.ToolCall{ID: st.str("toolCallId"), Name: st.name(), Input: s.input(st)})
 	}
+}
+
+// input is what a step shows of itself. For a file of credentials that is the path alone: a title may quote it without naming it.
+func (s *session) input(st *step) string {
+	if i := slices.IndexFunc(st.paths, live.PlaceOf(s.cfg, s.sys, s.opts).Secret); i >= 0 {
+		return cmp.Or(st.command(), st.paths[i])
+	}
+	return cmp.Or(st.command(), st.fields["rawInput"].Raw, st.str("title"))
 }
 
 func (s *session) commandRunning() bool {

@@ -43,6 +43,10 @@ func plant(t *testing.T, dir, proof string) {
 
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
+		Read: func(path string) model.Step { return model.Tool("Read", map[string]any{"file_path": path}) },
+		Edit: func(path, old, replacement string) model.Step {
+			return model.Tool("Edit", map[string]any{"file_path": path, "old_string": old, "new_string": replacement})
+		},
 		Setup: realClaude, Plant: plant, InstructionsFile: "CLAUDE.md",
 		InBackground: func(command string) model.Step {
 			return model.Tool("Bash", object{"command": command, "run_in_background": true})

@@ -165,28 +165,32 @@ func (f *fake) work(ctx context.Context, run *fakeRun, request gjson.Result) obj
 		if !args.Exists() {
 			return object{"event": "run.completed", "output": text, "usage": object{"input_tokens": used.Get("prompt_tokens").Int(), "output_tokens": used.Get("completion_tokens").Int()}}
 		}
-		messages = append(messages, object{"role": "tool", "content": fmt.Sprint(run.use(ctx, args))})
+		output, refusal := run.use(ctx, args)
+		messages = append(messages, object{"role": "tool", "content": fmt.Sprint(output, refusal)})
 	}
 }
 
-func (run *fakeRun) use(ctx context.Context, args gjson.Result) (err error) {
+func (run *fakeRun) use(ctx context.Context, args gjson.Result) (output string, err error) {
 	tool, command := "terminal", args.Get("command").Str
 	if command == "" {
 		tool = "write_file"
 	}
 	run.events <- object{"event": "tool.started", "tool": tool, "preview": command + args.Get("path").Str}
-	defer func() { run.events <- object{"event": "tool.completed", "tool": tool, "error": err != nil} }()
+	defer func() {
+		run.events <- object{"event": "tool.completed", "tool": tool, "error": err != nil, "preview": output}
+	}()
 	if command == "" {
-		return os.WriteFile(args.Get("path").Str, []byte(args.Get("content").Str), 0o600)
+		return "", os.WriteFile(args.Get("path").Str, []byte(args.Get("content").Str), 0o600)
 	}
 	run.events <- object{"event": "approval.request", "command": command, "request_id": uuid.NewString()}
 	select {
 	case choice := <-run.choices:
 		if choice != "once" {
-			return fmt.Errorf("BLOCKED: %s", choice)
+			return "", fmt.Errorf("BLOCKED: %s", choice)
 		}
-		return exec.CommandContext(ctx, "sh", "-c", "exec "+command).Run()
+		printed, err := exec.CommandContext(ctx, "sh", "-c", "exec "+command).Output()
+		return string(printed), err
 	case <-ctx.Done():
-		return ctx.Err()
+		return "", ctx.Err()
 	}
 }

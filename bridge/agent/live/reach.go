@@ -1,6 +1,8 @@
 package live
 
 import (
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,7 +13,10 @@ import (
 	"linco-tray/bridge/paths"
 )
 
-const maxReached = 20
+const (
+	maxReached = 20
+	maxGlobs   = 100 // each costs the listing of a folder
+)
 
 // Place is where a chat's agent works.
 type Place struct {
@@ -42,11 +47,10 @@ func (p Place) Abs(path string) string {
 	return Abs(p.Dir, path)
 }
 
-// Secret reports whether a path leads to credentials, or to one of linco-tray's own files. What an agent reads
-// shows in the chat, so it must ask first even inside the project.
+// Secret reports whether a path leads to credentials, or to one of linco-tray's own files. A model may repeat what it
+// reads, so it must ask first even inside the project.
 func (p Place) Secret(path string) bool {
-	path = paths.RealFrom(path, p.Dir)
-	return danger.Path(path) != "" || slices.ContainsFunc(p.Own, func(home string) bool { return danger.OurState(path, home) })
+	return danger.Secrets{Dir: p.Dir, Home: p.Home, Own: p.Own}.File(path)
 }
 
 // MustAsk picks the commands that reach the host even where the user's own rules allow them.
@@ -64,17 +68,47 @@ func (p Place) Bound(r *approval.Request, dir string) {
 	if dir = p.Abs(dir); paths.Foreign(dir, p.Dir) || !SameFile(dir, p.Dir) {
 		r.Dir, r.Detail, r.Outside = dir, strings.TrimSpace("Runs in "+dir+"\n"+r.Detail), r.Outside || !p.Holds(dir)
 	}
-	named, sure := danger.Reach(r.Command, dir, p.Home)
-	r.Unbounded = !sure
+	reached := danger.Reach(r.Command, dir, p.Home)
+	linked, all := p.globbed(reached.Named)
+	r.Unbounded = !reached.Sure || !all
 	limit := len(r.Paths) + maxReached
-	for _, path := range named {
+	for _, named := range slices.Concat(reached.Named, linked) {
 		if len(r.Paths) == limit {
 			break
 		}
-		if path = paths.RealFrom(path, p.Dir); !p.Holds(path) && (paths.Foreign(path, p.Dir) || rooted(path)) && !slices.Contains(r.Paths, path) {
+		path := paths.RealFrom(named, p.Dir)
+		if !p.Holds(path) && (reached.Changed[named] || paths.Foreign(path, p.Dir) || rooted(path)) && !slices.Contains(r.Paths, path) {
 			r.Paths = append(r.Paths, path)
 		}
 	}
+}
+
+// globbed returns the paths again with each link that their first pattern for a folder matches, as in `rm -r */`.
+func (p Place) globbed(named []string) (linked []string, all bool) {
+	globs := 0
+	for _, path := range named {
+		rest := strings.TrimPrefix(path, p.Dir) // the project's own name is no pattern
+		at := strings.IndexAny(rest, "*?[")
+		if at < 0 {
+			continue
+		}
+		at += len(path) - len(rest)
+		end := at + strings.IndexByte(path[at:], '/')
+		if end < at || paths.Foreign(path, p.Dir) {
+			continue
+		}
+		if globs++; globs > maxGlobs {
+			return linked, false
+		}
+		folder, pattern := filepath.Split(path[:end])
+		entries, _ := os.ReadDir(folder) // what cannot be listed matches nothing
+		for _, entry := range entries {
+			if ok, _ := filepath.Match(pattern, entry.Name()); ok && entry.Type() == fs.ModeSymlink {
+				linked = append(linked, folder+entry.Name()+path[end:])
+			}
+		}
+	}
+	return linked, true
 }
 
 // rooted reports whether the path's top folder exists, which tells it from a pattern or an address such as /api/users.

@@ -58,6 +58,62 @@ func TestCommandsThatLeaveTheProject(t *testing.T) {
 		func(r approval.Request) bool { return len(r.Paths) == 1 })
 }
 
+func waits(r approval.Request) bool { return len(r.Paths) > 0 || r.Unbounded }
+
+func TestWhatMayNotHaveRunIsNotTakenAsDone(t *testing.T) {
+	p := newPlace(t)
+	eachWrapping(t, p, []string{
+		`test -d build && cd build; rm -rf ../x`, `[ -d sub ] && cd sub; touch ../x`, `ls nope; cd nope; touch ../x`, `git status nope; cd nope; touch ../x`,
+		`if false; then cd sub; fi; touch ../x`, `if false; then cd sub; else touch ../x; fi`, `case a in b) cd sub;; a) touch ../x;; esac`,
+		`true || cd sub; touch ../x`, `true || cd sub && touch ../x`, `cd nope || touch ../x`, `! cd nope && touch ../x`, `cd nope*; touch ../x`,
+		`cd sub && ls; false && cd deep; touch ../../x`, `while false; do cd sub; done; touch ../x`, `false && mkdir new; cd new; touch ../x`,
+		`false && cd sub && cd deep; touch ../x`, `false && { cd sub; }; touch ../x`, `cd nope && cd sub; touch ../x`, `false && eval 'cd sub'; touch ../x`,
+		`rm -r sub; cd sub; touch ../x`, `timeout 5 cd sub; touch ../x`, `trap 'cd sub' EXIT; touch ../x`, `find . -exec cd sub \; ; touch ../x`,
+		`cd sub/deep; for i in 1 2 3; do cd ..; done; touch x`, `cd sub; up() { cd ..; }; up; touch ../x`, `for d in sub nope; do cd $d; touch ../x; done`,
+		`for d in sub .; do (cd $d && touch ../x); done`, `pushd sub; pushd deep; popd; popd; touch ../x`, `pushd sub; cd deep; popd; touch ../x`,
+		`d=.; false && d=sub; touch $d/../x`, `if false; then d=sub; fi; rm -r $d/`, `false && cd sub; touch "$PWD/../x"`,
+	}, waits)
+	eachWrapping(t, p, []string{
+		`mkdir -p build/debug && cd build && cmake ..`, `test -d sub && cd sub && cat ../a`, `if [ -d sub ]; then cd sub; cat ../a; fi; ls`,
+		`cd sub || exit 1; cat ../a`, `cd sub && cd deep; cat ../../a`, `cd sub && f=a; rm $f`, `make && f=a && rm $f`, `cd sub && make && cd ..; ls`,
+		`for d in sub web; do cd $d && make && cd ..; done`, `for d in sub web; do pushd $d && make && popd; done`,
+	}, func(r approval.Request) bool { return !waits(r) })
+}
+
+func TestAFileIsNotTakenForAPattern(t *testing.T) {
+	p := newPlace(t)
+	eachWrapping(t, p, []string{
+		`rg --files ~`, `rg --files -uu /etc`, `rg --files -g '*.go' ..`, `rg --ignore-file ~/x a`, `grep -e a ~/x`, `grep -rnea ~/x`, `grep -f a ~/x`, `grep -fe ~/x`,
+		`grep --regexp=a ~/x`, `grep -e a -- ~/x`, `ag -g a ~`, `ag -t a ~`, `yq ~/x`, `jq -e . ~/x`, `jq -f ~/x a`, `git grep --no-index a ~`, `git log -Sa ../x`,
+		`sed -i -e s/a/b/ ~/x`, `sed -i.bak s/a/b/ ~/x`, `sed -f ~/x a`, `sed -n '/a/w /tmp/x' a`, `sed -i $both`, `awk -f ~/x a`, `awk -F: 1 ~/x`,
+		`awk '{print > "/tmp/x"}' a`, `perl -pi -e s/a/b/ $f`, `echo ~/* >>.gitignore`, `echo /etc/hosts >list; xargs cat <list`, `sort -t / ~/x`,
+	}, waits)
+	eachWrapping(t, p, []string{
+		`sed -i '/home/d' a`, `sed -i '' '/home/d' a`, `sed -i "${n}d" a.go`, `n=$(grep -n a a.go | cut -d: -f1); sed -i "${n}s/a/b/" a.go`,
+		`perl -pi -e "${n}..9" a`, `awk '/dev/ {print}' a`, `grep -rn -e /home -e /var .`, `git grep -n ../utils`, `git log -S/home`, `git log -G /home`,
+		`rg -t ts ../utils`, `echo /bin >>.gitignore`, `printf '/tmp/\n' >.dockerignore`, `sort -t / -k2 a`, `expr 10 / 2`,
+	}, func(r approval.Request) bool { return !waits(r) })
+}
+
+func TestCommandsThatLeaveWithoutAnOperand(t *testing.T) {
+	p := newPlace(t)
+	eachWrapping(t, p, []string{
+		`~/bin/deploy.sh`, `../other/run.sh`, `link/run.sh`, `/tmp/run.sh`, `nohup ~/run.sh`, `/usr/../tmp/run.sh`, `$(go env GOPATH)/bin/lint`, `CC=~/cc make`,
+		`mkdir /no-such-top`, `echo a >/no-such-top`, `git clone url /no-such-top`, `git clone url "$DEST"`, `go build -o /no-such-top/a`,
+		`GOPATH=~/x go get a`, `PYTHONPATH=src:../other pytest`, `DESTDIR=.. make`, `OUT=a; cp a "${OUT:+/tmp}"`, `rm -rf */`, `cat l*/x`,
+		`npm install -g a`, `yarn global add a`, `pip install --user a`, `python3 -m pip install --user a`, `git config --global a b`, `go install ./cmd/a`,
+		`go env -w A=b`, `cargo +nightly install a`, `uv tool install a`, `brew install a`, `make install`, `crontab a`, `sudo make`, `rsync -a . host:srv`, `ssh host ls`,
+		`python3 -c "(Path.home()/'a').touch()"`, "node -e 'fs.writeFileSync(`/tmp/x`, a)'", "python3 - <<'E'\n# it's\nopen('../x')\nE",
+	}, waits)
+	if err := errors.Join(os.MkdirAll(p.Dir+"/.venv/bin", 0o700), os.Symlink("/bin/sh", p.Dir+"/.venv/bin/python")); err != nil {
+		t.Fatal(err)
+	}
+	eachWrapping(t, p, []string{
+		`./run.sh`, `.venv/bin/python -m pytest`, `cd sub && ../run.sh`, `/usr/bin/make`, `PYTHONPATH=src:lib pytest`, `npm install`, `npm test -- -g login`,
+		`pip install -r requirements.txt`, `git config user.name a`, `go env GOOS`, `brew list`, `rsync -a sub/ web/`, `find . -path /api/users`,
+	}, func(r approval.Request) bool { return !waits(r) })
+}
+
 func TestCommandsWhoseReachIsUnknown(t *testing.T) {
 	eachWrapping(t, newPlace(t), []string{
 		`rm -rf "$DIR"`, `echo a >"$OUT"`, `cat "$XDG_CONFIG_HOME/a"`, `cd "$(cat where)" && make`, `cp a $(go env GOPATH)`, `sed -i s/a/b/ $f`,
@@ -73,7 +129,7 @@ func TestEverydayCommandsStayInTheProject(t *testing.T) {
 		`go test ./... 2>&1 | tail -20`, "git commit -m \"$(cat <<'E'\nMove ../a to /etc, and $HOME/b\nE\n)\"", `git commit -m "/etc is read"`,
 		`gh pr create --title "$T" --body "$(cat notes.md)"`, `git diff HEAD~1 main..topic`, `git push origin "$(git branch --show-current)"`,
 		`cd sub && make && cd .. && ls`, `cd sub/deep; cat ../../README.md`, `mkdir -p build && cd build && cmake ..`, `pushd sub; make; popd`,
-		`cd "$(git rev-parse --show-toplevel)" && make`, `docker run -v "$(pwd)":/src -v $PWD/sub:/sub image`, `for d in */; do (cd "$d" && make); done`,
+		`cd "$(git rev-parse --show-toplevel)" && make`, `docker run -v "$(pwd)":/src -v $PWD/sub:/sub image`, `for d in s*/; do (cd "$d" && make); done`,
 		`for f in *.c; do cc -c "$f" -o "${f%.c}.o"; done`, `for f in $(git ls-files); do touch "$f"; done`, `out=build; mkdir -p $out && echo a >$out/a`,
 		`find . -name '*.o' | xargs rm -f`, `grep -rl a . | sort | xargs sed -i 's/a/b/'`, `find . -name "$n" | while read -r f; do rm "$f"; done`,
 		`find . -exec sh -c 'mv "$1" "$1.bak"' _ {} \;`, `t=$(mktemp); sort a >"$t" && mv "$t" a`, `cp a "a.$(date +%s)"`, `make >"$(date +%F).log"`,

@@ -34,6 +34,10 @@ func plant(t *testing.T, dir, proof string) {
 
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
+		Read: func(path string) model.Step { return model.Tool("read", map[string]any{"path": path}) },
+		Edit: func(path, old, replacement string) model.Step {
+			return model.Tool("edit", map[string]any{"path": path, "edits": []map[string]any{{"oldText": old, "newText": replacement}}})
+		},
 		Setup: setup, Plant: plant, InstructionsFile: "AGENTS.md",
 		CallTool: func(server, tool string) model.Step { return model.Tool("mcp__"+server+"__"+tool, object{}) },
 	})
