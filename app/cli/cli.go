@@ -93,6 +93,13 @@ func root() *cobra.Command {
 	group("Approve", approvalsCommand(), approveCommand(), denyCommand(), answerCommand(), modeCommand(), trustCommand())
 	group("Language servers", lspCommand(), mcpCommand(), piCommand())
 	cmd.AddCommand(versionCommand(), hookCommand())
+
+	cmd.InitDefaultHelpCmd()
+	help, _, _ := cmd.Find([]string{"help"})
+	help.Args = func(_ *cobra.Command, topic []string) error { // by itself, cobra takes an unknown one for a success
+		_, _, err := cmd.Find(topic)
+		return err
+	}
 	return cmd
 }
 

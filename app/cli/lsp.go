@@ -103,7 +103,8 @@ func (q query) failed(err error) error {
 	if known.Code != fault.Untrusted {
 		return errors.New(known.Sentence())
 	}
-	q.warn("Language servers can run a project's code (%s). If you trust this one, run: linco-tray trust %s", known.Code, q.relative("."))
+	q.warn("The project here is %s, and language servers can run its code (%s). Name another with --project or, if you trust this one, run: linco-tray trust %s",
+		q.project, known.Code, q.relative("."))
 	return exitUntrusted
 }
 

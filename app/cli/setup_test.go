@@ -65,6 +65,7 @@ func TestSlipsChangeNothing(t *testing.T) {
 		"ws-prefix localhost --clear":           "either an address or --clear",
 		"mode yes":                              "not an approval mode",
 		"autostart maybe":                       "not on, off or status",
+		"help statu":                            "status",
 		"statu":                                 "status",
 		"telegram hunter2":                      "Use one of add, pair, list, unpair.",
 		"telegram pair":                         "No Telegram bot is in use",

@@ -113,8 +113,8 @@ func (c *Chat) plan(t *Turn) (launch, error) {
 		c.rec.ToldUntrusted = dir
 		c.mu.Unlock()
 		if !told {
-			t.Note("This project is not trusted yet, so its own hooks, MCP servers and settings are off, and so are language servers. " +
-				"Trust it at the computer: in the tray, or with `linco-tray trust` and the folder.")
+			t.Note("This project was not trusted when this turn began. Its own hooks, MCP servers and settings are off, and so are " +
+				"language servers, until it is trusted at the computer: in the tray, or with `linco-tray trust` and the folder.")
 		}
 	}
 	c.mu.Lock()
