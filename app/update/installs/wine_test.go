@@ -127,7 +127,7 @@ func TestWindowsRelease(t *testing.T) {
 		menus(1)
 		xdotool("mousemove 80 45")
 		menus(2)
-		xdotool("mousemove 270 46 mousemove 270 164 click 1")
+		xdotool("mousemove 270 46 mousemove 270 130 click 1")
 		answer := turn.End().Str("text")
 		says(t, answer, "was approved")
 		return answer
