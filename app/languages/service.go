@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"linco-tray/bridge/paths"
 	"linco-tray/bridge/status"
 	"linco-tray/lsp"
 	"linco-tray/lsp/disk"
@@ -111,8 +112,8 @@ func (t ownWorkspaces) Trusted(dir string) bool {
 		return true
 	}
 	rel, inside := disk.Rel(disk.Real(t.dataDir), disk.Real(dir))
-	parts := strings.Split(rel, "/") // agent, "sessions", chat, "workspace"
-	return inside && len(parts) >= 4 && parts[1] == "sessions" && parts[3] == "workspace"
+	own := paths.InChat(strings.Split(rel, "/"))
+	return inside && own != nil && own[0] == paths.Workspace
 }
 
 // StopUntrusted ends the servers whose folders are no longer trusted, and returns when they are gone.

@@ -64,17 +64,26 @@ func (h *Hub) Attach(ch channel.Channel) (detach func()) {
 	return func() { p.detach(channel.ErrReload) }
 }
 
+// port returns the running channel with this id, or nil.
+func (h *Hub) port(id string) *port {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if i := slices.IndexFunc(h.ports, func(p *port) bool { return p.info.ID == id }); i >= 0 {
+		return h.ports[i]
+	}
+	return nil
+}
+
 // Retry makes a link that is down try again now. It reads as connecting until that try has ended.
 func (h *Hub) Retry(link string) {
-	h.mu.Lock()
-	ports := slices.Clone(h.ports)
-	h.mu.Unlock()
-	for _, p := range ports {
-		state := p.link.Load().State
-		if retrier, ok := p.channel.(channel.Retrier); ok && p.info.ID == link && (state == channel.Rejected || state == channel.Offline) {
-			p.SetLink(channel.Connecting, "")
-			retrier.Retry()
-		}
+	p := h.port(link)
+	if p == nil {
+		return
+	}
+	state := p.link.Load().State
+	if retrier, ok := p.channel.(channel.Retrier); ok && (state == channel.Rejected || state == channel.Offline) {
+		p.SetLink(channel.Connecting, "")
+		retrier.Retry()
 	}
 }
 

@@ -22,6 +22,15 @@ func (h *Hub) Ask(ctx context.Context, r approval.Request) approval.Answer {
 	return h.broker.Open(r, nil).Wait(ctx)
 }
 
+// Raise is Ask for a request that belongs to no chat, and whose code the caller needs while it waits.
+func (h *Hub) Raise(ctx context.Context, r approval.Request, opened func(id string)) approval.Answer {
+	ctx, cancel := h.bound(ctx)
+	defer cancel()
+	ticket := h.broker.Open(r, nil)
+	opened(ticket.Request.ID)
+	return ticket.Wait(ctx)
+}
+
 // AskIn is Ask for a request that a chat did not raise but should see. to gives the chat and the route to it.
 // If that channel is not running, the request is shown at this computer alone.
 func (h *Hub) AskIn(ctx context.Context, channelID string, to channel.Turn, r approval.Request) approval.Answer {
@@ -44,11 +53,8 @@ func (h *Hub) TellIn(channelID string, to channel.Turn, text string) {
 
 // reach loads a chat and gives it a way to its channel, or returns nil.
 func (h *Hub) reach(channelID string, to channel.Turn) *Chat {
-	h.mu.Lock()
-	ports := slices.Clone(h.ports)
-	h.mu.Unlock()
-	i := slices.IndexFunc(ports, func(p *port) bool { return p.info.ID == channelID })
-	if i < 0 {
+	p := h.port(channelID)
+	if p == nil {
 		return nil
 	}
 	c, err := h.chat(to.Chat)
@@ -58,8 +64,8 @@ func (h *Hub) reach(channelID string, to channel.Turn) *Chat {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.port != ports[i] {
-		c.port, c.latest = ports[i], to
+	if c.port != p {
+		c.port, c.latest = p, to
 	}
 	return c
 }

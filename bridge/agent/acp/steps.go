@@ -124,8 +124,8 @@ func (s *session) progress(st *step) {
 	st.ended = true
 	output := strings.Join(live.Strings(st.fields["content"].Get("#.content.text")), "\n")
 	// The step may have said more about itself since it was announced.
-	here := danger.Secrets{Dir: s.opts.Dir, Home: s.sys.Home, Own: s.sys.Own}
-	if files := here.Input(s.input(st)).Files; len(files) > 0 && output != "" {
+	secrets := live.PlaceOf(s.cfg, s.sys, s.opts).Secrets()
+	if files := secrets.Input(s.input(st)).Files; len(files) > 0 && output != "" {
 		output = danger.Withheld(files[0])
 	}
 	s.host.Emit(event.ToolResult{ID: st.str("toolCallId"), Output: output, Failed: status == "failed"})

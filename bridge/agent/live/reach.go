@@ -49,9 +49,10 @@ func (p Place) Abs(path string) string {
 
 // Secret reports whether a path leads to credentials, or to one of linco-tray's own files. A model may repeat what it
 // reads, so it must ask first even inside the project.
-func (p Place) Secret(path string) bool {
-	return danger.Secrets{Dir: p.Dir, Home: p.Home, Own: p.Own}.File(path)
-}
+func (p Place) Secret(path string) bool { return p.Secrets().File(path) }
+
+// Secrets finds such files in what the agent does here.
+func (p Place) Secrets() danger.Secrets { return danger.Secrets{Dir: p.Dir, Home: p.Home, Own: p.Own} }
 
 // MustAsk picks the commands that reach the host even where the user's own rules allow them.
 func (p Place) MustAsk(command string) bool {
