@@ -133,6 +133,8 @@ func Size(bytes int64) string {
 type Host interface {
 	// Receive takes a message. Once it returns, the message is on disk and will get its outcome through Open.
 	Receive(Message)
+	// Reroute saves a turn's new Route, for an outcome that follows a restart.
+	Reroute(Turn)
 	// Delivered reports that a turn's End has provably arrived, or never can. Until then a restart sends it again.
 	Delivered(Turn)
 	// Stop stops the chat's turn with this id, running or queued. An empty id stops all that the chat is doing.

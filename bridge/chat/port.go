@@ -153,6 +153,13 @@ func (p *port) Receive(m channel.Message) {
 	}
 }
 
+// Reroute implements channel.Host.
+func (p *port) Reroute(turn channel.Turn) {
+	if err := p.hub.journal.Reroute(p.info.ID, turn); err != nil {
+		p.hub.deps.Log.Warn("cannot record a route", "error", err)
+	}
+}
+
 // Delivered implements channel.Host.
 func (p *port) Delivered(turn channel.Turn) {
 	if err := p.hub.journal.Delivered(p.info.ID, turn.ID); err != nil {

@@ -110,6 +110,18 @@ func (j *Journal) Begin(channelID string, turn channel.Turn) error {
 	return j.write(line{Key: key, At: now.UnixMicro(), Entry: Entry{Channel: channelID, Turn: &turn}})
 }
 
+// Reroute replaces the turn of a message that is still owed its outcome.
+func (j *Journal) Reroute(channelID string, turn channel.Turn) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	key := keyOf(channelID, turn.ID)
+	owed := j.owed[key]
+	if owed == nil {
+		return nil
+	}
+	return j.write(line{Key: key, Entry: Entry{Channel: channelID, Turn: &turn, End: owed.End}})
+}
+
 // End records a message's outcome.
 func (j *Journal) End(channelID, turnID string, end event.End) error {
 	return j.update(line{Key: keyOf(channelID, turnID), Entry: Entry{End: &end}})

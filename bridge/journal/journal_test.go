@@ -61,6 +61,23 @@ func TestAFileCutAnywhereOpensAndTakesMore(t *testing.T) {
 	}
 }
 
+func TestANewRouteKeepsTheOutcomeAndTheOrderAndRevivesNothing(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "journal")
+	j := open(t, path)
+	for _, id := range []string{"a", "b", "c"} {
+		need.Must(t, j.Begin("c", channel.Turn{ID: id}))
+		need.Until(t, "the clock has moved", func() bool { return time.Now().UnixMicro() > j.seen[keyOf("c", id)] })
+	}
+	need.Must(t, j.End("c", "a", event.End{Text: "done"}))
+	need.Must(t, j.Delivered("c", "c"))
+	for _, id := range []string{"b", "a", "c", "unknown"} {
+		need.Must(t, j.Reroute("c", channel.Turn{ID: id, Route: []byte("7")}))
+	}
+	j = open(t, path)
+	need.Equal(t, owed(j), "a:true b:false")
+	need.Equal(t, string(j.Owed("c")[0].Turn.Route), "7")
+}
+
 func TestASavedIdIsKnownInBothItsSpellings(t *testing.T) {
 	for _, format := range []string{`{"key":"bc7af79daf4f5b72b7329f04","at":%d}`, `{"at": %d, "key": "bc7af79daf4f5b72b7329f04"}`} {
 		path := filepath.Join(t.TempDir(), "journal.jsonl")

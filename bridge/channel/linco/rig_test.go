@@ -60,6 +60,7 @@ func snapshot[V any](h *host, list *[]V) (copied []V) {
 
 func (h *host) Receive(m channel.Message) { h.messages <- m }
 func (h *host) Limits() channel.Limits    { return h.limits }
+func (h *host) Reroute(channel.Turn)      {}
 func (h *host) Delivered(t channel.Turn) {
 	h.locked(func() { h.delivered = append(h.delivered, t.ID) })
 }

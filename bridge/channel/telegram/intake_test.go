@@ -96,17 +96,7 @@ func TestAConfirmedMessageHasOneOutcomeAfterAKillInMidDownload(t *testing.T) {
 	r.ann.Say("and then this")
 	r.server.Sync()
 
-	// A kill leaves the journal as it is now, and nothing more is sent.
-	path := filepath.Join(r.Home, "journal.jsonl")
-	left, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	r.channel.cancel()
-	r.Hub.Close()
-	if err := os.WriteFile(path, left, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	r.kill()
 	release()
 	r.restart()
 	r.ann.Say("again")

@@ -1,6 +1,7 @@
 package telegram
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -40,7 +41,7 @@ func (r *reply) startProgress() *progress {
 	c.spawn(func() {
 		defer close(p.stopped)
 		<-before
-		p.follow(l, button("Stop", stopButton, r.tag))
+		p.follow(l, r)
 	})
 	return p
 }
@@ -69,7 +70,7 @@ func (p *progress) take(e event.Event) {
 	nudge.Send(p.wake)
 }
 
-func (p *progress) follow(l *lane, stop key) {
+func (p *progress) follow(l *lane, r *reply) {
 	for {
 		wake, spare := p.wake, (<-chan time.Time)(nil)
 		for {
@@ -87,11 +88,17 @@ func (p *progress) follow(l *lane, stop key) {
 			}
 			wake, spare = nil, time.After(wait)
 		}
-		view := p.view()
-		view.buttons = [][]key{{stop}}
+		view, known := p.view(), p.id
+		view.buttons = [][]key{{button("Stop", stopButton, r.tag)}}
 		if err := p.show(view); err != nil {
 			p.c.note("cannot show progress", err)
 			return
+		}
+		if p.id != known { // so that the next run can remove it, if this one is killed
+			turn, to := r.turn, r.to
+			to.Progress = p.id
+			turn.Route, _ = json.Marshal(to)
+			p.c.host.Reroute(turn)
 		}
 	}
 }

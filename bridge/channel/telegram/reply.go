@@ -166,7 +166,7 @@ func (r *reply) finish(end event.End) error {
 	}
 	c.placeMenu(menu, m.id)
 	if stale != 0 {
-		c.note("cannot delete a progress message", c.change(r.to, "deleteMessage", stale, params{}))
+		c.note("cannot remove a progress message", r.remove(stale))
 	}
 	if long {
 		return c.sendFile(r.to, "answer.md", strings.NewReader(text), int64(len(text)))
@@ -174,11 +174,20 @@ func (r *reply) finish(end event.End) error {
 	return nil
 }
 
+// remove deletes a progress message. Telegram refuses that after 48 hours, but still allows an edit.
+func (r *reply) remove(id int) error {
+	err := r.c.change(r.to, "deleteMessage", id, params{})
+	if errors.Is(err, errBadRequest) {
+		err = r.c.change(r.to, "editMessageText", id, params{"text": "This turn is over.", "reply_markup": keyboard(nil)})
+	}
+	return err
+}
+
 // firstMessage returns where the outcome starts: in place of the progress, or else below it, which is then stale.
 func (r *reply) firstMessage() (m *message, stale int) {
 	c, p := r.c, r.progress
 	if p == nil {
-		return &message{c: c, to: r.to}, 0
+		return &message{c: c, to: r.to}, r.to.Progress
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -291,3 +291,31 @@ func TestARequestThatOutlivesItsTurnStillUpdates(t *testing.T) {
 	}
 	need.Has(t, bare(r.ann, card).Text, "Denied at the computer.")
 }
+
+func TestAKilledTurnsProgressGoesWithItsOutcome(t *testing.T) {
+	for name, left := range map[string][]string{"deleted": nil, "too old to delete": {"This turn is over."}} {
+		t.Run(name, func(t *testing.T) {
+			r := prepare(t).play(func(ctx context.Context, _ *fake.Session, _ agent.Prompt) { <-ctx.Done() }).attach()
+			r.server.Before(func(c tg.Call) *tg.Fault {
+				if c.Method == "deleteMessage" && left != nil {
+					return &tg.Fault{Code: 400, Description: "Bad Request: message can't be deleted"}
+				}
+				return nil
+			})
+			r.ann.Say("work")
+			r.ann.SeeButton("Working…", "Stop")
+			need.Until(t, "the progress is on record", func() bool { return strings.Contains(r.journal(), `"progress"`) })
+			r.kill()
+			r.restart()
+			outcome := r.ann.See("stopped before it had finished")
+			need.Until(t, "no Stop button is left", func() bool {
+				return !slices.ContainsFunc(r.ann.Messages(), func(m tg.Message) bool { return len(m.Buttons) > 0 })
+			})
+			var texts []string
+			for _, m := range r.ann.Messages() {
+				texts = append(texts, m.Text)
+			}
+			same(t, "the chat", texts, append(left, outcome.Text))
+		})
+	}
+}

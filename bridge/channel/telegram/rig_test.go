@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -93,6 +94,20 @@ func (r *rig) attach() *rig {
 func (r *rig) restart() {
 	r.Restart()
 	r.attach()
+}
+
+func (r *rig) journal() string {
+	text, err := os.ReadFile(filepath.Join(r.Home, "journal.jsonl"))
+	need.Must(r.t, err)
+	return string(text)
+}
+
+// kill leaves the journal as it is now, and sends nothing more.
+func (r *rig) kill() {
+	left := r.journal()
+	r.channel.cancel()
+	r.Hub.Close()
+	need.Must(r.t, os.WriteFile(filepath.Join(r.Home, "journal.jsonl"), []byte(left), 0o600))
 }
 
 func (r *rig) pair(users ...int64) { r.paired.Store(&users) }

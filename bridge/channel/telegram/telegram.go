@@ -144,6 +144,8 @@ type route struct {
 	Message int   `json:"message,omitempty"` // the one to reply to
 	// Command is the name of the command, if the message was one with arguments.
 	Command string `json:"command,omitempty"`
+	// Progress is the message that showed the turn's progress in an earlier run.
+	Progress int `json:"progress,omitempty"`
 }
 
 func (r route) group() bool { return r.Chat < 0 }
