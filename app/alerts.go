@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"linco-tray/bridge/channel/telegram"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/status"
@@ -45,7 +46,7 @@ func turnNotice(project string, end event.End) status.Alert {
 	if end.Reason == event.Failed {
 		return status.Alert{Title: "Failed in " + filepath.Base(project), Text: beginning(end.Error)}
 	}
-	return status.Alert{Title: "Finished in " + filepath.Base(project), Text: beginning(end.Text)}
+	return status.Alert{Title: "Finished in " + filepath.Base(project), Text: beginning(telegram.Plain(end.Text))}
 }
 
 func beginning(text string) string {

@@ -40,6 +40,12 @@ func render(markdown string) document {
 	return r.document
 }
 
+// Plain is the start of a text in Markdown as a message reads, without its formatting.
+func Plain(markdown string) string {
+	d := render(clip(markdown, maxSource))
+	return d.page(0, len(d.units)).text
+}
+
 func (r *renderer) children(parent ast.Node) {
 	for n := range parent.Children() {
 		r.node(n)
