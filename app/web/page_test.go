@@ -270,4 +270,6 @@ func caveats(t *testing.T, b *browser.Browser) {
 	tab.Gone("#no-agent", "")
 	tab.Say("hello")
 	tab.See("#unasked", "Script edits files without asking")
+	tab.See(".turn:not(.open)", "without saying anything")
+	need.Equal(t, strings.Count(tab.See("#main", ""), "without asking"), 1)
 }

@@ -120,7 +120,8 @@ func (c *Chat) plan(t *Turn) (launch, error) {
 	c.mu.Lock()
 	told := c.rec.ToldUnasked
 	c.mu.Unlock()
-	if caveat := c.Caveat(); caveat != "" && !told && c.Mode() != approval.Yolo {
+	// At this computer the caveat stands above the chat all the time.
+	if caveat := c.Caveat(); caveat != "" && !told && !t.port.info.Local && c.Mode() != approval.Yolo {
 		t.Send(event.Notice{Text: caveat}) // before anything runs, and again where it stays
 		t.Note(caveat)
 		c.mu.Lock()
