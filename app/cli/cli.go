@@ -100,6 +100,10 @@ func root() *cobra.Command {
 		_, _, err := cmd.Find(topic)
 		return err
 	}
+	cmd.InitDefaultCompletionCmd()
+	completion, _, _ := cmd.Find([]string{"completion"})
+	// Cobra checks no arguments of a command that does not run.
+	completion.Args, completion.RunE = arguments(0, 0), func(c *cobra.Command, _ []string) error { return c.Help() }
 	return cmd
 }
 
@@ -156,6 +160,15 @@ func (c call) sayJSON(value any) error {
 	enc.SetIndent("", "  ")
 	enc.SetEscapeHTML(false)
 	return enc.Encode(value)
+}
+
+// settingsOrDefaults is for a command that must work while config.json is broken.
+func (c call) settingsOrDefaults() *config.Config {
+	cfg, err := config.Load(c.home)
+	if err != nil {
+		return config.Defaults(c.home)
+	}
+	return cfg
 }
 
 // pause is one step of waiting for another process, which has no way to signal us.

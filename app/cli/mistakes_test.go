@@ -19,6 +19,9 @@ func TestFirstMistakesNameTheNextStep(t *testing.T) {
 	a := harness.New(t)
 	need.Has(t, refused(t, a, "frobnicate"), "linco-tray --help")
 	need.Has(t, refused(t, a, "stauts"), "status", "linco-tray --help")
+	need.Has(t, refused(t, a, "completion", "tcsh"), "bash, zsh, fish, powershell")
+	need.Has(t, a.Run("completion", "bash"), "__start_linco-tray")
+	need.Has(t, a.Run("completion"), "powershell")
 
 	a.Write(".linco/config.json", `{"port": 1,}`)
 	need.Has(t, refused(t, a, "status"), "not running", "config.json, line 1")

@@ -186,7 +186,7 @@ func stop(c call) error {
 		}
 	}
 	if process == nil {
-		c.sayNotRunning("linco-tray is not running.")
+		c.sayNotRunning(c.settingsOrDefaults(), "linco-tray is not running.")
 	} else {
 		c.say("linco-tray has stopped.")
 	}

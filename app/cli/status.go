@@ -37,7 +37,7 @@ func statusCommand() *cobra.Command {
 			case broken != nil:
 				c.say("linco-tray is not running, and cannot use its settings. %s", broken)
 			default:
-				c.sayNotRunning(control.ErrNotRunning.Error())
+				c.sayNotRunning(cfg, control.ErrNotRunning.Error())
 				c.sayWarnings(cfg)
 			}
 			if !running {
@@ -67,13 +67,11 @@ func statusJSON(st control.Status, running bool, warnings []string) any {
 func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
 
 // sayNotRunning says the usual line, unless linco-connect runs instead and has to be dealt with first.
-func (c call) sayNotRunning(usual string) {
-	if cfg, err := config.Load(c.home); err == nil {
-		if err := control.CheckLincoConnect(cfg.DataDir); err != nil {
-			c.say("linco-tray is not running.")
-			c.say("%s", err)
-			return
-		}
+func (c call) sayNotRunning(cfg *config.Config, usual string) {
+	if err := control.CheckLincoConnect(cfg.DataDir); err != nil {
+		c.say("linco-tray is not running.")
+		c.say("%s", err)
+		return
 	}
 	c.say("%s", usual)
 }

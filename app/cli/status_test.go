@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"strings"
 	"testing"
+
+	"github.com/spf13/cobra"
 
 	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/approval"
@@ -14,4 +17,12 @@ func TestStatusSaysWhatAnAgentDoesWithoutAsking(t *testing.T) {
 	need.Equal(t, describeChat(chat), "idle     hermes in /shop, manual: Tidy up")
 	chat.Unasked = "edits files"
 	need.Equal(t, describeChat(chat), "idle     hermes in /shop, manual (but it edits files without asking): Tidy up")
+}
+
+func TestEachFolderToTrustHasALineOfItsOwn(t *testing.T) {
+	var out strings.Builder
+	c := call{cmd: &cobra.Command{}}
+	c.cmd.SetOut(&out)
+	c.sayRequest(approval.Request{Kind: approval.Trust, Paths: []string{"/code/a, /b", "/code/c"}})
+	need.Has(t, out.String(), "Trust 2 projects?\n  | /code/a, /b\n  | /code/c\n")
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"linco-tray/app"
-	"linco-tray/app/config"
 	"linco-tray/app/control"
 	"linco-tray/app/update"
 )
@@ -52,11 +51,7 @@ func updateCommand() *cobra.Command {
 }
 
 func runUpdate(c call, r update.Request) (answer update.Answer, err error) {
-	cfg, err := config.Load(c.home)
-	if err != nil { // another version may be the cure
-		cfg = config.Defaults(c.home)
-	}
-	u := app.Updater(cfg)
+	u := app.Updater(c.settingsOrDefaults()) // another version may be the cure
 	if _, err = c.status(); errors.Is(err, control.ErrNotRunning) {
 		return updateStopped(c, u, r)
 	}

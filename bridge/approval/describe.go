@@ -35,6 +35,8 @@ func (r Request) Subject() string {
 		return r.Command
 	case len(r.Questions) > 0:
 		return r.Questions[0].Text
+	case r.Kind == Trust && len(r.Paths) > 0: // a folder's name may hold a comma
+		return strings.Join(r.Paths, "\n")
 	case len(r.Paths) > 0:
 		names := make([]string, len(r.Paths))
 		for i, p := range r.Paths {
