@@ -9,21 +9,13 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"linco-tray/app/config"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/private"
-	"linco-tray/tray"
 )
 
-// settings are the choices made in the menu. They have a file of their own, so that a click never rewrites credentials
-// and works while config.json is broken. The zero value is the safe default.
-type settings struct {
-	chat.Policy
-	TrustOffered bool       `json:"trustOffered"`
-	TurnNotices  bool       `json:"notifyWhenTurnFinishes"`
-	KeepAwake    tray.Awake `json:"keepAwake,omitempty"`
-	CheckUpdates bool       `json:"checkForUpdates"`
-}
+type settings config.Choices
 
 type settingsFile struct {
 	path  string

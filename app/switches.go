@@ -10,8 +10,8 @@ import (
 )
 
 func (s settings) keepAwake() tray.Awake {
-	if s.KeepAwake == tray.AwakeConnected || s.KeepAwake == tray.AwakeNever {
-		return s.KeepAwake
+	if when := tray.Awake(s.KeepAwake); when == tray.AwakeConnected || when == tray.AwakeNever {
+		return when
 	}
 	return tray.AwakeWorking
 }
@@ -38,7 +38,7 @@ func (f *settingsFile) flip(change Switches) (now Switches, err error) {
 	}
 	if change != (Switches{}) {
 		err = f.change(func(s *settings) {
-			s.KeepAwake = cmp.Or(change.KeepAwake, s.KeepAwake)
+			s.KeepAwake = cmp.Or(string(change.KeepAwake), s.KeepAwake)
 			s.TurnNotices = *cmp.Or(change.TurnNotices, &s.TurnNotices)
 		})
 	}

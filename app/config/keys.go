@@ -41,15 +41,14 @@ var (
 	inDefaultAccount = place{keys: accountKeys + agentWide + "idleSessionMs"}
 	inBot            = place{profileKeys + "enabled token apiUrl users profiles", "belongs in channels.telegram.agents.<agent>.accounts.<name>"}
 
-	inSettings = place{"mode modeEpoch yoloFromChat trustOffered notifyWhenTurnFinishes keepAwake checkForUpdates", "belongs in settings.json, which the menu writes"}
-	inTrust    = place{"folders", "belongs in trust.json, which `linco-tray trust` writes"}
+	inTrust = place{"folders", "belongs in trust.json, which `linco-tray trust` writes"}
 )
 
 // homes lists where a stray key may belong, the likeliest first.
 func homes() []place {
 	return []place{
 		{"approveMode approvalMode permissionMode mode", "is the approval mode: set it with `linco-tray mode`, which saves it as \"mode\" in settings.json"},
-		atTop, inAccount, inAgent, inIM, inWeb, inChannelAgent, inBot, inSettings, inTrust,
+		atTop, inAccount, inAgent, inIM, inWeb, inChannelAgent, inBot, inSettings(), inTrust,
 		{strings.Join(BuiltinAgents(), " "), `belongs in "agents"`},
 		{"linco linco-demo " + TelegramChannel, `belongs in "channels"`},
 	}
@@ -82,7 +81,7 @@ func (r *resolver) slips(home string) []string {
 	// Other packages read these two, each matching keys in its own way.
 	s.file, s.loosely = filepath.Join(home, "settings.json"), strings.ToLower
 	beside, err := readFile(s.file)
-	s.check(beside, inSettings)
+	s.check(beside, inSettings())
 	r.checkChoices(s.file, beside, err)
 	s.file, s.loosely = filepath.Join(home, "trust.json"), strings.Clone
 	beside, _ = readFile(s.file) // the trust store reports a broken one
@@ -99,7 +98,8 @@ func (r *resolver) checkChoices(file string, choices *Object, broken error) {
 	if _, err := approval.ParseMode(mode.text); mode.given() && err != nil {
 		r.warn("%s, line %d: \"mode\" must be manual, auto or yolo, so manual applies. Set it with `linco-tray mode`.", file, mode.line)
 	}
-	for _, key := range []string{"yoloFromChat", "notifyWhenTurnFinishes", "checkForUpdates"} {
+	_, switches := choiceKeys()
+	for _, key := range switches {
 		if v := choices.value(key); v.given() && !v.json.IsBool() {
 			r.warn("%s, line %d: %q is off. It must be true or false, without quotes.", file, v.line, key)
 		}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"linco-tray/app/testkit/need"
+	"linco-tray/bridge/chat"
 )
 
 // withAccounts is a file whose default account and a second one have these extra members.
@@ -69,6 +71,9 @@ func TestSlipsInTheFilesBeside(t *testing.T) {
 		{"settings.json", `{"mode": "atuo"}`, "so manual applies"},
 		{"settings.json", `{"checkForUpdates": "true"}`, `"checkForUpdates" is off`},
 		{"settings.json", `{"yoloFromCaht": false}`, `settings.json, line 1: "yoloFromCaht" is ignored. Did you mean "yoloFromChat"?`},
+		{"settings.json", `{"yoloChat": []}`, `Did you mean "yoloChats"?`},
+		{"settings.json", string(must(json.Marshal(Choices{Policy: chat.Policy{Mode: "auto"}, KeepAwake: "never"}))), ""},
+		{"config.json", `{"yoloChats": []}`, "It belongs in settings.json"},
 		{"settings.json", `{"aproveMode": "auto"}`, `saves it as "mode" in settings.json`},
 		{"settings.json", `{"approvalTimeoutMs": 1}`, "at the top level of config.json"},
 		{"trust.json", `{"folders": []}`, ""},
