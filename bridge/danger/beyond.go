@@ -5,35 +5,68 @@ import (
 	"strings"
 )
 
+const (
+	// managers keep all that they do outside any project.
+	managers = "apt apt-get dnf yum pacman apk zypper snap flatpak brew port winget choco scoop pipx conda mamba rustup nvm pyenv " +
+		"ollama systemctl launchctl defaults gsettings"
+	// local are the programs that install into the project, or to which "install" is only a word.
+	local = "poetry pipenv pdm bundle pod carthage expo lerna rush husky lefthook pre-commit run workspace " +
+		"echo printf grep egrep rg ag find fd ls cat head tail wc man which test [ pytest jest vitest"
+)
+
 // goesBeyond reports whether a program works outside the project without naming a path: it installs or sets something
 // for the whole user or system, or it works on another computer.
 func goesBeyond(name string, args []string) bool {
 	if strings.HasPrefix(name, "python") && len(args) > 1 && args[0] == "-m" {
 		name, args = args[1], args[2:]
 	}
-	verb := ""
-	if i := slices.IndexFunc(args, func(arg string) bool { return !strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "+") }); i >= 0 {
-		verb = args[i]
-	}
-	if anyOf(args, "--global --location=global") {
+	verb, object := subcommand(args)
+	_, wraps := wrapperOptions(name)
+	switch name = strings.TrimRight(name, "0123456789."); {
+	case anyOf(args, "--global --location=global"), oneOf(name, "ssh scp sftp ssh-add ssh-copy-id"):
 		return true
-	}
-	switch strings.TrimRight(name, "0123456789.") {
-	case "npm", "pnpm", "yarn", "bun", "deno", "composer", "dotnet":
-		return anyOf(args, "-g") && !oneOf(verb, "test run") || oneOf(verb, "global link login") || verb == "config" && anyOf(args, "set delete")
-	case "pip", "uv", "git":
-		return anyOf(args, "--user --system --break-system-packages") || oneOf(verb, "tool self") || name != "git" && verb == "config"
-	case "go", "cargo", "gem", "make":
+	case oneOf(name, "npm pnpm yarn bun deno composer dotnet"):
+		return anyOf(args, "-g") && !oneOf(verb, "test run") || oneOf(verb, "global link login") || verb == "config" && anyOf(args, "set delete") ||
+			oneOf(name, "pnpm yarn bun") && verb != "" && args[0] == verb && installs(verb, args[1:])
+	case oneOf(name, "pip uv git"):
+		return anyOf(args, "--user --system --break-system-packages") || oneOf(verb, "tool self") || name != "git" && verb == "config" ||
+			oneOf(verb, "python lfs") && object == "install"
+	case oneOf(name, "go cargo gem make"):
 		return anyOf(args, "install uninstall") || verb == "env" && anyOf(args, "-w -u")
-	case "apt", "apt-get", "dnf", "yum", "pacman", "apk", "zypper", "snap", "flatpak", "brew", "port", "winget", "choco", "scoop",
-		"pipx", "conda", "mamba", "rustup", "nvm", "pyenv", "systemctl", "launchctl", "defaults", "gsettings":
-		return len(args) > 0 && !oneOf(verb, "list search show info status") && !anyOf(args, "--version")
-	case "ssh", "scp", "sftp":
-		return true
-	case "rsync":
+	case oneOf(name, managers):
+		return verb != "" && !oneOf(verb, "list ls search show info status use activate which versions") || name == "pacman"
+	case name == "ssh-keygen":
+		return !hasFlag(args, "f", "")
+	case name == "rsync":
 		return slices.ContainsFunc(args, func(arg string) bool { return strings.Index(arg, ":") > 1 })
 	}
-	return false
+	return !wraps && installs(name, args)
+}
+
+// installs reports whether any other program is told to install something or to change its settings.
+// Few do that in the project, so it is those that are listed.
+func installs(name string, args []string) bool {
+	verb, object := subcommand(args)
+	return !oneOf(name, local) && !oneOf(name, changers) && (oneOf(verb, "install uninstall") || oneOf(object, "install uninstall") ||
+		oneOf(verb, "config configure") && (hasAny(object, "set use-") || object == "delete") ||
+		oneOf(verb, "repo plugin plugins extension mcp") && oneOf(object, "add remove") || name == "corepack" && oneOf(verb, "enable disable") ||
+		slices.ContainsFunc(args, func(arg string) bool {
+			return oneOf(arg, "-install --install") || strings.HasSuffix(arg, "install-extension") || strings.HasSuffix(arg, "ToMavenLocal")
+		}))
+}
+
+// subcommand returns the first two arguments that are no options.
+func subcommand(args []string) (verb, object string) {
+	for _, arg := range args {
+		switch {
+		case strings.HasPrefix(arg, "-"), strings.HasPrefix(arg, "+"):
+		case verb != "":
+			return verb, arg
+		default:
+			verb = arg
+		}
+	}
+	return verb, ""
 }
 
 // isInstalled reports whether a program is one of the system's, so that naming it by its path is like naming it without.
@@ -44,8 +77,14 @@ func isInstalled(program string) bool {
 		func(folder string) bool { return strings.HasPrefix(program, folder) })
 }
 
-// findsHome reports whether source code asks for the home folder or the temporary one.
-func findsHome(code string) bool {
-	return slices.ContainsFunc([]string{".home(", "Dir.home", "homedir(", "expanduser", "HOME", "USERPROFILE", "tmpdir(", "gettempdir("},
-		func(call string) bool { return strings.Contains(code, call) })
+// code notes where source code asks for the home folder, the temporary one or the parent of its own.
+func (r *reach) code(text string) {
+	if r == nil {
+		return
+	}
+	text = strings.ReplaceAll(strings.ReplaceAll(text, `"`, "'"), " ", "")
+	r.unsure = r.unsure || hasAny(text, ".home( Dir.home homedir( expanduser 'HOME' .HOME {HOME} $HOME USERPROFILE APPDATA tmpdir( gettempdir(")
+	if hasAny(text, "pardir ('..' ('../' cwd(),'..' cwd().parent dirname(os.getcwd dirname(process.cwd") {
+		r.path("..")
+	}
 }

@@ -22,13 +22,16 @@ func (s *scan) call(args []string, in input) {
 	s.addIf(name != program && s.fetched[base(program)], runsFetched)
 	s.addIf(oneOf(name, "sudo sudoedit doas su pkexec run0 runuser runas gsudo"), elevates)
 	s.us.call(program, args)
-	s.reach.call(program, name, args)
+	pattern := patterns(name, args)
+	s.reach.call(program, name, args, pattern)
 	if s.wrapper(name, args, in) || s.interpreter(name, args, in) {
 		return
 	}
 	s.effects(name, args)
 	s.windowsEffects(name, args)
-	pattern := patterns(name, args)
+	if !oneOf(name, "cat tee patch apply_patch") { // which only store their input
+		s.reach.embedded(name, in.text)
+	}
 	for i, arg := range args {
 		switch {
 		case oneOf(name, "echo printf write-host write-output"):
@@ -42,6 +45,7 @@ func (s *scan) call(args []string, in input) {
 			s.pattern(name, arg)
 		case !isProse(name, args, i):
 			s.operand(arg)
+			s.reach.embedded(name, arg)
 		}
 	}
 }

@@ -59,7 +59,10 @@ func (s *scan) interpreter(name string, args []string, in input) bool {
 	case len(args) > 0:
 		s.addIf(s.fetched[base(args[0])], runsFetched)
 	}
-	s.operands(args)
+	for _, arg := range args {
+		s.operand(arg)
+		s.reach.embedded(name, arg)
+	}
 	return true
 }
 
@@ -80,21 +83,23 @@ func (s *scan) code(text string) {
 	s.addIf(strings.Contains(text, "rmtree") || strings.Contains(text, "rm_rf") || strings.Contains(text, "rm -rf") ||
 		strings.Contains(text, "rmSync") && strings.Contains(text, "recursive"), deletes)
 	s.us.code(text)
-	if s.reach != nil && findsHome(text) {
-		s.reach.unsure = true
-	}
+	s.reach.code(text)
 	s.literals(text)
 }
 
 // literals judges the strings in source code. A stray apostrophe shifts the quotes, so any piece after one may be a path.
 func (s *scan) literals(code string) {
-	writes := slices.ContainsFunc([]string{"write", "Write", "append", "put", "dump", "set_key", "file=", ">"}, func(sign string) bool { return strings.Contains(code, sign) })
+	writes := hasAny(code, "write Write append put dump set_key file= >")
+	runs := hasAny(code, "system( subprocess popen execSync")
 	for i, piece := range strings.Split(strings.NewReplacer(`"`, "'", "`", "'").Replace(code), "'") {
 		if i == 0 {
 			continue
 		}
 		if i%2 == 1 {
 			s.mention(piece)
+			if runs {
+				s.reach.embedded("", piece)
+			}
 		}
 		s.reach.quoted(piece)
 		if writes {

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"unicode"
 
 	"linco-tray/bridge/paths"
 )
@@ -84,6 +85,48 @@ func (r *reach) operand(word string) {
 func (r *reach) quoted(text string) {
 	if strings.Trim(text, "/.") != "" && !strings.HasPrefix(text, unknown) {
 		r.operand(text)
+	}
+}
+
+// embedded notes the paths inside a program's argument or input, as in "type=local,dest=../a" or ".backup /tmp/a".
+func (r *reach) embedded(name, text string) {
+	const before = " \t\n,=:;|&>(['\""
+	switch {
+	case r == nil, oneOf(name, "git gh glab hg jj"), strings.HasPrefix(text, "http"): // messages and addresses
+		return
+	case oneOf(name, "docker podman nerdctl docker-compose"): // its other paths are the container's
+		for field := range strings.SplitSeq(text, ",") {
+			if key, path, _ := strings.Cut(field, "="); oneOf(key, "src source dest") {
+				r.operand(path)
+			}
+		}
+		return
+	case oneOf(name, "curl wget tar") && strings.HasPrefix(text, "-"): // as in -sLo/tmp/a
+		r.quoted(strings.TrimLeftFunc(text[1:], unicode.IsLetter))
+	}
+	for at := strings.IndexAny(text, before); at >= 0; at = strings.IndexAny(text, before) {
+		text = text[at+1:]
+		end := len(filepath.VolumeName(text[:min(len(text), len("C:"))]))
+		for _, known := range []string{r.home, r.start} { // whose names may have spaces
+			if strings.HasPrefix(text, known) {
+				end = max(end, len(known))
+			}
+		}
+		if n := strings.IndexAny(text[end:], before+")<"); n >= 0 {
+			end += n
+		} else {
+			end = len(text)
+		}
+		piece := text[:end]
+		text = text[end:]
+		host := strings.HasPrefix(piece, "//") && !strings.HasPrefix(piece, "///")
+		switch {
+		case host, piece == "/home": // which is far more often a page of a site
+		case piece == "..", piece == "../":
+			r.path(piece)
+		case filepath.IsAbs(piece), strings.HasPrefix(piece, "~/"), strings.Contains(piece, "../"):
+			r.quoted(piece)
+		}
 	}
 }
 
@@ -168,7 +211,7 @@ func (r *reach) program(path string) {
 }
 
 // call notes what a program does with its operands. Any other may be given text that is only known when it runs.
-func (r *reach) call(program, name string, args []string) {
+func (r *reach) call(program, name string, args []string, pattern []bool) {
 	if r == nil {
 		return
 	}
@@ -178,7 +221,6 @@ func (r *reach) call(program, name string, args []string) {
 		name == "git" && anyOf(args, "rm mv clean checkout switch stash reset")
 	fills := name == "tee" || oneOf(name, "sed gsed perl yq") && hasFlag(args, "i", "in-place")
 	changes := fills || oneOf(name, changers) || name == "git" && len(args) > 0 && oneOf(args[0], "clone init worktree")
-	pattern := patterns(name, args)
 	for i, arg := range args {
 		const outputs = "-o -C --out --output --outdir --out-dir --directory --prefix"
 		option, value, _ := strings.Cut(arg, "=")

@@ -107,6 +107,7 @@ func (r *reach) assign(a *syntax.Assign, value string, parent syntax.Node) {
 		}
 	default:
 		r.operand(value)
+		r.embedded("", value)
 	}
 	if call, ok := parent.(*syntax.CallExpr); ok && len(call.Args) > 0 {
 		return // for that command alone

@@ -116,6 +116,16 @@ func oneOf(word, list string) bool {
 	return false
 }
 
+// hasAny reports whether the text holds any item of such a list.
+func hasAny(text, list string) bool {
+	for item := range strings.SplitSeq(list, " ") {
+		if strings.Contains(text, item) {
+			return true
+		}
+	}
+	return false
+}
+
 func anyOf(args []string, list string) bool {
 	return slices.ContainsFunc(args, func(arg string) bool { return oneOf(strings.ToLower(arg), list) })
 }

@@ -114,6 +114,44 @@ func TestCommandsThatLeaveWithoutAnOperand(t *testing.T) {
 	}, func(r approval.Request) bool { return !waits(r) })
 }
 
+func TestAPathInsideALongerArgument(t *testing.T) {
+	p := newPlace(t)
+	p.Dir = filepath.Join(p.Home, "my shop, (old)")
+	if err := os.MkdirAll(p.Dir+"/sub", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	eachWrapping(t, p, []string{
+		`docker run --mount type=bind,src=$HOME/x,dst=/usr/src image`, `podman run --mount=type=bind,source=../x,target=/usr/src image`,
+		`docker buildx build --output type=local,dest=../x .`, `sqlite3 a.db ".backup ../x"`, `psql -c "\copy a to '~/x' csv"`, "sqlite3 a.db <<E\n.output ../x\nE",
+		`python3 -m pytest --cov-report=html:../x`, `DB=sqlite:///` + p.Home + `/x alembic upgrade head`, `cc -Wl,-Map,../x a.c`, `curl -sLo../x localhost`,
+		`npx concurrently "make" "cd ../x && make"`, `python3 -c 'import os; os.system("cp a ../x")'`, `JAVA_OPTS="-Xmx1g -Dlog=../x" java A`,
+	}, func(r approval.Request) bool { return slices.Equal(r.Paths, []string{p.Home + "/x"}) })
+	eachWrapping(t, p, []string{
+		`python3 -c 'open(os.path.join(os.pardir, "x"), "w")'`, `python3 -c '(Path.cwd().parent / "x").touch()'`, `python3 -c 'os.chdir("..")'`,
+		`node -e 'fs.mkdirSync(path.join(process.cwd(), "..", "x"))'`, `tmux new -d 'cd .. && make'`,
+	}, func(r approval.Request) bool { return slices.Equal(r.Paths, []string{p.Home}) })
+	eachWrapping(t, p, []string{
+		`sqlite3 a.db ".backup '$PWD/x'"`, `go test -coverprofile="$PWD/c.out"`, `cat "$PWD/a"`, `cat 'app/(shop)/lib/a.ts' app/[id]/etc/a.ts`,
+		`docker run -v data:/var/lib/data image sh -c 'ls /etc'`, `curl -d '{"next": "/home", "a": "/api/a"}' 'http://localhost/?next=/etc'`,
+		`psql postgresql://dev/shop -c 'select 4 / 2'`, `gh issue comment 1 -b 'It reads /etc/hosts'`, `cd sub && python3 -c 'os.chdir("..")'`,
+		`cd sub && sqlite3 a.db '.read ../a.sql'`, `python3 -c 's.replace("a", "see /etc/hosts and JAVA_HOME")'`, "tee a.md <<E\nSee ~/x\nE",
+	}, func(r approval.Request) bool { return !waits(r) })
+}
+
+func TestInstallingForTheUser(t *testing.T) {
+	p := newPlace(t)
+	eachWrapping(t, p, []string{
+		`npx playwright install chromium`, `pnpm exec cypress install`, `yarn playwright install`, `uv run python -m playwright install`, `uv python install 3.13`,
+		`code --install-extension a.b`, `gh extension install a/b`, `mvn -q clean install`, `./gradlew publishToMavenLocal`, `mkcert -install`, `asdf plugin add a`,
+		`kubectl config use-context a`, `aws configure set region a`, `helm repo add a b`, `corepack enable`, `ssh-keygen -t ed25519`, `ollama pull a`, `git lfs install`,
+	}, func(r approval.Request) bool { return r.Unbounded })
+	eachWrapping(t, p, []string{
+		`timeout 60 npm install`, `pnpm --filter web install`, `yarn workspace web install`, `uv pip install a`, `python3 -m pip install a`, `bundle install`,
+		`poetry install`, `npx husky install`, `npx expo install a`, `pnpm run install`, `grep -rn install .`, `mkdir install`, `pytest -k install`,
+		`docker compose exec web npm install`, `docker compose config`, `kubectl config view`, `ssh-keygen -f key`, `nvm use 22`, `conda activate a`, `yarn`,
+	}, func(r approval.Request) bool { return !waits(r) })
+}
+
 func TestCommandsWhoseReachIsUnknown(t *testing.T) {
 	eachWrapping(t, newPlace(t), []string{
 		`rm -rf "$DIR"`, `echo a >"$OUT"`, `cat "$XDG_CONFIG_HOME/a"`, `cd "$(cat where)" && make`, `cp a $(go env GOPATH)`, `sed -i s/a/b/ $f`,
