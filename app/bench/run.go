@@ -91,7 +91,7 @@ func (r *run) settle() { r.check(exec.Command("sync", "--file-system", r.home).R
 func (r *run) env() []string {
 	env := []string{"HOME=" + r.home, "LINCO_HOME=" + filepath.Join(r.home, ".linco"), "PATH=" + r.shared + ":/usr/bin:/bin", "DBUS_SYSTEM_BUS_ADDRESS=unix:path=no-system-bus"}
 	if r.server.Certificate != nil { // each still loads its usual authorities too
-		env = append(env, "SSL_CERT_DIR=/etc/ssl/certs:"+filepath.Dir(r.certificate()), "NODE_EXTRA_CA_CERTS="+r.certificate())
+		env = append(env, "SSL_CERT_FILE="+filepath.Join(r.home, "bundle.pem"), "NODE_EXTRA_CA_CERTS="+filepath.Join(r.home, "server.pem"))
 	}
 	if r.subject.desktop != nil {
 		env = append(env, r.subject.desktop.Env()...)
@@ -99,12 +99,14 @@ func (r *run) env() []string {
 	return env
 }
 
-func (r *run) certificate() string { return filepath.Join(r.home, "authorities", "server.pem") }
-
 // secure replaces the server with one that speaks wss://, as every service beyond this computer does.
+// Its authority stands where a public one would: in the system's bundle, here at the end of a copy.
 func (r *run) secure() {
 	r.server = platform.NewSecure(r)
-	r.write(r.certificate(), r.server.Certificate)
+	bundle, err := os.ReadFile("/etc/ssl/certs/ca-certificates.crt")
+	r.check(err)
+	r.write(filepath.Join(r.home, "bundle.pem"), append(bundle, r.server.Certificate...))
+	r.write(filepath.Join(r.home, "server.pem"), r.server.Certificate)
 }
 
 // start launches the subject with one account, and returns how long it took to announce itself to the server.

@@ -90,15 +90,15 @@ func CheckURL(address string, allowInsecure bool) error {
 }
 
 // endpoint returns the address to dial, credentials included.
-func (c Config) endpoint() (string, error) {
+func (c Config) endpoint() (*url.URL, error) {
 	if c.AppID == "" || c.AppSecret == "" {
-		return "", errors.New("The account has no appId or no appSecret. Run `linco-tray init --token …` with the token from the chat service.")
+		return nil, errors.New("The account has no appId or no appSecret. Run `linco-tray init --token …` with the token from the chat service.")
 	}
 	if c.URL == "" {
-		return "", fmt.Errorf("The channel %q has no address. Set the account's wsUrl.", c.Channel)
+		return nil, fmt.Errorf("The channel %q has no address. Set the account's wsUrl.", c.Channel)
 	}
 	if err := CheckURL(c.URL, c.AllowInsecure); err != nil {
-		return "", err
+		return nil, err
 	}
 	u, _ := url.Parse(c.URL)
 	query := u.Query()
@@ -106,7 +106,7 @@ func (c Config) endpoint() (string, error) {
 	query.Del("appSecret")
 	query.Set("token", c.AppID+":"+c.AppSecret)
 	u.RawQuery = query.Encode()
-	return u.String(), nil
+	return u, nil
 }
 
 // redact removes the secret from text that a server, a proxy or a library wrote.

@@ -2,12 +2,11 @@ package linco
 
 import (
 	"context"
-	"crypto/x509"
 	"errors"
 	"io"
 	"net"
 	"net/http"
-	"strings"
+	"net/url"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/channel/secure"
 	"linco-tray/bridge/nudge"
 )
 
@@ -47,7 +47,7 @@ type link struct {
 }
 
 // connect runs one link until it ends, and reports whether the server ever accepted us on it.
-func (a *account) connect(ctx context.Context, host channel.Host, endpoint string) (proven bool, err error) {
+func (a *account) connect(ctx context.Context, host channel.Host, endpoint *url.URL) (proven bool, err error) {
 	ws, err := a.dial(ctx, endpoint)
 	if err != nil {
 		return false, err
@@ -90,13 +90,11 @@ func (l *link) closeAfter(wait time.Duration, readDone <-chan struct{}) {
 	}
 }
 
-func (a *account) dial(ctx context.Context, endpoint string) (*websocket.Conn, error) {
-	if strings.HasPrefix(endpoint, "wss:") {
-		go func() { _, _ = x509.SystemCertPool() }() // the first reading is slow, so it overlaps the round trips
-	}
+func (a *account) dial(ctx context.Context, endpoint *url.URL) (*websocket.Conn, error) {
 	stop := func() bool { return false }
 	dialer := websocket.Dialer{
 		Proxy:            http.ProxyFromEnvironment,
+		TLSClientConfig:  secure.Config(endpoint.Hostname()),
 		HandshakeTimeout: a.cfg.ConnectTimeout,
 		WriteBufferSize:  fragment,
 		WriteBufferPool:  &writeBuffers,
@@ -108,7 +106,7 @@ func (a *account) dial(ctx context.Context, endpoint string) (*websocket.Conn, e
 			return conn, err
 		},
 	}
-	ws, response, err := dialer.DialContext(ctx, endpoint, nil)
+	ws, response, err := dialer.DialContext(ctx, endpoint.String(), nil)
 	stop()
 	if response != nil {
 		response.Body.Close()

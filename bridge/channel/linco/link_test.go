@@ -47,7 +47,7 @@ func TestUnsafeOrIncompleteSettingsNeverDial(t *testing.T) {
 
 func TestEndpointReplacesOldCredentials(t *testing.T) {
 	got, _ := Config{URL: "wss://h/p?appId=a&appSecret=b&token=c&keep=1", AppID: "i", AppSecret: "s:+"}.endpoint()
-	need.Equal(t, got, "wss://h/p?keep=1&token=i%3As%3A%2B", "endpoint")
+	need.Equal(t, got.String(), "wss://h/p?keep=1&token=i%3As%3A%2B", "endpoint")
 }
 
 func TestRejectedTokenIsShownWithoutTheSecret(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"linco-tray/bridge/channel/secure"
 	"linco-tray/bridge/private"
 
 	"github.com/go-telegram/bot/models"
@@ -82,7 +83,7 @@ type params = map[string]any
 
 func newAPI(address, token string) *api {
 	// With HTTP/1 a call that times out takes its dead connection with it.
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: new(http.Protocols), IdleConnTimeout: time.Minute}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialTLSContext: secure.Dial, Protocols: new(http.Protocols), IdleConnTimeout: time.Minute}
 	transport.Protocols.SetHTTP1(true)
 	// A redirect would pass the token on, as the Referer.
 	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
