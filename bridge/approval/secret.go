@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"linco-tray/bridge/danger"
 )
 
@@ -20,6 +22,10 @@ func secretsIn(dir string, homes []string) danger.Secrets {
 // conceal marks a request that quotes a file of credentials.
 func (r *Request) conceal(secrets danger.Secrets) {
 	use, isJSON := secrets.Arguments(r.Detail)
+	// Agents put a title before a tool's arguments, or a reason after them.
+	if at := strings.Index("\n"+r.Detail, "\n{"); !isJSON && at >= 0 {
+		use, _ = secrets.Arguments(gjson.Get("["+r.Detail[at:], "0").Raw)
+	}
 	files := slices.DeleteFunc(slices.Clone(r.Paths), func(path string) bool { return !secrets.File(path) })
 	switch {
 	case r.Command != "":

@@ -156,6 +156,8 @@ func TestARequestThatQuotesASecretFileStaysAtTheComputer(t *testing.T) {
 		{".linco/trust.json", approval.Request{Diff: "-KEY=cassowary\n"}, true},
 		{"", approval.Request{Command: "echo KEY=cassowary >>.env"}, true},
 		{"", approval.Request{Detail: `{"path":".env","content":"KEY=cassowary"}`}, true},
+		{"", approval.Request{Detail: "files_write\n" + `{"path":".env","content":"KEY=cassowary"}`}, true},
+		{"", approval.Request{Detail: "{\n" + `"path":".env","content":"KEY=cassowary"}` + "\n\nA rule asks about this tool."}, true},
 	} {
 		c.request.Kind, c.request.Tool = approval.Permission, "Tool"
 		b := fake.NewBridge(t, script(func(ctx context.Context, s *fake.Session) error {
@@ -179,6 +181,20 @@ func TestARequestThatQuotesASecretFileStaysAtTheComputer(t *testing.T) {
 			if sent := fmt.Sprint(fake.All[event.Event](reply)); strings.Contains(sent, "cassowary") {
 				t.Errorf("the chat was sent %s", sent)
 			}
+		}
+	}
+}
+
+func TestAnExpiredRequestDoesNotQuoteASecretFile(t *testing.T) {
+	b := fake.NewBridge(t, func(b *fake.Bridge) { b.Config.ApprovalTimeout = 50 * time.Millisecond }, script(func(ctx context.Context, s *fake.Session) error {
+		s.Ask(ctx, approval.Request{Kind: approval.Permission, Tool: "Bash", Command: "echo KEY=cassowary >>.env"})
+		return nil
+	}))
+	ends(t, b.Chat.Say("a", "script"), event.Completed, "for want of an answer")
+	b.Chat.Say("a", "/status").End()
+	for _, reply := range b.Chat.Replies() {
+		if sent := fmt.Sprint(fake.All[event.Event](reply)); strings.Contains(sent, "cassowary") {
+			t.Errorf("the chat was sent %s", sent)
 		}
 	}
 }

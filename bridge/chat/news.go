@@ -107,6 +107,7 @@ func Show(r approval.Request, body string) string {
 }
 
 func verdict(r approval.Request, a approval.Answer) string {
+	r = r.ForRemote()
 	return fmt.Sprintf("Request %s (%s) was %s.", r.ID, Code(fmt.Sprintf("%.100s", r.Title()+": "+r.Subject())), a.Verdict.Past())
 }
 

@@ -1,6 +1,7 @@
 package danger
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -36,7 +37,8 @@ func (s *scan) call(args []string, in input) {
 		switch {
 		case oneOf(name, "echo printf write-host write-output"):
 			s.us.operand(arg)
-			if !in.toIgnoreFile || strings.ContainsAny(arg, "*?[") { // the shell may list what a glob matches
+			sentence := strings.Contains(arg, " ") && !strings.ContainsAny(arg, `/\`)
+			if !sentence && (!in.toIgnoreFile || strings.ContainsAny(arg, "*?[")) { // the shell may list what a glob matches
 				s.reach.quoted(arg)
 			}
 		case oneOf(name, "cd pushd"), isSeparator(name, args, i):
@@ -46,6 +48,9 @@ func (s *scan) call(args []string, in input) {
 		case !isProse(name, args, i):
 			s.operand(arg)
 			s.reach.embedded(name, arg)
+			if _, file, _ := strings.Cut(arg, ":"); name == "git" && filepath.IsLocal(file) { // as in HEAD:.env
+				s.operand(file)
+			}
 		}
 	}
 }

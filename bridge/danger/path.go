@@ -13,12 +13,13 @@ const (
 	// secretFiles are names, or a name with its folder.
 	secretFiles = ".env .envrc .netrc _netrc .npmrc .pypirc .pgpass .my.cnf .htpasswd .git-credentials .vault-token .s3cfg " +
 		".claude.json .credentials.json credentials.json credentials.toml credentials.yml credentials.yaml credentials.tfrc.json " +
-		"secrets.json secrets.toml secrets.yml secrets.yaml service-account.json kubeconfig wallet.dat logins.json key4.db " +
+		"secrets.json secrets.toml secrets.yml secrets.yaml service-account.json service_account.json serviceaccountkey.json " +
+		".dev.vars .secrets terraform.tfvars secrets.tfvars kubeconfig wallet.dat logins.json key4.db " +
 		".bash_history .zsh_history id_rsa id_dsa id_ecdsa id_ed25519 id_ecdsa_sk id_ed25519_sk " +
 		"etc/shadow etc/gshadow etc/sudoers .docker/config.json .codex/auth.json agent/auth.json opencode/auth.json " +
 		".hermes/auth.json .gemini/oauth_creds.json .openclaw/openclaw.json .gem/credentials .cargo/credentials " +
 		".config/gcloud .config/gh .config/rclone .config/google-chrome .config/chromium google/chrome .linco/config.json"
-	secretExtensions = ".pem .key .p12 .pfx .jks .keystore .ppk .kdbx .tfstate .keychain-db .env"
+	secretExtensions = ".pem .key .p8 .p12 .pfx .jks .keystore .ppk .kdbx .tfstate .keychain-db .env"
 )
 
 // credentials is Path. With globs, a pattern counts as the names that it would match.
@@ -47,10 +48,12 @@ func secretName(name string) bool {
 		name = strings.TrimSuffix(name, backup)
 	}
 	ext := path.Ext(name)
-	if oneOf(ext, ".example .sample .template .dist .pub") || oneOf(name, "process.env import.meta.env") {
+	env := len(name) > len(".env") && oneOf(name[:len(".env.")], ".env. .env- .env_")
+	if oneOf(ext, ".example .sample .template .dist .pub") || oneOf(name, "process.env import.meta.env example.env sample.env") ||
+		env && oneOf(name[len(".env."):], "example sample template example.local") {
 		return false
 	}
-	return oneOf(name, secretFiles) || strings.HasPrefix(name, ".env.") || strings.HasPrefix(name, "client_secret") && ext == ".json" ||
+	return oneOf(name, secretFiles) || env || strings.HasPrefix(name, "client_secret") && ext == ".json" ||
 		oneOf(ext, secretExtensions) && ext != name
 }
 

@@ -83,6 +83,9 @@ func isProse(name string, args []string, i int) bool {
 	if option, _, _ := strings.Cut(args[i], "="); oneOf(option, excluding) || oneOf(before, excluding) {
 		return true
 	}
+	if pattern := strings.TrimPrefix(args[i], ":"); oneOf(name, "git rg") && (strings.HasPrefix(pattern, "!") || strings.HasPrefix(pattern, "(exclude)")) {
+		return true
+	}
 	if name == "git" && args[0] == "log" {
 		return oneOf(before, "-S -G --grep") || strings.HasPrefix(args[i], "-S") || strings.HasPrefix(args[i], "-G")
 	}

@@ -10,10 +10,14 @@ func (s *scan) windowsScript(text string) {
 	var args []string
 	var word strings.Builder
 	var quote rune
+	var redirects bool
 	endWord := func() {
 		if word.Len() > 0 {
 			s.us.notice(word.String())
-			args = append(args, word.String())
+			if redirects {
+				s.reach.fill(word.String())
+			}
+			args, redirects = append(args, word.String()), false
 			word.Reset()
 		}
 	}
@@ -36,6 +40,7 @@ func (s *scan) windowsScript(text string) {
 		case c == '^' || c == '`': // the two shells' escapes
 		case strings.ContainsRune(" \t\r<>", c):
 			endWord()
+			redirects = redirects || c == '>'
 		case strings.ContainsRune(";|&\n(){}", c):
 			endCall()
 		default:

@@ -31,13 +31,14 @@ type Reached struct {
 	// Sure is false if it hides what it runs, uses a path that only exists at run time, or changes the system.
 	Sure bool
 
-	filled map[string]bool // those that may get text from the command itself
+	filled  map[string]bool // those that may get text from the command itself
+	printed map[string]bool // those whose text it prints, perhaps without their names
 }
 
 // Reach reads a command that runs in dir. It follows wrappers, cd and the command's own variables.
 func Reach(cmd, dir, home string) Reached {
 	r := &reach{home: home, start: dir, shell: shell{dirs: []string{dir}}, seen: map[string]bool{}, budget: maxCommand}
-	r.Changed, r.filled = map[string]bool{}, map[string]bool{}
+	r.Changed, r.filled, r.printed = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	s := scan{reach: r}
 	s.script(cmd)
 	// On Windows, what is not shell is PowerShell, which has had a loose reading.
@@ -219,7 +220,7 @@ func (r *reach) call(program, name string, args []string, pattern []bool) {
 	r.unsure = r.unsure || goesBeyond(name, args)
 	r.removes = r.removes || oneOf(name, "rm grm rmdir rimraf mv") || name == "find" && anyOf(args, "-delete") ||
 		name == "git" && anyOf(args, "rm mv clean checkout switch stash reset")
-	fills := name == "tee" || oneOf(name, "sed gsed perl yq") && hasFlag(args, "i", "in-place")
+	fills := oneOf(name, "tee set-content add-content out-file tee-object") || oneOf(name, "sed gsed perl yq") && hasFlag(args, "i", "in-place")
 	changes := fills || oneOf(name, changers) || name == "git" && len(args) > 0 && oneOf(args[0], "clone init worktree")
 	for i, arg := range args {
 		const outputs = "-o -C --out --output --outdir --out-dir --directory --prefix"
@@ -235,6 +236,8 @@ func (r *reach) call(program, name string, args []string, pattern []bool) {
 		}
 		if fills {
 			r.fill(arg)
+		} else if oneOf(name, "cat tac nl bat head tail sed get-content") {
+			r.tag(r.printed, arg)
 		}
 	}
 	switch name {

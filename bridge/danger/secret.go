@@ -1,6 +1,7 @@
 package danger
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -42,9 +43,27 @@ func (s Secrets) Command(cmd string) (u Use) {
 	for _, path := range reached.Named {
 		if s.File(path) || credentials(path, true) != "" {
 			u.Files, u.Quotes = append(u.Files, path), u.Quotes || reached.filled[path]
+		} else if reached.printed[path] {
+			u.Files = append(u.Files, s.matches(path)...)
 		}
 	}
 	return u
+}
+
+// matches returns the files of credentials that a pattern such as config/* stands for.
+func (s Secrets) matches(path string) (files []string) {
+	folder, pattern := filepath.Split(path)
+	if !strings.ContainsAny(pattern, "*?[") || paths.Foreign(folder, s.Dir) {
+		return nil
+	}
+	entries, _ := os.ReadDir(folder) // what cannot be listed matches nothing
+	for _, entry := range entries {
+		name := entry.Name()
+		if ok, _ := filepath.Match(pattern, name); ok && (name[0] != '.' || pattern[0] == '.') && Path(folder+name) != "" {
+			files = append(files, folder+name)
+		}
+	}
+	return files
 }
 
 // Input judges what an agent shows of a tool step: its arguments as JSON, a command, or the name of a file.
@@ -117,40 +136,62 @@ func (s Secrets) patch(u *Use, text string) {
 // the way that searches, diffs and head do, or "".
 func Excerpted(output string) string {
 	const columns = 80 // at which Gemini's terminal breaks a line, even in the middle of a name
-	broken := ""
+	before := ""
 	for line := range strings.Lines(output) {
-		line = strings.TrimRight(line, "\r\n")
+		line = uncoloured(strings.TrimRight(line, "\r\n"))
 		name := source(line)
-		if name == "" && broken != "" {
-			name = source(broken + line)
+		// On a terminal, ripgrep puts the name above the lines, which begin "12:" or, around a match, "11-".
+		rest := strings.TrimLeft(line, "0123456789")
+		if name == "" && rest != line && strings.IndexAny(rest, ":-") == 0 && strings.IndexAny(rest, "01") != 1 { // not a date or a time
+			name = source(before + ":")
+		}
+		if name == "" && utf8.RuneCountInString(before) == columns {
+			name = source(before + line)
 		}
 		if name != "" {
 			return name
 		}
-		if broken = ""; utf8.RuneCountInString(line) == columns {
-			broken = line
-		}
+		before = line
 	}
 	return ""
+}
+
+func uncoloured(line string) string {
+	if !strings.Contains(line, "\x1b[") {
+		return line
+	}
+	pieces := strings.Split(line, "\x1b[")
+	for i := 1; i < len(pieces); i++ {
+		rest := strings.TrimLeft(pieces[i], "0123456789;")
+		pieces[i] = rest[min(1, len(rest)):]
+	}
+	return strings.Join(pieces, "")
 }
 
 func source(line string) string {
 	if len(line) > len("C:") && line[1] == ':' && (line[2] == '\\' || line[2] == '/') {
 		line = "/" + line[3:]
 	}
-	name, _, found := strings.Cut(line, ":")
-	found = found && (!strings.Contains(name, " ") || strings.HasPrefix(name, "/"))
+	name, text, found := strings.Cut(line, ":")
+	// With a space, it may be the start of a sentence.
+	found = found && (!strings.Contains(name, " ") || strings.HasPrefix(name, "/") ||
+		strings.ContainsAny(name, `/\`) && !strings.HasPrefix(text, " "))
+	if file, _, ok := strings.Cut(text, ":"); ok && !strings.ContainsAny(name, ". ") && !strings.Contains(file, " ") && !isSecret(name) && strings.Trim(name, "0123456789") != "" {
+		name = file // git grep puts the revision first
+	}
 	for _, heading := range []string{"File: ", "+++ ", "--- ", "==> "} {
 		if rest, ok := strings.CutPrefix(line, heading); ok {
 			name, _, _ = strings.Cut(rest, "\t")
 			name, found = strings.TrimSuffix(strings.TrimSuffix(name, " <=="), " ---"), true
 		}
 	}
-	if !found || len(name) > maxPath || Path(name) == "" {
+	if !found || !isSecret(name) {
 		return ""
 	}
 	return name
 }
+
+func isSecret(name string) bool { return len(name) <= maxPath && Path(name) != "" }
 
 // Withheld is what a chat is shown in place of a result that may quote the file.
 func Withheld(file string) string {

@@ -177,7 +177,8 @@ func (run *fakeRun) use(ctx context.Context, args gjson.Result) (output string, 
 	}
 	run.events <- object{"event": "tool.started", "tool": tool, "preview": command + args.Get("path").Str}
 	defer func() {
-		run.events <- object{"event": "tool.completed", "tool": tool, "error": err != nil, "preview": output}
+		result, _ := json.Marshal(object{"output": output}) // Hermes's tools answer in JSON
+		run.events <- object{"event": "tool.completed", "tool": tool, "error": err != nil, "preview": string(result)}
 	}()
 	if command == "" {
 		return "", os.WriteFile(args.Get("path").Str, []byte(args.Get("content").Str), 0o600)

@@ -119,7 +119,8 @@ func (r *run) completed(e gjson.Result) {
 	if !failed && (call.Name == "write_file" || call.Name == "patch") && filepath.IsAbs(call.Input) {
 		r.checks.After(r.opts.Edits, []string{call.Input})
 	}
-	r.host.Emit(event.ToolResult{ID: call.ID, Output: e.Get("preview").Str, Failed: failed})
+	// The result is left out. Hermes only summarises the call, so there is no telling whether it read credentials.
+	r.host.Emit(event.ToolResult{ID: call.ID, Failed: failed})
 }
 
 func (r *run) finish(status string, end gjson.Result) {

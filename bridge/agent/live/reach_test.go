@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
 	"mvdan.cc/sh/v3/syntax"
 
 	"linco-tray/bridge/approval"
@@ -185,6 +186,13 @@ func TestACommandIsJudgedWhereItRuns(t *testing.T) {
 		if p.Bound(&r, dir); len(r.Paths) != want || (r.Dir == "") != (dir == "") || r.Outside != (dir == "~/other") {
 			t.Errorf("in %q: %+v", dir, r)
 		}
+	}
+}
+
+func TestAToolsOwnCommandDoesNotHideItsFile(t *testing.T) {
+	input := Input(gjson.Parse(`{"command":"view","path":".env"}`))
+	if use := newPlace(t).Secrets().Input(input); len(use.Files) != 1 {
+		t.Errorf("%s uses %+v", input, use)
 	}
 }
 

@@ -86,8 +86,9 @@ func Strings(list gjson.Result) []string {
 }
 
 // Input is what a tool step shows of its arguments: the command if there is one, or else all of them.
+// Beside a path, a command is a file tool's own, such as "view".
 func Input(args gjson.Result) string {
-	if command := args.Get("command").Str; command != "" {
+	if command := args.Get("command").Str; command != "" && !args.Get("path").Exists() {
 		return command
 	}
 	return args.Raw
