@@ -94,7 +94,6 @@ func (a *account) dial(ctx context.Context, endpoint *url.URL) (*websocket.Conn,
 	stop := func() bool { return false }
 	dialer := websocket.Dialer{
 		Proxy:            http.ProxyFromEnvironment,
-		TLSClientConfig:  secure.Config(endpoint.Hostname()),
 		HandshakeTimeout: a.cfg.ConnectTimeout,
 		WriteBufferSize:  fragment,
 		WriteBufferPool:  &writeBuffers,
@@ -105,6 +104,9 @@ func (a *account) dial(ctx context.Context, endpoint *url.URL) (*websocket.Conn,
 			}
 			return conn, err
 		},
+	}
+	if endpoint.Scheme == "wss" {
+		dialer.TLSClientConfig = secure.Config(endpoint.Hostname())
 	}
 	ws, response, err := dialer.DialContext(ctx, endpoint.String(), nil)
 	stop()

@@ -18,15 +18,21 @@ import (
 	"slices"
 )
 
-// Config is for a connection to host. It is nil where Go's own way is as quick, or checks more.
+// Config is for one connection to host. It is nil where Go's own way is as quick, or checks more.
 func Config(host string) *tls.Config {
 	if runtime.GOOS != "linux" || fips140.Enabled() || host == "" {
 		return nil
 	}
+	// They are read while the server answers. The connection keeps its Config, but a channel lets go of them.
+	authorities := make(chan []*pem.Block, 1)
+	go func() {
+		defer close(authorities)
+		authorities <- bundle()
+	}()
 	return &tls.Config{
 		ServerName:         host,
 		InsecureSkipVerify: true, // crypto/tls's way to hand the check to VerifyConnection
-		VerifyConnection:   func(state tls.ConnectionState) error { return verify(host, state.PeerCertificates) },
+		VerifyConnection:   func(state tls.ConnectionState) error { return verify(host, state.PeerCertificates, <-authorities) },
 	}
 }
 
@@ -39,8 +45,8 @@ func Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	return (&tls.Dialer{Config: Config(host)}).DialContext(ctx, network, address)
 }
 
-func verify(host string, chain []*x509.Certificate) error {
-	options := x509.VerifyOptions{DNSName: host, Roots: issuers(chain), Intermediates: x509.NewCertPool()}
+func verify(host string, chain []*x509.Certificate, authorities []*pem.Block) error {
+	options := x509.VerifyOptions{DNSName: host, Roots: issuers(chain, authorities), Intermediates: x509.NewCertPool()}
 	for _, c := range chain[1:] {
 		options.Intermediates.AddCert(c)
 	}
@@ -54,10 +60,10 @@ func verify(host string, chain []*x509.Certificate) error {
 	return nil
 }
 
-// issuers are the bundle's authorities that mention the name of one of the chain's issuers.
-func issuers(chain []*x509.Certificate) *x509.CertPool {
+// issuers are the authorities that mention the name of one of the chain's issuers.
+func issuers(chain []*x509.Certificate, authorities []*pem.Block) *x509.CertPool {
 	pool := x509.NewCertPool()
-	for block, rest := pem.Decode(bundle()); block != nil; block, rest = pem.Decode(rest) {
+	for _, block := range authorities {
 		if slices.ContainsFunc(chain, func(c *x509.Certificate) bool { return bytes.Contains(block.Bytes, c.RawIssuer) }) {
 			pool.AppendCertsFromPEM(pem.EncodeToMemory(block)) // which skips the kinds of block that Go skips
 		}
@@ -66,15 +72,18 @@ func issuers(chain []*x509.Certificate) *x509.CertPool {
 }
 
 // bundle reads the file of authorities that Go would. The order is Go's, and must stay so.
-func bundle() []byte {
+func bundle() (blocks []*pem.Block) {
 	files := []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}
 	if file := os.Getenv("SSL_CERT_FILE"); file != "" {
 		files = []string{file}
 	}
 	for _, file := range files {
 		if data, err := os.ReadFile(file); err == nil {
-			return data
+			for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+				blocks = append(blocks, block)
+			}
+			break
 		}
 	}
-	return nil
+	return blocks
 }

@@ -142,7 +142,7 @@ func TestAServerIsTrustedExactlyWhenGoTrustsIt(t *testing.T) {
 	t.Run("only the named authority is parsed", func(t *testing.T) {
 		want := x509.NewCertPool()
 		want.AddCert(public.Certificate)
-		need.Equal(t, issuers([]*x509.Certificate{server(middle, nil).Certificate, middle.Certificate}).Equal(want), true)
+		need.Equal(t, issuers([]*x509.Certificate{server(middle, nil).Certificate, middle.Certificate}, bundle()).Equal(want), true)
 	})
 	t.Run("no host leaves the check to Go", func(t *testing.T) { need.Equal(t, Config("") == nil, true) })
 }
