@@ -142,7 +142,8 @@ func Excerpted(output string) string {
 		name := source(line)
 		// On a terminal, ripgrep puts the name above the lines, which begin "12:" or, around a match, "11-".
 		rest := strings.TrimLeft(line, "0123456789")
-		if name == "" && rest != line && strings.IndexAny(rest, ":-") == 0 && strings.IndexAny(rest, "01") != 1 { // not a date or a time
+		numbered := rest != line && strings.IndexAny(rest, ":-") == 0 && strings.IndexAny(rest, "01") != 1 // not a date or a time
+		if name == "" && numbered && strings.LastIndexByte(before, ':') < len("C:") {
 			name = source(before + ":")
 		}
 		if name == "" && utf8.RuneCountInString(before) == columns {

@@ -108,9 +108,6 @@ func programName(arg string) string {
 
 // oneOf reports whether the word is in a list that spaces part.
 func oneOf(word, list string) bool {
-	if !strings.Contains(list, word) { // much faster than parting the list
-		return false
-	}
 	for item := range strings.SplitSeq(list, " ") {
 		if item == word {
 			return list != ""
