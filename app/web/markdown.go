@@ -2,30 +2,27 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/yuin/goldmark/v2/ast"
-	"github.com/yuin/goldmark/v2/extension"
 	extast "github.com/yuin/goldmark/v2/extension/ast"
-	"github.com/yuin/goldmark/v2/parser"
+
+	md "linco-tray/bridge/markdown"
 )
 
 // window is the most Markdown that is parsed at once. It keeps the work for a streamed answer in step with
 // its length, and bounds the inputs on which the parser is quadratic.
 const window = 16 << 10
 
-var markdownParser = sync.OnceValue(func() parser.Parser {
-	return parser.New(parser.WithExtensions(extension.NewGFMParser()))
-})
-
 // block is a top-level node, already encoded: the nodes of a long answer would take several times the memory.
 type block = json.RawMessage
 
 // markdown follows a text that grows at its end.
 type markdown struct {
+	window  int     // in place of the usual; only the fuzz test sets it
 	done    int     // the bytes whose blocks are final
 	final   int     // how many blocks those are
 	opening string  // reopens the code block or table that the last window cut
@@ -41,9 +38,12 @@ type edit struct {
 func (m *markdown) advance(text string) edit {
 	keep, sent := m.final, m.tail
 	var blocks []block
-	for len(text)-m.done > window {
-		source := m.opening + wholeLines(text[m.done:], window)
+	for size := cmp.Or(m.window, window); len(text)-m.done > size; {
+		source := m.opening + wholeLines(text[m.done:], size)
 		cut, opening := split(source, len(m.opening))
+		if len(opening) > size/4 {
+			opening = ""
+		}
 		closed := m.convert(source[:cut])
 		blocks = append(blocks, closed...)
 		m.done, m.final, m.opening = m.done+cut-len(m.opening), m.final+len(closed), opening
@@ -58,7 +58,7 @@ func (m *markdown) advance(text string) edit {
 
 func (m *markdown) convert(text string) (blocks []block) {
 	source := []byte(text)
-	for i, n := range children(markdownParser().Parse(source), source, 0) {
+	for i, n := range children(md.Parse(source), source, 0) {
 		n.Continues = i == 0 && m.opening != ""
 		encoded, _ := json.Marshal(n) // a node holds only strings
 		blocks = append(blocks, encoded)
@@ -84,7 +84,7 @@ func wholeLines(text string, limit int) string {
 // split cuts a window before its last block, which may be unfinished. If that block fills the window from
 // the offset on, it cuts at the end instead, and returns the lines that reopen the block.
 func split(source string, from int) (cut int, opening string) {
-	last := markdownParser().Parse([]byte(source)).LastChild()
+	last := md.Parse([]byte(source)).LastChild()
 	if last == nil {
 		return len(source), ""
 	}
@@ -103,14 +103,11 @@ func split(source string, from int) (cut int, opening string) {
 			opening = lines[0] + lines[1]
 		}
 	}
-	if len(opening) > window/4 {
-		opening = ""
-	}
 	return len(source), opening
 }
 
 // unclosed reports whether a further line would join the source's last block.
 func unclosed(source string) bool {
-	count := func(s string) int { return markdownParser().Parse([]byte(s)).ChildCount() }
+	count := func(s string) int { return md.Parse([]byte(s)).ChildCount() }
 	return count(source+"x\n") == count(source)
 }

@@ -54,8 +54,7 @@ func TestMarkdownBecomesNodes(t *testing.T) {
 }
 
 // stream applies the edits as the page does, and counts their bytes.
-func stream(text string, step func() int) (blocks []node, sent int) {
-	var m markdown
+func (m *markdown) stream(text string, step func() int) (blocks []node, sent int) {
 	for end := 0; end < len(text); {
 		end = min(end+step(), len(text))
 		e := m.advance(text[:end])
@@ -80,7 +79,7 @@ func TestStreamingShowsWhatAReloadShowsAndLosesNoWord(t *testing.T) {
 				words++
 			}
 		}
-		blocks, _ := stream(text.String(), func() int { return 1 + random.IntN(window) })
+		blocks, _ := new(markdown).stream(text.String(), func() int { return 1 + random.IntN(window) })
 		if !reflect.DeepEqual(blocks, whole(text.String())) {
 			t.Errorf("seed %d: the streamed blocks differ", seed)
 		}
@@ -108,21 +107,25 @@ func TestALongCodeBlockStaysCode(t *testing.T) {
 func TestTrafficGrowsInStepWithTheAnswer(t *testing.T) {
 	for _, line := range []string{"A paragraph.\n\n", "one long line ", "- item\n"} {
 		step := func() int { return 4000 }
-		_, short := stream(strings.Repeat(line, 2*window/len(line)), step)
-		_, long := stream(strings.Repeat(line, 8*window/len(line)), step)
+		_, short := new(markdown).stream(strings.Repeat(line, 2*window/len(line)), step)
+		_, long := new(markdown).stream(strings.Repeat(line, 8*window/len(line)), step)
 		if long > 6*short {
 			t.Errorf("%q: four times the text takes %d bytes, against %d", line, long, short)
 		}
 	}
 }
 
+// The window is small, so that a short input crosses several, and takes a hundredth of the time.
 func FuzzMarkdown(f *testing.F) {
-	f.Add("```\n", "a|b\n-|-\n", uint16(5000))
-	f.Add("a|b\n-|-\n", "\t\xff[x]: y\r\n", uint16(900))
-	f.Fuzz(func(t *testing.T, start, repeated string, step uint16) {
-		text := start + strings.Repeat(repeated, 2*window/(len(repeated)+1))
-		blocks, _ := stream(text, func() int { return int(step) + 4000 })
-		if outline(blocks) != outline(whole(text)) {
+	const small = 128
+	f.Add("```\n", "a|b\n-|-\n", uint8(50))
+	f.Add("a|b\n-|-\n", "\t\xff[x]: y\r\n", uint8(9))
+	f.Add("a|b|c|d|e|f|g|h\n-|-|-|-|-|-|-|-\n", "a\n", uint8(0))
+	f.Add(strings.Repeat("- ", 20), "1\n", uint8(0))
+	f.Fuzz(func(t *testing.T, start, repeated string, step uint8) {
+		text := start + strings.Repeat(repeated, 2*small/(len(repeated)+1))
+		blocks, _ := (&markdown{window: small}).stream(text, func() int { return int(step) + small/4 })
+		if outline(blocks) != outline(decoded((&markdown{window: small}).advance(text))) {
 			t.Error("the streamed blocks differ")
 		}
 	})
@@ -131,6 +134,6 @@ func FuzzMarkdown(f *testing.F) {
 func BenchmarkStreamedMegabyte(b *testing.B) {
 	text := strings.Repeat("Some **bold** words and `code`, as an answer has them.\n\n", 1<<20/56)
 	for b.Loop() {
-		stream(text, func() int { return 8 << 10 })
+		new(markdown).stream(text, func() int { return 8 << 10 })
 	}
 }

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode/utf16"
 
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/extension"
 	extast "github.com/yuin/goldmark/v2/extension/ast"
-	"github.com/yuin/goldmark/v2/parser"
+
+	"linco-tray/bridge/markdown"
 )
 
 const (
@@ -23,10 +23,6 @@ const (
 	maxColumn = 30
 )
 
-var markdownParser = sync.OnceValue(func() parser.Parser {
-	return parser.New(parser.WithExtensions(extension.NewGFMParser()))
-})
-
 type renderer struct {
 	document
 	source []byte
@@ -34,15 +30,15 @@ type renderer struct {
 }
 
 // render turns Markdown into what Telegram can show. HTML stays text.
-func render(markdown string) document {
-	r := renderer{source: []byte(markdown)}
-	r.children(markdownParser().Parse(r.source))
+func render(text string) document {
+	r := renderer{source: []byte(text)}
+	r.children(markdown.Parse(r.source))
 	return r.document
 }
 
 // Plain is the start of a text in Markdown as a message reads, without its formatting.
-func Plain(markdown string) string {
-	d := render(clip(markdown, maxSource))
+func Plain(text string) string {
+	d := render(clip(text, maxSource))
 	return d.page(0, len(d.units)).text
 }
 
