@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"linco-tray/app/proc"
+	kit "linco-tray/app/testkit/fake"
 	"linco-tray/app/testkit/need"
 	"linco-tray/lsp"
 )
@@ -22,7 +23,7 @@ func benchClient(b *testing.B, files int, name func(int) string) (call func(tool
 		need.Must(b, os.MkdirAll(filepath.Dir(path), 0o700))
 		need.Must(b, os.WriteFile(path, []byte("old\n"), 0o600))
 	}
-	m := lsp.New(lsp.Options{Home: home, Runner: proc.New(proc.Options{Env: os.Environ()}), Trust: &trust{}})
+	m := lsp.New(lsp.Options{Home: home, Runner: proc.New(proc.Options{Env: os.Environ()}), Trust: &trust{}, Files: kit.Files{}})
 	b.Cleanup(m.Close)
 	client := m.Client(dir, nil)
 	return func(tool, args string) (r result) {

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"linco-tray/app/proc"
+	kit "linco-tray/app/testkit/fake"
 	"linco-tray/app/testkit/need"
 	"linco-tray/lsp"
 	"linco-tray/lsp/fault"
@@ -93,7 +94,7 @@ func newWorld(t *testing.T, content files, s setup) *world {
 	need.Must(t, os.Mkdir(w.home, 0o700))
 	need.Must(t, os.Mkdir(w.dir, 0o700))
 	w.runner = &runner{Runner: proc.New(proc.Options{Env: slices.Concat(without(os.Environ(), s.env), s.env)})}
-	s.Home, s.Runner, s.Trust = w.home, w.runner, w.trust
+	s.Home, s.Runner, s.Trust, s.Files = w.home, w.runner, w.trust, kit.Files{}
 	w.Manager = lsp.New(s.Options)
 	w.client = w.Client(w.dir, nil)
 	t.Cleanup(func() {

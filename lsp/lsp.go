@@ -42,6 +42,7 @@ type Options struct {
 	Home   string
 	Runner Runner
 	Trust  Trust
+	Files  host.Files
 	// Changed, if set, is called from any goroutine when Snapshot may have changed. It must not wait for the Manager to stop anything.
 	Changed func()
 	// Repaired, if set, hears of each commit that a crash cut short, whether Recover or a later commit finds it.
@@ -68,12 +69,12 @@ func New(o Options) *Manager {
 	return &Manager{
 		gate: &project.Gate{
 			Home: o.Home, Runner: o.Runner, Trust: o.Trust,
-			Installer: install.New(dir, o.Runner, o.Changed),
+			Installer: install.New(dir, o.Runner, o.Files, o.Changed),
 			Pool: pool.New(pool.Options{
 				Runner: o.Runner, Trust: o.Trust, Changed: o.Changed, Idle: cmp.Or(o.Idle, 5*time.Minute), Max: cmp.Or(o.MaxServers, 8),
 			}),
 		},
-		store:    edit.Store{Dir: dir, Repaired: o.Repaired},
+		store:    edit.Store{Dir: dir, Files: o.Files, Repaired: o.Repaired},
 		postEdit: cmp.Or(o.PostEditDeadline, 5*time.Second),
 	}
 }

@@ -58,3 +58,14 @@ func ReadFile(path string) (data []byte, err error) {
 	})
 	return data, err
 }
+
+// Files carries Insist and Replace to packages that may not import this one.
+type Files struct{}
+
+// Insist is the package's.
+func (Files) Insist(operation func() error) error { return Insist(operation) }
+
+// Replace is the package's.
+func (Files) Replace(path string, data []byte, mode fs.FileMode) error {
+	return Replace(path, data, mode)
+}

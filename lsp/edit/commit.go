@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/moby/sys/atomicwriter"
 	"golang.org/x/sync/errgroup"
 
 	"linco-tray/lsp/fault"
+	"linco-tray/lsp/host"
 )
 
 // Status is how a commit or a repair ended.
@@ -46,7 +46,8 @@ const (
 
 // Store commits plans, and keeps in Dir what it needs to repair them.
 type Store struct {
-	Dir string
+	Dir   string
+	Files host.Files
 	// Repaired, if set, hears of each commit that was cut short and has now been dealt with.
 	Repaired func(Repair)
 	// before runs ahead of each file operation, and fails it by returning an error. Only tests set it.
@@ -60,6 +61,11 @@ func (s Store) do(operation string, run func() error) error {
 		}
 	}
 	return run()
+}
+
+// insist is do for a rename or a removal. A check of the file belongs inside, since its holder may be saving it.
+func (s Store) insist(operation string, run func() error) error {
+	return s.do(operation, func() error { return s.Files.Insist(run) })
 }
 
 // lock takes the files' locks in ascending order, so that two commits cannot wait for each other.
@@ -142,7 +148,7 @@ func (j *journal) commit(ctx context.Context, plan *Plan) error {
 		return err
 	}
 	for i, f := range plan.Files {
-		err := s.do("replace", func() error {
+		err := s.insist("replace", func() error {
 			if _, err := f.content(); err != nil {
 				return err
 			}
@@ -156,7 +162,7 @@ func (j *journal) commit(ctx context.Context, plan *Plan) error {
 		return err
 	}
 	// This rename is the moment at which the commit has happened.
-	if err := s.do("mark done", func() error { return os.Rename(j.path(), j.path()+doneSuffix) }); err != nil {
+	if err := s.insist("mark done", func() error { return os.Rename(j.path(), j.path()+doneSuffix) }); err != nil {
 		return err
 	}
 	j.done = true
@@ -238,7 +244,7 @@ func (j *journal) write() error {
 	if err := os.MkdirAll(j.store.journals(), 0o700); err != nil {
 		return err
 	}
-	if err := atomicwriter.WriteFile(j.path(), data, 0o600); err != nil {
+	if err := j.store.Files.Replace(j.path(), data, 0o600); err != nil {
 		return err
 	}
 	return syncFolder(os.Open(j.store.journals()))

@@ -17,6 +17,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"linco-tray/app/testkit/fake"
 	"linco-tray/app/testkit/need"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/fault"
@@ -41,7 +42,9 @@ func planThree(dir string) *Plan {
 	return plan
 }
 
-func storeFor(dir string) Store { return Store{Dir: filepath.Join(filepath.Dir(dir), "state")} }
+func storeFor(dir string) Store {
+	return Store{Dir: filepath.Join(filepath.Dir(dir), "state"), Files: fake.Files{}}
+}
 
 func contents(t *testing.T, dir string) map[string]string {
 	all := map[string]string{}

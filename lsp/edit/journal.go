@@ -92,7 +92,7 @@ func (j *journal) rollBack() Outcome {
 			if outcome.Status == FailedRestored {
 				outcome.Status = ManualRecovery
 			}
-		case j.store.do("restore", func() error { return j.root.Rename(j.backup(i), f.Name) }) == nil:
+		case j.store.insist("restore", func() error { return j.restore(i) }) == nil:
 			continue
 		default:
 			outcome.Status = RollbackIncomplete
@@ -107,6 +107,14 @@ func (j *journal) rollBack() Outcome {
 	return outcome
 }
 
+func (j *journal) restore(i int) error {
+	f := j.Files[i]
+	if j.hash(f.Name) != f.New {
+		return Stale(f.Name)
+	}
+	return j.root.Rename(j.backup(i), f.Name)
+}
+
 // finish removes what the commit made, the journal last. After a failure the next repair takes it up.
 func (j *journal) finish(keep map[int]bool) {
 	s := j.store
@@ -117,12 +125,12 @@ func (j *journal) finish(keep map[int]bool) {
 	for i := range j.Files {
 		// The backup goes first: one without its temporary file means that the file was replaced.
 		for _, name := range []string{j.backup(i), j.temporary(i)} {
-			if !keep[i] && j.exists(name) && s.do("remove", func() error { return j.root.Remove(name) }) != nil {
+			if !keep[i] && j.exists(name) && s.insist("remove", func() error { return j.root.Remove(name) }) != nil {
 				return
 			}
 		}
 	}
-	_ = s.do("remove journal", func() error { return os.Remove(j.path()) })
+	_ = s.insist("remove journal", func() error { return os.Remove(j.path()) })
 }
 
 // Repair is what became of a commit that was cut short.

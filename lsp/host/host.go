@@ -4,6 +4,7 @@ package host
 
 import (
 	"context"
+	"io/fs"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -34,6 +35,14 @@ type Trust interface {
 	Trusted(dir string) bool
 	// Need raises the question for a folder. It does not wait for the answer, and may be called many times.
 	Need(dir string)
+}
+
+// Files changes files in spite of a program that holds one briefly, as a virus scanner on Windows does.
+type Files interface {
+	// Insist repeats an operation for a while, as long as it fails for that reason.
+	Insist(operation func() error) error
+	// Replace saves a file whole or not at all, in a folder that exists.
+	Replace(path string, data []byte, mode fs.FileMode) error
 }
 
 // NoGoTelemetry is the variable that keeps Go's tools from starting their telemetry process.

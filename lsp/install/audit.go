@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/moby/sys/atomicwriter"
 
 	"linco-tray/lsp/fault"
 )
@@ -61,5 +60,5 @@ func (in *Installer) record(r recipe, automatic bool, outcome error) {
 	for _, record := range records[max(0, len(records)-keptRecords):] {
 		_ = json.NewEncoder(&lines).Encode(record)
 	}
-	_ = atomicwriter.WriteFile(in.auditPath(), lines.Bytes(), 0o600)
+	_ = in.files.Replace(in.auditPath(), lines.Bytes(), 0o600)
 }

@@ -36,6 +36,7 @@ type Progress struct {
 type Installer struct {
 	dir     string
 	runner  host.Runner
+	files   host.Files
 	changed func()
 	recipe  func(name string) (recipe, bool)
 	folders sync.Map // by recipe name, a located
@@ -60,8 +61,8 @@ type attempt struct {
 }
 
 // New returns an Installer that keeps everything under dir, and calls changed as installations advance.
-func New(dir string, runner host.Runner, changed func()) *Installer {
-	return &Installer{dir: dir, runner: runner, changed: changed, recipe: builtIn, attempts: map[string]*attempt{}}
+func New(dir string, runner host.Runner, files host.Files, changed func()) *Installer {
+	return &Installer{dir: dir, runner: runner, files: files, changed: changed, recipe: builtIn, attempts: map[string]*attempt{}}
 }
 
 func (in *Installer) locate(name string) (located, bool) {
@@ -200,8 +201,8 @@ func (in *Installer) install(ctx context.Context, at located, step func(string))
 	}
 	// Promotion is one rename, and ignores cancellation. A damaged copy steps aside first.
 	step("finishing")
-	_ = os.Rename(at.dir, filepath.Join(staging, "damaged"))
-	if err := os.Rename(j.out, at.dir); err != nil {
+	_ = in.files.Insist(func() error { return os.Rename(at.dir, filepath.Join(staging, "damaged")) })
+	if err := in.files.Insist(func() error { return os.Rename(j.out, at.dir) }); err != nil {
 		return err
 	}
 	if !in.present(at) {

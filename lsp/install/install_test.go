@@ -24,6 +24,7 @@ import (
 	"testing"
 
 	"linco-tray/app/proc"
+	"linco-tray/app/testkit/fake"
 	"linco-tray/app/testkit/need"
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
@@ -104,7 +105,7 @@ func newRig(t *testing.T, server string) *rig {
 	r.Runner = proc.New(proc.Options{Env: []string{
 		"PATH=" + os.Getenv("PATH"), "HOME=" + r.user, "API_KEY=private", "npm_config_registry=" + registry.URL + "/project/",
 	}})
-	r.Installer = New(filepath.Join(project, "lsp"), r, func() {})
+	r.Installer = New(filepath.Join(project, "lsp"), r, fake.Files{}, func() {})
 	r.recipe = func(name string) (recipe, bool) {
 		return recipe{name: name, lock: []byte(lock), bins: []string{bin}}, true
 	}
@@ -124,7 +125,7 @@ func TestAnInstallationIsIsolatedAndSealed(t *testing.T) {
 	r := newRig(t, "// a server")
 	need.Must(t, os.MkdirAll(filepath.Join(r.dir, "staging-tiny", "out", "left-by-a-crash"), 0o700))
 	// A second Installer stands for another process.
-	other := New(r.dir, r, func() {})
+	other := New(r.dir, r, fake.Files{}, func() {})
 	other.recipe = r.recipe
 	var both sync.WaitGroup
 	for _, in := range []*Installer{r.Installer, other} {

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,7 +11,6 @@ import (
 
 	"git.sr.ht/~jackmordaunt/go-toast/wintoast"
 	"github.com/go-ole/go-ole"
-	"github.com/moby/sys/atomicwriter"
 	"golang.org/x/sys/windows/registry"
 
 	"linco-tray/icons"
@@ -44,11 +44,15 @@ func (d *toasts) register() error {
 	return err
 }
 
-// iconFile returns "" if the icon cannot be saved. Toasts then go without.
+// iconFile returns "" if the icon cannot be saved. Toasts then go without. A good copy is left alone, since Windows
+// may be holding it, and a torn one is mended at the next start.
 func iconFile() string {
 	cache, err := os.UserCacheDir()
 	path := filepath.Join(cache, "linco-tray", "icon.png")
-	if err != nil || os.MkdirAll(filepath.Dir(path), 0o700) != nil || atomicwriter.WriteFile(path, icons.App(), 0o600) != nil {
+	if saved, _ := os.ReadFile(path); err == nil && bytes.Equal(saved, icons.App()) {
+		return path
+	}
+	if err != nil || os.MkdirAll(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, icons.App(), 0o600) != nil {
 		return ""
 	}
 	return path

@@ -8,6 +8,7 @@ import (
 
 	"linco-tray/app/proc"
 	"linco-tray/app/testkit/need"
+	"linco-tray/bridge/private"
 	"linco-tray/lsp/install"
 	"linco-tray/lsp/policy"
 )
@@ -17,7 +18,7 @@ func Install(ctx context.Context, id string) (string, error) {
 	route := policy.Load(need.Cache()).Route(id)
 	runner := proc.New(proc.Options{Env: os.Environ()})
 	defer runner.Close()
-	installer := install.New(need.Cache("lsp"), runner, func() {})
+	installer := install.New(need.Cache("lsp"), runner, private.Files{}, func() {})
 	defer installer.Close()
 	if path, _, found := installer.Find(route.Recipe, route.Bin); found {
 		return path, nil

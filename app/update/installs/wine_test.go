@@ -83,12 +83,13 @@ func TestWindowsOnlyCode(t *testing.T) {
 	overlay, err := json.Marshal(map[string]any{"Replace": map[string]string{filepath.Join(goroot, "src", "testing", "wine_windows.go"): patch}})
 	need.Must(t, err)
 	write(t, filepath.Join(w.drive, "overlay.json"), string(overlay))
-	for _, dir := range []string{"app/proc", "app/control", "app/config", "app/doctor", "bridge/journal", "bridge/private", "lsp/protocol", "tray/autostart"} {
+	for _, dir := range []string{"app/proc", "app/control", "app/config", "app/doctor", "bridge/journal", "bridge/private", "lsp/protocol", "tray/autostart", "lsp/edit Held", "tray/notify Held"} {
+		dir, only, _ := strings.Cut(dir, " ")
 		exe := filepath.Join(w.drive, filepath.Base(dir)+".exe")
 		build := exec.Command("go", "test", "-c", "-vet=off", "-overlay", filepath.Join(w.drive, "overlay.json"), "-o", exe)
 		build.Dir, build.Env = filepath.Join(need.Root(), dir), append(os.Environ(), "GOOS=windows", "CGO_ENABLED=0")
 		run(t, build)
-		test := w.command("wine", exe, "-test.v", "-test.timeout=5m")
+		test := w.command("wine", exe, "-test.v", "-test.run="+only, "-test.timeout=5m")
 		test.Dir = build.Dir
 		says(t, run(t, test), "--- PASS")
 	}
