@@ -128,7 +128,9 @@ func (u *updates) plan(call command.Call) command.Plan {
 	}
 	return command.Plan{Lane: chat.Background, Run: func(ctx context.Context, t *chat.Turn) (string, error) {
 		answer, err := u.answer(ctx, r, t)
-		if err == nil {
+		if err == nil && r.Action == update.Install {
+			t.Send(event.Result{Command: "update", Data: answer.Install})
+		} else if err == nil {
 			t.Send(event.Result{Command: "update", Data: answer.Data})
 		}
 		return answer.Text, err

@@ -56,7 +56,7 @@ func runUpdate(c call, r update.Request) (answer update.Answer, err error) {
 		return updateStopped(c, u, r)
 	}
 	answer, err = control.Call[update.Answer](c.ctx, c.home, "update", r)
-	if err != nil || r.Action != update.Install || answer.Data["skipped"] == true {
+	if err != nil || r.Action != update.Install || answer.Install.Needless {
 		return answer, err
 	}
 	c.say("%s", answer.Text)

@@ -139,7 +139,11 @@ func TestAChatUpdatesOnceItsTurnHasEnded(t *testing.T) {
 	}
 
 	finish := u.work()
-	u.say("/update latest", "is verified")
+	need.Equal(t, fmt.Sprint(u.server.Structured("chat", "/update latest", "update").Wait().Data), fmt.Sprint(map[string]any{
+		"action": "install", "currentVersion": version.Version, "fromVersion": version.Version, "latestVersion": next, "targetVersion": next,
+		"runnerPid": float64(u.PID()), "daemonAfterInstall": true,
+		"statusFile": filepath.Join(u.Home, "update.json"), "logFile": filepath.Join(u.Home, "logs", "update.log"),
+	}))
 	u.say("/update latest", "already under way")
 	if s := u.Status(); s.Version != version.Version || len(s.Requests) != 1 {
 		t.Fatalf("the update did not wait: %+v", s)
@@ -289,6 +293,12 @@ func TestADowngradeFromAChatAsksFirst(t *testing.T) {
 	u.registry.publish("0.0.1", u.registry.signed("0.0.1", script("exit 3")))
 	u.start()
 	u.say("/update latest", "already installed")
+	if data := u.server.Structured("chat", "/update latest", "update").Wait().Data; data["skipped"] != true || data["reason"] != "same_version" {
+		t.Errorf("a needless update gives %v", data)
+	}
+	if out, err := u.command("update", "latest").CombinedOutput(); err != nil || !bytes.Contains(out, []byte("already installed")) {
+		t.Errorf("%v: %s", err, out)
+	}
 	for _, c := range []struct{ answer, want string }{{"deny", "nothing was done"}, {"approve", "is verified"}} {
 		turn := u.server.Say("chat", "/update 0.0.1")
 		r := u.Requests(approval.Danger, 1)[0]

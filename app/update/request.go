@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"linco-tray/bridge/event"
 )
 
 // Usage is how to write a Request.
@@ -81,8 +83,9 @@ func Parse(text string) (Request, error) {
 
 // Answer is what came of a Request.
 type Answer struct {
-	Text string         // for people
-	Data map[string]any // for programs, as Linco's clients read it
+	Text    string         // for people
+	Data    map[string]any // of a Request that changes nothing, as `linco-tray update --json` prints it
+	Install event.Update   // of any other
 	// Newer is the latest version, if a check found it to be newer than this copy.
 	Newer string
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"linco-tray/bridge/event"
 )
 
 var errInterrupted = errors.New("linco-tray was stopped before the update had finished. Ask for it again.")
@@ -66,14 +68,13 @@ func (up *Update) Downgrade() bool { return compare(up.Target, up.From) < 0 }
 
 // Answer describes the update to whoever asked for it.
 func (up *Update) Answer() Answer {
-	data := map[string]any{"action": Install, "currentVersion": up.From, "latestVersion": up.latest, "targetVersion": up.Target}
+	a := Answer{Text: up.String(), Install: event.Update{
+		Current: up.From, Latest: up.latest, Target: up.Target, Needless: up.skip, StatusFile: up.updater.statusFile(), LogFile: up.LogFile,
+	}}
 	if up.skip {
-		data["skipped"], data["reason"] = true, "same_version"
-		return Answer{Text: "Version " + up.From + " is already installed.", Data: data}
+		a.Text = "Version " + up.From + " is already installed."
 	}
-	data["fromVersion"], data["runnerPid"], data["daemonAfterInstall"] = up.From, os.Getpid(), true
-	data["statusFile"], data["logFile"] = up.updater.statusFile(), up.LogFile
-	return Answer{Text: up.String(), Data: data}
+	return a
 }
 
 // Fetch downloads and verifies the release. Its error is recorded as an outcome that the caller has passed on.

@@ -89,3 +89,10 @@ type ListedProfile struct {
 	Profile
 	Bind string
 }
+
+// Update is an installation of another version of this program, which has begun unless it is Needless.
+type Update struct {
+	Current, Latest, Target string
+	Needless                bool // Target is installed already
+	StatusFile, LogFile     string
+}

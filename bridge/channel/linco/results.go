@@ -38,6 +38,8 @@ func Result(chat channel.Address, r event.Result) (command string, data any) {
 		f = dialData(chat.Agent, command, d)
 	case event.Settings:
 		command, f = settingsResult, settingsData(chat.Agent, d)
+	case event.Update:
+		f = updateData(d)
 	case event.Profiles:
 		errorKey, f = "listError", profilesData(chat.Account, command, d)
 	default:
