@@ -57,6 +57,7 @@ func (st *site) routes() http.Handler {
 	})
 	mux.HandleFunc("GET /icon.png", func(w http.ResponseWriter, r *http.Request) { serveAsset(w, r, icons.App()) })
 	mux.Handle("POST /pair", JSON(st.pair))
+	mux.Handle("POST /prove", JSON(st.prove))
 	mux.HandleFunc("GET /download/{ticket}", st.download)
 	mux.Handle("/api/", st.signedIn(api))
 	for _, v := range st.views {

@@ -8,6 +8,10 @@ package web
 //
 // Browsers send a cookie to every port of a host, but keep local storage to one port. So another local server
 // that receives the cookie still lacks the key. Both are signed with a secret on disk, and outlive a restart.
+//
+// While we are not serving, anyone can listen on our port, so the key is never sent back. The page has us sign a
+// challenge with it, and then signs our spell's name to make the pass that its requests carry. Both signatures
+// cover the address, so they cannot be relayed from an app that had to take another port.
 
 import (
 	"crypto/hmac"
@@ -33,7 +37,7 @@ const (
 	ticketLife  = 10 * time.Minute
 	sessionLife = 30 * 24 * time.Hour // since it was last used
 	secretBytes = 32
-	keyHeader   = "X-Page-Key"
+	passHeader  = "X-Page-Pass"
 )
 
 type secret []byte
@@ -60,6 +64,9 @@ func (s secret) sign(words ...string) string {
 func (s secret) signed(signature string, words ...string) bool {
 	return hmac.Equal([]byte(signature), []byte(s.sign(words...)))
 }
+
+// key is a session's. It signs as the text that the page stores.
+func (s secret) key(session string) secret { return secret(s.sign("key", session)) }
 
 // cookieName differs between homes, so that two apps on one computer do not sign each other out.
 func (s secret) cookieName() string { return "linco-" + s.sign("name")[:8] }
@@ -188,18 +195,23 @@ func (st *site) pair(r *http.Request, in struct{ Code string }) (any, error) {
 	if !ok || session != st.secret.session(r) {
 		return nil, errors.New("This link was already used, or is too old.")
 	}
-	return st.secret.sign("key", session), nil
+	return string(st.secret.key(session)), nil
 }
 
-// signedIn lets through only requests with both the cookie and its key.
+// prove answers a page's challenge. Without a session the proof is wrong, and the page knows that it is signed out.
+func (st *site) prove(r *http.Request, in struct{ Challenge string }) (any, error) {
+	return map[string]string{"proof": st.secret.key(st.secret.session(r)).sign("app", r.Host, in.Challenge), "spell": st.spell}, nil
+}
+
+// signedIn lets through only requests with both the cookie and its pass.
 func (st *site) signedIn(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		key := r.Header.Get(keyHeader)
+		pass := r.Header.Get(passHeader)
 		if offered := websocket.Subprotocols(r); len(offered) == 2 { // the only header that a script can set on a WebSocket
-			key = offered[1]
+			pass = offered[1]
 		}
 		session := st.secret.session(r)
-		if session == "" || !st.secret.signed(key, "key", session) {
+		if session == "" || !st.secret.key(session).signed(pass, "page", r.Host, st.spell) {
 			http.Error(w, "This browser is not signed in. Choose Open test page in the tray.", http.StatusUnauthorized)
 			return
 		}

@@ -60,12 +60,43 @@ func (r *rig) visit(link string) (cookie, code string) {
 	return cookie, next.Query().Get("pair")
 }
 
-func (r *rig) signIn() headers {
+func (r *rig) pair() (cookie string, key secret) {
 	cookie, code := r.visit(r.server.URL(""))
 	_, _, body := r.send("POST", "/pair", `{"code":"`+code+`"}`, headers{"Cookie": cookie})
-	var key string
-	need.Must(r.t, json.Unmarshal([]byte(body), &key))
-	return headers{"Cookie": cookie, keyHeader: key}
+	var text string
+	need.Must(r.t, json.Unmarshal([]byte(body), &text))
+	return cookie, secret(text)
+}
+
+func (r *rig) signIn() headers {
+	cookie, key := r.pair()
+	st := r.server.current()
+	return headers{"Cookie": cookie, passHeader: key.sign("page", st.address.String(), st.spell)}
+}
+
+func TestAPassHoldsForOneSpellAtOneAddress(t *testing.T) {
+	r := newRig(t, nil)
+	cookie, key := r.pair()
+	hello := func(pass string) int {
+		status, _, _ := r.send("POST", "/api/hello", "{}", headers{"Cookie": cookie, passHeader: pass})
+		return status
+	}
+	st := r.server.current()
+	pass := key.sign("page", st.address.String(), st.spell)
+	need.Equal(t, hello(pass), 200)
+	need.Equal(t, hello(string(key)), 401)
+	need.Equal(t, hello(key.sign("page", "127.0.0.1:1", st.spell)), 401)
+
+	// The app must not make the pass for whoever has the cookie.
+	_, _, body := r.send("POST", "/prove", `{"challenge":"`+st.spell+`"}`, headers{"Cookie": cookie})
+	var answer struct{ Proof string }
+	need.Must(t, json.Unmarshal([]byte(body), &answer))
+	need.Equal(t, answer.Proof, key.sign("app", st.address.String(), st.spell))
+	need.Equal(t, hello(answer.Proof), 401)
+
+	r.server.Stop()
+	need.Must(t, r.server.Start("127.0.0.1", int(st.address.Port())))
+	need.Equal(t, hello(pass), 401)
 }
 
 // ask opens a request, and returns its id and its coming answer.
@@ -87,11 +118,11 @@ func TestOnlyTheSignedInPageCanApprove(t *testing.T) {
 	foreign := "a.example:" + strconv.Itoa(r.port())
 
 	for name, change := range map[string]headers{
-		"nothing":                {"Cookie": "", keyHeader: ""},
-		"the cookie alone":       {keyHeader: ""},
-		"the key alone":          {"Cookie": ""},
-		"the cookie's signature": {keyHeader: page["Cookie"][strings.LastIndex(page["Cookie"], ".")+1:]},
-		"another session's key":  {keyHeader: other[keyHeader]},
+		"nothing":                {"Cookie": "", passHeader: ""},
+		"the cookie alone":       {passHeader: ""},
+		"the pass alone":         {"Cookie": ""},
+		"the cookie's signature": {passHeader: page["Cookie"][strings.LastIndex(page["Cookie"], ".")+1:]},
+		"another session's pass": {passHeader: other[passHeader]},
 		"another home's sign-in": stranger,
 		"an altered cookie":      {"Cookie": strings.Replace(page["Cookie"], ".", ".9", 1)},
 		"an expired cookie":      {"Cookie": old.Name + "=" + old.Value},

@@ -3,6 +3,7 @@ package web
 
 import (
 	"context"
+	"crypto/rand"
 	"embed"
 	"errors"
 	"fmt"
@@ -70,6 +71,7 @@ type site struct {
 	views   []View
 	address netip.AddrPort
 	secret  secret
+	spell   string // random, so that a pass is worthless once serving has stopped
 	tickets tickets
 	stop    func()
 }
@@ -103,7 +105,7 @@ func (s *Server) Start(host string, port int) error {
 		return fmt.Errorf("The test page could not listen on this computer: %w", err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	st := &site{backend: s.backend, chats: s.chats, views: s.views, secret: key, address: listener.Addr().(*net.TCPAddr).AddrPort()}
+	st := &site{backend: s.backend, chats: s.chats, views: s.views, secret: key, spell: rand.Text(), address: listener.Addr().(*net.TCPAddr).AddrPort()}
 	server := &http.Server{
 		Handler:           st.routes(),
 		BaseContext:       func(net.Listener) context.Context { return ctx },

@@ -1,10 +1,42 @@
-// Signing in, and requests to the app. auth.go explains the cookie and the key.
+// Signing in, and requests to the app. auth.go explains the cookie, the key and the pass.
 
 /** The browser lacks the cookie or the key. */
 export class SignedOut extends Error {}
 
-export function pageKey() {
-  return localStorage.getItem("key") ?? "";
+const noAnswer = "linco-tray did not answer. Check that it is running, then try again.";
+
+/** What requests carry in place of the key. It is empty until whoever is on the port has proved to be the app. */
+let pass = "";
+
+/**
+ * @param {"app" | "page"} signer
+ * @param {string} text
+ */
+async function sign(signer, text) {
+  const stored = localStorage.getItem("key");
+  if (!stored) throw new SignedOut();
+  const utf8 = new TextEncoder();
+  const key = await crypto.subtle.importKey("raw", utf8.encode(stored), { name: "HMAC", hash: "SHA-256" }, false, ["sign"]);
+  const signature = await crypto.subtle.sign("HMAC", key, utf8.encode(`${signer}.${location.host}.${text}`));
+  return Array.from(new Uint8Array(signature), (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/** Has the app prove that it knows the key, and returns the pass. */
+export async function meet() {
+  const challenge = crypto.randomUUID();
+  const { proof, spell } = await post("/prove", { challenge });
+  if (proof !== (await sign("app", challenge))) throw new SignedOut();
+  return (pass = await sign("page", spell));
+}
+
+/** Sends nothing more until the next meeting. */
+export function part() {
+  pass = "";
+}
+
+/** Throws unless the app is known to be on the port. */
+export function needApp() {
+  if (!pass) throw new Error(noAnswer);
 }
 
 /**
@@ -14,12 +46,22 @@ export function pageKey() {
  * @returns {Promise<any>}
  */
 export async function call(path, body = {}) {
+  needApp();
+  return post(path, body);
+}
+
+/**
+ * @param {string} path
+ * @param {object} body
+ * @returns {Promise<any>}
+ */
+async function post(path, body) {
   const response = await fetch(path, {
     method: "POST",
-    headers: { "X-Page-Key": pageKey() },
+    headers: { "X-Page-Pass": pass },
     body: body instanceof FormData ? body : JSON.stringify(body),
   }).catch(() => {
-    throw new Error("linco-tray did not answer. Check that it is running, then try again.");
+    throw new Error(noAnswer);
   });
   if (response.ok) return response.json();
   const message = (await response.text()).trim();
@@ -36,7 +78,7 @@ export async function pair() {
   const code = query.get("pair");
   if (!code) return query.has("used");
   try {
-    localStorage.setItem("key", await call("/pair", { code }));
+    localStorage.setItem("key", await post("/pair", { code }));
     return false;
   } catch {
     return true;

@@ -1,6 +1,6 @@
 // The live connection to the app.
 
-import { call, pageKey, SignedOut } from "./api.js";
+import { call, meet, part, SignedOut } from "./api.js";
 
 const retryMs = 1500;
 const probeMs = 5000;
@@ -29,15 +29,19 @@ export class Feed {
   /** Connects, and does so again whenever the connection ends. */
   async connect() {
     const retry = () => {
+      part();
       this.#on.state("offline");
       setTimeout(() => this.connect(), retryMs);
     };
+    let pass;
     try {
+      pass = await meet();
       this.#on.hello(await call("/api/hello"));
     } catch (error) {
+      part();
       return error instanceof SignedOut ? this.#on.state("signed-out") : retry();
     }
-    const socket = (this.#socket = new WebSocket(`ws://${location.host}/api/feed`, ["page", pageKey()]));
+    const socket = (this.#socket = new WebSocket(`ws://${location.host}/api/feed`, ["page", pass]));
     socket.onopen = () => socket.send(this.#chat);
     socket.onclose = retry;
     socket.onmessage = ({ data }) => {

@@ -1,6 +1,6 @@
 // Wires the page together. The address's fragment says what is on screen: chat=KEY, new, view=NAME or request=ID.
 
-import { call, pair } from "./api.js";
+import { call, needApp, pair } from "./api.js";
 import { Composer } from "./composer.js";
 import { attempt, byId, el, redraw, tell } from "./dom.js";
 import { Feed } from "./feed.js";
@@ -103,6 +103,7 @@ function route() {
 async function openView() {
   const container = el("div");
   byId("view").replaceChildren(container);
+  needApp(); // a stranger's module could read the key
   const module = await import(`/views/${view?.name}.js`);
   module.default(container);
 }
