@@ -9,7 +9,7 @@ import (
 
 // A new command must either only tell, or be known to the judge of agents' commands, however it is launched.
 func TestAutoModeKnowsEveryCommandThatChangesSomething(t *testing.T) {
-	onlyTell := []string{"status", "approvals", "doctor", "version", "help", "mcp", "lsp"}
+	onlyTell := []string{"status", "approvals", "doctor", "version", "help", "completion", "mcp", "lsp"}
 	for _, c := range root().Commands() {
 		if slices.Contains(onlyTell, c.Name()) || c.Hidden {
 			continue
