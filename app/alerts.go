@@ -3,6 +3,7 @@ package app
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"linco-tray/bridge/channel/telegram"
@@ -44,7 +45,8 @@ func (a *App) finished(f chat.Finished) {
 
 func turnNotice(project string, end event.End) status.Alert {
 	if end.Reason == event.Failed {
-		return status.Alert{Title: "Failed in " + filepath.Base(project), Text: beginning(end.Error)}
+		// An error marks only its commands. Read as Markdown, its paths would lose backslashes and underscores.
+		return status.Alert{Title: "Failed in " + filepath.Base(project), Text: beginning(strings.ReplaceAll(end.Error, "`", ""))}
 	}
 	return status.Alert{Title: "Finished in " + filepath.Base(project), Text: beginning(telegram.Plain(end.Text))}
 }

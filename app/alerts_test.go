@@ -24,4 +24,6 @@ func TestATurnsNoticeIsPlainText(t *testing.T) {
 	} {
 		need.Equal(t, turnNotice("/shop", event.End{Text: markdown}).Text, want)
 	}
+	failed := event.End{Reason: event.Failed, Error: "C:\\me\\.pi\\__a__ is missing. Run `pi`."}
+	need.Equal(t, turnNotice("/shop", failed).Text, `C:\me\.pi\__a__ is missing. Run pi.`)
 }

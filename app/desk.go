@@ -7,6 +7,7 @@ import (
 	"linco-tray/app/config"
 	"linco-tray/app/proc"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel/telegram"
 	"linco-tray/bridge/status"
 	"linco-tray/tray"
 	"linco-tray/tray/autostart"
@@ -82,6 +83,7 @@ func (d *desk) SetAutostart(on bool) error {
 
 func (d *desk) Changes() <-chan struct{}                  { return d.changes }
 func (d *desk) Alerts() <-chan status.Alert               { return d.app.alerts }
+func (d *desk) Plain(markdown string) string              { return telegram.Plain(markdown) }
 func (d *desk) Answer(id string, a approval.Answer) error { return d.app.hub.Answer(id, a) }
 func (d *desk) SetYoloFromChat(on bool) error             { return d.app.hub.SetYoloFromChat(on) }
 func (d *desk) ServePage(on bool) error                   { return d.app.servePage(on) }

@@ -16,6 +16,8 @@ type Backend interface {
 	Changes() <-chan struct{}
 	// Alerts delivers news to show as notifications.
 	Alerts() <-chan status.Alert
+	// Plain reads the start of a text in Markdown as plain text.
+	Plain(markdown string) string
 
 	// Answer settles a request. It fails, and changes nothing, when the request is no longer open.
 	Answer(request string, answer approval.Answer) error

@@ -206,6 +206,7 @@ func TestMissingPanelIsReported(t *testing.T) {
 	t.Parallel()
 	p := onDesktop(t, desktop.Options{NoPanel: true})
 	p.notification("without an icon")
+	p.notification("Requests still come as notifications.")
 }
 
 func TestWithoutABusRunWaitsForItsContext(t *testing.T) {

@@ -33,6 +33,7 @@ func (r *recorder) Changes() <-chan struct{}      { return nil }
 func (r *recorder) Alerts() <-chan status.Alert   { return nil }
 func (r *recorder) SetYoloFromChat(on bool) error { return r.note("yolo from chat", on) }
 func (r *recorder) StopChat(chat string) error    { return r.note("stop", chat) }
+func (r *recorder) Plain(text string) string      { return strings.ReplaceAll(text, "*", "") }
 func (r *recorder) OpenPage(id string) error      { return r.note("page", id) }
 func (r *recorder) ServePage(on bool) error       { return r.note("serve", on) }
 func (r *recorder) SetAutostart(on bool) error    { return r.note("autostart", on) }

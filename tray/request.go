@@ -75,7 +75,7 @@ func choices(r approval.Request, whole bool) (accept []choice, refuse choice) {
 }
 
 // excerpt is the request's text in at most rows rows. One of them is left for saying so if it is not whole.
-func excerpt(r approval.Request, width, rows int) (lines []string, whole bool) {
+func excerpt(b Backend, r approval.Request, width, rows int) (lines []string, whole bool) {
 	// Some desktops join a notification's lines, which would make two commands look like one.
 	r.Command = strings.ReplaceAll(strings.TrimRight(r.Command, "\n"), "\n", " "+plain.Break+"\n")
 	if r.Kind == approval.Trust {
@@ -86,6 +86,9 @@ func excerpt(r approval.Request, width, rows int) (lines []string, whole bool) {
 	}
 	if lines, whole = plain.Fit(r.Body(), width, rows); whole {
 		return lines, true
+	}
+	if r.Kind == approval.Plan { // only now, since plain text lacks things such as a link's target, and is never the whole
+		r.Detail = b.Plain(r.Detail)
 	}
 	r.Diff = changedLines(r.Diff, rows)
 	lines, _ = plain.Fit(r.Body(), width, rows-1)
@@ -181,7 +184,7 @@ func requestItem(b Backend, r approval.Request) item {
 	for _, it := range textItems(warnings) {
 		items = append(items, item{label: it.label, click: open}) // not greyed, so that it stands out
 	}
-	lines, whole := excerpt(r, menuWidth, menuRows)
+	lines, whole := excerpt(b, r, menuWidth, menuRows)
 	items = append(items, textItems(lines)...)
 	if !whole || !wholeWarning {
 		items = append(items, item{label: shortened, click: open})
@@ -203,13 +206,13 @@ func requestNote(b Backend, r approval.Request) notify.Note {
 	body, wholeWarning, rows := []string(nil), true, noticeRows()
 	if warning := r.Warning(); warning != "" {
 		most := 2
-		if _, whole := excerpt(r, noticeWidth, 2); whole { // a short command leaves room
+		if _, whole := excerpt(b, r, noticeWidth, 2); whole { // a short command leaves room
 			most = max(most, rows-3)
 		}
 		body, wholeWarning = plain.Fit(warningSign+warning, noticeWidth, most)
 		rows -= min(most, len(plain.Wrap(body, noticeWidth)))
 	}
-	lines, whole := excerpt(r, noticeWidth, rows)
+	lines, whole := excerpt(b, r, noticeWidth, rows)
 	body = append(body, lines...)
 	title := signed(r, plain.Line(r.Title(), noticeWidth))
 	if whole = whole && wholeWarning; !whole {

@@ -121,3 +121,15 @@ func TestWhatFitsANotificationIsNotCalledShortened(t *testing.T) {
 	}
 	need.Equal(t, requestItem(&recorder{}, trust).label, "Trust 3 projects? shop, blog, api")
 }
+
+func TestOnlyAPlanThatIsShortenedAnywayLosesItsMarks(t *testing.T) {
+	b, long := &recorder{}, strings.Repeat("\nmore", 20)
+	first := func(r approval.Request) string {
+		line, _, _ := strings.Cut(requestNote(b, r).Body, "\n")
+		need.Equal(t, requestItem(b, r).items[0].label, line)
+		return line
+	}
+	need.Equal(t, first(approval.Request{Kind: approval.Plan, Detail: "**Steps**" + long}), "Steps")
+	need.Equal(t, first(approval.Request{Kind: approval.Plan, Detail: "**Steps**"}), "**Steps**")
+	need.Equal(t, first(approval.Request{Kind: approval.Permission, Detail: "**/*.go" + long}), "**/*.go")
+}

@@ -30,7 +30,7 @@ func Run(ctx context.Context, b Backend, log *slog.Logger) {
 	defer time.AfterFunc(panelGrace, func() {
 		if !hasPanel() {
 			log.Warn("no panel shows tray icons", "fix", withoutPanel)
-			center.Alert(notify.Note{Title: "Linco Tray is running without an icon", Body: withoutPanel})
+			center.Alert(notify.Note{Title: "Linco Tray is running without an icon", Body: "Requests still come as notifications.\n" + withoutPanel})
 		}
 	}).Stop()
 

@@ -74,7 +74,7 @@ func (s Source) download(ctx context.Context, version string, d dist, path strin
 	}
 	var parsed minisign.Signature
 	if parsed.UnmarshalText(signature) != nil || !signed.Verify(key, signature) {
-		return errors.New("The download's signature was not made for it with the release key.")
+		return errors.New("The download is not signed with the release key, so it was discarded.")
 	}
 	if want := "linco-tray " + version + " " + Platform(); parsed.TrustedComment != want {
 		return fmt.Errorf("The download is signed as %.100q, not as %q.", parsed.TrustedComment, want)

@@ -151,7 +151,7 @@ func (r *faultyRegistry) faults(t *testing.T, version string) []fault {
 		{"a wrong hash", wrongHash, "integrity hash"},
 		{"a wrong signature", pack(passing, sign(stranger, passing, as)), "release key"},
 		{"a valid build for another version", r.signed("0.0.1", passing), `signed as "linco-tray 0.0.1`},
-		{"a build that exits at start", r.signed(version, script("echo oh no >&2; exit 3")), "did not come up (exit status 3). Its last words"},
+		{"a build that exits at start", r.signed(version, script("echo oh no >&2; exit 3")), "did not come up (exit status 3). Its errors are in update.log"},
 	}
 }
 

@@ -123,7 +123,7 @@ func (up *Update) try(ctx context.Context, args, env, links []string) error {
 	why := fmt.Sprintf("The new build did not come up (%v).", cmp.Or(exit, errors.New("exit status 0")))
 	// What it printed stays on this computer, because a crash report may hold anything.
 	if info, err := log.Stat(); err == nil && info.Size() > 0 {
-		why += " Its last words are in update.log, in the log folder."
+		why += " Its errors are in update.log, in the log folder."
 	}
 	return errors.New(why)
 }

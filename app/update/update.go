@@ -15,7 +15,7 @@ import (
 	"linco-tray/bridge/event"
 )
 
-var errInterrupted = errors.New("linco-tray was stopped before the update had finished. Ask for it again.")
+var errInterrupted = errors.New("The app stopped before the update had finished. Start the update again.")
 
 // Updater updates one copy for one home. The caller runs one update at a time.
 type Updater struct {

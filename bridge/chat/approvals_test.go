@@ -132,6 +132,7 @@ func TestAutoConfirmsWhatIsOpenButNotACallToUs(t *testing.T) {
 	if open := b.Hub.Snapshot().Requests; len(open) != 1 || open[0].Command != "linco-tray mode yolo" || len(b.Alerts()) != 1 {
 		t.Errorf("open: %+v, alerts: %+v", open, b.Alerts())
 	}
+	need.Has(t, b.Alerts()[0].Text, "inside the project are now approved without asking.\nChat: ")
 }
 
 func TestOnlyTheComputerApprovesACallToUs(t *testing.T) {

@@ -162,16 +162,16 @@ func (h *Hub) modeChanged(mode approval.Mode, origin approval.Origin, only *Chat
 		chat := only.Status()
 		alert.Chat = chat.ID
 		alert.Title = fmt.Sprintf("A chat in %s is in %s mode", filepath.Base(chat.Project), mode)
-		alert.Text = cmp.Or(chat.Title, chat.Address.Agent) + "\n"
+		alert.Text = "\nChat: " + cmp.Or(chat.Title, chat.Address.Agent) // last, where a desktop may cut it
 	}
 	h.audit(approval.ModeRecord(alert.Chat, mode, origin))
 	switch {
 	case h.deps.Alert == nil:
 	case mode == approval.Yolo:
-		alert.Text += "Agents can now do anything without asking."
+		alert.Text = "Agents can now do anything without asking." + alert.Text
 		h.deps.Alert(alert)
 	case mode == approval.Auto && only != nil:
-		alert.Text += "Its requests are now approved without asking."
+		alert.Text = "Its requests inside the project are now approved without asking." + alert.Text
 		h.deps.Alert(alert)
 	}
 	h.broker.Reconsider()
