@@ -164,6 +164,7 @@ func TestDesktopComesAndGoes(t *testing.T) {
 	need.Must(t, p.Choose("make two", "Deny"))
 	p.hear("answer B deny menu true")
 
+	p.waitIcon(icons.Idle) // systray fails at the next change of the icon
 	p.StopBus()
 	p.ask(bash("D", "make four"))
 	need.Until(t, "the tray finds the bus gone", func() bool { return len(p.said("WARN the tray icon is gone")) > 0 })

@@ -123,6 +123,9 @@ func alertNote(b Backend, alert status.Alert) notify.Note {
 	return note
 }
 
+// gather lets one drawing take in a change and those that follow from it, since a panel reads the whole menu after each.
+const gather = 20 * time.Millisecond
+
 func (t *tray) show(ctx context.Context) {
 	atomically, err := prepare()
 	if err != nil {
@@ -139,6 +142,7 @@ func (t *tray) show(ctx context.Context) {
 			case <-ctx.Done():
 				return
 			case <-t.redraw:
+				time.Sleep(gather)
 				atomically(t.draw)
 			}
 		}
