@@ -10,9 +10,10 @@ func (p *process) Detached() (jobs int) {
 	default:
 	}
 	t, now := p.tree, freshLook()
+	t.looked.Store(now)
 	ours := map[int]entry{}
 	for _, e := range now.table {
-		if !e.dead && e.Start >= t.root.Start && now.mark(e.PID) == t.mark {
+		if !e.dead && e.Start >= t.root.Start && now.mark(e.identity) == t.mark {
 			ours[e.PID] = e
 		}
 	}

@@ -16,7 +16,7 @@ type look struct {
 	table []entry
 	err   error
 	began time.Time
-	marks sync.Map // by process id
+	marks sync.Map // by identity
 }
 
 var looks struct {
@@ -37,14 +37,26 @@ func freshLook() *look {
 	}
 	l := &look{began: time.Now()}
 	l.table, l.err = processes()
+	if looks.latest != nil {
+		l.keepMarks(looks.latest)
+	}
 	looks.latest = l
 	return l
 }
 
+// keepMarks takes over the marks that an earlier look found. A process that had none may since have run a program that has.
+func (l *look) keepMarks(earlier *look) {
+	for _, p := range l.table {
+		if read, ok := earlier.marks.Load(p.identity); ok && read.(func() string)() != "" {
+			l.marks.Store(p.identity, read)
+		}
+	}
+}
+
 // mark returns the mark in a process's environment, or "".
-func (l *look) mark(pid int) string {
-	read, _ := l.marks.LoadOrStore(pid, sync.OnceValue(func() string {
-		env, key := environment(pid), []byte("\x00"+markVariable+"=")
+func (l *look) mark(p identity) string {
+	read, _ := l.marks.LoadOrStore(p, sync.OnceValue(func() string {
+		env, key := environment(p.PID), []byte("\x00"+markVariable+"=")
 		at := bytes.LastIndex(env, key)
 		if at < 0 {
 			return ""

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -33,6 +34,8 @@ type tree struct {
 	known map[identity]bool // the members seen so far, which stay members when their parent dies
 	// swept is set for a tree of an earlier run, whose session id may since have gone to a stranger.
 	swept bool
+	// looked is the look that Detached took last, which it does just before most ends.
+	looked atomic.Pointer[look]
 }
 
 func (r *Runner) startTree(cmd *exec.Cmd) (*tree, error) {
@@ -62,14 +65,18 @@ func (t *tree) end(exited <-chan struct{}, grace time.Duration) error {
 	deadline := time.Now().Add(grace)
 	asked := map[identity]bool{}
 	if root, ok := lookUp(t.root.PID); ok && root.identity == t.root && !root.dead && !t.swept {
-		_, _ = t.members() // learn them while parentage still shows them; a failure repeats below
+		before := t.looked.Load()
+		if before == nil || time.Since(before.began) > lookGap {
+			before = freshLook()
+		}
+		_, _ = t.members(before) // learn them while parentage still shows them; a failure repeats below
 		asked[t.root] = true
 		_ = syscall.Kill(t.root.PID, syscall.SIGTERM)
 		waitFor(exited, grace)
 	}
 	// One empty look proves little: a process can fork and exit between two of its reads.
 	for pause, empty := time.Millisecond, 0; empty < 2; pause = min(2*pause, 100*time.Millisecond) {
-		left, err := t.members()
+		left, err := t.members(freshLook())
 		if err != nil {
 			if !t.swept { // out of file descriptors, perhaps; the process group needs none
 				_ = syscall.Kill(-t.root.PID, syscall.SIGKILL)
@@ -107,8 +114,7 @@ func (t *tree) end(exited <-chan struct{}, grace time.Duration) error {
 }
 
 // members returns the tree's living processes. It never includes us or those that we descend from.
-func (t *tree) members() ([]identity, error) {
-	now := freshLook()
+func (t *tree) members(now *look) ([]identity, error) {
 	table, err := now.table, now.err
 	if err != nil {
 		return nil, fmt.Errorf("cannot list processes: %w", err)
@@ -132,7 +138,7 @@ func (t *tree) members() ([]identity, error) {
 		queue = append(queue, sessions[t.root.PID]...)
 	}
 	for _, p := range table {
-		if p.identity == t.root || t.known[p.identity] || p.Start >= t.root.Start && !p.dead && t.mark != "" && now.mark(p.PID) == t.mark {
+		if p.identity == t.root || t.known[p.identity] || p.Start >= t.root.Start && !p.dead && t.mark != "" && now.mark(p.identity) == t.mark {
 			queue = append(queue, p)
 		}
 	}

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -16,6 +17,9 @@ const (
 	backgroundPatience = 5 * time.Second
 	maxNamedWork       = 5
 )
+
+// errVacant stops an agent that has just said that it has no such work, so that it is not asked twice.
+var errVacant = fmt.Errorf("%w", errStopped)
 
 // rest is called when the chat has nothing left to do. Its agent stays warm for a while.
 func (c *Chat) rest() {
@@ -44,7 +48,8 @@ func (c *Chat) wake() {
 func (s *session) evict() {
 	c, cfg := s.chat, s.chat.hub.config.Load()
 	active := c.Status().Active
-	working := time.Since(active) < keepLimit && len(s.background(s.ctx)) > 0
+	recent := time.Since(active) < keepLimit
+	working := recent && len(s.background(s.ctx)) > 0
 	switch {
 	case !s.usable():
 	case !c.Status().Active.Equal(active): // a turn may have begun more since the agent answered
@@ -52,19 +57,23 @@ func (s *session) evict() {
 	case working:
 		c.hub.warm.remove(c)
 		c.hub.kept.add(c, max(cfg.AgentIdle, time.Second), cfg.MaxIdle, s.evict, func() { s.retire() })
+	case recent:
+		s.retireFor(errVacant)
 	default:
 		s.retire()
 	}
 }
 
 // retire closes the session unless it is at work, and reports whether it did.
-func (s *session) retire() bool {
+func (s *session) retire() bool { return s.retireFor(errStopped) }
+
+func (s *session) retireFor(cause error) bool {
 	s.chat.mu.Lock()
 	defer s.chat.mu.Unlock()
 	if s.chat.occupation() == speaking {
 		return false
 	}
-	s.cancel(errStopped)
+	s.cancel(cause)
 	return true
 }
 
@@ -94,7 +103,10 @@ func (s *session) closeAndTell() {
 		cancel() // a stop must not wait for an agent that may be hung
 	}
 	c.mu.Unlock()
-	work := s.background(ctx)
+	var work []string
+	if !errors.Is(context.Cause(s.ctx), errVacant) {
+		work = s.background(ctx)
+	}
 	s.Close()
 	if len(work) == 0 {
 		return

@@ -63,6 +63,14 @@ func TestAnIdleAgentStaysForItsBackgroundWork(t *testing.T) {
 	}
 }
 
+func TestAnIdleAgentWithoutWorkIsAskedOnce(t *testing.T) {
+	b, a := withServers(t, 1, func(b *fake.Bridge) { b.Config.AgentIdle = time.Millisecond })
+	a.done.Store(true)
+	b.Chat.Say("a", "hi").End()
+	need.Until(t, "it stops", func() bool { return a.Alive() == 0 })
+	need.Equal(t, a.looks.Load(), 1, "searches of the process table")
+}
+
 func TestOtherChatsDisplaceBackgroundWorkLastAndNotSilently(t *testing.T) {
 	b, a := withServers(t, 2, func(b *fake.Bridge) { b.Config.MaxIdle = 1 })
 	b.Chat.Say("a", "hi").End()
