@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -90,7 +91,7 @@ func (a *App) botAgents() (agents []telegram.Agent) {
 		info := installed.Info()
 		agents = append(agents, telegram.Agent{Name: info.Name, Label: info.Label})
 	}
-	slices.SortFunc(agents, func(x, y telegram.Agent) int { return strings.Compare(x.Name, y.Name) })
+	sort.Slice(agents, func(i, j int) bool { return agents[i].Name < agents[j].Name })
 	return agents
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -161,8 +162,9 @@ func chatItems(b Backend, chats []status.Chat) []item {
 			}
 		}
 	}
-	slices.SortFunc(listed, func(a, b status.Chat) int {
-		return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.ID, b.ID))
+	sort.Slice(listed, func(i, j int) bool {
+		a, b := listed[i], listed[j]
+		return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.ID, b.ID)) < 0
 	})
 	var items []item
 	for _, chat := range listed {

@@ -17,6 +17,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -209,7 +210,10 @@ func (h *Hub) Snapshot() status.Snapshot {
 		}
 		s.Chats = append(s.Chats, chat)
 	}
-	slices.SortFunc(s.Chats, func(a, b status.Chat) int { return cmp.Or(b.Active.Compare(a.Active), cmp.Compare(a.ID, b.ID)) })
+	sort.Slice(s.Chats, func(i, j int) bool {
+		a, b := s.Chats[i], s.Chats[j]
+		return cmp.Or(b.Active.Compare(a.Active), cmp.Compare(a.ID, b.ID)) < 0
+	})
 	return s
 }
 

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
+	"sort"
 	"time"
 
 	"linco-tray/bridge/danger"
@@ -41,7 +41,7 @@ func Prune(lincoHome, attachmentsDirName string, maxAge time.Duration, maxBytes 
 			}
 		}
 	}
-	slices.SortFunc(all, func(a, b saved) int { return a.ModTime().Compare(b.ModTime()) })
+	sort.Slice(all, func(i, j int) bool { return all[i].ModTime().Before(all[j].ModTime()) })
 	var failures []error
 	for _, file := range all {
 		age := time.Since(file.ModTime())

@@ -7,7 +7,6 @@ package journal
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -15,6 +14,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sort"
 	"strconv"
 	"sync"
 	"time"
@@ -256,7 +256,7 @@ func (j *Journal) forget() {
 }
 
 func (j *Journal) oldestFirst(keys []key) []key {
-	slices.SortFunc(keys, func(a, b key) int { return cmp.Compare(j.seen[a], j.seen[b]) })
+	sort.Slice(keys, func(a, b int) bool { return j.seen[keys[a]] < j.seen[keys[b]] })
 	return keys
 }
 

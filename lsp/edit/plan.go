@@ -113,7 +113,7 @@ func NewPlan(workspace string, proposal protocol.WorkspaceEdit, source Source, w
 			plan.Files = append(plan.Files, file)
 		}
 	}
-	slices.SortFunc(plan.Files, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
+	sort.Slice(plan.Files, func(i, j int) bool { return plan.Files[i].Path < plan.Files[j].Path })
 	return plan, nil
 }
 
@@ -237,7 +237,7 @@ func (p *Plan) Join(other *Plan) error {
 	if p.Files = append(p.Files, other.Files...); len(p.Files) > maxFiles || p.EditCount() > maxEdits {
 		return refuse("it has more than %d files or %d edits", maxFiles, maxEdits)
 	}
-	slices.SortFunc(p.Files, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
+	sort.Slice(p.Files, func(i, j int) bool { return p.Files[i].Path < p.Files[j].Path })
 	return nil
 }
 

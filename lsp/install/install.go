@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
+	"sort"
 	"sync"
 	"time"
 
@@ -220,7 +220,7 @@ func (in *Installer) Progress() (list []Progress) {
 			list = append(list, Progress{name, a.step})
 		}
 	}
-	slices.SortFunc(list, func(a, b Progress) int { return strings.Compare(a.Recipe, b.Recipe) })
+	sort.Slice(list, func(i, j int) bool { return list[i].Recipe < list[j].Recipe })
 	return list
 }
 

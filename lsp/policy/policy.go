@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -88,8 +89,9 @@ func Load(home string, project ...string) *Policy {
 			p.Routes[i].Disabled = true
 		}
 	}
-	slices.SortFunc(p.Routes, func(a, b Route) int {
-		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.ID, b.ID))
+	sort.Slice(p.Routes, func(i, j int) bool {
+		a, b := p.Routes[i], p.Routes[j]
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.ID, b.ID)) < 0
 	})
 	return p
 }

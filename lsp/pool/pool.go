@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"runtime/debug"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -295,7 +296,10 @@ func (p *Pool) Running() (list []Running) {
 		}
 		list = append(list, running)
 	}
-	slices.SortFunc(list, func(a, b Running) int { return cmp.Or(cmp.Compare(a.Root, b.Root), cmp.Compare(a.ID, b.ID)) })
+	sort.Slice(list, func(i, j int) bool {
+		a, b := list[i], list[j]
+		return cmp.Or(cmp.Compare(a.Root, b.Root), cmp.Compare(a.ID, b.ID)) < 0
+	})
 	return slices.CompactFunc(list, func(a, b Running) bool { return a.Root == b.Root && a.ID == b.ID }) // those for other build tags
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sort"
 
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
@@ -83,8 +84,9 @@ func newReport(findings []protocol.Diagnostic) *Report {
 		}
 		r.Counts[findings[i].Severity]++
 	}
-	slices.SortStableFunc(findings, func(a, b protocol.Diagnostic) int {
-		return cmp.Or(cmp.Compare(a.Severity, b.Severity), a.Range.Start.Compare(b.Range.Start))
+	sort.SliceStable(findings, func(i, j int) bool {
+		a, b := findings[i], findings[j]
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), a.Range.Start.Compare(b.Range.Start)) < 0
 	})
 	r.Findings = slices.Clone(findings[:min(len(findings), MaxFindings)])
 	return &r

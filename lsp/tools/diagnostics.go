@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 
 	"linco-tray/lsp/catalog"
@@ -170,7 +171,7 @@ func (c *call) sum(checks []*check) (findings []finding, total int, verdict prot
 		failures[i].Files++
 		failures[i].Paths = first(append(failures[i].Paths, c.Name(ch.path)), 5)
 	}
-	slices.SortStableFunc(findings, func(a, b finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	sort.SliceStable(findings, func(i, j int) bool { return findings[i].Severity < findings[j].Severity })
 	verdict = protocol.Object{"clean": total == 0 && len(doubts) == 0 && len(failures) == 0}
 	if len(doubts) > 0 {
 		verdict["unconfirmed"] = doubts
@@ -219,7 +220,7 @@ func (c *call) batch(ctx context.Context) (any, error) {
 		}
 		return 0
 	}
-	slices.SortStableFunc(found.Omissions, func(a, b disk.Omission) int { return rank(a) - rank(b) })
+	sort.SliceStable(found.Omissions, func(i, j int) bool { return rank(found.Omissions[i]) < rank(found.Omissions[j]) })
 	if len(checked) == 0 || found.Truncated || len(found.Omissions) > 0 && rank(found.Omissions[0]) == 0 {
 		result["clean"] = false
 	}
@@ -254,8 +255,10 @@ type serverFindings struct {
 // byFile groups findings. A file without any is not listed.
 func (c *call) byFile(findings []finding) []*fileFindings {
 	files := []*fileFindings{}
-	sorted := slices.SortedStableFunc(slices.Values(findings), func(a, b finding) int {
-		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.ServerID, b.ServerID))
+	sorted := slices.Clone(findings)
+	sort.SliceStable(sorted, func(i, j int) bool {
+		a, b := sorted[i], sorted[j]
+		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.ServerID, b.ServerID)) < 0
 	})
 	var file *fileFindings
 	var group *serverFindings

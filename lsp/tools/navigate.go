@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 
 	"linco-tray/lsp/catalog"
@@ -38,8 +39,9 @@ func (c *call) place(uri string, at protocol.Position) place {
 // list sorts places, and returns the page that the call asks for, each with its line of source.
 func (c *call) list(s *server.Server, key string, places []place, other protocol.Object) json.RawMessage {
 	external := func(p place) int { return strings.Count(p.Path, "<external>") }
-	slices.SortFunc(places, func(a, b place) int {
-		return cmp.Or(external(a)-external(b), cmp.Compare(a.file, b.file), a.at.Compare(b.at))
+	sort.Slice(places, func(i, j int) bool {
+		a, b := places[i], places[j]
+		return cmp.Or(external(a)-external(b), cmp.Compare(a.file, b.file), a.at.Compare(b.at)) < 0
 	})
 	places = slices.Compact(places)
 	shown := first(places[min(c.Offset, len(places)):], c.Limit)

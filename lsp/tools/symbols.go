@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sort"
 	"strings"
 
 	"linco-tray/lsp/catalog"
@@ -55,7 +56,7 @@ func documentSymbols(ctx context.Context, s *server.Server, doc *server.Doc) ([]
 	var items []reported
 	err := s.Call(ctx, "textDocument/documentSymbol", protocol.Object{"textDocument": doc.ID()}, &items)
 	symbols := flatten(items, "", 1)
-	slices.SortStableFunc(symbols, func(a, b symbol) int { return a.at.Compare(b.at) })
+	sort.SliceStable(symbols, func(i, j int) bool { return symbols[i].at.Compare(symbols[j].at) < 0 })
 	return symbols, err
 }
 
@@ -96,8 +97,9 @@ func (c *call) search(ctx context.Context, s *server.Server, doc *server.Doc) ([
 	for i := range symbols {
 		symbols[i].Path = c.place(symbols[i].uri, symbols[i].at).Path
 	}
-	slices.SortStableFunc(symbols, func(a, b symbol) int {
-		return strings.Count(a.Path, "<external>") - strings.Count(b.Path, "<external>")
+	sort.SliceStable(symbols, func(i, j int) bool {
+		a, b := symbols[i], symbols[j]
+		return strings.Count(a.Path, "<external>") < strings.Count(b.Path, "<external>")
 	})
 	return symbols, err
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 	"unicode/utf16"
@@ -162,7 +163,7 @@ func (c *claude) Projects(ctx context.Context) ([]event.Project, error) {
 			}
 		}
 	}
-	slices.SortStableFunc(projects, func(a, b event.Project) int { return b.Updated.Compare(a.Updated) })
+	sort.SliceStable(projects, func(i, j int) bool { return projects[i].Updated.After(projects[j].Updated) })
 	return projects, nil
 }
 

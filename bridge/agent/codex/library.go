@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sort"
 	"strings"
 	"time"
 
@@ -67,7 +68,7 @@ func (a *codex) Projects(ctx context.Context) ([]event.Project, error) {
 			add(event.Project{Path: t.Get("cwd").Str, Source: "codex-session", Updated: seconds(t.Get("updatedAt"))})
 		}
 	}
-	slices.SortStableFunc(projects, func(a, b event.Project) int { return b.Updated.Compare(a.Updated) })
+	sort.SliceStable(projects, func(i, j int) bool { return projects[i].Updated.After(projects[j].Updated) })
 	return projects, nil
 }
 
@@ -98,7 +99,7 @@ func (a *codex) LooseConversations(ctx context.Context, limit int) ([]event.Save
 		}
 		all = append(all, saved...)
 	}
-	slices.SortStableFunc(all, func(a, b event.Saved) int { return b.Updated.Compare(a.Updated) })
+	sort.SliceStable(all, func(i, j int) bool { return all[i].Updated.After(all[j].Updated) })
 	return all[:min(limit, len(all))], nil
 }
 
@@ -206,7 +207,7 @@ func round(turn gjson.Result, thinking bool) event.Round {
 			}
 		}
 	}
-	slices.SortStableFunc(r.Thinking, func(a, b event.Thought) int { return a.Time.Compare(b.Time) })
+	sort.SliceStable(r.Thinking, func(i, j int) bool { return r.Thinking[i].Time.Before(r.Thinking[j].Time) })
 	return r
 }
 

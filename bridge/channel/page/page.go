@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -138,7 +138,10 @@ func (c *Channel) listLocked() []Chat {
 	for _, ch := range c.chats {
 		list = append(list, ch.Chat)
 	}
-	slices.SortFunc(list, func(a, b Chat) int { return cmp.Or(b.Active.Compare(a.Active), cmp.Compare(a.Key, b.Key)) })
+	sort.Slice(list, func(i, j int) bool {
+		a, b := list[i], list[j]
+		return cmp.Or(b.Active.Compare(a.Active), cmp.Compare(a.Key, b.Key)) < 0
+	})
 	return list
 }
 
