@@ -75,10 +75,7 @@ func (t *tray) follow(ctx context.Context) {
 			if !ok {
 				changes = nil
 			}
-			select {
-			case t.redraw <- struct{}{}:
-			default:
-			}
+			offer(t.redraw)
 			announce()
 		case alert, ok := <-alerts:
 			if !ok {
@@ -168,4 +165,12 @@ func (t *tray) draw() {
 		setTooltip(next)
 	}
 	t.root.draw(menu(t.backend, s, requests, unlisted), t.center.Do)
+}
+
+// offer signals a channel that has room for one signal, without waiting.
+func offer(ch chan<- struct{}) {
+	select {
+	case ch <- struct{}{}:
+	default:
+	}
 }

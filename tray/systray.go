@@ -15,12 +15,13 @@ const hasIcon = true
 
 // withIcon runs the native event loop. It calls first and then loop, which returns when ctx ends, on one goroutine.
 func withIcon(ctx context.Context, first func(widget), loop func()) {
+	root := &entry{clicks: hearClicks(ctx)}
 	switch runtime.GOOS {
 	case "darwin": // Cocoa needs the main thread
 		systray.Run(func() {
 			go func() {
 				defer systray.Quit()
-				first(&entry{})
+				first(root)
 				loop()
 			}()
 		}, nil)
@@ -33,14 +34,14 @@ func withIcon(ctx context.Context, first func(widget), loop func()) {
 		select {
 		case <-ready:
 			defer systray.Quit()
-			first(&entry{})
+			first(root)
 		case <-ctx.Done():
 		}
 		loop()
 	default: // systray loses an icon that is set while it connects, so nothing is drawn meanwhile
 		systray.SetTitle("linco-tray") // also the id under which a panel remembers the icon
 		start, end := systray.RunWithExternalLoop(nil, nil)
-		first(&entry{})
+		first(root)
 		start()
 		loop()
 		end()
@@ -59,13 +60,12 @@ func setTooltip(text string) { systray.SetTooltip(text) }
 
 // entry is a systray item, or the menu itself when native is nil.
 type entry struct {
-	native  *systray.MenuItem
-	clicked func()
-	deaf    chan struct{} // closed to end listen; nil while the entry cannot be clicked
+	native *systray.MenuItem
+	clicks *clicks
 }
 
 func (e *entry) add(it item, clicked func()) widget {
-	child, label := &entry{clicked: clicked}, escapeLabel(runtime.GOOS, it.label)
+	child, label := &entry{clicks: e.clicks}, escapeLabel(runtime.GOOS, it.label)
 	switch {
 	case it.separator:
 		systray.AddSeparator()
@@ -79,6 +79,7 @@ func (e *entry) add(it item, clicked func()) widget {
 	default:
 		child.native = e.native.AddSubMenuItem(label, "")
 	}
+	child.native.ClickedCh = e.clicks.add(clicked)
 	if it.hidden {
 		child.native.Hide()
 	} else {
@@ -88,7 +89,6 @@ func (e *entry) add(it item, clicked func()) widget {
 }
 
 func (e *entry) change(from, to item) {
-	e.hear(to.click != nil)
 	if to.hidden { // on Windows any other call would show it again
 		if !from.hidden {
 			e.native.Hide()
@@ -113,33 +113,8 @@ func flip(is, want bool, on, off func()) {
 	}
 }
 
-// hear keeps a goroutine for the entry's clicks only while it takes them.
-func (e *entry) hear(on bool) {
-	if on && e.deaf == nil {
-		e.deaf = make(chan struct{})
-		go e.listen(e.native.ClickedCh, e.deaf)
-	} else if !on && e.deaf != nil {
-		close(e.deaf)
-		e.deaf = nil
-	}
-}
-
-func (e *entry) listen(clicks, deaf <-chan struct{}) {
-	for {
-		select {
-		case _, ok := <-clicks:
-			if !ok { // a closed channel is no click
-				return
-			}
-			e.clicked()
-		case <-deaf:
-			return
-		}
-	}
-}
-
 func (e *entry) remove() {
-	e.hear(false)
+	e.clicks.remove(e.native.ClickedCh)
 	// Remove would close the channel, and systray panics if it is delivering a click at that moment.
 	e.native.ClickedCh = nil
 	e.native.Remove()
