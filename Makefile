@@ -4,7 +4,7 @@ BIN := bin/linco-tray$(shell go env GOEXE)
 CGO := $(if $(filter darwin,$(shell go env GOOS)),1,0)
 
 # An idle app's resident memory is mostly its own code, so inlining is kept for the packages that bytes stream through.
-HOT := runtime/... internal/... sync/... bytes strings bufio unicode/... encoding/base64 encoding/binary encoding/json github.com/tidwall/...
+HOT := runtime/... internal/... sync/... bytes strings bufio unicode/... encoding/base64 encoding/binary encoding/json/... github.com/tidwall/...
 SMALL := GOFLAGS='$(shell go env GOFLAGS) -tags=nethttpomithttp2 -gcflags=all=-l $(HOT:%=-gcflags=%=)'
 
 .PHONY: build run test test-all bench soak install uninstall dist
@@ -12,7 +12,7 @@ SMALL := GOFLAGS='$(shell go env GOFLAGS) -tags=nethttpomithttp2 -gcflags=all=-l
 # The program is copied into place, as when it is installed: Linux maps about 1 MiB more of the file that the linker wrote.
 build:
 	@echo 'Building $(BIN). The first time takes about a minute.'
-	@$(SMALL) CGO_ENABLED=$(CGO) go build -trimpath -ldflags '-s -w -funcalign=16' -o $(BIN).linked ./app/linco-tray
+	@$(SMALL) CGO_ENABLED=$(CGO) go build -trimpath -ldflags '-s -w -funcalign=8' -o $(BIN).linked ./app/linco-tray
 	@install -m 755 $(BIN).linked $(BIN) && rm $(BIN).linked
 
 run: build

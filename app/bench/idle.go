@@ -26,10 +26,15 @@ func overTLS(work func(*run) []float64) func(*run) []float64 {
 
 func idle(r *run) []float64 {
 	r.start()
+	mapped := r.must(r.gauge().MiB(gauge.Mapped))
 	time.Sleep(17 * time.Second) // past what runs once after a start; the runtime even wakes for the connect timeout that was called off
 	before := r.wakeUps()
 	time.Sleep(10 * time.Second)
-	return []float64{r.memory(), r.must(r.gauge().MiB(gauge.Private)), r.wakeUps() - before}
+	figures := []float64{r.memory(), r.must(r.gauge().MiB(gauge.Private)), r.wakeUps() - before}
+	if r.must(r.gauge().MiB(gauge.Mapped)) < mapped-0.5 { // a virtual machine may do so when it is idle
+		r.Fatalf("the system took back pages of the program, so the figure would be too low. Run it again")
+	}
+	return figures
 }
 
 func launch(r *run) []float64 { return []float64{ms(r.start())} }

@@ -30,7 +30,8 @@ func field(path, name string) (value float64, err error) {
 const (
 	Resident = "VmRSS"
 	Peak     = "VmHWM"
-	Private  = "RssAnon" // resident, less the pages of the program's file
+	Mapped   = "RssFile" // the resident pages of the program's file
+	Private  = "RssAnon" // the rest
 )
 
 // MiB returns one kind of memory.
