@@ -31,6 +31,8 @@ type run struct {
 	project string
 	// channels are more accounts for start to set up, as under "channels" in config.json.
 	channels map[string]any
+	// variables are more for the environment.
+	variables []string
 
 	process  *exec.Cmd
 	cleanups []func()
@@ -96,7 +98,7 @@ func (r *run) env() []string {
 	if r.subject.desktop != nil {
 		env = append(env, r.subject.desktop.Env()...)
 	}
-	return env
+	return append(env, r.variables...)
 }
 
 // secure replaces the server with one that speaks wss://, as every service beyond this computer does.

@@ -41,14 +41,13 @@ func lookUp(pid int) (entry, bool) {
 	n, _ := syscall.Read(fd, buf[:])
 	stat := buf[:max(n, 0)]
 	// The fields follow the name, which may hold anything. proc(5) numbers the first of them 3.
-	f := make([][]byte, 0, 20)
-	for field := range bytes.FieldsSeq(stat[bytes.LastIndexByte(stat, ')')+1:]) {
-		if f = append(f, field); len(f) == cap(f) {
-			break
+	var f [20][]byte
+	rest, more := bytes.CutPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" "))
+	for i := range f {
+		if !more {
+			return entry{}, false
 		}
-	}
-	if len(f) < cap(f) {
-		return entry{}, false
+		f[i], rest, more = bytes.Cut(rest, []byte(" "))
 	}
 	const state, parent, session, threads, start = 0, 1, 3, 17, 19
 	p := entry{identity: identity{PID: pid}}
