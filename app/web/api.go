@@ -16,7 +16,6 @@ import (
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/page"
-	"linco-tray/icons"
 )
 
 // maxText bounds a message's text and any JSON request.
@@ -55,7 +54,6 @@ func (st *site) routes() http.Handler {
 		}
 		serveAsset(w, r, content)
 	})
-	mux.HandleFunc("GET /icon.png", func(w http.ResponseWriter, r *http.Request) { serveAsset(w, r, icons.App()) })
 	mux.Handle("POST /pair", JSON(st.pair))
 	mux.Handle("POST /prove", JSON(st.prove))
 	mux.HandleFunc("GET /download/{ticket}", st.download)
@@ -70,7 +68,7 @@ func (st *site) routes() http.Handler {
 
 // serveAsset names the types itself, because the Windows registry often calls a script plain text.
 func serveAsset(w http.ResponseWriter, r *http.Request, content []byte) {
-	types := map[string]string{".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml", ".png": "image/png"}
+	types := map[string]string{".js": "text/javascript", ".css": "text/css"}
 	w.Header().Set("Content-Type", types[path.Ext(r.URL.Path)])
 	_, _ = w.Write(content)
 }
@@ -171,7 +169,7 @@ func (st *site) receive(r *http.Request) error {
 	return draft.Send(id.String(), string(text))
 }
 
-// offerFile returns a one-time address for a file, since a download cannot carry the key.
+// offerFile returns a one-time address for a file, since a download cannot carry the pass.
 // The address is empty once the file is no longer held, and the page must ask for it again.
 func (st *site) offerFile(r *http.Request, _ struct{}) (any, error) {
 	id := r.PathValue("id")

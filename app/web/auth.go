@@ -12,11 +12,15 @@ package web
 // While we are not serving, anyone can listen on our port, so the key is never sent back. The page has us sign a
 // challenge with it, and then signs our spell's name to make the pass that its requests carry. Both signatures
 // cover the address, so they cannot be relayed from an app that had to take another port.
+// Nor may an open tab fetch anything else or follow a redirect: the browser would cache a stranger's answer, and run
+// it as one of our scripts later. So the images are part of the page.
 
 import (
+	"bytes"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/base64"
 	"encoding/hex"
 	"errors"
 	"io/fs"
@@ -31,6 +35,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"linco-tray/bridge/private"
+	"linco-tray/icons"
 )
 
 const (
@@ -141,7 +146,7 @@ func (st *site) guard(next http.Handler) http.Handler {
 	port := ":" + strconv.Itoa(int(st.address.Port()))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
-		h.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "+
+		h.Set("Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src data:; connect-src 'self'; "+
 			"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'")
 		h.Set("Cache-Control", "no-store")
 		h.Set("Cross-Origin-Opener-Policy", "same-origin")
@@ -183,11 +188,12 @@ func (st *site) home(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	html, _ := static.ReadFile("static/index.html")
+	icon := "data:image/png;base64," + base64.StdEncoding.EncodeToString(icons.App())
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	if session == "" {
 		w.WriteHeader(http.StatusUnauthorized)
 	}
-	_, _ = w.Write(html)
+	_, _ = w.Write(bytes.ReplaceAll(html, []byte("APP_ICON"), []byte(icon)))
 }
 
 func (st *site) pair(r *http.Request, in struct{ Code string }) (any, error) {

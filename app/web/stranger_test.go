@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -26,12 +27,14 @@ func TestAStrangerOnThePortGetsNoKeyFromAnOpenTab(t *testing.T) {
 
 	var mu sync.Mutex
 	var heard []string
-	answer := http.NotFoundHandler()
+	// Were a redirect followed, the browser would cache the stranger's script, and run it in the app's next page.
+	answer := http.RedirectHandler("/static/main.js", http.StatusSeeOther)
 	stranger := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		mu.Lock()
 		defer mu.Unlock()
 		dump, _ := httputil.DumpRequest(req, true)
 		heard = append(heard, string(dump))
+		w.Header().Set("Clear-Site-Data", `"cache"`)
 		answer.ServeHTTP(w, req)
 	}))
 	stranger.Listener.Close()
@@ -41,12 +44,18 @@ func TestAStrangerOnThePortGetsNoKeyFromAnOpenTab(t *testing.T) {
 	stranger.Start()
 	defer stranger.Close()
 
+	tab.Choose("#picker", filepath.Join(need.Root(), "go.mod")) // for the icon that it draws
 	tab.Type("#text", "private words")
 	tab.Press("Enter")
 	tab.See("#banner", "did not answer")
 	tab.Click("#banner-close", "")
 	tab.Click("#views a", "Extra")
 	tab.See("#banner", "did not answer")
+	need.Until(t, "the tab tries again", func() bool {
+		mu.Lock()
+		defer mu.Unlock()
+		return strings.Contains(strings.Join(heard, ""), "POST /prove ")
+	})
 
 	need.Must(t, r.server.Start("127.0.0.1", 0))
 	app, _ := url.Parse(r.server.Address())
@@ -60,9 +69,8 @@ func TestAStrangerOnThePortGetsNoKeyFromAnOpenTab(t *testing.T) {
 
 	mu.Lock()
 	defer mu.Unlock()
-	need.Has(t, strings.Join(heard, ""), "POST /prove ")
 	for _, request := range heard {
-		if strings.Contains(request, key) || !strings.HasPrefix(request, "POST /prove ") && !strings.Contains(request, "Sec-Fetch-Dest: image") {
+		if strings.Contains(request, key) || !strings.HasPrefix(request, "POST /prove ") {
 			t.Errorf("the stranger heard:\n%s", request)
 		}
 	}

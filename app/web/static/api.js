@@ -58,6 +58,7 @@ export async function call(path, body = {}) {
 async function post(path, body) {
   const response = await fetch(path, {
     method: "POST",
+    redirect: "error",
     headers: { "X-Page-Pass": pass },
     body: body instanceof FormData ? body : JSON.stringify(body),
   }).catch(() => {

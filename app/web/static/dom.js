@@ -21,12 +21,12 @@ export function byId(id) {
   return /** @type {HTMLElement} */ (document.getElementById(id));
 }
 
-/** @param {string} name an id in icons.svg */
+/** @param {string} name of an icon at the end of index.html */
 export function icon(name) {
   const space = "http://www.w3.org/2000/svg";
   const svg = document.createElementNS(space, "svg");
   svg.ariaHidden = "true";
-  svg.appendChild(document.createElementNS(space, "use")).setAttribute("href", `/static/icons.svg#${name}`);
+  svg.appendChild(document.createElementNS(space, "use")).setAttribute("href", `#icon-${name}`);
   return svg;
 }
 
