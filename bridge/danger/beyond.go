@@ -10,8 +10,8 @@ const (
 	managers = "apt apt-get dnf yum pacman apk zypper snap flatpak brew port winget choco scoop pipx conda mamba rustup nvm pyenv " +
 		"ollama systemctl launchctl defaults gsettings"
 	// local are the programs that install into the project, or to which "install" is only a word.
-	local = "poetry pipenv pdm bundle pod carthage expo lerna rush husky lefthook pre-commit run workspace " +
-		"echo printf grep egrep rg ag find fd ls cat head tail wc man which test [ pytest jest vitest"
+	local = "poetry pipenv pdm bundle pod carthage expo bower lerna rush husky lefthook pre-commit run workspace " +
+		"echo printf grep egrep rg ag find fd ls cat head tail wc sed diff du stat file tree man which test [ pytest jest vitest mocha shellcheck"
 )
 
 // goesBeyond reports whether a program works outside the project without naming a path: it installs or sets something
@@ -20,6 +20,7 @@ func goesBeyond(name string, args []string) bool {
 	if strings.HasPrefix(name, "python") && len(args) > 1 && args[0] == "-m" {
 		name, args = args[1], args[2:]
 	}
+	name, _, _ = strings.Cut(name, "@") // as in npx pnpm@9
 	verb, object := subcommand(args)
 	_, wraps := wrapperOptions(name)
 	switch name = strings.TrimRight(name, "0123456789."); {
@@ -39,6 +40,8 @@ func goesBeyond(name string, args []string) bool {
 		return !hasFlag(args, "f", "")
 	case name == "rsync":
 		return slices.ContainsFunc(args, func(arg string) bool { return strings.Index(arg, ":") > 1 })
+	case oneOf(verb, "npm pnpm yarn") && !oneOf(name, local): // as in corepack pnpm install
+		return goesBeyond(verb, args[slices.Index(args, verb)+1:])
 	}
 	return !wraps && installs(name, args)
 }
@@ -47,8 +50,9 @@ func goesBeyond(name string, args []string) bool {
 // Few do that in the project, so it is those that are listed.
 func installs(name string, args []string) bool {
 	verb, object := subcommand(args)
-	return !oneOf(name, local) && !oneOf(name, changers) && (oneOf(verb, "install uninstall") || oneOf(object, "install uninstall") ||
-		oneOf(verb, "config configure") && (hasAny(object, "set use-") || object == "delete") ||
+	action, _, _ := strings.Cut(object, "-")
+	return !oneOf(name, local) && !oneOf(name, changers) && (oneOf(verb, "install uninstall") || oneOf(object, "install uninstall") && verb != "test" ||
+		oneOf(verb, "config configure") && oneOf(action, "set unset use delete") ||
 		oneOf(verb, "repo plugin plugins extension mcp") && oneOf(object, "add remove") || name == "corepack" && oneOf(verb, "enable disable") ||
 		slices.ContainsFunc(args, func(arg string) bool {
 			return oneOf(arg, "-install --install") || strings.HasSuffix(arg, "install-extension") || strings.HasSuffix(arg, "ToMavenLocal")
@@ -83,7 +87,8 @@ func (r *reach) code(text string) {
 		return
 	}
 	text = strings.ReplaceAll(strings.ReplaceAll(text, `"`, "'"), " ", "")
-	r.unsure = r.unsure || hasAny(text, ".home( Dir.home homedir( expanduser 'HOME' .HOME {HOME} $HOME USERPROFILE APPDATA tmpdir( gettempdir(")
+	r.unsure = r.unsure || hasAny(text, ".home( Dir.home homedir( expanduser 'HOME' USERPROFILE APPDATA tmpdir( gettempdir(") ||
+		strings.Contains(text, "HOME") && hasAny(text, "env Env ENV $") // also XDG_DATA_HOME and its like
 	if hasAny(text, "pardir ('..' ('../' cwd(),'..' cwd().parent dirname(os.getcwd dirname(process.cwd") {
 		r.path("..")
 	}

@@ -105,6 +105,7 @@ func (r *reach) embedded(name, text string) {
 	case oneOf(name, "curl wget tar") && strings.HasPrefix(text, "-"): // as in -sLo/tmp/a
 		r.quoted(strings.TrimLeftFunc(text[1:], unicode.IsLetter))
 	}
+	comments := strings.Contains(text, "*/")
 	for at := strings.IndexAny(text, before); at >= 0; at = strings.IndexAny(text, before) {
 		text = text[at+1:]
 		end := len(filepath.VolumeName(text[:min(len(text), len("C:"))]))
@@ -122,6 +123,7 @@ func (r *reach) embedded(name, text string) {
 		text = text[end:]
 		host := strings.HasPrefix(piece, "//") && !strings.HasPrefix(piece, "///")
 		switch {
+		case comments && oneOf(piece, "/* /**"):
 		case host, piece == "/home": // which is far more often a page of a site
 		case piece == "..", piece == "../":
 			r.path(piece)

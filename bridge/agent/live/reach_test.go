@@ -136,6 +136,7 @@ func TestAPathInsideALongerArgument(t *testing.T) {
 		`docker run -v data:/var/lib/data image sh -c 'ls /etc'`, `curl -d '{"next": "/home", "a": "/api/a"}' 'http://localhost/?next=/etc'`,
 		`psql postgresql://dev/shop -c 'select 4 / 2'`, `gh issue comment 1 -b 'It reads /etc/hosts'`, `cd sub && python3 -c 'os.chdir("..")'`,
 		`cd sub && sqlite3 a.db '.read ../a.sql'`, `python3 -c 's.replace("a", "see /etc/hosts and JAVA_HOME")'`, "tee a.md <<E\nSee ~/x\nE",
+		`sqlite3 a.db 'select 1 /* one */'`, "cc -x c - <<E\nint a;\n/** Sums. */\nE",
 	}, func(r approval.Request) bool { return !waits(r) })
 }
 
@@ -145,12 +146,23 @@ func TestInstallingForTheUser(t *testing.T) {
 		`npx playwright install chromium`, `pnpm exec cypress install`, `yarn playwright install`, `uv run python -m playwright install`, `uv python install 3.13`,
 		`code --install-extension a.b`, `gh extension install a/b`, `mvn -q clean install`, `./gradlew publishToMavenLocal`, `mkcert -install`, `asdf plugin add a`,
 		`kubectl config use-context a`, `aws configure set region a`, `helm repo add a b`, `corepack enable`, `ssh-keygen -t ed25519`, `ollama pull a`, `git lfs install`,
+		`npx pnpm@9 install -g a`, `corepack yarn playwright install`, `dotenv -- npm install -g a`, `gcloud config unset project`, `kubectl config set-context a`,
 	}, func(r approval.Request) bool { return r.Unbounded })
 	eachWrapping(t, p, []string{
 		`timeout 60 npm install`, `pnpm --filter web install`, `yarn workspace web install`, `uv pip install a`, `python3 -m pip install a`, `bundle install`,
 		`poetry install`, `npx husky install`, `npx expo install a`, `pnpm run install`, `grep -rn install .`, `mkdir install`, `pytest -k install`,
 		`docker compose exec web npm install`, `docker compose config`, `kubectl config view`, `ssh-keygen -f key`, `nvm use 22`, `conda activate a`, `yarn`,
+		`prettier --write config assets`, `black config settings`, `npx pnpm@9 install`, `corepack yarn install`, `dotenv -- npm install`,
+		`npx playwright test install`, `sed -n 1,40p install`, `du -sh install`,
 	}, func(r approval.Request) bool { return !waits(r) })
+}
+
+func TestCodeThatTakesAFolderFromTheEnvironment(t *testing.T) {
+	eachWrapping(t, newPlace(t), []string{
+		`python3 -c 'open(os.path.join(os.getenv("XDG_DATA_HOME"), "x"), "w")'`, `python3 -c 'open(os.path.join(os.environ["CODEX_HOME"], "x"), "w")'`,
+		`node -e 'fs.mkdirSync(path.join(process.env.XDG_CONFIG_HOME, "x"))'`, `node -e 'const {HOME, PATH} = process.env'`,
+		`node -e 'fs.mkdirSync(path.join(process.env.CARGO_HOME, "x"))'`,
+	}, func(r approval.Request) bool { return r.Unbounded })
 }
 
 func TestCommandsWhoseReachIsUnknown(t *testing.T) {
