@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -19,15 +20,29 @@ func processes() ([]entry, error) {
 	}
 	defer dir.Close()
 	names, err := dir.Readdirnames(0)
-	table := make([]entry, 0, len(names))
+	table, skipped := make([]entry, 0, len(names)), kernelThreads()
 	for _, name := range names {
-		if pid, err := strconv.Atoi(name); err == nil {
+		if pid, err := strconv.Atoi(name); err == nil && !skipped[name] {
 			if p, ok := lookUp(pid); ok {
 				table = append(table, p)
 			}
 		}
 	}
 	return table, err
+}
+
+// kernelThreads returns the ids of the kernel's own, which are half of a desktop's table and never in a tree.
+func kernelThreads() map[string]bool {
+	const threadFlag = 0x00200000 // PF_KTHREAD. In a container, process 2 is not the parent of them all.
+	if p, _ := lookUp(2); p.flags&threadFlag == 0 {
+		return nil
+	}
+	children, _ := os.ReadFile("/proc/2/task/2/children") // without it they are only read for nothing
+	ids := map[string]bool{}
+	for _, id := range strings.Fields(string(children)) {
+		ids[id] = true
+	}
+	return ids
 }
 
 // lookUp runs for every process of the computer several times at each stop, so it does without os.File and the heap.
@@ -49,10 +64,11 @@ func lookUp(pid int) (entry, bool) {
 		}
 		f[i], rest, more = bytes.Cut(rest, []byte(" "))
 	}
-	const state, parent, session, threads, start = 0, 1, 3, 17, 19
+	const state, parent, session, flags, threads, start = 0, 1, 3, 6, 17, 19
 	p := entry{identity: identity{PID: pid}}
 	p.parent, _ = strconv.Atoi(string(f[parent]))
 	p.session, _ = strconv.Atoi(string(f[session]))
+	p.flags, _ = strconv.Atoi(string(f[flags]))
 	p.Start, _ = strconv.ParseUint(string(f[start]), 10, 64)
 	// A process whose first thread has ended shows as a zombie while its others run.
 	p.dead = string(f[state]) == "X" || string(f[state]) == "Z" && string(f[threads]) == "1"

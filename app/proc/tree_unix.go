@@ -24,6 +24,7 @@ type entry struct {
 	identity
 	parent, session int
 	dead            bool
+	flags           int // Linux's
 }
 
 // tree is one started program with its descendants.

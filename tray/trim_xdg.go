@@ -4,6 +4,7 @@ package tray
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/godbus/dbus/v5"
 )
@@ -21,33 +22,40 @@ type (
 	}
 )
 
-// dropDefaults takes out of an answer the properties that have their default value, as the menu protocol recommends.
-// They are most of what systray sends, and a panel reads the whole menu twice after every change.
-func dropDefaults(answer []any) {
+// trimAnswer takes out of an answer the properties that were not asked for, and those that have their default value,
+// as the menu protocol says. They are most of what systray sends, and a panel reads the whole menu twice after every change.
+func trimAnswer(call, answer []any) {
+	var asked []string // none means all
+	if len(call) > 0 {
+		asked, _ = call[len(call)-1].([]string)
+	}
 	for _, value := range answer {
 		switch value := value.(type) {
 		case menuLayout:
-			dropFromLayout(&value)
+			trimLayout(&value, asked)
 		case menuProperties:
 			for _, entry := range value {
-				dropFromEntry(entry.V1)
+				trimEntry(entry.V1, asked)
 			}
 		}
 	}
 }
 
-func dropFromLayout(layout *menuLayout) {
-	dropFromEntry(layout.V1)
+func trimLayout(layout *menuLayout, asked []string) {
+	trimEntry(layout.V1, asked)
 	for _, child := range layout.V2 {
 		if child, ok := child.Value().(*menuLayout); ok {
-			dropFromLayout(child)
+			trimLayout(child, asked)
 		}
 	}
 }
 
-func dropFromEntry(properties map[string]dbus.Variant) {
+func trimEntry(properties map[string]dbus.Variant, asked []string) {
 	plain := properties["toggle-type"].Value() == ""
 	maps.DeleteFunc(properties, func(name string, value dbus.Variant) bool {
+		if len(asked) > 0 && !slices.Contains(asked, name) {
+			return true
+		}
 		switch name {
 		case "enabled", "visible":
 			return value.Value() == true
