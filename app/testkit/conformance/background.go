@@ -16,7 +16,10 @@ func (s suite) background(t *testing.T) {
 		steps["its own"] = s.InBackground
 	}
 	if !s.Gateway && runtime.GOOS == "linux" {
-		steps["left by a shell"] = func(command string) model.Step { return model.Shell("setsid -f " + command + " >/dev/null 2>&1") }
+		// The pipe holds the shell until the job has left its process group, which Codex kills when the shell ends.
+		steps["left by a shell"] = func(command string) model.Step {
+			return model.Shell("setsid -f sh -c 'exec " + command + " >/dev/null 2>&1' | cat")
+		}
 	}
 	for name, step := range steps {
 		t.Run(name, func(t *testing.T) {
