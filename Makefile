@@ -3,17 +3,11 @@ BIN := bin/linco-tray$(shell go env GOEXE)
 # Only the macOS tray needs cgo.
 CGO := $(if $(filter darwin,$(shell go env GOOS)),1,0)
 
-# An idle app's resident memory is mostly its own code, so inlining is kept for the packages that bytes stream through.
-HOT := runtime/... internal/... sync/... bytes strings bufio unicode/... encoding/base64 encoding/binary encoding/json/... github.com/tidwall/...
-SMALL := GOFLAGS='$(shell go env GOFLAGS) -tags=nethttpomithttp2 -gcflags=all=-l $(HOT:%=-gcflags=%=)'
-
 .PHONY: build run test test-all bench soak install uninstall dist
 
-# The program is copied into place, as when it is installed: Linux maps about 1 MiB more of the file that the linker wrote.
 build:
 	@echo 'Building $(BIN). The first time takes about a minute.'
-	@$(SMALL) CGO_ENABLED=$(CGO) go build -trimpath -ldflags '-s -w -funcalign=8' -o $(BIN).linked ./app/linco-tray
-	@install -m 755 $(BIN).linked $(BIN) && rm $(BIN).linked
+	@CGO_ENABLED=$(CGO) go build -trimpath -ldflags '-s -w' -o $(BIN) ./app/linco-tray
 
 run: build
 	$(BIN) --welcome
@@ -36,10 +30,10 @@ test-all: export LINCO_TEST_ALL := 1
 test-all: TIMEOUT := 60m
 
 bench: build
-	go run ./app/bench -app $(BIN) $(BENCH)
+	go run ./app/dev/bench -app $(BIN) $(BENCH)
 
 soak: build
-	go run ./app/soak -app $(BIN) $(SOAK)
+	go run ./app/dev/soak -app $(BIN) $(SOAK)
 
 install uninstall: export PREFIX := $(PREFIX)
 install: build
@@ -53,5 +47,5 @@ VERSION ?= $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' app/version/version.g
 DIST ?= dist
 dist:
 	go build -C packaging -o ../bin/dist ./dist
-	$(SMALL) bin/dist -version '$(VERSION)' -registry '$(REGISTRY)' -package '$(PACKAGE)' -signing-key '$(SIGNING_KEY)' \
+	bin/dist -version '$(VERSION)' -registry '$(REGISTRY)' -package '$(PACKAGE)' -signing-key '$(SIGNING_KEY)' \
 		-public-key '$(PUBLIC_KEY)' -maintainer '$(MAINTAINER)' -targets '$(TARGETS)' -out '$(DIST)'

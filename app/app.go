@@ -67,7 +67,6 @@ type App struct {
 
 // Run runs the app until ctx ends or the person quits. Call it on the main goroutine, which the tray needs.
 func Run(ctx context.Context, opts Options) (err error) {
-	limitCores()
 	home, err := config.Home()
 	if err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"linco-tray/app/config"
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 // tree returns the content of the source tree's files with this ending, by path.

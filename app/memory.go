@@ -6,11 +6,6 @@ import (
 	"time"
 )
 
-// maxCores is how many run our code at once. The work is mostly waiting, and Go keeps about 100 KB for each that it may use.
-const maxCores = 2
-
-func limitCores() { runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), maxCores)) }
-
 // quiet is how long nothing must have changed before memory is given back.
 const quiet = 3 * time.Second
 

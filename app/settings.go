@@ -12,7 +12,7 @@ import (
 	"linco-tray/app/config"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 )
 
 type settings config.Choices
@@ -30,7 +30,7 @@ type settingsFile struct {
 func openSettings(home string, log *slog.Logger) *settingsFile {
 	f := &settingsFile{path: filepath.Join(home, "settings.json")}
 	var value settings
-	data, err := private.ReadText(f.path)
+	data, err := safefile.ReadText(f.path)
 	if err == nil {
 		err = errors.Join(json.Unmarshal(data, &f.doc), json.Unmarshal(data, &value))
 	}
@@ -64,12 +64,12 @@ func (f *settingsFile) change(edit func(*settings)) error {
 		return err
 	}
 	if f.broken {
-		if err := private.Rename(f.path, f.path+".broken"); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := safefile.Rename(f.path, f.path+".broken"); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 		f.broken = false
 	}
-	return private.WriteFile(f.path, append(data, '\n'))
+	return safefile.WriteFile(f.path, append(data, '\n'))
 }
 
 func (f *settingsFile) setPolicy(p chat.Policy) error {

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"testing"
 
+	kit "linco-tray/app/dev/testkit/fake"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/app/proc"
-	kit "linco-tray/app/testkit/fake"
-	"linco-tray/app/testkit/need"
 	"linco-tray/lsp"
 )
 

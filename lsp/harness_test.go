@@ -13,9 +13,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	kit "linco-tray/app/dev/testkit/fake"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/app/proc"
-	kit "linco-tray/app/testkit/fake"
-	"linco-tray/app/testkit/need"
 	"linco-tray/lsp"
 	"linco-tray/lsp/fault"
 )

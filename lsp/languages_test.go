@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 const dependents = 100

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/fault"
 )

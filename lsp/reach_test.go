@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 // These are the shapes of repository in which one server sees only a part.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 // TestRealServers tells one story for each language, so that each server starts only twice.

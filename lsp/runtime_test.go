@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/lsp"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/fault"

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 func rustWorkspace(t *testing.T) *world {

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/lsp"
 	"linco-tray/lsp/fault"
 )

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 func TestAClickReachesItsOwnEntryWhileTheMenuChanges(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/godbus/dbus/v5"
 
-	"linco-tray/app/testkit/desktop"
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/desktop"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/status"

@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"linco-tray/app/testkit/desktop"
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/desktop"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/status"
 	"linco-tray/icons"

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 
 	"github.com/godbus/dbus/v5"
 )

@@ -18,10 +18,10 @@ import (
 	"github.com/godbus/dbus/v5/prop"
 
 	"linco-tray/app/awake"
-	"linco-tray/app/testkit/harness"
-	"linco-tray/app/testkit/model"
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/platform"
+	"linco-tray/app/dev/testkit/harness"
+	"linco-tray/app/dev/testkit/model"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/platform"
 )
 
 // system is a private bus with stand-ins for logind and UPower.

@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/harness"
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/platform"
+	"linco-tray/app/dev/testkit/harness"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/platform"
 	"linco-tray/bridge/channel"
 )
 

@@ -9,10 +9,10 @@ import (
 	"testing"
 
 	"linco-tray/app/config"
-	"linco-tray/app/testkit/harness"
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/platform"
-	"linco-tray/app/testkit/telegram"
+	"linco-tray/app/dev/testkit/harness"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/platform"
+	"linco-tray/app/dev/testkit/telegram"
 	"linco-tray/app/version"
 	"linco-tray/bridge/channel"
 )

@@ -17,9 +17,9 @@ import (
 	"testing"
 
 	"linco-tray/app/control"
-	"linco-tray/app/testkit/harness"
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/platform"
+	"linco-tray/app/dev/testkit/harness"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/platform"
 	"linco-tray/app/version"
 	"linco-tray/bridge/channel"
 )

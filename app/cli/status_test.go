@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/status"

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 )
 
 // Device is how this computer introduces itself to a chat service.
@@ -19,7 +19,7 @@ type Device struct{ ID, Name string }
 // the identity that comes with the error still serves for this run.
 func (c *Config) Device() (Device, error) {
 	file := filepath.Join(c.DataDir, "device.json")
-	data, _ := private.ReadText(file)
+	data, _ := safefile.ReadText(file)
 	saved, err := parse(file, data)
 	if err != nil {
 		saved = &Object{}
@@ -37,7 +37,7 @@ func (c *Config) Device() (Device, error) {
 	saved.Set("name", cmp.Or(saved.Text("name"), hostname))
 	saved.Set("createdAt", time.Now().UTC().Format(time.RFC3339))
 	if data, err = saved.format(); err == nil {
-		err = private.WriteFile(file, data)
+		err = safefile.WriteFile(file, data)
 	}
 	if err != nil {
 		return device, fmt.Errorf("Cannot save this computer's id, so it will change at the next start: %w", err)

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 
 	"github.com/tidwall/gjson"
 )

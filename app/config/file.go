@@ -12,7 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 )
 
 const maxFileBytes = 1 << 20 // room for thousands of accounts
@@ -31,7 +31,7 @@ func readFile(file string) (*Object, error) {
 	case err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileBytes):
 		return nil, fmt.Errorf("%s must be an ordinary file of at most 1 MiB. Move it away, and run `linco-tray init` again.", file)
 	}
-	data, err := private.ReadText(file)
+	data, err := safefile.ReadText(file)
 	if err != nil {
 		return nil, fmt.Errorf("Cannot read the settings: %w", err)
 	}
@@ -65,7 +65,7 @@ func parse(file string, data []byte) (*Object, error) {
 // keeps its unknown keys and their order. A broken file, or an error from change, leaves it alone.
 func Edit(home string, change func(root *Object) error) error {
 	makePrivate(home)
-	lock, err := private.Lock(filepath.Join(home, "config.lock"))
+	lock, err := safefile.Lock(filepath.Join(home, "config.lock"))
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,7 @@ func Edit(home string, change func(root *Object) error) error {
 	if len(after) > maxFileBytes {
 		return fmt.Errorf("This change would make %s larger than 1 MiB. Remove something from it first.", File(home))
 	}
-	if err := private.Replace(target(home), after, 0o600); err != nil {
+	if err := safefile.Replace(target(home), after, 0o600); err != nil {
 		return fmt.Errorf("Cannot save the settings, which are unchanged: %w", err)
 	}
 	return nil

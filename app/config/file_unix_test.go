@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 func perm(path string) fs.FileMode { return must(os.Stat(path)).Mode().Perm() }

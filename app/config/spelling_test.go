@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/chat"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/channel"
 )
 

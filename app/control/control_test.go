@@ -10,7 +10,7 @@ import (
 	"sync"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/approval"
 )
 

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 // bind opens a socket that stays behind when it is closed, as after a crash.

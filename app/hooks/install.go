@@ -14,7 +14,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"linco-tray/bridge/paths"
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 )
 
 const maxFileBytes = 4 << 20
@@ -63,7 +63,7 @@ func (f *settingsFile) write(text string) error {
 	}
 	err := os.MkdirAll(filepath.Dir(f.path), 0o700)
 	if err == nil {
-		err = private.Replace(f.path, []byte(text), f.mode)
+		err = safefile.Replace(f.path, []byte(text), f.mode)
 	}
 	if err != nil {
 		return fmt.Errorf("Cannot save %s, which is unchanged: %w", f.path, err)

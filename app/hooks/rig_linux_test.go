@@ -10,10 +10,10 @@ import (
 	"testing"
 	"time"
 
-	"linco-tray/app/testkit/harness"
-	"linco-tray/app/testkit/model"
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/pinned"
+	"linco-tray/app/dev/testkit/harness"
+	"linco-tray/app/dev/testkit/model"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/pinned"
 	"linco-tray/bridge/approval"
 )
 

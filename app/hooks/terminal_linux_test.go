@@ -11,12 +11,12 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/desktop"
-	"linco-tray/app/testkit/model"
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/pinned"
-	"linco-tray/app/testkit/platform"
-	"linco-tray/app/testkit/telegram"
+	"linco-tray/app/dev/testkit/desktop"
+	"linco-tray/app/dev/testkit/model"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/pinned"
+	"linco-tray/app/dev/testkit/platform"
+	"linco-tray/app/dev/testkit/telegram"
 	"linco-tray/bridge/approval"
 )
 

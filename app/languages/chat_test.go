@@ -11,12 +11,12 @@ import (
 	"strings"
 	"testing"
 
+	"linco-tray/app/dev/testkit/harness"
+	"linco-tray/app/dev/testkit/model"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/pinned"
+	"linco-tray/app/dev/testkit/platform"
 	"linco-tray/app/languages"
-	"linco-tray/app/testkit/harness"
-	"linco-tray/app/testkit/model"
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/pinned"
-	"linco-tray/app/testkit/platform"
 	"linco-tray/bridge/approval"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"linco-tray/app/testkit/harness"
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/servers"
+	"linco-tray/app/dev/testkit/harness"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/servers"
 )
 
 type object = map[string]any

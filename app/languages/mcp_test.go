@@ -14,8 +14,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/app/languages"
-	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/approval"
 )
 

@@ -14,9 +14,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/app/testkit/model"
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/pinned"
+	"linco-tray/app/dev/testkit/model"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/pinned"
 )
 
 func TestPiInATerminal(t *testing.T) {

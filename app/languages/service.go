@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"linco-tray/bridge/paths"
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 	"linco-tray/bridge/status"
 	"linco-tray/lsp"
 	"linco-tray/lsp/disk"
@@ -99,7 +99,7 @@ func NewService(o lsp.Options, dataDir string, tell func(status.Alert)) *Service
 			tell(describe(repair))
 		}
 	}
-	o.Files = private.Files{}
+	o.Files = safefile.Files{}
 	s.Manager = lsp.New(o)
 	return s
 }

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"linco-tray/app/testkit/desktop"
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/desktop"
+	"linco-tray/app/dev/testkit/need"
 )
 
 func TestMenuShowsStopsAndRevokes(t *testing.T) {

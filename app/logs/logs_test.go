@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 func open(t *testing.T, secrets ...string) (*Log, string) {

@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 )
 
 //go:embed extension.js
@@ -78,7 +78,7 @@ func (e Extension) Install() error {
 	if _, err := e.State(); err != nil {
 		return err
 	}
-	if err := private.WriteFile(e.Path(), e.content); err != nil {
+	if err := safefile.WriteFile(e.Path(), e.content); err != nil {
 		return fmt.Errorf("Cannot write the extension: %w. Check the folder's permissions.", err)
 	}
 	return nil

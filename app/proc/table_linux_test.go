@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 func TestTheTableLacksNoProgram(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/agent"
 )
 

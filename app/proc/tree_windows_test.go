@@ -16,7 +16,7 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 const roleVariable = "PROC_TEST_ROLE"

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"sync"
 
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 )
 
 // Store is a home's trust.json. It follows changes that other processes make. It is safe for concurrent use.
@@ -162,7 +162,7 @@ func (s *Store) current() []string {
 }
 
 func (s *Store) read() (record map[string]json.RawMessage, folders []string, err error) {
-	data, err := private.ReadText(s.file)
+	data, err := safefile.ReadText(s.file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil
 	}
@@ -179,7 +179,7 @@ func (s *Store) read() (record map[string]json.RawMessage, folders []string, err
 }
 
 func (s *Store) edit(change func(folders []string) []string) error {
-	lock, err := private.Lock(filepath.Join(filepath.Dir(s.file), "trust.lock"))
+	lock, err := safefile.Lock(filepath.Join(filepath.Dir(s.file), "trust.lock"))
 	if err != nil {
 		return err
 	}
@@ -201,7 +201,7 @@ func (s *Store) edit(change func(folders []string) []string) error {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.seen = nil
-		err = private.Replace(s.file, append(data, '\n'), 0o600)
+		err = safefile.Replace(s.file, append(data, '\n'), 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("Cannot save the trusted folders: %w", err)

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 // desk makes a user's home folder with these folders in it, and works there.

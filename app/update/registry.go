@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/loopback"
 
 	"golang.org/x/mod/semver"
 )
@@ -89,7 +89,7 @@ func get(ctx context.Context, address, accept string, limit int64) (io.ReadClose
 	if err != nil {
 		return nil, errors.New("its address is not a URL")
 	}
-	if req.URL.Scheme != "https" && (req.URL.Scheme != "http" || !private.Loopback(req.URL.Hostname())) {
+	if req.URL.Scheme != "https" && (req.URL.Scheme != "http" || !loopback.Is(req.URL.Hostname())) {
 		return nil, errors.New("its address must begin with https://")
 	}
 	req.Header.Set("Accept", accept)

@@ -19,7 +19,7 @@ import (
 	"sync"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 
 	"aead.dev/minisign"
 )

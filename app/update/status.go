@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"linco-tray/bridge/channel"
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 )
 
 // State is how far an update has come. The values are those that Linco's clients know.
@@ -71,7 +71,7 @@ func (u Updater) save(s Status) error {
 	s.At = time.Now().UTC().Truncate(time.Millisecond)
 	data, err := json.MarshalIndent(s, "", "  ")
 	if err == nil {
-		err = private.WriteFile(u.statusFile(), append(data, '\n'))
+		err = safefile.WriteFile(u.statusFile(), append(data, '\n'))
 	}
 	if err != nil {
 		return fmt.Errorf("Cannot record the update: %w.", err)

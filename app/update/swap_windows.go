@@ -9,19 +9,19 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 )
 
 // swap takes two steps, because Windows lets a running program be renamed but not replaced.
 func swap(staged, path string) error {
 	old := staged + ".old"
-	if err := private.Rename(path, old); err != nil {
+	if err := safefile.Rename(path, old); err != nil {
 		return err
 	}
-	if err := private.Rename(staged, path); err != nil {
+	if err := safefile.Rename(staged, path); err != nil {
 		// Beside the program if it cannot go back, because the staging folder is about to be removed.
-		if private.Rename(old, path) != nil {
-			err = errors.Join(err, private.Rename(old, path+".old"))
+		if safefile.Rename(old, path) != nil {
+			err = errors.Join(err, safefile.Rename(old, path+".old"))
 		}
 		return err
 	}

@@ -34,7 +34,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 	"linco-tray/icons"
 )
 
@@ -57,7 +57,7 @@ func loadSecret(path string) (secret, error) {
 	}
 	fresh := make(secret, secretBytes)
 	rand.Read(fresh)
-	return fresh, private.WriteFile(path, fresh)
+	return fresh, safefile.WriteFile(path, fresh)
 }
 
 func (s secret) sign(words ...string) string {

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/browser"
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/browser"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 )

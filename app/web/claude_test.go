@@ -10,10 +10,10 @@ import (
 	"syscall"
 	"testing"
 
-	"linco-tray/app/testkit/browser"
-	"linco-tray/app/testkit/harness"
-	"linco-tray/app/testkit/model"
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/browser"
+	"linco-tray/app/dev/testkit/harness"
+	"linco-tray/app/dev/testkit/model"
+	"linco-tray/app/dev/testkit/need"
 )
 
 // open starts the real program with its page, and follows the link that it prints.

@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"linco-tray/app/testkit/browser"
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/browser"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/demo"
 	"linco-tray/bridge/channel/page"

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"testing"
 
-	"linco-tray/app/testkit/browser"
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/browser"
+	"linco-tray/app/dev/testkit/need"
 )
 
 // The stranger takes the port that the app has left, and at last passes everything on to the app's new one.

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 var desk = Origin{Local: true, Via: "menu"}

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/fake"
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/fake"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/fake"
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/fake"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"

@@ -15,7 +15,7 @@ import (
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 )
 
 const (
@@ -127,7 +127,7 @@ func load(h *Hub, addr channel.Address) (*Chat, error) {
 	data, err := os.ReadFile(path)
 	if err == nil {
 		if c.rec, err = parseRecord(data); err != nil {
-			err = private.Rename(path, path+".damaged")
+			err = safefile.Rename(path, path+".damaged")
 			c.addNews(fmt.Sprintf("This chat's saved state was damaged, so it starts afresh. The old file is %s.", Code(path+".damaged")))
 		}
 	}
@@ -175,7 +175,7 @@ func (c *Chat) save() error {
 }
 
 func (c *Chat) write(name string, data []byte) error {
-	return private.WriteFile(filepath.Join(c.dir, name), data)
+	return safefile.WriteFile(filepath.Join(c.dir, name), data)
 }
 
 // keep saves the chat and its latest answer. It returns a line for the person if that fails.

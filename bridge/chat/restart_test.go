@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"testing"
 
-	"linco-tray/app/testkit/fake"
+	"linco-tray/app/dev/testkit/fake"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"

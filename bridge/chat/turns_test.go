@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"linco-tray/app/testkit/fake"
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/fake"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"

@@ -15,8 +15,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/app/testkit/fake"
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/fake"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"

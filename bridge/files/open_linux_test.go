@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 func TestAFileThatTheSystemWithholdsIsAnError(t *testing.T) {

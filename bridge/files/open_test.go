@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 func roots(t testing.TB) Roots {

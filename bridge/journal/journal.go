@@ -21,7 +21,7 @@ import (
 
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 )
 
 const (
@@ -67,7 +67,7 @@ type Journal struct {
 
 // Open reads the journal at path, which need not exist.
 func Open(path string) (*Journal, error) {
-	data, err := private.ReadFile(path)
+	data, err := safefile.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
@@ -210,7 +210,7 @@ func (j *Journal) rewrite() error {
 	j.forget()
 	j.closeFile()
 	size := 0
-	err := private.Stream(j.path, 0o600, func(file io.Writer) error {
+	err := safefile.Stream(j.path, 0o600, func(file io.Writer) error {
 		out := bufio.NewWriterSize(file, 32<<10) // the owed answers may be many megabytes
 		enc := json.NewEncoder(counter{out, &size})
 		for key, at := range j.seen {

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 
 	"golang.org/x/sys/unix"
 )

@@ -65,7 +65,7 @@ func (s Store) do(operation string, run func() error) error {
 
 // insist is do for a rename or a removal. A check of the file belongs inside, since its holder may be saving it.
 func (s Store) insist(operation string, run func() error) error {
-	return s.do(operation, func() error { return s.Files.Insist(run) })
+	return s.do(operation, func() error { return s.Files.RetryWhileHeld(run) })
 }
 
 // lock takes the files' locks in ascending order, so that two commits cannot wait for each other.

@@ -17,8 +17,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"linco-tray/app/testkit/fake"
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/fake"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/fault"
 	"linco-tray/lsp/protocol"

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/lsp/fault"
 )
 

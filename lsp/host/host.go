@@ -39,8 +39,8 @@ type Trust interface {
 
 // Files changes files in spite of a program that holds one briefly, as a virus scanner on Windows does.
 type Files interface {
-	// Insist repeats an operation for a while, as long as it fails for that reason.
-	Insist(operation func() error) error
+	// RetryWhileHeld repeats an operation for a while, as long as it fails for that reason.
+	RetryWhileHeld(operation func() error) error
 	// Replace saves a file whole or not at all, in a folder that exists.
 	Replace(path string, data []byte, mode fs.FileMode) error
 }

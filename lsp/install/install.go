@@ -201,8 +201,8 @@ func (in *Installer) install(ctx context.Context, at located, step func(string))
 	}
 	// Promotion is one rename, and ignores cancellation. A damaged copy steps aside first.
 	step("finishing")
-	_ = in.files.Insist(func() error { return os.Rename(at.dir, filepath.Join(staging, "damaged")) })
-	if err := in.files.Insist(func() error { return os.Rename(j.out, at.dir) }); err != nil {
+	_ = in.files.RetryWhileHeld(func() error { return os.Rename(at.dir, filepath.Join(staging, "damaged")) })
+	if err := in.files.RetryWhileHeld(func() error { return os.Rename(j.out, at.dir) }); err != nil {
 		return err
 	}
 	if !in.present(at) {

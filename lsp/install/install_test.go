@@ -23,9 +23,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"linco-tray/app/dev/testkit/fake"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/app/proc"
-	"linco-tray/app/testkit/fake"
-	"linco-tray/app/testkit/need"
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/fault"

@@ -187,7 +187,7 @@ func build(t target, module, pkg, ldflags, to string) error {
 	if t.os == "darwin" {
 		cgo = "1"
 	}
-	cmd := exec.Command("go", "build", "-C", module, "-trimpath", "-ldflags", "-s -w -funcalign=8 "+ldflags, "-o", to, pkg)
+	cmd := exec.Command("go", "build", "-C", module, "-trimpath", "-ldflags", "-s -w "+ldflags, "-o", to, pkg)
 	cmd.Env = append(os.Environ(), "GOOS="+t.os, "GOARCH="+t.arch, "CGO_ENABLED="+cgo)
 	return run(cmd)
 }

@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/icons"
 )
 

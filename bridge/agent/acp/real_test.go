@@ -12,10 +12,10 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
-	"linco-tray/app/testkit/conformance"
-	"linco-tray/app/testkit/model"
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/pinned"
+	"linco-tray/app/dev/testkit/conformance"
+	"linco-tray/app/dev/testkit/model"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/pinned"
 	"linco-tray/bridge/agent"
 )
 

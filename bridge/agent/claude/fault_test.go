@@ -17,9 +17,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/app/testkit/conformance"
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/pinned"
+	"linco-tray/app/dev/testkit/conformance"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/pinned"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"

@@ -15,7 +15,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/event"
 )

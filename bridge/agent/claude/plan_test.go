@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"testing"
 
-	"linco-tray/app/testkit/conformance"
-	"linco-tray/app/testkit/model"
+	"linco-tray/app/dev/testkit/conformance"
+	"linco-tray/app/dev/testkit/model"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 )

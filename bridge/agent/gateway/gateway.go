@@ -15,7 +15,7 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/event"
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/loopback"
 )
 
 const (
@@ -109,7 +109,7 @@ func (s Server) Installed(ctx context.Context, probed error) (version string, er
 
 // startable says why we will not start the gateway, if we will not.
 func (s Server) startable() error {
-	if !s.Settings.AutoStart || !private.Loopback(s.URL.Hostname()) {
+	if !s.Settings.AutoStart || !loopback.Is(s.URL.Hostname()) {
 		return fmt.Errorf("%s's gateway does not answer at %s. Start it there with `%s gateway run`.", s.Program.Label, s.URL.Host, s.Program.Bin)
 	}
 	return nil
@@ -159,7 +159,7 @@ func (k *Keeper) release() {
 
 // Private refuses an address to which the key and the conversation would travel unencrypted.
 func Private(label string, u *url.URL) error {
-	if private.Loopback(u.Hostname()) || u.Scheme == "https" || u.Scheme == "wss" {
+	if loopback.Is(u.Hostname()) || u.Scheme == "https" || u.Scheme == "wss" {
 		return nil
 	}
 	return fmt.Errorf("%s's gatewayUrl would send its key to %s unencrypted. Use %ss://, or reach it through an SSH tunnel on this computer.", label, u.Hostname(), u.Scheme)

@@ -20,7 +20,7 @@ import (
 	"linco-tray/bridge/agent/gateway"
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/event"
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/loopback"
 )
 
 const (
@@ -95,7 +95,7 @@ func (a *hermes) locate(ctx context.Context, name string) (gateway.Server, *clie
 	}
 	server := gateway.Server{Program: a.program, Settings: a.cfg.Gateway, URL: u, Args: []string{"gateway", "run"}}
 	c := &client{key: a.cfg.Gateway.Key, profile: cmp.Or(strings.ToLower(name), defaultProfile)}
-	if private.Loopback(u.Hostname()) { // this computer's profiles and keys are not another's
+	if loopback.Is(u.Hostname()) { // this computer's profiles and keys are not another's
 		// linco-connect saved "default" for whichever profile is active.
 		profiles, _ := a.Profiles(ctx)
 		i := slices.IndexFunc(profiles, func(p event.Profile) bool {

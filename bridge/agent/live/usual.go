@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 )
 
 // Choice is a model and an effort. Empty means the agent's default.
@@ -35,7 +35,7 @@ func Resolve(dir, conversation string, current, wanted Choice) (Choice, error) {
 
 // WriteFile saves one of an adapter's private files.
 func WriteFile(path string, data []byte) error {
-	if err := private.WriteFile(path, data); err != nil {
+	if err := safefile.WriteFile(path, data); err != nil {
 		return fmt.Errorf("A file that the agent needs could not be saved (%w). Check the disk's space and permissions.", err)
 	}
 	return nil

@@ -22,7 +22,7 @@ import (
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/event"
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/loopback"
 )
 
 const (
@@ -92,7 +92,7 @@ func (a *openclaw) locate(ctx context.Context) (server gateway.Server, secret st
 		Program: a.program, Settings: a.cfg.Gateway, URL: u,
 		Args: []string{"gateway", "run", "--port", cmp.Or(u.Port(), "80")}, Env: []string{"OPENCLAW_NO_RESPAWN=1"},
 	}
-	if secret = a.cfg.Gateway.Key; !private.Loopback(u.Hostname()) { // this computer's secret is not for another
+	if secret = a.cfg.Gateway.Key; !loopback.Is(u.Hostname()) { // this computer's secret is not for another
 		return server, secret, nil
 	}
 	saved, variable := theirs.Gateway.Auth.Token, "GATEWAY_TOKEN"

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/conformance"
-	"linco-tray/app/testkit/model"
-	"linco-tray/app/testkit/pinned"
+	"linco-tray/app/dev/testkit/conformance"
+	"linco-tray/app/dev/testkit/model"
+	"linco-tray/app/dev/testkit/pinned"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"

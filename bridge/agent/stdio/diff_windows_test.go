@@ -4,7 +4,7 @@ import (
 	"os"
 	"testing"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 )
 
 func TestADiffReadsOnlyTheProjectsOwnShare(t *testing.T) {

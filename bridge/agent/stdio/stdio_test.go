@@ -17,8 +17,8 @@ import (
 	"testing/iotest"
 	"time"
 
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/app/proc"
-	"linco-tray/app/testkit/need"
 	"linco-tray/bridge/agent"
 )
 

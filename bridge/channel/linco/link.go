@@ -14,7 +14,6 @@ import (
 	"github.com/gorilla/websocket"
 
 	"linco-tray/bridge/channel"
-	"linco-tray/bridge/channel/secure"
 	"linco-tray/bridge/nudge"
 )
 
@@ -104,9 +103,6 @@ func (a *account) dial(ctx context.Context, endpoint *url.URL) (*websocket.Conn,
 			}
 			return conn, err
 		},
-	}
-	if endpoint.Scheme == "wss" {
-		dialer.TLSClientConfig = secure.Config(endpoint.Hostname())
 	}
 	ws, response, err := dialer.DialContext(ctx, endpoint.String(), nil)
 	stop()

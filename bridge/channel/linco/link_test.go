@@ -10,8 +10,8 @@ import (
 
 	"github.com/gorilla/websocket"
 
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/platform"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/platform"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/nudge"

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"testing/iotest"
 
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/platform"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/platform"
 	"linco-tray/bridge/channel"
 )
 

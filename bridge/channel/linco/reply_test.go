@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/need"
-	"linco-tray/app/testkit/platform"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/platform"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"

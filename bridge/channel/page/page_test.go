@@ -15,7 +15,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"linco-tray/app/testkit/need"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 )

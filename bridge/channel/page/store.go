@@ -11,7 +11,7 @@ import (
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/nudge"
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 )
 
 const listFile = "chats.json"
@@ -87,7 +87,7 @@ func (c *Channel) write(name string, value any) error {
 	if err != nil {
 		return err
 	}
-	return private.WriteFile(filepath.Join(c.dir, name), data)
+	return safefile.WriteFile(filepath.Join(c.dir, name), data)
 }
 
 // read returns a saved list. A file that cannot be read is set aside, so that the next save does not destroy it.
@@ -99,7 +99,7 @@ func read[T any](c *Channel, name string) []T {
 		err = json.Unmarshal(data, &saved)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		c.log.Warn("setting aside an unreadable record of the page", "file", path, "error", errors.Join(err, private.Rename(path, path+".broken")))
+		c.log.Warn("setting aside an unreadable record of the page", "file", path, "error", errors.Join(err, safefile.Rename(path, path+".broken")))
 		return nil
 	}
 	return saved

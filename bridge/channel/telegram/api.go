@@ -16,8 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"linco-tray/bridge/channel/secure"
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/loopback"
 
 	"github.com/go-telegram/bot/models"
 )
@@ -49,7 +48,7 @@ func CheckURL(address string) error {
 	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" || strings.ContainsAny(address, "?#") {
 		return errors.New("The Bot API's address must look like https://host.")
 	}
-	if u.Scheme == "http" && !private.Loopback(u.Hostname()) {
+	if u.Scheme == "http" && !loopback.Is(u.Hostname()) {
 		return errors.New("An http:// address sends the token unencrypted, so it must be on this computer. Use https://.")
 	}
 	return nil
@@ -83,7 +82,7 @@ type params = map[string]any
 
 func newAPI(address, token string) *api {
 	// With HTTP/1 a call that times out takes its dead connection with it.
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DialTLSContext: secure.Dial, Protocols: new(http.Protocols), IdleConnTimeout: time.Minute}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: new(http.Protocols), IdleConnTimeout: time.Minute}
 	transport.Protocols.SetHTTP1(true)
 	// A redirect would pass the token on, as the Referer.
 	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}

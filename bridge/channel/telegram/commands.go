@@ -13,7 +13,7 @@ import (
 	"github.com/go-telegram/bot/models"
 
 	"linco-tray/bridge/event"
-	"linco-tray/bridge/private"
+	"linco-tray/bridge/safefile"
 )
 
 // The channel's own command. The agent is part of a chat's address, so no chat of the bridge could change it.
@@ -89,7 +89,7 @@ func (c *Channel) choose(to route, agent string) error {
 	}
 	chosen[to.key()] = agent
 	data, _ := json.Marshal(chosen)
-	if err := private.WriteFile(c.cfg.StateFile, data); err != nil {
+	if err := safefile.WriteFile(c.cfg.StateFile, data); err != nil {
 		return fmt.Errorf("The computer could not save the choice, so nothing was changed: %w. Check its disk.", err)
 	}
 	c.mu.Lock()
@@ -100,7 +100,7 @@ func (c *Channel) choose(to route, agent string) error {
 
 func (c *Channel) loadChoices() map[string]string {
 	var saved map[string]string
-	data, err := private.ReadFile(c.cfg.StateFile)
+	data, err := safefile.ReadFile(c.cfg.StateFile)
 	if err == nil {
 		err = json.Unmarshal(data, &saved)
 	}

@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"linco-tray/app/testkit/need"
-	tg "linco-tray/app/testkit/telegram"
+	"linco-tray/app/dev/testkit/need"
+	tg "linco-tray/app/dev/testkit/telegram"
 )
 
 var notes = tg.File{Name: "notes.txt", Data: []byte("notes")}

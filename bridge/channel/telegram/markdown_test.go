@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	tg "linco-tray/app/testkit/telegram"
+	tg "linco-tray/app/dev/testkit/telegram"
 )
 
 func asSeen(p page) tg.Message {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/testkit/need"
-	tg "linco-tray/app/testkit/telegram"
+	"linco-tray/app/dev/testkit/need"
+	tg "linco-tray/app/dev/testkit/telegram"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/status"
 )

@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"linco-tray/app/testkit/fake"
-	"linco-tray/app/testkit/need"
-	tg "linco-tray/app/testkit/telegram"
+	"linco-tray/app/dev/testkit/fake"
+	"linco-tray/app/dev/testkit/need"
+	tg "linco-tray/app/dev/testkit/telegram"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"

@@ -1,0 +1,181 @@
+package browser
+
+import (
+	"encoding/json"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-rod/rod"
+	"github.com/go-rod/rod/lib/input"
+	"github.com/go-rod/rod/lib/proto"
+
+	"linco-tray/app/dev/testkit/need"
+)
+
+// Tab is one tab. Its methods wait for what they need, and fail the test if it does not come.
+// Elements are named by a CSS selector and a part of their text, which may be empty.
+type Tab struct {
+	Browser *Browser
+
+	t   testing.TB
+	rod *rod.Page
+}
+
+// Open opens a tab at desktop size. An uncaught exception in it, or a breach of its content policy, fails the test.
+func (b *Browser) Open(url string) *Tab {
+	b.t.Helper()
+	page, err := b.rod.Page(proto.TargetCreateTarget{})
+	need.Must(b.t, err)
+	var mu sync.Mutex
+	var faults []string
+	note := func(fault string) {
+		mu.Lock()
+		defer mu.Unlock()
+		faults = append(faults, fault)
+	}
+	go page.EachEvent(func(e *proto.RuntimeExceptionThrown) {
+		details, _ := json.Marshal(e.ExceptionDetails)
+		note(string(details))
+	}, func(e *proto.LogEntryAdded) {
+		if e.Entry.Source == proto.LogLogEntrySourceSecurity {
+			note(e.Entry.Text)
+		}
+	})()
+	b.t.Cleanup(func() {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, fault := range faults {
+			b.t.Errorf("in the page: %s", fault)
+		}
+	})
+	tab := &Tab{b, b.t, page}
+	tab.Look(1100, 720, "light")
+	tab.Go(url)
+	return tab
+}
+
+// Go enters an address.
+func (t *Tab) Go(url string) {
+	t.t.Helper()
+	need.Must(t.t, t.rod.Navigate(url))
+}
+
+// Reload reloads the page.
+func (t *Tab) Reload() {
+	t.t.Helper()
+	t.Eval(`() => { window.stale = true; setTimeout(() => location.reload()) }`)
+	t.Until("the page has reloaded", `() => !window.stale`)
+}
+
+// Look sets the size of the window, and the colour scheme: "light" or "dark".
+func (t *Tab) Look(width, height int, scheme string) {
+	t.t.Helper()
+	need.Must(t.t, t.rod.SetViewport(&proto.EmulationSetDeviceMetricsOverride{Width: width, Height: height, DeviceScaleFactor: 1}))
+	need.Must(t.t, proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}.Call(t.rod))
+}
+
+// Eval calls a JavaScript function, and returns its result as text.
+func (t *Tab) Eval(function string, args ...any) string {
+	t.t.Helper()
+	result, err := t.rod.Timeout(need.Patience).Eval(function, args...)
+	need.Must(t.t, err)
+	return result.Value.Str()
+}
+
+// Until waits until a JavaScript function returns anything but false, null or undefined.
+func (t *Tab) Until(what, function string, args ...any) {
+	t.t.Helper()
+	t.await(what, function, args...)
+}
+
+func (t *Tab) await(what, function string, args ...any) *proto.RuntimeRemoteObject {
+	t.t.Helper()
+	for deadline := time.Now().Add(need.Patience); ; time.Sleep(25 * time.Millisecond) {
+		result, err := t.rod.Timeout(need.Patience).Eval(function, args...) // fails while the tab navigates
+		if err == nil && !result.Value.Nil() && result.Value.Str() != "false" {
+			return result
+		}
+		if time.Now().After(deadline) {
+			t.t.Fatalf("gave up waiting until %s (last error: %v). The page shows:\n%s", what, err, t.Eval(`() => document.body.innerText.slice(-3000)`))
+		}
+	}
+}
+
+// find is JavaScript for the last visible element that matches.
+const find = `[...document.querySelectorAll(selector)].findLast(e => e.checkVisibility() && e.textContent.includes(text))`
+
+// See waits for a visible element, and returns its text.
+func (t *Tab) See(selector, text string) string {
+	t.t.Helper()
+	return t.await(selector+" shows "+text, `(selector, text) => `+find+`?.textContent`, selector, text).Value.Str()
+}
+
+// Gone waits until no such element is visible.
+func (t *Tab) Gone(selector, text string) {
+	t.t.Helper()
+	t.await(selector+" "+text+" is gone", `(selector, text) => !`+find, selector, text)
+}
+
+// Click clicks with the mouse, once the element is enabled, uncovered and at rest.
+func (t *Tab) Click(selector, text string) {
+	t.t.Helper()
+	_, err := t.rod.Activate()
+	need.Must(t.t, err)
+	at := t.await(selector+" "+text+" can be clicked", `async (selector, text) => {
+		const e = `+find+`;
+		if (!e || e.ariaDisabled === "true") return;
+		e.scrollIntoView({ block: "nearest" });
+		const box = e.getClientRects()[0], x = box.x + box.width / 2, y = box.y + box.height / 2;
+		await new Promise(done => setTimeout(done, 60));
+		if (e.getClientRects()[0]?.y === box.y && e.contains(document.elementFromPoint(x, y))) return { x, y };
+	}`, selector, text).Value
+	need.Must(t.t, t.rod.Mouse.MoveTo(proto.Point{X: at.Get("x").Num(), Y: at.Get("y").Num()}))
+	need.Must(t.t, t.rod.Mouse.Click(proto.InputMouseButtonLeft, 1))
+}
+
+// Type clicks a field and enters text.
+func (t *Tab) Type(selector, text string) {
+	t.t.Helper()
+	t.Click(selector, "")
+	if text != "" && 'a' <= text[0] && text[0] <= 'z' { // inserted text passes by a handler that swallows keys
+		need.Must(t.t, t.rod.Keyboard.Type(input.Key(text[0])))
+		text = text[1:]
+	}
+	need.Must(t.t, t.rod.InsertText(text))
+}
+
+// Press presses keys, given as "Tab", "Enter", "Escape" or "Space" with spaces between.
+func (t *Tab) Press(keys string) {
+	t.t.Helper()
+	known := map[string]input.Key{"Tab": input.Tab, "Enter": input.Enter, "Escape": input.Escape, "Space": input.Space}
+	for key := range strings.FieldsSeq(keys) {
+		need.Must(t.t, t.rod.Keyboard.Type(known[key]))
+	}
+}
+
+// Choose picks files in a file input.
+func (t *Tab) Choose(selector string, paths ...string) {
+	t.t.Helper()
+	picker, err := t.rod.Timeout(need.Patience).Element(selector)
+	need.Must(t.t, err)
+	need.Must(t.t, picker.SetFiles(paths))
+}
+
+// Screenshot saves the window as a PNG file.
+func (t *Tab) Screenshot(path string) {
+	t.t.Helper()
+	png, err := t.rod.Timeout(need.Patience).Screenshot(false, nil)
+	need.Must(t.t, err)
+	need.Must(t.t, os.WriteFile(path, png, 0o600))
+}
+
+// Say sends a message on the test page, and waits until the app has taken it.
+func (t *Tab) Say(text string) {
+	t.t.Helper()
+	t.Type("#text", text)
+	t.Press("Enter")
+	t.Until("the message is taken", `() => !document.getElementById("text").value`)
+}
