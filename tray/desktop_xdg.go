@@ -38,7 +38,7 @@ func prepare() (atomically func(draw func()), err error) {
 	if err != nil {
 		return nil, err
 	}
-	return bus.AnswerInOrder(conn, "com.canonical.dbusmenu", trimAnswer)
+	return bus.AnswerInOrder(conn, "com.canonical.dbusmenu")
 }
 
 func hasPanel() bool {

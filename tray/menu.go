@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"sort"
 	"strconv"
 	"strings"
 
@@ -162,9 +161,8 @@ func chatItems(b Backend, chats []status.Chat) []item {
 			}
 		}
 	}
-	sort.Slice(listed, func(i, j int) bool {
-		a, b := listed[i], listed[j]
-		return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.ID, b.ID)) < 0
+	slices.SortFunc(listed, func(a, b status.Chat) int {
+		return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.ID, b.ID))
 	})
 	var items []item
 	for _, chat := range listed {
