@@ -1,25 +1,34 @@
-// Package app wires the parts together. Start-up reads top to bottom in Run; each feature has a file of its own here.
+// Package app wires the parts together. Start-up reads top to bottom in Run; each feature is a package below.
 package app
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"log/slog"
 	"os"
 	"sync"
-	"sync/atomic"
 
-	"linco-tray/app/bots"
+	"linco-tray/app/accounts"
+	"linco-tray/app/agents"
+	"linco-tray/app/audit"
+	"linco-tray/app/awake"
+	"linco-tray/app/choices"
 	"linco-tray/app/config"
 	"linco-tray/app/control"
+	"linco-tray/app/desk"
+	"linco-tray/app/feature"
+	"linco-tray/app/hooks"
+	"linco-tray/app/languages"
 	"linco-tray/app/logs"
 	"linco-tray/app/proc"
+	"linco-tray/app/trust"
+	"linco-tray/app/update"
+	"linco-tray/app/upkeep"
 	"linco-tray/app/version"
-	"linco-tray/app/web"
+	"linco-tray/bridge/channel"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
+	"linco-tray/bridge/nudge"
 	"linco-tray/bridge/status"
 	"linco-tray/tray"
 )
@@ -33,36 +42,15 @@ type Options struct {
 	Console io.Writer
 }
 
-// App is one running instance.
-type App struct {
-	ctx     context.Context // ends when the app begins to shut down
-	quit    context.CancelFunc
-	tasks   sync.WaitGroup
-	hasTray func() bool // waits for the desktop, which the accounts need not
+// running is one instance, with the features that a reload or the control socket must reach.
+type running struct {
+	*feature.App
+	agents   *agents.Set
+	accounts *accounts.Manager
+	trust    *trust.Gate
+	page     *localPage
 
-	log      *logs.Log
-	runner   *proc.Runner
-	control  *control.Server
-	settings *settingsFile
-	trust    *trustGate
-	audit    *auditFile
-	hub      *chat.Hub
-	page     *web.Server
-	alerts   chan status.Alert
-	bots     *bots.Bots
-	stored   chan struct{} // receives when attachments have been saved
-	updates  *updates
-
-	// Features add to these before the hub starts.
-	commands []command.Command
-	menu     []func(*tray.State)
-
-	config  atomic.Pointer[config.Config]
-	agents  atomic.Pointer[map[string]builtAgent]
-	problem atomic.Pointer[string] // why the config file is not in force
-
-	reloadMu sync.Mutex // guards the rest, and is held for a whole reload
-	accounts map[string]runningAccount
+	reloadMu sync.Mutex // held for a whole reload
 }
 
 // Run runs the app until ctx ends or the person quits. Call it on the main goroutine, which the tray needs.
@@ -71,130 +59,94 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err != nil {
 		return err
 	}
-	a := &App{alerts: make(chan status.Alert, 16), stored: make(chan struct{}, 1)}
-	a.hasTray = sync.OnceValue(func() bool { return !opts.Headless && tray.Available() })
-	a.ctx, a.quit = context.WithCancel(ctx)
-	defer a.quit()
+	a := &running{App: &feature.App{Alerts: make(chan status.Alert, 16)}}
+	a.Reload, a.agents = a.reload, agents.New(a.App)
+	a.HasTray = sync.OnceValue(func() bool { return !opts.Headless && tray.Available() })
+	a.Ctx, a.Quit = context.WithCancel(ctx)
+	defer a.Quit()
 
 	cfg, configErr := config.Load(home)
 	if configErr != nil {
 		// At login nobody would see the error, so a tray starts anyway and shows it.
-		if !a.hasTray() {
+		if !a.HasTray() {
 			return configErr
 		}
 		cfg = config.Defaults(home)
 	}
-	a.config.Store(cfg)
-	a.addUpdates(cfg, &opts)
-	defer func() { err = a.updates.finish(ctx, err) }() // last of all: it may restart the program
-	if a.control, err = control.Listen(home, cfg.DataDir); err != nil {
+	a.SetConfig(cfg)
+	updates := update.Add(a.App)
+	if updates.IsTrial() {
+		opts.Console = nil
+	}
+	defer func() { err = updates.Finish(ctx, err) }() // last of all: it may restart the program
+	if a.Control, err = control.Listen(home, cfg.DataDir); err != nil {
 		return err
 	}
-	defer a.control.Close()
-	if a.log, err = logs.Open(cfg.LogDir(), cfg.LogLevel, cfg.Secrets()); err != nil {
+	defer a.Control.Close()
+	if a.Log, err = logs.Open(cfg.LogDir(), cfg.LogLevel, cfg.Secrets()); err != nil {
 		return err
 	}
-	defer a.log.Close()
-	slog.SetDefault(a.log.Logger) // for libraries that log by themselves
-	a.runner = proc.New(proc.Options{Home: home, Hide: cfg.Secrets(), Log: a.log.Logger})
-	defer a.runner.Close()
+	defer a.Log.Close()
+	slog.SetDefault(a.Log.Logger) // for libraries that log by themselves
+	a.Runner = proc.New(proc.Options{Home: home, Hide: cfg.Secrets(), Log: a.Log.Logger})
+	defer a.Runner.Close()
 	// Before any chat resumes: an agent left over from a crash may still be working on its conversation.
-	a.runner.Sweep()
+	a.Runner.Sweep()
 
-	a.settings = openSettings(home, a.log.Logger)
-	a.trust = a.openTrust(home)
-	a.audit = a.openAudit(cfg.DataDir)
-	defer a.audit.Close()
+	a.Choices = choices.Open(home, a.Log.Logger)
+	a.trust = trust.NewGate(a.App)
+	a.Audit = audit.Open(cfg.DataDir, a.Log, a.Alert)
+	defer a.Audit.Close()
 
-	languages := a.addLanguageServers(home)
+	servers := languages.Add(a.App, a.trust)
+	stored := make(chan struct{}, 1)
 	userHome, _ := os.UserHomeDir()
-	a.hub, err = chat.New(chat.Deps{
-		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: []string{config.File(home)}, Log: a.log.Logger,
-		Policy: a.settings.get().Policy, SavePolicy: a.settings.setPolicy,
-		Commands: command.New(accountEditor{home}, version.Version, a.commands...).Job,
-		Trust:    a.trust, Profile: a.profile, Tooling: languages,
-		Audit: a.audit.record, Alert: a.alert, Finished: a.finished, Stored: a.attachmentsStored,
+	a.Hub, err = chat.New(chat.Deps{
+		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: []string{config.File(home)}, Log: a.Log.Logger,
+		Policy: a.Choices.Get().Policy, SavePolicy: a.Choices.SetPolicy,
+		Commands: command.New(accounts.Editor{Home: home}, version.Version, a.Commands...).Job,
+		Trust:    a.trust, Tooling: servers,
+		// Read for each new chat, so that choosing a profile interrupts no other.
+		Profile: func(chat channel.Address) string { return a.Config().Profile(chat) },
+		Audit:   a.Audit.Record, Alert: a.Alert,
+		Finished: func(f chat.Finished) { desk.Finished(a.App, f) }, Stored: func() { nudge.Send(stored) },
 	}, a.hubConfig(cfg))
 	if err != nil {
 		return err
 	}
-	defer a.tasks.Wait()
-	defer a.hub.Close()
-	defer a.quit()
+	defer a.Tasks.Wait()
+	defer a.Hub.Close()
+	defer a.Quit()
 
-	a.bots = a.newBots()
-	a.reloadMu.Lock()
-	a.connect(cfg)
-	a.reloadMu.Unlock()
-	if a.setProblem(configErr); configErr == nil {
-		a.endOrphanedYolo(cfg)
+	a.accounts = accounts.New(a.App, a.agents, updates)
+	a.accounts.Connect(cfg)
+	if a.SetConfigProblem(configErr); configErr == nil {
+		a.accounts.EndOrphanedYolo(cfg)
 	}
-	a.addPage(cfg)
-	a.addConnect()
+	a.page = newLocalPage(a.App, a.agents)
+	a.accounts.Offer(a.page.Server, a.page.Open)
 	defer a.page.Stop()
 	if err := a.greet(cfg, opts); err != nil {
 		return err
 	}
-	a.addKeepAwake()
-	a.addHooks()
-	a.updates.start()
-	control.HandleApp(a.control, controlled{a})
-	a.control.Serve(func(pid int) bool { return a.runner.Owner(pid) != nil })
-	a.log.Info("started", "version", version.Version, "accounts", len(cfg.Accounts), "tray", a.hasTray())
-	defer a.log.Info("stopping")
+	awake.Add(a.App)
+	hooks.Add(a.App, a.accounts.Bots.Chats)
+	updates.Start()
+	control.HandleApp(a.Control, controlled{a})
+	a.Control.Serve(func(pid int) bool { return a.Runner.Owner(pid) != nil })
+	a.Log.Info("started", "version", version.Version, "accounts", len(cfg.Accounts), "tray", a.HasTray())
+	defer a.Log.Info("stopping")
 
-	a.runner.Warm()
-	a.tasks.Go(languages.run)
-	a.tasks.Go(func() { a.watchConfig(home) })
-	a.tasks.Go(a.trust.offerKnownProjects)
-	a.tasks.Go(a.pruneAttachments)
-	a.tasks.Go(a.returnMemory)
+	a.Runner.Warm()
+	a.Tasks.Go(servers.Run)
+	a.Tasks.Go(func() { a.watchConfig(home) })
+	a.Tasks.Go(func() { a.trust.OfferKnownProjects(a.agents.Installed) })
+	a.Tasks.Go(func() { upkeep.PruneAttachments(a.App, stored) })
+	a.Tasks.Go(func() { upkeep.ReturnMemory(a.App) })
 
-	if a.hasTray() {
-		tray.Run(a.ctx, a.newDesk(), a.log.Logger)
+	if a.HasTray() {
+		tray.Run(a.Ctx, desk.New(a.App, a.page), a.Log.Logger)
 	}
-	<-a.ctx.Done()
-	return nil
-}
-
-// greet serves the page if that was asked for, and tells the console what is running.
-func (a *App) greet(cfg *config.Config, opts Options) error {
-	console := cmp.Or(opts.Console, io.Discard)
-	where := "without a tray; answer requests with `linco-tray approvals`"
-	if a.hasTray() {
-		where = "in the tray"
-	}
-	fmt.Fprintf(console, "linco-tray %s is running %s. Stop it with Ctrl+C or `linco-tray stop`.\n", version.Version, where)
-	if problem := *a.problem.Load(); problem != "" {
-		fmt.Fprintln(console, problem)
-	}
-	for _, warning := range cfg.Warnings {
-		fmt.Fprintln(console, a.log.Redact(warning))
-	}
-	if len(cfg.Accounts) > 0 {
-		fmt.Fprintln(console, "`linco-tray status` shows whether each account has connected.")
-	}
-	welcome := opts.Welcome && len(cfg.Accounts) == 0
-	if !welcome && !opts.Page && !cfg.Page.Enabled {
-		if len(cfg.Accounts) == 0 {
-			fmt.Fprintln(console, "No account is set up. Add one with `linco-tray init` or `linco-tray telegram add`, or try the test page with `linco-tray page`.")
-		}
-		return nil
-	}
-	url, err := a.pageURL("")
-	if err != nil {
-		return err
-	}
-	fmt.Fprintln(console, "Test page:", url)
-	if note := cfg.Page.OtherPort(url); note != "" {
-		fmt.Fprintln(console, note)
-	}
-	if welcome && a.hasTray() {
-		a.tasks.Go(func() {
-			if err := a.openPage(""); err != nil {
-				a.log.Warn("cannot open the test page", "error", err)
-			}
-		})
-	}
+	<-a.Ctx.Done()
 	return nil
 }

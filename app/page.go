@@ -3,7 +3,9 @@ package app
 import (
 	"path/filepath"
 
+	"linco-tray/app/agents"
 	"linco-tray/app/config"
+	"linco-tray/app/feature"
 	"linco-tray/app/proc"
 	"linco-tray/app/web"
 	"linco-tray/bridge/agent"
@@ -14,61 +16,68 @@ import (
 // pageBackend is the app as the test page sees it.
 type pageBackend struct {
 	*chat.Hub
-	app *App
+	app    *feature.App
+	agents *agents.Set
 }
 
 func (b pageBackend) KeyFile() string {
-	return filepath.Join(b.app.config.Load().DataDir, "page", "key")
+	return filepath.Join(b.app.Config().DataDir, "page", "key")
 }
 
 func (b pageBackend) Agents() []agent.Info {
 	var infos []agent.Info
-	for _, installed := range b.app.installedAgents() {
+	for _, installed := range b.agents.Installed() {
 		infos = append(infos, installed.Info())
 	}
 	return infos
 }
 
-func (a *App) addPage(cfg *config.Config) {
-	chats := page.New(filepath.Join(cfg.DataDir, "page"), a.log.Logger)
-	a.hub.Attach(chats)
-	a.page = web.New(pageBackend{a.hub, a}, chats, a.log.Logger)
+// localPage serves the page where the settings say.
+type localPage struct {
+	*web.Server
+	app *feature.App
 }
 
-func (a *App) servePage(on bool) error {
-	defer a.hub.Changed()
+func newLocalPage(a *feature.App, agents *agents.Set) *localPage {
+	chats := page.New(filepath.Join(a.Config().DataDir, "page"), a.Log.Logger)
+	a.Hub.Attach(chats)
+	return &localPage{web.New(pageBackend{a.Hub, a, agents}, chats, a.Log.Logger), a}
+}
+
+func (p *localPage) Serve(on bool) error {
+	defer p.app.Hub.Changed()
 	if !on {
-		a.page.Stop()
+		p.Stop()
 		return nil
 	}
-	settings := a.config.Load().Page
-	return a.page.Start(settings.Host, settings.Port)
+	settings := p.app.Config().Page
+	return p.Start(settings.Host, settings.Port)
 }
 
-// pageURL serves the page, and returns an address that signs one browser in. It must not be logged.
-func (a *App) pageURL(fragment string) (string, error) {
-	if err := a.servePage(true); err != nil {
+// SignInURL serves the page, and returns an address that signs one browser in. It must not be logged.
+func (p *localPage) SignInURL(fragment string) (string, error) {
+	if err := p.Serve(true); err != nil {
 		return "", err
 	}
-	return a.page.URL(fragment), nil
+	return p.URL(fragment), nil
 }
 
-func (a *App) openPage(fragment string) error {
-	url, err := a.pageURL(fragment)
+func (p *localPage) Open(fragment string) error {
+	url, err := p.SignInURL(fragment)
 	if err != nil {
 		return err
 	}
 	return proc.Open(url)
 }
 
-// followPage applies a change of the page's settings, and otherwise leaves it as the menu has set it.
-func (a *App) followPage(old, now config.Page) error {
-	serve := a.page.Serving()
+// follow applies a change of the page's settings, and otherwise leaves it as the menu has set it.
+func (p *localPage) follow(old, now config.Page) error {
+	serve := p.Serving()
 	if old.Enabled != now.Enabled {
 		serve = now.Enabled
 	}
 	if old.Host != now.Host || old.Port != now.Port {
-		a.page.Stop()
+		p.Stop()
 	}
-	return a.servePage(serve)
+	return p.Serve(serve)
 }

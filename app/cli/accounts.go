@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"linco-tray/app"
+	"linco-tray/app/agents"
 	"linco-tray/app/config"
 	"linco-tray/app/control"
 	"linco-tray/app/proc"
@@ -90,7 +90,7 @@ func checkInstalled(c call, cfg *config.Config, name string) error {
 	}
 	runner := proc.New(proc.Options{Hide: cfg.Secrets()})
 	defer runner.Close()
-	agents := app.Agents(cfg, runner)
+	agents := agents.All(cfg, runner)
 	missing := func(name string) bool {
 		_, err := runner.LookPath(c.ctx, agents[name].Info().Program)
 		return err != nil

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"linco-tray/app"
+	"linco-tray/app/agents"
 	"linco-tray/app/doctor"
 	"linco-tray/app/hooks"
 	"linco-tray/tray"
@@ -15,7 +15,7 @@ func doctorCommand() *cobra.Command {
 		RunE: untimed(func(c call) error {
 			checks := doctor.Run(c.ctx, doctor.Subject{
 				Home: c.home, Desktop: tray.Diagnose, Hooks: hooks.Agents(),
-				Agents: app.Agents,
+				Agents: agents.All,
 			})
 			var err error
 			for _, check := range append(checks, lspChecks(c.home)...) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"linco-tray/app"
+	"linco-tray/app/choices"
 	"linco-tray/app/control"
 	"linco-tray/app/trust"
 	"linco-tray/bridge/approval"
@@ -41,7 +41,7 @@ func modeCommand() *cobra.Command {
 			}
 			mode, err := approval.ParseMode(c.args[0])
 			if err == nil {
-				err = c.either(func() error { return c.app.SetMode(c.ctx, mode) }, func() error { return app.SaveMode(c.home, mode) })
+				err = c.either(func() error { return c.app.SetMode(c.ctx, mode) }, func() error { return choices.SaveMode(c.home, mode) })
 			}
 			if err == nil {
 				c.say("The approval mode is now %s, for every chat.", mode)
@@ -54,7 +54,7 @@ func modeCommand() *cobra.Command {
 func sayMode(c call) error {
 	st, err := c.status()
 	if errors.Is(err, control.ErrNotRunning) {
-		st.Mode, err = app.SavedMode(c.home), nil
+		st.Mode, err = choices.SavedMode(c.home), nil
 	}
 	if err == nil {
 		c.say("%s", st.Mode)

@@ -6,17 +6,17 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"linco-tray/app"
+	"linco-tray/app/choices"
 	"linco-tray/app/control"
 	"linco-tray/tray"
 )
 
-func (c call) flip(change app.Switches) (now app.Switches, err error) {
+func (c call) flip(change choices.Switches) (now choices.Switches, err error) {
 	err = c.either(func() (err error) {
-		now, err = control.Call[app.Switches](c.ctx, c.home, app.SwitchesCall, change)
+		now, err = control.Call[choices.Switches](c.ctx, c.home, choices.SwitchesCall, change)
 		return err
 	}, func() (err error) {
-		now, err = app.FlipSwitches(c.home, change)
+		now, err = choices.FlipSwitches(c.home, change)
 		return err
 	})
 	return now, err
@@ -32,7 +32,7 @@ func keepAwakeCommand() *cobra.Command {
   never      it sleeps as the system is set to`,
 		ValidArgs: []cobra.Completion{string(tray.AwakeWorking), string(tray.AwakeConnected), string(tray.AwakeNever)},
 		RunE: timed(func(c call) error {
-			now, err := c.flip(app.Switches{KeepAwake: tray.Awake(strings.ToLower(strings.Join(c.args, "")))})
+			now, err := c.flip(choices.Switches{KeepAwake: tray.Awake(strings.ToLower(strings.Join(c.args, "")))})
 			if err != nil {
 				return err
 			}
@@ -54,7 +54,7 @@ func notifyCommand() *cobra.Command {
 		Use: "notify [on|off]", Short: "Show or set whether a finished turn raises a notification", Args: arguments(0, 1),
 		ValidArgs: []cobra.Completion{"on", "off"},
 		RunE: timed(func(c call) error {
-			var change app.Switches
+			var change choices.Switches
 			switch word := strings.ToLower(strings.Join(c.args, "")); word {
 			case "on", "off":
 				change.TurnNotices = new(word == "on")

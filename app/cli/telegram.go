@@ -13,6 +13,7 @@ import (
 
 	"linco-tray/app"
 	"linco-tray/app/bots"
+	"linco-tray/app/choices"
 	"linco-tray/app/config"
 	"linco-tray/app/control"
 	"linco-tray/bridge/approval"
@@ -147,7 +148,7 @@ func pairUser(c call, input <-chan string, bot string) error {
 }
 
 func offerAwake(c call, input <-chan string) error {
-	now, err := control.Call[app.Switches](c.ctx, c.home, app.SwitchesCall, app.Switches{})
+	now, err := control.Call[choices.Switches](c.ctx, c.home, choices.SwitchesCall, choices.Switches{})
 	if err != nil || now.KeepAwake == tray.AwakeConnected {
 		return err
 	}
@@ -161,7 +162,7 @@ func offerAwake(c call, input <-chan string) error {
 		c.say("Left as it was. `linco-tray keep-awake connected` turns it on.")
 		return nil
 	}
-	if _, err = control.Call[app.Switches](c.ctx, c.home, app.SwitchesCall, app.Switches{KeepAwake: tray.AwakeConnected}); err == nil {
+	if _, err = control.Call[choices.Switches](c.ctx, c.home, choices.SwitchesCall, choices.Switches{KeepAwake: tray.AwakeConnected}); err == nil {
 		c.say("It will stay awake. `linco-tray keep-awake working` undoes that.")
 	}
 	return err

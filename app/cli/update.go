@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"linco-tray/app"
 	"linco-tray/app/control"
 	"linco-tray/app/update"
 )
@@ -51,7 +50,7 @@ func updateCommand() *cobra.Command {
 }
 
 func runUpdate(c call, r update.Request) (answer update.Answer, err error) {
-	u := app.Updater(c.settingsOrDefaults()) // another version may be the cure
+	u := update.For(c.settingsOrDefaults()) // another version may be the cure
 	if _, err = c.status(); errors.Is(err, control.ErrNotRunning) {
 		return updateStopped(c, u, r)
 	}

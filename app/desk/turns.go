@@ -1,4 +1,4 @@
-package app
+package desk
 
 import (
 	"fmt"
@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"linco-tray/app/feature"
 	"linco-tray/bridge/channel/telegram"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
@@ -15,35 +16,22 @@ import (
 // longTurn is when the open-source platform stops waiting for an answer.
 const longTurn = 2 * time.Minute
 
-// alert shows news at the desk, if there is one. It never waits: under a flood the oldest news gives way.
-func (a *App) alert(alert status.Alert) {
-	for {
-		select {
-		case a.alerts <- alert:
-			return
-		default:
-		}
-		select {
-		case <-a.alerts:
-		default:
-		}
-	}
-}
-
-func (a *App) finished(f chat.Finished) {
+// Finished tells the desk that a turn has ended, if the person wants that or may have missed it.
+func Finished(a *feature.App, f chat.Finished) {
 	// A channel that cannot start a message may have given up on this one, so the desk is told whatever the switch says.
 	missed := f.Took >= longTurn && !f.Channel.Push
-	if f.End.Reason == event.Cancelled || !missed && !a.settings.get().TurnNotices {
+	if f.End.Reason == event.Cancelled || !missed && !a.Choices.Get().TurnNotices {
 		return
 	}
-	alert := turnNotice(f.Chat.Project, f.End)
+	alert := TurnNotice(f.Chat.Project, f.End)
 	if missed {
 		alert.Text = "If the chat no longer shows the answer, send /last there.\n" + alert.Text
 	}
-	a.alert(alert)
+	a.Alert(alert)
 }
 
-func turnNotice(project string, end event.End) status.Alert {
+// TurnNotice words the end of a turn for a notification.
+func TurnNotice(project string, end event.End) status.Alert {
 	if end.Reason == event.Failed {
 		// An error marks only its commands. Read as Markdown, its paths would lose backslashes and underscores.
 		return status.Alert{Title: "Failed in " + filepath.Base(project), Text: beginning(strings.ReplaceAll(end.Error, "`", ""))}

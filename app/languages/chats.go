@@ -1,4 +1,4 @@
-package app
+package languages
 
 import (
 	"context"
@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"linco-tray/app/control"
-	"linco-tray/app/languages"
 	"linco-tray/app/proc"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/live"
@@ -18,86 +17,86 @@ import (
 	"linco-tray/lsp/fault"
 )
 
-// A seat is one chat's agent, as the language servers know it.
-type seat struct {
+// chatAgent is one chat's agent, as the language servers know it.
+type chatAgent struct {
 	chat, dir string
 	ticket    string
 	edits     *lsp.Edits
-	// agent is the process tree that first showed the ticket, which the tool server does as it starts. Guarded by seats.mu.
+	// agent is the process tree that first showed the ticket, which the tool server does as it starts. Guarded by chatAgents.mu.
 	agent proc.Process
 }
 
-type seats struct {
+type chatAgents struct {
 	program, home string
 
 	mu     sync.Mutex
-	byChat map[string]*seat
+	byChat map[string]*chatAgent
 }
 
-func newSeats(home string) seats {
+func newChatAgents(home string) chatAgents {
 	// Read now, because an update moves the running file aside. If it fails, each agent reports that its tools are off.
 	program, _ := os.Executable()
-	return seats{program: program, home: home, byChat: map[string]*seat{}}
+	return chatAgents{program: program, home: home, byChat: map[string]*chatAgent{}}
 }
 
 // For implements chat.Tooling.
-func (l *languageServers) For(chat, dir string) ([]agent.ToolServer, agent.EditWatcher) {
+func (l *Shared) For(chat, dir string) ([]agent.ToolServer, agent.EditWatcher) {
 	loaded := map[string]bool{}
-	for _, c := range l.app.hub.Snapshot().Chats {
+	for _, c := range l.app.Hub.Snapshot().Chats {
 		loaded[c.ID] = true
 	}
-	s := &seat{chat: chat, dir: dir, ticket: rand.Text(), edits: l.Edits()}
-	l.seats.mu.Lock()
-	defer l.seats.mu.Unlock()
-	maps.DeleteFunc(l.seats.byChat, func(id string, _ *seat) bool { return !loaded[id] })
-	l.seats.byChat[chat] = s
+	s := &chatAgent{chat: chat, dir: dir, ticket: rand.Text(), edits: l.Edits()}
+	l.agents.mu.Lock()
+	defer l.agents.mu.Unlock()
+	maps.DeleteFunc(l.agents.byChat, func(id string, _ *chatAgent) bool { return !loaded[id] })
+	l.agents.byChat[chat] = s
 	return []agent.ToolServer{{
-		Name: "linco", Command: l.seats.program, Args: []string{"mcp", "--home", l.seats.home}, Env: map[string]string{languages.TicketVariable: s.ticket},
+		Name: "linco", Command: l.agents.program, Args: []string{"mcp", "--home", l.agents.home}, Env: map[string]string{TicketVariable: s.ticket},
 	}}, s
 }
 
 // Summary implements chat.Tooling.
-func (l *languageServers) Summary(ctx context.Context, chat, _ string) string {
-	l.seats.mu.Lock()
-	s := l.seats.byChat[chat]
-	l.seats.mu.Unlock()
+func (l *Shared) Summary(ctx context.Context, chat, _ string) string {
+	l.agents.mu.Lock()
+	s := l.agents.byChat[chat]
+	l.agents.mu.Unlock()
 	if s == nil {
 		return ""
 	}
 	return s.edits.Summary(ctx)
 }
 
-func (s *seat) Before(ctx context.Context, paths []string) { s.edits.Before(ctx, s.dir, paths) }
-func (s *seat) After(ctx context.Context, paths []string) string {
+func (s *chatAgent) Before(ctx context.Context, paths []string) { s.edits.Before(ctx, s.dir, paths) }
+func (s *chatAgent) After(ctx context.Context, paths []string) string {
 	return s.edits.After(ctx, s.dir, paths)
 }
 
 // identify says who approves a caller's writes. The system tells which of our agents, if any, the caller descends
 // from, so an agent gains nothing by dropping its ticket or by showing another chat's.
-func (l *languageServers) identify(ctx context.Context, r *languages.Request) (languages.Caller, error) {
-	tree := l.app.runner.Owner(control.Caller(ctx))
-	s, err := l.seats.find(r.Ticket, tree)
+func (l *Shared) identify(ctx context.Context, r *Request) (Caller, error) {
+	tree := l.app.Runner.Owner(control.Caller(ctx))
+	s, err := l.agents.find(r.Ticket, tree)
 	switch {
 	case err != nil:
-		return languages.Caller{}, err
+		return Caller{}, err
 	case s != nil:
 		if r.Ticket != "" {
 			r.Workspace = s.dir
 		}
-		return languages.Caller{ID: s.ticket, Approve: l.approver(s.chat, s.dir)}, nil
+		return Caller{ID: s.ticket, Approve: l.approver(s.chat, s.dir)}, nil
 	case tree != nil:
 		// An agent of ours whose chat is not known. No mode applies, so a person answers.
-		return languages.Caller{ID: "no chat", Approve: l.approver("", r.Workspace)}, nil
+		return Caller{ID: "no chat", Approve: l.approver("", r.Workspace)}, nil
 	default:
-		return languages.Caller{}, nil
+		return Caller{}, nil
 	}
 }
 
-// find returns the seat of a caller in a tree, or nil. Either argument may be empty.
-func (all *seats) find(ticket string, tree proc.Process) (*seat, error) {
+// find returns the agent of a caller in a tree, or nil. Either argument may be empty.
+func (all *chatAgents) find(ticket string, tree proc.Process) (*chatAgent, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	var shown, held *seat
+	var shown, held *chatAgent
 	for _, s := range all.byChat {
 		if s.ticket == ticket {
 			shown = s
@@ -125,9 +124,9 @@ func running(p proc.Process) bool {
 	}
 }
 
-func (l *languageServers) approver(chat, project string) lsp.Approver {
+func (l *Shared) approver(chat, project string) lsp.Approver {
 	return func(ctx context.Context, change lsp.Change) error {
-		answer := l.app.hub.Ask(ctx, approval.Request{
+		answer := l.app.Hub.Ask(ctx, approval.Request{
 			Kind: approval.Permission, Chat: chat, Project: project, Tool: change.Tool, Detail: change.Title, Paths: change.Paths, Diff: change.Diff,
 		})
 		if !answer.Allowed() {

@@ -1,9 +1,8 @@
-package app
+package accounts
 
 import (
 	"cmp"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"net/http"
@@ -13,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"linco-tray/app/awake"
 	"linco-tray/app/bots"
 	"linco-tray/app/config"
 	"linco-tray/app/control"
@@ -26,41 +26,38 @@ import (
 // linkPatience is longer than any channel takes to give up on a first connection.
 const linkPatience = 20 * time.Second
 
-//go:embed web/static/connect.js
-var connectView []byte
-
-// addConnect offers the ways to a first account: the menu's entry, its view of the page, and pairing from a terminal.
-func (a *App) addConnect() {
-	a.menu = append(a.menu, func(s *tray.State) { s.Connect = func() error { return a.openPage("view=connect") } })
-	control.HandlePerson(a.control, bots.CallPair, a.bots.StartPairing)
-	control.Handle(a.control, bots.CallAwaitPair, a.bots.AwaitPairing)
+// Offer adds the ways to a first account: the menu's entry, its view of the page, and pairing from a terminal.
+func (a *Manager) Offer(page *web.Server, openPage func(fragment string) error) {
+	a.Menu = append(a.Menu, func(s *tray.State) { s.Connect = func() error { return openPage("view=connect") } })
+	control.HandlePerson(a.Control, bots.CallPair, a.Bots.StartPairing)
+	control.Handle(a.Control, bots.CallAwaitPair, a.Bots.AwaitPairing)
 
 	api := http.NewServeMux()
 	api.Handle("POST /bots", web.JSON(func(*http.Request, struct{}) (any, error) { return a.listBots(), nil }))
 	api.Handle("POST /linco", web.JSON(func(r *http.Request, f connectForm) (any, error) { return a.connectLinco(r.Context(), f) }))
 	api.Handle("POST /telegram", web.JSON(func(r *http.Request, f connectForm) (any, error) { return a.connectTelegram(r.Context(), f) }))
 	api.Handle("POST /pair", web.JSON(func(r *http.Request, in struct{ Bot string }) (any, error) {
-		return a.bots.StartPairing(r.Context(), in.Bot)
+		return a.Bots.StartPairing(r.Context(), in.Bot)
 	}))
-	api.Handle("POST /await", web.JSON(func(r *http.Request, seen bots.Pairing) (any, error) { return a.bots.AwaitPairing(r.Context(), seen) }))
+	api.Handle("POST /await", web.JSON(func(r *http.Request, seen bots.Pairing) (any, error) { return a.Bots.AwaitPairing(r.Context(), seen) }))
 	api.Handle("POST /unpair", web.JSON(func(_ *http.Request, in struct {
 		Bot string
 		ID  int64
 	}) (any, error) {
-		if _, err := config.Unpair(a.config.Load().Home, in.Bot, in.ID); err != nil {
+		if _, err := config.Unpair(a.Config().Home, in.Bot, in.ID); err != nil {
 			return nil, err
 		}
-		return nil, a.reload()
+		return nil, a.Reload()
 	}))
 	api.Handle("POST /awake", web.JSON(func(_ *http.Request, in struct{ On *bool }) (_ any, err error) {
 		if in.On != nil && *in.On {
-			err = a.setKeepAwake(tray.AwakeConnected)
+			err = awake.Choose(a.App, tray.AwakeConnected)
 		} else if in.On != nil {
-			err = a.setKeepAwake(tray.AwakeWorking)
+			err = awake.Choose(a.App, tray.AwakeWorking)
 		}
-		return a.settings.get().keepAwake() == tray.AwakeConnected, err
+		return a.Choices.KeepAwake() == tray.AwakeConnected, err
 	}))
-	a.page.AddView(web.View{Name: "connect", Label: "Connect a chat", Module: connectView, API: api})
+	page.AddView(web.View{Name: "connect", Label: "Connect a chat", Module: web.ConnectView, API: api})
 }
 
 type connectForm struct{ Token, Agent, Address string }
@@ -70,8 +67,8 @@ type listedBot struct {
 	People []config.Person
 }
 
-func (a *App) listBots() []listedBot {
-	cfg, list := a.config.Load(), []listedBot{}
+func (a *Manager) listBots() []listedBot {
+	cfg, list := a.Config(), []listedBot{}
 	for _, account := range cfg.Accounts {
 		if account.Channel == config.TelegramChannel {
 			list = append(list, listedBot{account.Name, append([]config.Person{}, cfg.Paired[account.ID()]...)})
@@ -80,14 +77,14 @@ func (a *App) listBots() []listedBot {
 	return list
 }
 
-func (a *App) newBots() *bots.Bots {
-	return bots.New(a.ctx, bots.Deps{
-		Hub: a.hub, Log: a.log.Logger, Config: a.config.Load, Reload: a.reload, Settled: a.settledLink, Commands: a.commands, Agents: a.botAgents,
+func (a *Manager) newBots() *bots.Bots {
+	return bots.New(a.Ctx, bots.Deps{
+		Hub: a.Hub, Log: a.Log.Logger, Config: a.Config, Reload: a.Reload, Settled: a.settledLink, Commands: a.Commands, Agents: a.botAgents,
 	})
 }
 
-func (a *App) botAgents() (agents []telegram.Agent) {
-	for _, installed := range a.installedAgents() {
+func (a *Manager) botAgents() (agents []telegram.Agent) {
+	for _, installed := range a.agents.Installed() {
 		info := installed.Info()
 		agents = append(agents, telegram.Agent{Name: info.Name, Label: info.Label})
 	}
@@ -95,26 +92,26 @@ func (a *App) botAgents() (agents []telegram.Agent) {
 	return agents
 }
 
-func (a *App) checkAgent(name string) error {
+func (a *Manager) checkAgent(name string) error {
 	if !slices.ContainsFunc(a.botAgents(), func(installed telegram.Agent) bool { return installed.Name == name }) {
 		return fmt.Errorf("The agent %.40q is not installed on this computer. Install it, then try again.", name)
 	}
 	return nil
 }
 
-func (a *App) connectTelegram(ctx context.Context, f connectForm) (bots.Pairing, error) {
+func (a *Manager) connectTelegram(ctx context.Context, f connectForm) (bots.Pairing, error) {
 	if err := a.checkAgent(f.Agent); err != nil {
 		return bots.Pairing{}, err
 	}
-	account, err := bots.Add(ctx, a.config.Load().Home, f.Token, f.Address, f.Agent)
+	account, err := bots.Add(ctx, a.Config().Home, f.Token, f.Address, f.Agent)
 	if err != nil {
 		return bots.Pairing{}, err
 	}
-	return a.bots.StartPairing(ctx, account.Name)
+	return a.Bots.StartPairing(ctx, account.Name)
 }
 
 // connectLinco checks a token by using it, because a trial connection could be handed messages.
-func (a *App) connectLinco(ctx context.Context, f connectForm) (link status.Link, err error) {
+func (a *Manager) connectLinco(ctx context.Context, f connectForm) (link status.Link, err error) {
 	n, err := parseLincoSetup(f.Token)
 	if err != nil {
 		return link, err
@@ -123,18 +120,18 @@ func (a *App) connectLinco(ctx context.Context, f connectForm) (link status.Link
 	if err := a.checkAgent(n.Agent); err != nil {
 		return link, err
 	}
-	home := a.config.Load().Home
+	home := a.Config().Home
 	before, _ := config.AccountIDs(home, cmp.Or(n.Channel, config.DefaultChannel)) // it fails for a channel that is new
 	account, err := config.AddAccount(home, n)
 	if err != nil {
 		return link, err
 	}
-	if err := a.reload(); err != nil {
+	if err := a.Reload(); err != nil {
 		return link, err
 	}
-	a.reloadMu.Lock()
+	a.mu.Lock()
 	running, ok := a.accounts[account.ID()]
-	a.reloadMu.Unlock()
+	a.mu.Unlock()
 	if !ok {
 		return link, errors.New("The account is saved, but not in use. `linco-tray doctor` says why.")
 	}
@@ -143,7 +140,7 @@ func (a *App) connectLinco(ctx context.Context, f connectForm) (link status.Link
 	}
 	// Left in place it would hide "Connect a chat…", and stand in the way of the right token.
 	if !slices.Contains(before, account.Name) {
-		if _, err := config.RemoveAccount(home, account.Channel, account.Agent, account.Name); err == nil && a.reload() == nil {
+		if _, err := config.RemoveAccount(home, account.Channel, account.Agent, account.Name); err == nil && a.Reload() == nil {
 			cause, _, _ := strings.Cut(link.Detail, ". ") // the rest is advice for an account that is saved
 			return link, fmt.Errorf("Nothing was saved. %s. Get a new token from Linco, and paste it here.", cause)
 		}
@@ -180,18 +177,18 @@ func parseLincoSetup(text string) (n config.NewAccount, err error) {
 }
 
 // settledLink waits until a link's first attempt has ended.
-func (a *App) settledLink(ctx context.Context, id string) (link status.Link) {
-	a.hub.Retry(id) // its cause may have been mended since
+func (a *Manager) settledLink(ctx context.Context, id string) (link status.Link) {
+	a.Hub.Retry(id) // its cause may have been mended since
 	ctx, cancel := context.WithTimeout(ctx, linkPatience)
 	defer cancel()
-	for changes := a.hub.Watch(ctx); ; {
+	for changes := a.Hub.Watch(ctx); ; {
 		select {
 		case <-ctx.Done():
 			link.Detail = "The server has not answered yet."
 			return link
 		case <-changes:
 		}
-		links := a.hub.Snapshot().Links
+		links := a.Hub.Snapshot().Links
 		if i := slices.IndexFunc(links, func(l status.Link) bool { return l.ID == id }); i >= 0 {
 			if link = links[i]; link.State != channel.Connecting {
 				return link

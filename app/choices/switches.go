@@ -1,4 +1,4 @@
-package app
+package choices
 
 import (
 	"cmp"
@@ -6,11 +6,13 @@ import (
 	"log/slog"
 	"slices"
 
+	"linco-tray/app/config"
 	"linco-tray/tray"
 )
 
-func (s settings) keepAwake() tray.Awake {
-	if when := tray.Awake(s.KeepAwake); when == tray.AwakeConnected || when == tray.AwakeNever {
+// KeepAwake says when the computer is kept awake.
+func (f *File) KeepAwake() tray.Awake {
+	if when := tray.Awake(f.Get().KeepAwake); when == tray.AwakeConnected || when == tray.AwakeNever {
 		return when
 	}
 	return tray.AwakeWorking
@@ -29,19 +31,20 @@ type Switches struct {
 
 // FlipSwitches makes a change while the app is not running, and returns all the choices.
 func FlipSwitches(home string, change Switches) (Switches, error) {
-	return openSettings(home, slog.New(slog.DiscardHandler)).flip(change)
+	return Open(home, slog.New(slog.DiscardHandler)).Flip(change)
 }
 
-func (f *settingsFile) flip(change Switches) (now Switches, err error) {
+// Flip makes a change, and returns all the choices.
+func (f *File) Flip(change Switches) (now Switches, err error) {
 	if !slices.Contains([]tray.Awake{"", tray.AwakeWorking, tray.AwakeConnected, tray.AwakeNever}, change.KeepAwake) {
 		return now, fmt.Errorf("%.20q is not a choice. Use working, connected or never.", change.KeepAwake)
 	}
 	if change != (Switches{}) {
-		err = f.change(func(s *settings) {
+		err = f.Change(func(s *config.Choices) {
 			s.KeepAwake = cmp.Or(string(change.KeepAwake), s.KeepAwake)
 			s.TurnNotices = *cmp.Or(change.TurnNotices, &s.TurnNotices)
 		})
 	}
-	s := f.get()
-	return Switches{KeepAwake: s.keepAwake(), TurnNotices: &s.TurnNotices}, err
+	s := f.Get()
+	return Switches{KeepAwake: f.KeepAwake(), TurnNotices: &s.TurnNotices}, err
 }

@@ -1,4 +1,4 @@
-package app
+package trust
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"linco-tray/app/trust"
+	"linco-tray/app/config"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/paths"
@@ -16,39 +16,39 @@ import (
 // maxOffered keeps the first start's list short enough to read.
 const maxOffered = 50
 
-// offerKnownProjects asks once about the projects of saved chats and agents, so that nobody first meets the
+// OfferKnownProjects asks once about the projects of saved chats and agents, so that nobody first meets the
 // question when away from the desk.
-func (g *trustGate) offerKnownProjects() {
+func (g *Gate) OfferKnownProjects(installed func() []agent.Agent) {
 	a := g.app
-	if a.settings.get().TrustOffered {
+	if a.Choices.Get().TrustOffered {
 		return
 	}
-	if dirs := g.knownProjects(); len(dirs) > 0 {
-		g.ask(a.ctx, dirs...)
+	if dirs := g.knownProjects(installed()); len(dirs) > 0 {
+		g.ask(a.Ctx, dirs...)
 	}
-	if a.ctx.Err() != nil {
+	if a.Ctx.Err() != nil {
 		return
 	}
-	if err := a.settings.change(func(s *settings) { s.TrustOffered = true }); err != nil {
-		a.log.Warn("cannot save the settings", "error", err)
+	if err := a.Choices.Change(func(s *config.Choices) { s.TrustOffered = true }); err != nil {
+		a.Log.Warn("cannot save the settings", "error", err)
 	}
 }
 
-func (g *trustGate) knownProjects() []string {
+func (g *Gate) knownProjects(agents []agent.Agent) []string {
 	a := g.app
-	ctx, cancel := context.WithTimeout(a.ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(a.Ctx, time.Minute)
 	defer cancel()
-	data := a.config.Load().DataDir
+	data := a.Config().DataDir
 	home, _ := os.UserHomeDir()
 	candidates := chat.SavedProjects(data)
-	for _, installed := range a.installedAgents() {
+	for _, installed := range agents {
 		library, ok := installed.(agent.Library)
 		if !ok {
 			continue
 		}
 		projects, err := library.Projects(ctx)
 		if err != nil {
-			a.log.Info("cannot list an agent's projects", "agent", installed.Info().Name, "error", err)
+			a.Log.Info("cannot list an agent's projects", "agent", installed.Info().Name, "error", err)
 		}
 		for _, p := range projects {
 			candidates = append(candidates, p.Path)
@@ -59,7 +59,7 @@ func (g *trustGate) knownProjects() []string {
 		if len(dirs) == maxOffered || !paths.IsProject(candidate, home, data) {
 			continue
 		}
-		if dir, err := trust.Resolve(candidate); err == nil && !slices.Contains(dirs, dir) && !g.Trusted(dir) {
+		if dir, err := Resolve(candidate); err == nil && !slices.Contains(dirs, dir) && !g.Trusted(dir) {
 			dirs = append(dirs, dir)
 		}
 	}

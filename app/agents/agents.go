@@ -1,4 +1,5 @@
-package app
+// Package agents makes the agents that the settings name.
+package agents
 
 import (
 	"cmp"
@@ -7,15 +8,17 @@ import (
 	"path/filepath"
 	"reflect"
 	"slices"
+	"sync/atomic"
 
 	"linco-tray/app/builtin"
 	"linco-tray/app/config"
+	"linco-tray/app/feature"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/chat"
 )
 
-// Agents makes every agent in the settings that is not switched off. It does no I/O.
-func Agents(cfg *config.Config, runner agent.Runner) map[string]agent.Agent {
+// All makes every agent in the settings that is not switched off. It does no I/O.
+func All(cfg *config.Config, runner agent.Runner) map[string]agent.Agent {
 	home, _ := os.UserHomeDir()
 	agents := map[string]agent.Agent{}
 	for name, settings := range cfg.Agents {
@@ -29,16 +32,25 @@ func Agents(cfg *config.Config, runner agent.Runner) map[string]agent.Agent {
 	return agents
 }
 
+// Set is the running app's agents. It is safe for concurrent use.
+type Set struct {
+	app   *feature.App
+	built atomic.Pointer[map[string]builtAgent]
+}
+
+// New returns a set that is empty until Setups is called.
+func New(app *feature.App) *Set { return &Set{app: app} }
+
 type builtAgent struct {
 	agent.Agent
 	from agent.Config
 }
 
-// setups returns the agents for the hub. One whose settings are unchanged stays the same agent, so its chats keep running.
-func (a *App) setups(cfg *config.Config) map[string]chat.Setup {
+// Setups returns the agents for the hub. One whose settings are unchanged stays the same agent, so its chats keep running.
+func (set *Set) Setups(cfg *config.Config) map[string]chat.Setup {
 	built, setups := map[string]builtAgent{}, map[string]chat.Setup{}
-	before := *cmp.Or(a.agents.Load(), new(map[string]builtAgent))
-	for name, fresh := range Agents(cfg, a.runner) {
+	before := *cmp.Or(set.built.Load(), new(map[string]builtAgent))
+	for name, fresh := range All(cfg, set.app.Runner) {
 		s := cfg.Agents[name]
 		built[name] = builtAgent{fresh, s.Config}
 		if old, ok := before[name]; ok && reflect.DeepEqual(old.from, s.Config) {
@@ -49,14 +61,14 @@ func (a *App) setups(cfg *config.Config) map[string]chat.Setup {
 			Instructions: s.Instructions, CompactTimeout: s.CompactionTimeout,
 		}
 	}
-	a.agents.Store(&built)
+	set.built.Store(&built)
 	return setups
 }
 
-// installedAgents lists the agents whose programs are on this computer: the preferred one first, the demo last.
+// Installed lists the agents whose programs are on this computer: the preferred one first, the demo last.
 // It takes no lock, because a reload may be waiting for the channel that asks.
-func (a *App) installedAgents() []agent.Agent {
-	built, preferred := *a.agents.Load(), a.config.Load().Page.Agent
+func (set *Set) Installed() []agent.Agent {
+	built, preferred := *set.built.Load(), set.app.Config().Page.Agent
 	rank := func(name string) int {
 		switch name {
 		case preferred:
@@ -70,7 +82,7 @@ func (a *App) installedAgents() []agent.Agent {
 	var installed []agent.Agent
 	for _, name := range slices.SortedFunc(maps.Keys(built), func(x, y string) int { return cmp.Or(rank(x)-rank(y), cmp.Compare(x, y)) }) {
 		if program := built[name].Info().Program; program != "" {
-			if _, err := a.runner.LookPath(a.ctx, program); err != nil {
+			if _, err := set.app.Runner.LookPath(set.app.Ctx, program); err != nil {
 				continue
 			}
 		}

@@ -1,4 +1,4 @@
-package app
+package languages
 
 import (
 	"context"
@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"linco-tray/app/control"
-	"linco-tray/app/languages"
+	"linco-tray/app/feature"
+	"linco-tray/app/trust"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
@@ -18,53 +19,56 @@ import (
 	"linco-tray/tray"
 )
 
-// languageServers are the servers that every chat, terminal and editor shares.
-type languageServers struct {
-	*languages.Service
-	app   *App
-	seats seats
+// Shared are the running app's servers, which every chat, terminal and editor uses.
+type Shared struct {
+	*Service
+	app    *feature.App
+	trust  *trust.Gate
+	agents chatAgents
 }
 
-func (a *App) addLanguageServers(home string) *languageServers {
-	l := &languageServers{app: a, seats: newSeats(home)}
-	l.Service = languages.NewService(lsp.Options{Home: home, Runner: a.runner, Trust: a.trust, Changed: func() { a.hub.Changed() }}, a.config.Load().DataDir, l.tell)
-	a.trust.revoked = append(a.trust.revoked, l.StopUntrusted)
-	a.menu = append(a.menu, l.draw)
-	a.commands = append(a.commands, command.Command{
+// Add offers the servers in the menu, in chats and on the control socket. Call it before the hub is made.
+func Add(a *feature.App, gate *trust.Gate) *Shared {
+	home := a.Config().Home
+	l := &Shared{app: a, trust: gate, agents: newChatAgents(home)}
+	l.Service = NewService(lsp.Options{Home: home, Runner: a.Runner, Trust: gate, Changed: func() { a.Hub.Changed() }}, a.Config().DataDir, l.tell)
+	gate.OnRevoke(l.StopUntrusted)
+	a.Menu = append(a.Menu, l.draw)
+	a.Commands = append(a.Commands, command.Command{
 		Name: "lsp", Args: "[status|policy|audit|install ID|warmup ID]", About: "Show or prepare the project's language servers", Plan: l.plan,
 	})
-	control.Handle(a.control, languages.Call, l.answer)
+	control.Handle(a.Control, Call, l.answer)
 	return l
 }
 
-// run repairs what a crash left half written, and ends the servers with the app.
-func (l *languageServers) run() {
+// Run repairs what a crash left half written, and ends the servers with the app.
+func (l *Shared) Run() {
 	a := l.app
-	l.Recover(a.ctx)
-	<-a.ctx.Done()
+	l.Recover(a.Ctx)
+	<-a.Ctx.Done()
 	l.Close()
 }
 
-func (l *languageServers) tell(news status.Alert) {
-	l.app.log.Warn(news.Title, "detail", news.Text)
-	l.app.alert(news)
+func (l *Shared) tell(news status.Alert) {
+	l.app.Log.Warn(news.Title, "detail", news.Text)
+	l.app.Alert(news)
 }
 
-func (l *languageServers) answer(ctx context.Context, r languages.Request) (languages.Reply, error) {
+func (l *Shared) answer(ctx context.Context, r Request) (Reply, error) {
 	who, err := l.identify(ctx, &r)
 	if err != nil {
-		return languages.Reply{Fault: fault.Public(err)}, nil
+		return Reply{Fault: fault.Public(err)}, nil
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(l.app.ctx, cancel)()
+	defer context.AfterFunc(l.app.Ctx, cancel)()
 	reply := l.Do(ctx, r, who)
 	// A batch that the shutdown cut short can look like an answer. A write's own outcome is always true.
-	reply.Stopping = l.app.ctx.Err() != nil && (reply.Fault != nil || !r.Writes())
+	reply.Stopping = l.app.Ctx.Err() != nil && (reply.Fault != nil || !r.Writes())
 	return reply, nil
 }
 
-func (l *languageServers) plan(call command.Call) command.Plan {
+func (l *Shared) plan(call command.Call) command.Plan {
 	return command.Plan{Lane: chat.Background, Run: func(ctx context.Context, t *chat.Turn) (string, error) {
 		roots := t.Chat().Roots()
 		if disk.Within(roots.Runtime, roots.Project) {
@@ -78,10 +82,10 @@ func (l *languageServers) plan(call command.Call) command.Plan {
 	}}
 }
 
-func (l *languageServers) draw(state *tray.State) {
+func (l *Shared) draw(state *tray.State) {
 	menu := &tray.Languages{
-		Trusted: l.app.trust.listed(),
-		Revoke:  func(dir string) error { return l.app.trust.revokeBy(approval.Origin{Local: true, Via: "menu"}, dir) },
+		Trusted: l.trust.Listed(),
+		Revoke:  func(dir string) error { return l.trust.RevokeBy(approval.Origin{Local: true, Via: "menu"}, dir) },
 		Stop: func(s tray.Server) error {
 			l.Stop(s.ID, s.Project)
 			return nil

@@ -1,4 +1,5 @@
-package app
+// Package choices keeps settings.json, which holds what is chosen in the menu.
+package choices
 
 import (
 	"encoding/json"
@@ -15,21 +16,20 @@ import (
 	"linco-tray/bridge/safefile"
 )
 
-type settings config.Choices
-
-type settingsFile struct {
+// File is a home's settings.json. It is safe for concurrent use.
+type File struct {
 	path  string
-	value atomic.Pointer[settings]
+	value atomic.Pointer[config.Choices]
 
 	mu     sync.Mutex
 	doc    map[string]json.RawMessage // the whole file, unknown keys too
 	broken bool                       // the file holds something that a save would lose
 }
 
-// openSettings never fails: what it cannot read stays at its default.
-func openSettings(home string, log *slog.Logger) *settingsFile {
-	f := &settingsFile{path: filepath.Join(home, "settings.json")}
-	var value settings
+// Open never fails: what it cannot read stays at its default.
+func Open(home string, log *slog.Logger) *File {
+	f := &File{path: filepath.Join(home, "settings.json")}
+	var value config.Choices
 	data, err := safefile.ReadText(f.path)
 	if err == nil {
 		err = errors.Join(json.Unmarshal(data, &f.doc), json.Unmarshal(data, &value))
@@ -42,13 +42,14 @@ func openSettings(home string, log *slog.Logger) *settingsFile {
 	return f
 }
 
-func (f *settingsFile) get() settings { return *f.value.Load() }
+// Get returns the choices in force.
+func (f *File) Get() config.Choices { return *f.value.Load() }
 
-// change takes effect even if it cannot be saved.
-func (f *settingsFile) change(edit func(*settings)) error {
+// Change takes effect even if it cannot be saved.
+func (f *File) Change(edit func(*config.Choices)) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	value := f.get()
+	value := f.Get()
 	edit(&value)
 	f.value.Store(&value)
 
@@ -72,16 +73,17 @@ func (f *settingsFile) change(edit func(*settings)) error {
 	return safefile.WriteFile(f.path, append(data, '\n'))
 }
 
-func (f *settingsFile) setPolicy(p chat.Policy) error {
-	return f.change(func(s *settings) { s.Policy = p })
+// SetPolicy saves the modes.
+func (f *File) SetPolicy(p chat.Policy) error {
+	return f.Change(func(s *config.Choices) { s.Policy = p })
 }
 
 // SavedMode is the mode that the app will start with.
 func SavedMode(home string) approval.Mode {
-	return openSettings(home, slog.New(slog.DiscardHandler)).get().Mode
+	return Open(home, slog.New(slog.DiscardHandler)).Get().Mode
 }
 
 // SaveMode sets every chat's mode while the app is not running.
 func SaveMode(home string, mode approval.Mode) error {
-	return openSettings(home, slog.New(slog.DiscardHandler)).change(func(s *settings) { s.Policy = s.WithMode(mode) })
+	return Open(home, slog.New(slog.DiscardHandler)).Change(func(s *config.Choices) { s.Policy = s.WithMode(mode) })
 }

@@ -1,4 +1,4 @@
-package app
+package manual
 
 import (
 	"io/fs"

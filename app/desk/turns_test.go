@@ -1,4 +1,4 @@
-package app
+package desk
 
 import (
 	"strings"
@@ -10,8 +10,8 @@ import (
 
 func TestATurnsNoticeShowsWhereItWasCut(t *testing.T) {
 	fits := strings.Repeat("é", 200)
-	need.Equal(t, turnNotice("/shop", event.End{Text: fits}).Text, fits)
-	need.Equal(t, turnNotice("/shop", event.End{Text: fits + "x"}).Text, fits+"…")
+	need.Equal(t, TurnNotice("/shop", event.End{Text: fits}).Text, fits)
+	need.Equal(t, TurnNotice("/shop", event.End{Text: fits + "x"}).Text, fits+"…")
 }
 
 func TestATurnsNoticeIsPlainText(t *testing.T) {
@@ -22,8 +22,8 @@ func TestATurnsNoticeIsPlainText(t *testing.T) {
 		// The cut comes after the marks are read.
 		"**" + strings.Repeat("a", 300) + "**": strings.Repeat("a", 200) + "…",
 	} {
-		need.Equal(t, turnNotice("/shop", event.End{Text: markdown}).Text, want)
+		need.Equal(t, TurnNotice("/shop", event.End{Text: markdown}).Text, want)
 	}
 	failed := event.End{Reason: event.Failed, Error: "C:\\me\\.pi\\__a__ is missing. Run `pi`."}
-	need.Equal(t, turnNotice("/shop", failed).Text, `C:\me\.pi\__a__ is missing. Run pi.`)
+	need.Equal(t, TurnNotice("/shop", failed).Text, `C:\me\.pi\__a__ is missing. Run pi.`)
 }

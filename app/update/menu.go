@@ -1,9 +1,9 @@
-package app
+package update
 
 import (
 	"time"
 
-	"linco-tray/app/update"
+	"linco-tray/app/config"
 	"linco-tray/bridge/nudge"
 	"linco-tray/bridge/status"
 	"linco-tray/tray"
@@ -15,7 +15,7 @@ const (
 	checkRetry = time.Hour
 )
 
-func (u *updates) draw(state *tray.State) {
+func (u *Service) draw(state *tray.State) {
 	u.mu.Lock()
 	menu := &tray.Updates{Current: u.Version, Available: u.available, Status: u.news, Busy: u.installing}
 	u.mu.Unlock()
@@ -29,7 +29,7 @@ func (u *updates) draw(state *tray.State) {
 		return
 	}
 	menu.Check = u.checkClicked
-	saved := u.app.menuSwitch(func(s *settings) *bool { return &s.CheckUpdates })
+	saved := u.app.Switch(func(s *config.Choices) *bool { return &s.CheckUpdates })
 	menu.Automatic = &tray.Switch{On: saved.On, Set: func(on bool) error {
 		err := saved.Set(on)
 		nudge.Send(u.switched)
@@ -37,18 +37,18 @@ func (u *updates) draw(state *tray.State) {
 	}}
 }
 
-func (u *updates) installClicked(version string) error {
-	up, err := u.Choose(u.app.ctx, update.Request{Action: update.Install, Version: version})
+func (u *Service) installClicked(version string) error {
+	up, err := u.Choose(u.app.Ctx, Request{Action: Install, Version: version})
 	if err != nil {
 		return err
 	}
-	if _, err = u.install(u.app.ctx, up); err != nil && up.State == update.Failed {
+	if _, err = u.install(u.app.Ctx, up); err != nil && up.State == Failed {
 		return nil // already announced
 	}
 	return err
 }
 
-func (u *updates) checkClicked() error {
+func (u *Service) checkClicked() error {
 	newer, err := u.check()
 	if err == nil {
 		u.sayFound(newer)
@@ -56,30 +56,30 @@ func (u *updates) checkClicked() error {
 	return err
 }
 
-func (u *updates) check() (newer string, err error) {
-	answer, err := u.answer(u.app.ctx, update.Request{Action: update.Check}, nil)
+func (u *Service) check() (newer string, err error) {
+	answer, err := u.answer(u.app.Ctx, Request{Action: Check}, nil)
 	return answer.Newer, err
 }
 
-func (u *updates) sayFound(newer string) {
+func (u *Service) sayFound(newer string) {
 	alert := status.Alert{Title: "Linco Tray " + newer + " is available", Text: "Install it from Updates in the tray menu."}
 	if newer == "" {
 		alert = status.Alert{Title: "Linco Tray is up to date", Text: "This is version " + u.Version + "."}
 	} else if err := u.Declines(); err != nil {
 		alert.Text = err.Error()
 	}
-	u.app.alert(alert)
+	u.app.Alert(alert)
 }
 
 // watch checks daily while the switch is on, and has no timer while it is off. It never installs.
-func (u *updates) watch() {
+func (u *Service) watch() {
 	for said := ""; ; {
 		var next <-chan time.Time
-		if u.app.settings.get().CheckUpdates {
+		if u.app.Choices.Get().CheckUpdates {
 			newer, err := u.check()
 			wait := checkEvery
 			if err != nil {
-				u.app.log.Info("cannot check for updates", "error", err)
+				u.app.Log.Info("cannot check for updates", "error", err)
 				wait = checkRetry
 			} else if newer != "" && newer != said {
 				said = newer
@@ -88,7 +88,7 @@ func (u *updates) watch() {
 			next = time.After(wait)
 		}
 		select {
-		case <-u.app.ctx.Done():
+		case <-u.app.Ctx.Done():
 			return
 		case <-u.switched:
 		case <-next:
