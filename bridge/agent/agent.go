@@ -102,6 +102,8 @@ type EditWatcher interface {
 type Prompt struct {
 	Text   string
 	Images []Image
+	// Command, if set, names one of a Commander's commands to run, with Text as its arguments.
+	Command string
 }
 
 // Image is a saved picture for the model.

@@ -2,6 +2,8 @@ package agent
 
 import (
 	"context"
+	"errors"
+	"time"
 
 	"linco-tray/bridge/event"
 )
@@ -16,6 +18,58 @@ type Backgrounder interface {
 	// Background names what is running. Once ctx has ended, it names what it knows without asking the agent.
 	Background(ctx context.Context) []string
 }
+
+// Steerer is a Session whose running turn can take a further message.
+type Steerer interface {
+	// Steer gives the message to the running Turn, which then returns only once that is answered too.
+	// It returns as soon as the agent has taken it. After ErrNotSteered the agent has not got it.
+	Steer(ctx context.Context, p Prompt) error
+}
+
+// ErrNotSteered is Steer's answer when the turn has not begun, has just ended or cannot be joined.
+// The message needs a turn of its own.
+var ErrNotSteered = errors.New("no running turn took the message")
+
+// Commander is a Session that has commands and skills of its own. Prompt.Command runs one.
+type Commander interface {
+	// Commands lists those that may run from a chat. A project's own are there only if it is trusted.
+	// Those that would change the mode, the model or the conversation behind the chat's back are left out.
+	Commands(ctx context.Context) ([]Command, error)
+}
+
+// Command is one of an agent's own commands or skills.
+type Command struct {
+	Name        string // without the slash
+	Description string
+	Hint        string // at its arguments; may be empty
+}
+
+// Meter is a Session that can tell what it has used. It may be asked during a turn.
+type Meter interface {
+	Usage(ctx context.Context) (Usage, error)
+}
+
+// Usage is what a conversation and its account have used. What the agent does not tell is zero.
+type Usage struct {
+	CostUSD                      float64 // of the conversation, by the agent's own estimate
+	ContextTokens, ContextWindow int64
+	Limits                       []Limit
+}
+
+// Limit is one allowance of the account's plan.
+type Limit struct {
+	Label   string  // "5 hours", "7 days"
+	Percent float64 // used, from 0 to 100
+	Resets  time.Time
+}
+
+// LimitError is the error of a turn that hit a limit of the account's plan.
+type LimitError struct {
+	Text   string
+	Resets time.Time // zero if the agent does not tell
+}
+
+func (e *LimitError) Error() string { return e.Text }
 
 // ModelLister is an Agent whose model can be chosen.
 type ModelLister interface {

@@ -22,7 +22,7 @@ func (v *veil) cover(e event.Event, secrets danger.Secrets) event.Event {
 			v.open.Store(e.ID, use.Files[0])
 		}
 		if use.Quotes {
-			e.Input = strings.Join(use.Files, "\n")
+			e.Input, e.Subject = strings.Join(use.Files, "\n"), ""
 		}
 		return e
 	case event.ToolResult:

@@ -23,7 +23,31 @@ type ToolCall struct {
 	ID, Name string
 	Input    string
 	Started  time.Time
+
+	// The rest lets a step be worded for a person, whatever the agent calls its tools.
+	Kind StepKind
+	// Path is the file or folder that the step works on. It is relative if it lies in the agent's folder.
+	Path string
+	// MoreFiles counts the files that an edit changes besides Path.
+	MoreFiles int
+	// Added and Removed count an edit's lines. Both are 0 where that is not known.
+	Added, Removed int
+	// Subject is a search's pattern, a fetch's address, or the task of a sub-agent. A command's line is Input.
+	Subject string
 }
+
+// StepKind is what a tool step does. It is empty for any other tool, which has only its Name.
+type StepKind string
+
+// The kinds of step.
+const (
+	StepCommand  StepKind = "command"
+	StepRead     StepKind = "read"
+	StepEdit     StepKind = "edit" // also creates, moves and deletes
+	StepSearch   StepKind = "search"
+	StepFetch    StepKind = "fetch" // from the web, a search of it too
+	StepSubAgent StepKind = "sub-agent"
+)
 
 // ToolResult ends a tool step. The chat fills in Name and the times from the call, and bounds Output.
 type ToolResult struct {
@@ -38,6 +62,10 @@ type Notice struct{ Text string }
 
 // Conversation gives the id under which the agent can resume this conversation. Send it as soon as resuming would work.
 type Conversation struct{ ID string }
+
+// Moved says that the agent has changed its working folder for good, as when it enters or leaves a worktree.
+// The session goes on in Dir, which is absolute, and a later session should start there.
+type Moved struct{ Dir string }
 
 // Usage is the tokens that one turn, or one step of it, used. The chat adds them up.
 type Usage struct{ Input, Output, CacheRead, CacheWrite int64 }
@@ -68,6 +96,7 @@ func (ToolCall) event()     {}
 func (ToolResult) event()   {}
 func (Notice) event()       {}
 func (Conversation) event() {}
+func (Moved) event()        {}
 func (Usage) event()        {}
 func (Compaction) event()   {}
 func (Idle) event()         {}
