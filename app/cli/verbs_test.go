@@ -16,7 +16,7 @@ func TestAutoModeKnowsEveryCommandThatChangesSomething(t *testing.T) {
 		}
 		for _, verb := range append(c.Aliases, c.Name()) {
 			for _, launch := range []string{"linco-tray ", "npx linco-tray ", "npx linco-tray --home /x ", "npx linco-tray --home=/x "} {
-				if line := launch + verb + " x"; !danger.ControlsUs(line, "/home/user/.linco") {
+				if line := launch + verb + " x"; !danger.ControlsApp(line, "/home/user/.linco") {
 					t.Errorf("%q would be confirmed unasked: add it to controlVerbs in bridge/danger", line)
 				}
 			}

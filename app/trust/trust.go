@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 
+	"linco-tray/bridge/paths"
 	"linco-tray/bridge/safefile"
 )
 
@@ -132,8 +133,8 @@ func tooWide(dir string) bool {
 }
 
 func within(parent, path string) bool {
-	rel, err := filepath.Rel(parent, path)
-	return err == nil && filepath.IsLocal(rel)
+	_, inside := paths.Relative(path, parent) // by name, so that a link put in a trusted folder's place gains nothing
+	return inside
 }
 
 func covering(folders []string, path string) string {

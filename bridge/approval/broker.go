@@ -23,13 +23,26 @@ const (
 // ErrNotOpen is wrapped by the error for an answer whose request is over, or never was.
 var ErrNotOpen = errors.New("nothing was changed")
 
+// Judge sees each request on its way into the broker. The policy package has the judges.
+type Judge interface {
+	// Judge returns the request with its labels. Its ruling is nil if only a person may answer.
+	Judge(Request) (Request, Ruling)
+}
+
+// Ruling is a judge's view of one request. The broker calls it under its lock.
+type Ruling interface {
+	// Decide answers the request, if it needs no person at this moment.
+	Decide() (Answer, bool)
+	// Remember makes a person's approval hold for later requests, as far as its verdict says.
+	Remember(Verdict) error
+}
+
 // Broker holds the open requests. A request is recorded before it is shown, and settled exactly once.
 type Broker struct {
-	homes   []string // our own folders, which no mode lets an agent touch unasked
 	audit   func(Record)
 	changed func()
 
-	mu      sync.Mutex // taken before any lock that a Scope's Mode takes
+	mu      sync.Mutex // taken before any lock that a Ruling takes
 	timeout time.Duration
 	open    []*Ticket
 	closed  []outcome
@@ -45,7 +58,7 @@ type Ticket struct {
 	Request Request
 
 	broker *Broker
-	policy *policy
+	ruling Ruling
 	timer  *time.Timer
 	done   chan struct{}
 	answer Answer // set before done is closed
@@ -53,8 +66,8 @@ type Ticket struct {
 
 // NewBroker returns a broker that passes each decision to audit, and calls changed when the open requests change.
 // Neither may call the broker.
-func NewBroker(homes []string, audit func(Record), changed func()) *Broker {
-	return &Broker{homes: homes, audit: audit, changed: changed, timeout: DefaultTimeout}
+func NewBroker(audit func(Record), changed func()) *Broker {
+	return &Broker{audit: audit, changed: changed, timeout: DefaultTimeout}
 }
 
 // SetTimeout sets how long later requests wait.
@@ -64,16 +77,16 @@ func (b *Broker) SetTimeout(d time.Duration) {
 	b.timeout = d
 }
 
-// Open takes a request. The scope's mode or memory may settle it at once; with a nil scope it waits for a person.
-func (b *Broker) Open(r Request, scope *Scope) *Ticket {
+// Open takes a request. Its judge may settle it at once.
+func (b *Broker) Open(r Request, judge Judge) *Ticket {
 	t := &Ticket{broker: b, done: make(chan struct{})}
-	t.policy = assess(&r, scope, b.homes)
+	r, t.ruling = judge.Judge(r)
 
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	r.ID, r.Created = b.newCode(), time.Now()
 	t.Request = r
-	if answer, ok := t.policy.decide(r); ok {
+	if answer, ok := t.decide(); ok {
 		b.settle(t, answer)
 		return t
 	}
@@ -121,29 +134,34 @@ func (b *Broker) Answer(id string, a Answer) error {
 	if err := t.Request.accepts(a); err != nil {
 		return err
 	}
-	if a.Verdict == AllowForChat && !t.policy.remember(t.Request) {
+	if a.Verdict == AllowForChat && (t.ruling == nil || !t.Request.CanRemember()) {
 		a.Verdict = Allow
+	}
+	if a.Allowed() && a.Verdict != Allow {
+		if err := t.ruling.Remember(a.Verdict); err != nil {
+			return err
+		}
 	}
 	b.settle(t, a)
 	return nil
 }
 
-// Reconsider applies each scope's present mode to its open requests.
+// Reconsider lets the judges decide the open requests again, as after a switch of mode.
 func (b *Broker) Reconsider() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for _, t := range slices.Clone(b.open) {
-		if answer, ok := t.policy.decide(t.Request); ok {
+		if answer, ok := t.decide(); ok {
 			b.settle(t, answer)
 		}
 	}
 }
 
-// Forget drops all that was approved for a chat.
-func (b *Broker) Forget(scope *Scope) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	scope.approved = nil
+func (t *Ticket) decide() (Answer, bool) {
+	if t.ruling == nil {
+		return Answer{}, false
+	}
+	return t.ruling.Decide()
 }
 
 // Settled returns the answer, if there is one yet.

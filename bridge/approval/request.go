@@ -32,26 +32,28 @@ type Request struct {
 	Kind    Kind     `json:"kind"`
 	Tool    string   `json:"tool,omitempty"`    // "Bash", "Edit", "/get"
 	Command string   `json:"command,omitempty"` // the whole shell command, if it is one
-	Dir     string   `json:"dir,omitempty"`     // where it runs, if not in Project
+	Dir     string   `json:"dir,omitempty"`     // where it runs; the judge clears it if that is Project
 	Paths   []string `json:"paths,omitempty"`   // absolute paths that it reads or writes
 	Diff    string   `json:"diff,omitempty"`    // the whole unified diff, if it is an edit
 	// Detail is the rest of what a person must read: a plan, a tool's arguments, the agent's reason.
 	Detail    string     `json:"detail,omitempty"`
 	Questions []Question `json:"questions,omitempty"`
 
-	// Dangers are the reasons for a warning. The broker adds those that it finds in Command and Paths.
+	// Dangers are the reasons for a warning. The judge adds those that it finds in Command and Paths.
 	Dangers []string `json:"dangers,omitempty"`
 	// Outside marks a request that crosses the agent's boundary, which auto mode does not confirm.
-	// The broker also sets it when one of Paths is outside Project.
+	// The judge also sets it when one of Paths is outside Project.
 	Outside bool `json:"outside,omitempty"`
 	// Unbounded marks a command whose reach is only known when it runs. Auto mode does not confirm that either.
 	Unbounded bool `json:"unbounded,omitempty"`
+	// Sandboxed is the adapter's promise that the command runs confined if auto mode confirms it.
+	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Unsandboxed marks a command that runs outside the sandbox which is its agent's boundary, whatever it names.
 	Unsandboxed bool `json:"unsandboxed,omitempty"`
-	// Secret marks a request that quotes a file of credentials. The broker sets it; see ForRemote.
-	Secret bool   `json:"secret,omitempty"`
-	quoted string // the names of those files
-	// LocalOnly requests wait for an answer from this computer, in every mode. The broker also sets it on what could
+	// Secret marks a request that quotes a file of credentials. The judge sets it; see ForRemote.
+	Secret      bool   `json:"secret,omitempty"`
+	SecretFiles string `json:"-"` // the names of those files
+	// LocalOnly requests wait for an answer from this computer, in every mode. The judge also sets it on what could
 	// change linco-tray itself, which only yolo answers.
 	LocalOnly bool `json:"localOnly,omitempty"`
 	// PersonOnly requests are never answered by a mode or by an earlier "for this chat".

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/policy"
 	"linco-tray/bridge/status"
 )
 
@@ -47,7 +47,7 @@ type Chat struct {
 	id    string
 	dir   string
 	setup Setup // as when the chat was loaded; stands in if the agent leaves the settings
-	scope approval.Scope
+	rules *policy.Chat
 	mode  atomic.Pointer[chosenMode] // apart from rec, because the broker reads it under its own lock
 
 	saveMu  sync.Mutex // held while session.json is written

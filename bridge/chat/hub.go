@@ -28,6 +28,7 @@ import (
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/journal"
 	"linco-tray/bridge/nudge"
+	"linco-tray/bridge/policy"
 	"linco-tray/bridge/status"
 )
 
@@ -102,6 +103,7 @@ type Setup struct {
 type Hub struct {
 	deps    Deps
 	broker  *approval.Broker
+	rules   *policy.Policy
 	journal *journal.Journal
 	pool    pool
 	warm    resting // agents between turns
@@ -137,7 +139,9 @@ func New(deps Deps, cfg Config) (*Hub, error) {
 	}
 	h := &Hub{deps: deps, journal: j, chats: map[string]*Chat{}, watchers: map[chan struct{}]bool{}}
 	h.ctx, h.stop = context.WithCancelCause(context.Background())
-	h.broker = approval.NewBroker(slices.Compact([]string{deps.Home, cmp.Or(deps.ConfigHome, deps.Home)}), h.audit, h.Changed)
+	userHome, _ := os.UserHomeDir() // without it, a file below ~ is still judged by its name
+	h.rules = &policy.Policy{UserHome: userHome, Own: slices.Compact([]string{deps.Home, cmp.Or(deps.ConfigHome, deps.Home)})}
+	h.broker = approval.NewBroker(h.audit, h.Changed)
 	deps.Policy.Mode, _ = approval.ParseMode(string(deps.Policy.Mode))
 	h.policy.Store(&deps.Policy)
 	h.Configure(cfg)

@@ -16,7 +16,7 @@ import (
 func (s *session) Emit(e event.Event) {
 	c := s.chat
 	opens := false
-	e = s.veil.cover(e, c.hub.broker.Secrets(s.launch.dir))
+	e = s.veil.cover(e, c.hub.rules.Secrets(s.launch.dir))
 	switch e := e.(type) {
 	case event.Usage:
 		c.mu.Lock()

@@ -122,7 +122,7 @@ func load(h *Hub, addr channel.Address) (*Chat, error) {
 		hub: h, addr: addr, id: addr.ID(), dir: h.chatDir(addr),
 		setup: h.config.Load().Agents[addr.Agent], later: map[string]*pending{}, grants: map[string]time.Time{},
 	}
-	c.scope = approval.Scope{Mode: c.Mode, Dir: c.dir}
+	c.rules = h.rules.Chat(c.dir, c.Mode)
 	path := filepath.Join(c.dir, recordFile)
 	data, err := os.ReadFile(path)
 	if err == nil {

@@ -19,14 +19,14 @@ func (h *Hub) Ask(ctx context.Context, r approval.Request) approval.Answer {
 	if c := h.find(r.Chat); c != nil {
 		return c.ask(ctx, c.listener(false), r)
 	}
-	return h.broker.Open(r, nil).Wait(ctx)
+	return h.broker.Open(r, h.rules).Wait(ctx)
 }
 
 // Raise is Ask for a request that belongs to no chat, and whose code the caller needs while it waits.
 func (h *Hub) Raise(ctx context.Context, r approval.Request, opened func(id string)) approval.Answer {
 	ctx, cancel := h.bound(ctx)
 	defer cancel()
-	ticket := h.broker.Open(r, nil)
+	ticket := h.broker.Open(r, h.rules)
 	opened(ticket.Request.ID)
 	return ticket.Wait(ctx)
 }
@@ -82,7 +82,7 @@ func (h *Hub) bound(ctx context.Context) (context.Context, context.CancelFunc) {
 
 func (c *Chat) open(r approval.Request) *approval.Ticket {
 	r.Chat, r.Agent, r.Project = c.id, cmp.Or(r.Agent, c.addr.Agent), cmp.Or(r.Project, c.Saved().Workspace)
-	return c.hub.broker.Open(r, &c.scope)
+	return c.hub.broker.Open(r, c.rules)
 }
 
 // ask shows a request on a turn's reply, or with no turn on a reply of its own, and waits for the answer.

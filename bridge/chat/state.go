@@ -49,7 +49,7 @@ func (c *Chat) Choose(model, effort string) error {
 func (t *Turn) Bind(dir, conversation, title string) error {
 	c := t.chat
 	t.EndAgent()
-	c.hub.broker.Forget(&c.scope)
+	c.rules.Forget()
 	c.mu.Lock()
 	c.rec.workspace, c.rec.conversation, c.rec.Title, c.rec.Usage = cmp.Or(dir, c.ownWorkspace()), conversation, title, Usage{}
 	c.rec.Original = ""

@@ -106,7 +106,7 @@ func mayEnter(ctx context.Context, t *chat.Turn, command, dir string) error {
 	switch {
 	case paths.Inside(real, roots.Runtime):
 		return nil
-	case command == "/bind" && paths.Inside(real, roots.LincoHome) && !danger.OurState(real, roots.LincoHome):
+	case command == "/bind" && paths.Inside(real, roots.LincoHome) && !danger.AppState(real, roots.LincoHome):
 		return nil // the conversation began in another chat's own folder
 	case slices.ContainsFunc(homes, func(home string) bool { return paths.Inside(real, home) }):
 		return errors.New("That is linco-tray's own folder, which holds its credentials. Choose a project folder.")

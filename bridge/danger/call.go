@@ -22,7 +22,7 @@ func (s *scan) call(args []string, in input) {
 	s.addIf(strings.Contains(name, unknown) || name != "[" && strings.ContainsAny(name, "*?[{(") || strings.Contains(program, "{"), hidesName)
 	s.addIf(name != program && s.fetched[base(program)], runsFetched)
 	s.addIf(oneOf(name, "sudo sudoedit doas su pkexec run0 runuser runas gsudo"), elevates)
-	s.us.call(program, args)
+	s.app.call(program, args)
 	pattern := patterns(name, args)
 	s.reach.call(program, name, args, pattern)
 	if s.wrapper(name, args, in) || s.interpreter(name, args, in) {
@@ -36,7 +36,7 @@ func (s *scan) call(args []string, in input) {
 	for i, arg := range args {
 		switch {
 		case oneOf(name, "echo printf write-host write-output"):
-			s.us.operand(arg)
+			s.app.operand(arg)
 			sentence := strings.Contains(arg, " ") && !strings.ContainsAny(arg, `/\`)
 			if !sentence && (!in.toIgnoreFile || strings.ContainsAny(arg, "*?[")) { // the shell may list what a glob matches
 				s.reach.quoted(arg)
@@ -211,7 +211,7 @@ func (s *scan) operand(arg string) {
 
 // mention is operand without the question of where the file lies.
 func (s *scan) mention(arg string) {
-	s.us.operand(arg)
+	s.app.operand(arg)
 	if !strings.HasPrefix(arg, "http://") && !strings.HasPrefix(arg, "https://") {
 		s.addIf(credentials(arg[strings.LastIndexAny(arg, "=@")+1:], true) != "" || credentials(arg, true) != "", secrets)
 	}

@@ -8,7 +8,6 @@ import (
 	"io"
 	"runtime"
 	"slices"
-	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -56,7 +55,7 @@ type scan struct {
 	wrapped   int
 	downloads bool
 	fetched   map[string]bool // names of files that a download may have made
-	us        *us             // set only by ControlsUs
+	app       *appGuard       // set only by ControlsApp
 	reach     *reach          // set only by Reach
 }
 
@@ -80,7 +79,7 @@ func (s *scan) script(text string) {
 		s.add(unreadable)
 		return
 	}
-	file, err := syntax.NewParser().Parse(shallow{strings.NewReader(text)}, "")
+	file, err := parse(text)
 	if err != nil {
 		s.add(unreadable)
 		s.windowsScript(text) // its loose reading may still find a better reason
@@ -157,7 +156,7 @@ func (s *scan) statement(stmt *syntax.Stmt) []string {
 			if r.Op != syntax.WordHdoc {
 				target = s.hereDocument(r)
 			}
-			s.us.text(target)
+			s.app.text(target)
 			if stdin {
 				in = input{fixed: true, text: target}
 			}

@@ -86,8 +86,8 @@ func TestDangerousCommands(t *testing.T) {
 func TestEverydayCommands(t *testing.T) {
 	for _, cmd := range everyday {
 		for _, cmd := range wrappings(t, cmd) {
-			if got, ours := Command(cmd), ControlsUs(cmd, "/srv/state"); len(got) > 0 || ours {
-				t.Errorf("%s\n\tgot %q, ControlsUs %v", cmd, got, ours)
+			if got, ours := Command(cmd), ControlsApp(cmd, "/srv/state"); len(got) > 0 || ours {
+				t.Errorf("%s\n\tgot %q, ControlsApp %v", cmd, got, ours)
 				break
 			}
 		}
@@ -108,7 +108,7 @@ func TestPath(t *testing.T) {
 	}
 }
 
-func TestControlsUs(t *testing.T) {
+func TestControlsApp(t *testing.T) {
 	const chat = "/srv/state/claude/sessions/sid_1"
 	self, _ := os.Executable()
 	for want, commands := range map[bool][]string{
@@ -132,7 +132,7 @@ func TestControlsUs(t *testing.T) {
 	} {
 		for _, cmd := range commands {
 			for _, cmd := range wrappings(t, cmd) {
-				if ControlsUs(cmd, "/srv/state") != want {
+				if ControlsApp(cmd, "/srv/state") != want {
 					t.Errorf("%s: want %v", cmd, want)
 					break
 				}
@@ -141,7 +141,7 @@ func TestControlsUs(t *testing.T) {
 	}
 }
 
-func TestOurState(t *testing.T) {
+func TestAppState(t *testing.T) {
 	home := t.TempDir()
 	const chat = "claude/sessions/sid_1/"
 	if err := os.MkdirAll(filepath.Join(home, chat, "workspace"), 0o700); err != nil {
@@ -158,11 +158,11 @@ func TestOurState(t *testing.T) {
 		"logs/a.log": false, chat + "workspace": false, chat + "workspace/config.json": false, chat + "attachments/a": false,
 		chat + "inbox/1767225600000_0123abcd_a.txt": false, "../elsewhere": false,
 	} {
-		if OurState(home+"/"+rel, home) != want {
+		if AppState(home+"/"+rel, home) != want {
 			t.Errorf("%q: want %v", rel, want)
 		}
 	}
-	if OurState("/a", "") {
+	if AppState("/a", "") {
 		t.Error("a path is ours although we have no home")
 	}
 }
@@ -191,7 +191,7 @@ func FuzzCommand(f *testing.F) {
 	f.Fuzz(func(t *testing.T, cmd string) {
 		// Nothing that follows a dangerous line may hide it.
 		cmd = "sudo linco-tray approve a\n" + cmd
-		if len(cmd) <= maxCommand && (!slices.Contains(Command(cmd), elevates) || !ControlsUs(cmd, "/srv/state")) {
+		if len(cmd) <= maxCommand && (!slices.Contains(Command(cmd), elevates) || !ControlsApp(cmd, "/srv/state")) {
 			t.Errorf("%q passed", cmd)
 		}
 		if r := Reach("touch ../x\n"+cmd, "/p", "/h"); r.Sure && !slices.Contains(r.Named, filepath.FromSlash("/p/")+"../x") {

@@ -82,7 +82,7 @@ func (s *scan) code(text string) {
 	s.addIf(strings.TrimSpace(text) == unknown, hidesName)
 	s.addIf(strings.Contains(text, "rmtree") || strings.Contains(text, "rm_rf") || strings.Contains(text, "rm -rf") ||
 		strings.Contains(text, "rmSync") && strings.Contains(text, "recursive"), deletes)
-	s.us.code(text)
+	s.app.code(text)
 	s.reach.code(text)
 	s.literals(text)
 }

@@ -62,13 +62,13 @@ var sedFile = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`
 func (s *scan) pattern(name, text string) {
 	switch name {
 	case "sed", "gsed":
-		s.us.operand(text)
+		s.app.operand(text)
 		for _, match := range sedFile().FindAllStringSubmatch(text, -1) {
 			s.mention(match[1])
 			s.reach.quoted(match[1])
 		}
 	case "awk", "gawk":
-		s.us.operand(text)
+		s.app.operand(text)
 		s.literals(text)
 	}
 }

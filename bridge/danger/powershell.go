@@ -13,7 +13,7 @@ func (s *scan) windowsScript(text string) {
 	var redirects bool
 	endWord := func() {
 		if word.Len() > 0 {
-			s.us.notice(word.String())
+			s.app.notice(word.String())
 			if redirects {
 				s.reach.fill(word.String())
 			}

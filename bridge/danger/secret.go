@@ -34,7 +34,7 @@ func (s Secrets) File(path string) bool {
 		return false
 	}
 	real := paths.RealFrom(absolute(path, s.Dir, s.Home), s.Dir)
-	return Path(path) != "" || Path(real) != "" || slices.ContainsFunc(s.Own, func(home string) bool { return OurState(real, home) })
+	return Path(path) != "" || Path(real) != "" || slices.ContainsFunc(s.Own, func(home string) bool { return AppState(real, home) })
 }
 
 // Command judges a shell command. It quotes the files that it writes text into.

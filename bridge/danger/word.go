@@ -25,7 +25,7 @@ func (s *scan) word(w *syntax.Word) string {
 			s.reach.operand(windows)
 		}
 	}
-	s.us.notice(text)
+	s.app.notice(text)
 	return text
 }
 

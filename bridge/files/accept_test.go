@@ -45,7 +45,7 @@ func TestAccept(t *testing.T) {
 	}
 	for i, want := range []string{"one", "two", "three"} {
 		got, _ := os.ReadFile(a.Files[i])
-		if string(got) != want || filepath.Dir(a.Files[i]) != dir || danger.OurState(a.Files[i], home) {
+		if string(got) != want || filepath.Dir(a.Files[i]) != dir || danger.AppState(a.Files[i], home) {
 			t.Errorf("%s holds %q", a.Files[i], got)
 		}
 	}

@@ -44,19 +44,19 @@ func (r Roots) withinChat(path string) (shown string, inside bool) {
 	for _, dir := range []string{r.Attachments, r.Runtime} {
 		// An agent can put a link in the place of either.
 		if info, err := os.Lstat(dir); err == nil && info.IsDir() {
-			if rel, ok := below(path, dir); ok {
+			if rel, ok := paths.Below(path, dir); ok {
 				return rel, true
 			}
 		}
 	}
-	if _, tooWide := below(paths.Real(r.UserHome), r.Project); tooWide && r.UserHome != "" {
+	if _, tooWide := paths.Below(paths.Real(r.UserHome), r.Project); tooWide && r.UserHome != "" {
 		return path, false
 	}
-	if _, inside = below(path, r.Project); !inside {
+	if _, inside = paths.Below(path, r.Project); !inside {
 		return path, false
 	}
 	// The project may be the default workspace of an earlier chat.
-	if rel, ok := below(path, r.LincoHome); ok && inSessions(rel) && !danger.OurState(r.Project, r.LincoHome) {
+	if rel, ok := paths.Below(path, r.LincoHome); ok && inSessions(rel) && !danger.AppState(r.Project, r.LincoHome) {
 		return rel, true
 	}
 	return path, true
@@ -64,7 +64,7 @@ func (r Roots) withinChat(path string) (shown string, inside bool) {
 
 // isOwn reports whether the file is one of ours that belongs to no chat, under any name.
 func (r Roots) isOwn(path string, info fs.FileInfo) bool {
-	if rel, ok := below(path, r.LincoHome); ok && !inSessions(rel) && danger.OurState(filepath.Join(r.LincoHome, rel), r.LincoHome) {
+	if rel, ok := paths.Below(path, r.LincoHome); ok && !inSessions(rel) && danger.AppState(filepath.Join(r.LincoHome, rel), r.LincoHome) {
 		return true
 	}
 	// Hard links, and the targets of our symbolic ones.
@@ -87,22 +87,4 @@ func inSessions(rel string) bool {
 func sameFile(info fs.FileInfo, path string) bool {
 	other, err := os.Stat(path)
 	return err == nil && os.SameFile(info, other)
-}
-
-// below returns a real path relative to dir, if it is dir or within it. Folders are compared by identity,
-// since links, mounts and letter case give one folder many names.
-func below(path, dir string) (string, bool) {
-	info, err := os.Stat(dir)
-	if err != nil {
-		return "", false
-	}
-	for parent := path; ; parent = filepath.Dir(parent) {
-		if sameFile(info, parent) {
-			rel, err := filepath.Rel(parent, path)
-			return rel, err == nil
-		}
-		if parent == filepath.Dir(parent) {
-			return "", false
-		}
-	}
 }

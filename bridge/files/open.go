@@ -168,7 +168,7 @@ func stillAt(f *os.File, info fs.FileInfo, path string) bool {
 
 func (r Roots) reference(path string) event.Reference {
 	ref := event.Reference{Name: filepath.Base(path), Path: path, Relative: filepath.Base(path), Command: getCommand(path)}
-	if rel, ok := below(path, r.Project); ok {
+	if rel, ok := paths.Below(path, r.Project); ok {
 		ref.Relative = filepath.ToSlash(rel)
 	}
 	return ref

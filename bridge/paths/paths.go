@@ -53,9 +53,43 @@ func Real(path string) string {
 	return filepath.Join(path, rest)
 }
 
+// Abs resolves a path as a shell in dir would, with ~ for home.
+func Abs(path, dir, home string) string {
+	if rest, inHome := strings.CutPrefix(path+"/", "~/"); inHome {
+		return filepath.Join(home, rest)
+	}
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// Relative returns a path relative to dir, and whether it is dir or in it. It goes by the text alone.
+func Relative(path, dir string) (string, bool) {
+	rel, err := filepath.Rel(dir, path)
+	return rel, path != "" && dir != "" && err == nil && filepath.IsLocal(rel)
+}
+
+// Below is Relative for a real path and any name of dir, since links, mounts and letter case give one folder many.
+func Below(path, dir string) (string, bool) {
+	if rel, ok := Relative(path, dir); ok {
+		return rel, true
+	}
+	folder, err := os.Stat(dir)
+	if err != nil || !filepath.IsAbs(path) || Foreign(path, dir) {
+		return "", false
+	}
+	for parent, child := path, ""; parent != child; parent, child = filepath.Dir(parent), parent {
+		if info, err := os.Lstat(parent); err == nil && os.SameFile(folder, info) {
+			return Relative(path, parent)
+		}
+	}
+	return "", false
+}
+
 // Inside reports whether a path leads to dir or to something in it. Neither need exist. Nothing is inside "".
 func Inside(path, dir string) bool {
 	dir = Real(dir)
-	rel, err := filepath.Rel(dir, RealFrom(path, dir))
-	return path != "" && dir != "" && err == nil && filepath.IsLocal(rel)
+	_, inside := Below(RealFrom(path, dir), dir)
+	return inside
 }

@@ -212,7 +212,9 @@ func (s *session) request(st *step, call gjson.Result) approval.Request {
 		details = append(details, st.str("title"), input.Raw)
 	}
 	r.Detail = strings.TrimSpace(strings.Join(details, "\n"))
-	here.Bound(&r, cmp.Or(input.Get("workdir").Str, input.Get("cwd").Str))
+	if r.Command != "" {
+		r.Dir = cmp.Or(input.Get("workdir").Str, input.Get("cwd").Str)
+	}
 	r.Outside = r.Outside || slices.ContainsFunc(r.Paths, func(path string) bool { return !here.Holds(path) })
 	if st.str("kind") == "switch_mode" { // the new mode may ask for less
 		r.PersonOnly = true

@@ -13,6 +13,7 @@ import (
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/paths"
 )
 
 // serve answers one of Claude Code's requests in the background, until it is withdrawn. The caller holds the lock.
@@ -74,9 +75,8 @@ func (s *session) describe(request gjson.Result) approval.Request {
 	}
 	r.Paths = slices.Compact(r.Paths)
 	s.mu.Lock()
-	dir := s.dirs[request.Get("tool_use_id").Str]
+	r.Dir = s.dirs[request.Get("tool_use_id").Str]
 	s.mu.Unlock()
-	live.PlaceOf(s.agent.cfg, s.agent.sys, s.opts).Bound(&r, dir)
 	if reason := request.Get("decision_reason").Str; reason != "" && why != "hook" {
 		r.Detail = strings.TrimSpace(fmt.Sprintf("%s\n\n%s", r.Detail, stdio.Plain(reason)))
 	}
@@ -132,5 +132,5 @@ func (p place) absolute(path string) string {
 	if path == "" {
 		return ""
 	}
-	return live.Place{Home: p.home, Dir: p.dir}.Abs(path)
+	return paths.Abs(path, p.dir, p.home)
 }

@@ -12,6 +12,7 @@ import (
 
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
 )
 
@@ -52,7 +53,7 @@ func (s *session) modes() (chat, policy approval.Mode) {
 }
 
 func (s *session) approveCommand(ctx context.Context, params gjson.Result) bool {
-	r := commandRequest(script(params.Get("command").Str))
+	r := commandRequest(danger.Unwrap(params.Get("command").Str))
 	var details []string
 	if kind := params.Get("kind").Str; kind == "writeStdin" {
 		details, r.Once = append(details, "Types into a program that is already running."), true
@@ -63,12 +64,12 @@ func (s *session) approveCommand(ctx context.Context, params gjson.Result) bool 
 		}
 	}
 	r.Detail = strings.TrimSpace(strings.Join(append(details, params.Get("reason").Str), "\n"))
-	s.place.Bound(&r, params.Get("cwd").Str)
+	r.Dir = s.place.Abs(params.Get("cwd").Str)
 	s.mu.Lock()
 	cleared, ok := s.cleared[params.Get("itemId").Str]
 	delete(s.cleared, params.Get("itemId").Str)
 	s.mu.Unlock()
-	if ok && cleared == r.Command && len(details) == 0 && r.Dir == "" {
+	if ok && cleared == r.Command && len(details) == 0 && live.SameFile(r.Dir, s.place.Dir) {
 		return true
 	}
 	// Whatever is approved here runs outside the sandbox, which is the boundary of auto mode.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/paths"
 )
 
 // Codex's approval requests miss two things: what it runs unasked, and a way to tell the model about an edit.
@@ -98,26 +98,26 @@ func (h *hooks) enable(ctx context.Context, srv *server, config object) (bool, e
 func (s *session) hook(ctx context.Context, name string, use gjson.Result) string {
 	ctx, done := s.requests.Open(ctx, "hook")
 	defer done()
-	var paths []string
+	var files []string
 	if use.Get("tool").Str == "apply_patch" {
-		paths = live.PatchPaths(use.Get("command").Str, use.Get("cwd").Str)
+		files = live.PatchPaths(use.Get("command").Str, use.Get("cwd").Str)
 	}
 	output := object{"hookEventName": name}
-	watched := s.opts.Edits != nil && len(paths) > 0
+	watched := s.opts.Edits != nil && len(files) > 0
 	if name == "PostToolUse" {
 		if !watched {
 			return ""
 		}
-		text := s.opts.Edits.After(ctx, paths)
+		text := s.opts.Edits.After(ctx, files)
 		if text == "" {
 			return ""
 		}
 		output["additionalContext"] = text
-	} else if refusal := s.screen(ctx, use, paths); refusal != "" {
+	} else if refusal := s.screen(ctx, use, files); refusal != "" {
 		output["permissionDecision"], output["permissionDecisionReason"] = "deny", refusal
 	} else {
 		if watched {
-			s.opts.Edits.Before(ctx, paths)
+			s.opts.Edits.Before(ctx, files)
 		}
 		return ""
 	}
@@ -128,7 +128,7 @@ func (s *session) hook(ctx context.Context, name string, use gjson.Result) strin
 // screen asks about what Codex might not: under auto's policy, everything inside the sandbox, so that it is recorded;
 // under manual's, a command that must not pass on one of the user's rules. It also applies the rules that tighten
 // of a folder that is not trusted. It returns the refusal, if there is one.
-func (s *session) screen(ctx context.Context, use gjson.Result, paths []string) string {
+func (s *session) screen(ctx context.Context, use gjson.Result, files []string) string {
 	id, text, shell := use.Get("id").Str, use.Get("command").Str, use.Get("tool").Str == "Bash"
 	r := commandRequest(text)
 	_, policy := s.modes()
@@ -136,10 +136,7 @@ func (s *session) screen(ctx context.Context, use gjson.Result, paths []string) 
 	if shell {
 		ruled = s.folder.judge(ctx, text)
 	}
-	if shell && policy != approval.Auto { // in auto, the sandbox is the boundary
-		s.place.Bound(&r, use.Get("cwd").Str)
-		r.Unsandboxed = true
-	}
+	r.Dir, r.Sandboxed, r.Unsandboxed = use.Get("cwd").Str, policy == approval.Auto, policy != approval.Auto
 	switch {
 	case ruled.forbidden:
 		return s.refuse(id, r, ruled.why)
@@ -148,14 +145,13 @@ func (s *session) screen(ctx context.Context, use gjson.Result, paths []string) 
 	case ruled.why != "":
 		r.Detail, r.Outside, r.Once = ruled.why, true, true
 	case !shell:
-		leaves := slices.ContainsFunc(paths, func(p string) bool {
-			rel, err := filepath.Rel(use.Get("cwd").Str, p)
-			return err != nil || !filepath.IsLocal(rel)
+		leaves := slices.ContainsFunc(files, func(p string) bool {
+			return !paths.Inside(p, use.Get("cwd").Str)
 		})
 		if policy != approval.Auto || leaves { // Codex asks, with a better diff
 			return ""
 		}
-		r = approval.Request{Kind: approval.Permission, Tool: editTool, Paths: paths, Diff: text}
+		r = approval.Request{Kind: approval.Permission, Tool: editTool, Paths: files, Diff: text}
 	case policy != approval.Auto && !s.place.MustAsk(text):
 		return ""
 	}

@@ -12,6 +12,7 @@ import (
 
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/danger"
 )
 
 const (
@@ -48,7 +49,7 @@ func (f *folderRules) judge(ctx context.Context, script string) (r ruling) {
 		return r
 	}
 	unsure := ruling{why: "This could not be checked against the rules in the project's .codex/rules."}
-	commands, err := simpleCommands(script)
+	commands, err := danger.Simple(script)
 	if err != nil || len(commands) > maxJudged {
 		return unsure
 	}

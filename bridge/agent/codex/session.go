@@ -12,6 +12,7 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/danger"
 )
 
 type session struct {
@@ -187,7 +188,7 @@ func (s *session) Background(ctx context.Context) []string {
 		if ctx.Err() == nil {
 			terminals, _ := s.call(ctx, "thread/backgroundTerminals/list", object{"threadId": thread})
 			for _, command := range live.Strings(terminals.Get("data.#.command")) {
-				work = append(work, script(command))
+				work = append(work, danger.Unwrap(command))
 			}
 		}
 	}

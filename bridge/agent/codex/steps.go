@@ -9,6 +9,7 @@ import (
 
 	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
 )
 
@@ -21,7 +22,7 @@ const (
 func describe(item gjson.Result) (name, input string) {
 	switch item.Get("type").Str {
 	case "commandExecution":
-		return shellTool, script(item.Get("command").Str)
+		return shellTool, danger.Unwrap(item.Get("command").Str)
 	case "fileChange":
 		return editTool, strings.Join(changed(item), "\n")
 	case "mcpToolCall":

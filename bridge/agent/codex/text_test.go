@@ -3,6 +3,8 @@ package codex
 import (
 	"strings"
 	"testing"
+
+	"linco-tray/bridge/danger"
 )
 
 func TestScript(t *testing.T) {
@@ -21,7 +23,7 @@ func TestScript(t *testing.T) {
 		if want == "" {
 			want = command
 		}
-		if got := script(command); got != want {
+		if got := danger.Unwrap(command); got != want {
 			t.Errorf("script(%s) = %s, want %s", command, got, want)
 		}
 	}

@@ -162,7 +162,6 @@ func (r *run) ask(request gjson.Result) {
 			Kind: approval.Permission, Tool: "terminal", Command: request.Get("command").Str, Detail: request.Get("description").Str,
 			Once: true, // Hermes masks secrets in the command, so two that read alike may differ
 		}
-		r.place.Bound(&asked, "")
 		answer := object{"choice": "deny"}
 		if r.host.Ask(ctx, asked).Allowed() {
 			answer["choice"] = "once"

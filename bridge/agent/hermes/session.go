@@ -15,7 +15,6 @@ import (
 	"github.com/google/uuid"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/event"
 )
 
@@ -25,7 +24,6 @@ const stopTimeout = 10 * time.Second
 type session struct {
 	*client
 	opts    agent.Options
-	place   live.Place
 	host    agent.Host
 	id      string
 	release func()
@@ -50,7 +48,6 @@ func (a *hermes) Start(ctx context.Context, opts agent.Options, host agent.Host)
 		}
 	}
 	s := &session{client: c, opts: opts, host: host, id: cmp.Or(opts.Conversation, "linco-"+uuid.NewString()), release: release, settings: opts.Settings}
-	s.place = live.PlaceOf(a.cfg, a.sys, opts)
 	s.life, s.end = context.WithCancel(context.Background())
 	return s, nil
 }

@@ -57,7 +57,7 @@ func (s *session) command(request gjson.Result) approval.Request {
 		details, r.Once = append(details, "Sets the variables "+strings.Join(names, ", ")), true
 	}
 	r.Detail = strings.TrimSpace(strings.Join(details, "\n"))
-	s.place.Bound(&r, request.Get("cwd").Str)
+	r.Dir = request.Get("cwd").Str
 	return r
 }
 

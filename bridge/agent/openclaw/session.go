@@ -26,7 +26,6 @@ const abortTimeout = 10 * time.Second
 type session struct {
 	*client
 	opts     agent.Options
-	place    live.Place
 	host     agent.Host
 	timeout  int // of a turn, in milliseconds; 0 leaves it to OpenClaw
 	turns    live.Turns
@@ -49,7 +48,7 @@ type session struct {
 }
 
 func (a *openclaw) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {
-	s := &session{opts: opts, place: live.PlaceOf(a.cfg, a.sys, opts), host: host, timeout: a.cfg.Gateway.TurnTimeoutMs, runs: map[string]*run{}}
+	s := &session{opts: opts, host: host, timeout: a.cfg.Gateway.TurnTimeoutMs, runs: map[string]*run{}}
 	c, err := a.connect(ctx, host, s.handle)
 	if err != nil {
 		return nil, err

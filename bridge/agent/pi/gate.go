@@ -93,7 +93,6 @@ func (s *session) request(tool, path string, input gjson.Result) (r approval.Req
 	switch tool {
 	case "bash", "powershell":
 		r.Command = input.Get("command").Str
-		here.Bound(&r, "")
 	case "write":
 		r.Diff = stdio.WriteDiff(s.opts.Dir, path, input.Get("content").Str)
 	case "edit":

@@ -37,6 +37,7 @@ type Host struct {
 	open         int
 	conversation string
 	answer       Answerer
+	label        func(approval.Request) approval.Request // as a chat's policy does; may be nil
 }
 
 // Emit implements agent.Host.
@@ -51,6 +52,9 @@ func (h *Host) Emit(e event.Event) {
 
 // Ask implements agent.Host.
 func (h *Host) Ask(ctx context.Context, r approval.Request) approval.Answer {
+	if h.label != nil {
+		r = h.label(r)
+	}
 	h.mu.Lock()
 	h.asked = append(h.asked, r)
 	h.open++

@@ -18,6 +18,7 @@ import (
 	"linco-tray/app/proc"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/policy"
 )
 
 // Setup prepares an agent to run from r.Home against r.Model. It returns the whole environment of the agent's
@@ -118,7 +119,13 @@ type Chat struct {
 // Open starts a session, which ends with the test.
 func (r *Rig) Open(t *testing.T, opts agent.Options) *Chat {
 	t.Helper()
-	c := &Chat{Host: &Host{}, Options: opts, t: t, rig: r}
+	judge := (&policy.Policy{UserHome: r.Home}).Chat(opts.RuntimeDir, func() approval.Mode { return opts.Mode })
+	label := func(asked approval.Request) approval.Request {
+		asked.Project = opts.Dir
+		asked, _ = judge.Judge(asked)
+		return asked
+	}
+	c := &Chat{Host: &Host{label: label}, Options: opts, t: t, rig: r}
 	c.start()
 	t.Cleanup(func() { c.Session.Close() })
 	return c

@@ -19,30 +19,30 @@ const (
 		"remove-account delete-account keep-awake pi --home"
 )
 
-// ControlsUs reports whether a command could answer a request or change our settings: by calling this program,
+// ControlsApp reports whether a command could answer a request or change our settings: by calling this program,
 // or by touching its control socket or its files in home. Where the name appears and the rest is unknowable, it does.
-func ControlsUs(cmd, home string) bool {
-	u := &us{names: []string{"linco-tray", "linco-connect"}, homes: spellings(home, home)}
+func ControlsApp(cmd, home string) bool {
+	g := &appGuard{names: []string{"linco-tray", "linco-connect"}, homes: pathForms(home, home)}
 	if self, err := os.Executable(); err == nil {
-		u.names = append(u.names, programName(self))
+		g.names = append(g.names, programName(self))
 	}
-	u.userHome, _ = os.UserHomeDir()
-	u.notice(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(cmd))
-	s := scan{us: u}
+	g.userHome, _ = os.UserHomeDir()
+	g.notice(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(cmd))
+	s := scan{app: g}
 	s.script(cmd)
 	opaque := s.has(unreadable) || s.has(hidesName) || s.has(takesInput)
-	return u.found || opaque && u.named
+	return g.found || opaque && g.named
 }
 
-// OurState reports whether a path is, or leads to, one of our own files: all that is in home but for
+// AppState reports whether a path is, or leads to, one of our own files: all that is in home but for
 // the logs and each chat's workspace and attachments.
-func OurState(path, home string) bool {
-	homes := spellings(home, home)
-	return slices.ContainsFunc(spellings(path, home), func(parts []string) bool { return inState(parts, homes) })
+func AppState(path, home string) bool {
+	homes := pathForms(home, home)
+	return slices.ContainsFunc(pathForms(path, home), func(parts []string) bool { return inState(parts, homes) })
 }
 
-// spellings returns a path's components as written, and with its links resolved as far as it exists.
-func spellings(file, home string) [][]string {
+// pathForms returns a path's components as written, and with its links resolved as far as it exists.
+func pathForms(file, home string) [][]string {
 	if file == "" {
 		return nil
 	}
@@ -82,8 +82,8 @@ func isState(rel []string) bool {
 	return own == nil || !oneOf(own[0], paths.Workspace+" attachments") && (len(own) != 2 || !IsAttachment(own[1]))
 }
 
-// us watches a scan for this program. Its methods do nothing on nil.
-type us struct {
+// appGuard watches a scan for this program. Its methods do nothing on nil.
+type appGuard struct {
 	names    []string
 	homes    [][]string
 	userHome string
@@ -92,44 +92,44 @@ type us struct {
 	found    bool
 }
 
-func (u *us) mentioned(text string) bool {
+func (g *appGuard) mentioned(text string) bool {
 	text = strings.ToLower(text)
-	return slices.ContainsFunc(u.names, func(name string) bool { return strings.Contains(text, name) })
+	return slices.ContainsFunc(g.names, func(name string) bool { return strings.Contains(text, name) })
 }
 
-func (u *us) notice(text string) {
-	if u != nil {
-		u.named = u.named || u.mentioned(text) || strings.Contains(text, usualHome) || strings.Contains(text, "LINCO_HOME")
+func (g *appGuard) notice(text string) {
+	if g != nil {
+		g.named = g.named || g.mentioned(text) || strings.Contains(text, usualHome) || strings.Contains(text, "LINCO_HOME")
 	}
 }
 
-func (u *us) isProgram(arg string) bool {
+func (g *appGuard) isProgram(arg string) bool {
 	name, _, _ := strings.Cut(programName(arg), "@") // as in npx linco-connect@latest
-	return slices.ContainsFunc(u.names, func(ours string) bool {
+	return slices.ContainsFunc(g.names, func(ours string) bool {
 		return name == ours || strings.HasPrefix(name, "lin") && fits(name, ours)
 	})
 }
 
-func (u *us) call(program string, args []string) {
-	if u == nil {
+func (g *appGuard) call(program string, args []string) {
+	if g == nil {
 		return
 	}
 	name := programName(program)
-	u.found = u.found || u.isProgram(program) && !harmless(args)
+	g.found = g.found || g.isProgram(program) && !harmless(args)
 	for i, arg := range args {
 		// Another program may run it, or give it a new name.
 		runs := i+1 < len(args) && (oneOf(args[i+1], controlVerbs) || strings.HasPrefix(args[i+1], "--home="))
-		u.found = u.found || (runs || oneOf(name, "cp ln mv install pkill killall taskkill")) && u.isProgram(arg)
+		g.found = g.found || (runs || oneOf(name, "cp ln mv install pkill killall taskkill")) && g.isProgram(arg)
 	}
-	if oneOf(name, "cp ln") && u.named && slices.Contains(args, unknown) {
-		u.found = true
+	if oneOf(name, "cp ln") && g.named && slices.Contains(args, unknown) {
+		g.found = true
 	}
 	if oneOf(name, "cd pushd") {
 		const longestDir = 1024
 		target := append(slices.Clip(skipOptions(args, "")), "~")[0]
-		u.operand(target)
-		if u.dir = u.resolve(target); len(u.dir) > longestDir {
-			u.dir = ""
+		g.operand(target)
+		if g.dir = g.resolve(target); len(g.dir) > longestDir {
+			g.dir = ""
 		}
 	}
 }
@@ -151,51 +151,51 @@ func harmless(args []string) bool {
 }
 
 // text looks for a call in text that something else may run later.
-func (u *us) text(text string) {
-	if u == nil || !u.mentioned(text) {
+func (g *appGuard) text(text string) {
+	if g == nil || !g.mentioned(text) {
 		return
 	}
 	words := strings.FieldsFunc(text, func(c rune) bool { return c <= ' ' || strings.ContainsRune("\"'`,;&|()[]=", c) })
 	for i := 1; i < len(words); i++ {
-		u.found = u.found || oneOf(words[i], controlVerbs) && u.isProgram(words[i-1])
+		g.found = g.found || oneOf(words[i], controlVerbs) && g.isProgram(words[i-1])
 	}
 }
 
 // code looks at source in another language, where any use of the bare name could be a call.
-func (u *us) code(text string) {
-	if u == nil {
+func (g *appGuard) code(text string) {
+	if g == nil {
 		return
 	}
 	for word := range strings.FieldsFuncSeq(text, func(c rune) bool { return c <= ' ' || strings.ContainsRune("\"'`,;()[]{}", c) }) {
-		u.found = u.found || u.isProgram(word) || word == "LINCO_HOME"
-		u.operand(word)
+		g.found = g.found || g.isProgram(word) || word == "LINCO_HOME"
+		g.operand(word)
 	}
 }
 
-func (u *us) operand(arg string) {
-	if u == nil {
+func (g *appGuard) operand(arg string) {
+	if g == nil {
 		return
 	}
-	u.text(arg)
-	u.found = u.found || u.isState(arg)
+	g.text(arg)
+	g.found = g.found || g.isState(arg)
 	// As in --unix-socket=PATH, @PATH, UNIX-CONNECT:PATH or -f/PATH.
 	if i := strings.IndexAny(arg, "/~"); i > 0 && (arg[0] == '-' || strings.ContainsAny(arg[i-1:i], "=@:")) {
-		u.found = u.found || u.isState(arg[i:])
+		g.found = g.found || g.isState(arg[i:])
 	}
 }
 
-func (u *us) resolve(file string) string {
+func (g *appGuard) resolve(file string) string {
 	if file == "~" || strings.HasPrefix(file, "~/") {
-		return u.userHome + file[1:]
+		return g.userHome + file[1:]
 	}
-	if u.dir != "" && !path.IsAbs(file) && !filepath.IsAbs(file) {
-		return u.dir + "/" + file
+	if g.dir != "" && !path.IsAbs(file) && !filepath.IsAbs(file) {
+		return g.dir + "/" + file
 	}
 	return file
 }
 
-func (u *us) isState(file string) bool {
-	parts := components(u.resolve(file))
+func (g *appGuard) isState(file string) bool {
+	parts := components(g.resolve(file))
 	if len(parts) == 0 {
 		return false
 	}
@@ -212,5 +212,5 @@ func (u *us) isState(file string) bool {
 		path.Dir(rel) == "../../../.." && oneOf(last, "config.json settings.json trust.json lsp.json") {
 		return true
 	}
-	return inState(parts, u.homes)
+	return inState(parts, g.homes)
 }

@@ -1,6 +1,6 @@
 //go:build unix
 
-package live
+package policy
 
 import (
 	"errors"
@@ -10,24 +10,23 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/tidwall/gjson"
 	"mvdan.cc/sh/v3/syntax"
 
 	"linco-tray/bridge/approval"
 )
 
-func newPlace(t testing.TB) Place {
+func newBoundary(t testing.TB) boundary {
 	home, err := filepath.EvalSymlinks(t.TempDir())
-	p := Place{Home: home, Dir: filepath.Join(home, "shop")}
-	if err := errors.Join(err, os.MkdirAll(p.Dir+"/sub/deep", 0o700), os.Mkdir(p.Dir+"/.git", 0o700), os.Mkdir(home+"/other", 0o700),
-		os.Symlink(home+"/other", p.Dir+"/link")); err != nil {
+	p := boundary{home: home, project: filepath.Join(home, "shop")}
+	if err := errors.Join(err, os.MkdirAll(p.project+"/sub/deep", 0o700), os.Mkdir(p.project+"/.git", 0o700), os.Mkdir(home+"/other", 0o700),
+		os.Symlink(home+"/other", p.project+"/link")); err != nil {
 		t.Fatal(err)
 	}
 	return p
 }
 
 // eachWrapping judges a command as it is, and as agents and their tools wrap it.
-func eachWrapping(t *testing.T, p Place, commands []string, right func(approval.Request) bool) {
+func eachWrapping(t *testing.T, p boundary, commands []string, right func(approval.Request) bool) {
 	t.Helper()
 	for _, command := range commands {
 		quoted, err := syntax.Quote(command, syntax.LangBash)
@@ -36,7 +35,7 @@ func eachWrapping(t *testing.T, p Place, commands []string, right func(approval.
 		}
 		for _, command := range []string{command, "/bin/bash -lc " + quoted, "eval " + quoted, "env A=1 timeout 5 nohup sh -c " + quoted + " &", "sh <<'END'\n" + command + "\nEND"} {
 			r := approval.Request{Command: command}
-			if p.Bound(&r, ""); !right(r) {
+			if p.locate(&r); !right(r) {
 				t.Errorf("%s\n\treaches %q, unbounded %t", command, r.Paths, r.Unbounded)
 				break
 			}
@@ -45,7 +44,7 @@ func eachWrapping(t *testing.T, p Place, commands []string, right func(approval.
 }
 
 func TestCommandsThatLeaveTheProject(t *testing.T) {
-	p := newPlace(t)
+	p := newBoundary(t)
 	eachWrapping(t, p, []string{
 		`touch ../x`, `echo a >>~/x`, `echo a >"$HOME/x"`, `touch ${HOME}/x`, `touch .\./x`, `touch link/../x`, `sudo -u me tee ~/x`,
 		`cd .. && touch x`, `cd; touch x`, `cd sub && touch ../../x`, `(cd sub && make); touch ../x`, `cd sub | cat; touch ../x`,
@@ -54,7 +53,7 @@ func TestCommandsThatLeaveTheProject(t *testing.T) {
 		`for f in a ../x; do touch $f; done`, `sh -c 'touch "$1/x"' _ ..`, `dd if=a of=../x`, `go build -o=../x`, `cc -o../x a.c`, `touch {a,../x}`,
 		`curl -d @../x localhost`, `docker run -v ~/x:/data image`, `OUT=../x make`, `find . -exec cp {} ../x \;`, `ls | xargs -I{} cp {} ~/x`,
 		`python3 -c 'open("../x", "w")'`, `trap 'rm ../x' EXIT`, `echo "$(cat ../x)"`, `echo ~/x | xargs cat`, `touch "$(git rev-parse --show-toplevel)/../x"`,
-	}, func(r approval.Request) bool { return slices.Contains(r.Paths, p.Home+"/x") })
+	}, func(r approval.Request) bool { return slices.Contains(r.Paths, p.home+"/x") })
 	eachWrapping(t, p, []string{`ls /`, `ls ~`, `make -C ..`, `touch link/x`, `ls ~root`, `touch /tmp/$x`, `touch ../$x`, `cat /e*/hosts`},
 		func(r approval.Request) bool { return len(r.Paths) == 1 })
 }
@@ -62,7 +61,7 @@ func TestCommandsThatLeaveTheProject(t *testing.T) {
 func waits(r approval.Request) bool { return len(r.Paths) > 0 || r.Unbounded }
 
 func TestWhatMayNotHaveRunIsNotTakenAsDone(t *testing.T) {
-	p := newPlace(t)
+	p := newBoundary(t)
 	eachWrapping(t, p, []string{
 		`test -d build && cd build; rm -rf ../x`, `[ -d sub ] && cd sub; touch ../x`, `ls nope; cd nope; touch ../x`, `git status nope; cd nope; touch ../x`,
 		`if false; then cd sub; fi; touch ../x`, `if false; then cd sub; else touch ../x; fi`, `case a in b) cd sub;; a) touch ../x;; esac`,
@@ -82,7 +81,7 @@ func TestWhatMayNotHaveRunIsNotTakenAsDone(t *testing.T) {
 }
 
 func TestAFileIsNotTakenForAPattern(t *testing.T) {
-	p := newPlace(t)
+	p := newBoundary(t)
 	eachWrapping(t, p, []string{
 		`rg --files ~`, `rg --files -uu /etc`, `rg --files -g '*.go' ..`, `rg --ignore-file ~/x a`, `grep -e a ~/x`, `grep -rnea ~/x`, `grep -f a ~/x`, `grep -fe ~/x`,
 		`grep --regexp=a ~/x`, `grep -e a -- ~/x`, `ag -g a ~`, `ag -t a ~`, `yq ~/x`, `jq -e . ~/x`, `jq -f ~/x a`, `git grep --no-index a ~`, `git log -Sa ../x`,
@@ -97,7 +96,7 @@ func TestAFileIsNotTakenForAPattern(t *testing.T) {
 }
 
 func TestCommandsThatLeaveWithoutAnOperand(t *testing.T) {
-	p := newPlace(t)
+	p := newBoundary(t)
 	eachWrapping(t, p, []string{
 		`~/bin/deploy.sh`, `../other/run.sh`, `link/run.sh`, `/tmp/run.sh`, `nohup ~/run.sh`, `/usr/../tmp/run.sh`, `$(go env GOPATH)/bin/lint`, `CC=~/cc make`,
 		`mkdir /no-such-top`, `echo a >/no-such-top`, `git clone url /no-such-top`, `git clone url "$DEST"`, `go build -o /no-such-top/a`,
@@ -106,7 +105,7 @@ func TestCommandsThatLeaveWithoutAnOperand(t *testing.T) {
 		`go env -w A=b`, `cargo +nightly install a`, `uv tool install a`, `brew install a`, `make install`, `crontab a`, `sudo make`, `rsync -a . host:srv`, `ssh host ls`,
 		`python3 -c "(Path.home()/'a').touch()"`, "node -e 'fs.writeFileSync(`/tmp/x`, a)'", "python3 - <<'E'\n# it's\nopen('../x')\nE",
 	}, waits)
-	if err := errors.Join(os.MkdirAll(p.Dir+"/.venv/bin", 0o700), os.Symlink("/bin/sh", p.Dir+"/.venv/bin/python")); err != nil {
+	if err := errors.Join(os.MkdirAll(p.project+"/.venv/bin", 0o700), os.Symlink("/bin/sh", p.project+"/.venv/bin/python")); err != nil {
 		t.Fatal(err)
 	}
 	eachWrapping(t, p, []string{
@@ -116,21 +115,21 @@ func TestCommandsThatLeaveWithoutAnOperand(t *testing.T) {
 }
 
 func TestAPathInsideALongerArgument(t *testing.T) {
-	p := newPlace(t)
-	p.Dir = filepath.Join(p.Home, "my shop, (old)")
-	if err := os.MkdirAll(p.Dir+"/sub", 0o700); err != nil {
+	p := newBoundary(t)
+	p.project = filepath.Join(p.home, "my shop, (old)")
+	if err := os.MkdirAll(p.project+"/sub", 0o700); err != nil {
 		t.Fatal(err)
 	}
 	eachWrapping(t, p, []string{
 		`docker run --mount type=bind,src=$HOME/x,dst=/usr/src image`, `podman run --mount=type=bind,source=../x,target=/usr/src image`,
 		`docker buildx build --output type=local,dest=../x .`, `sqlite3 a.db ".backup ../x"`, `psql -c "\copy a to '~/x' csv"`, "sqlite3 a.db <<E\n.output ../x\nE",
-		`python3 -m pytest --cov-report=html:../x`, `DB=sqlite:///` + p.Home + `/x alembic upgrade head`, `cc -Wl,-Map,../x a.c`, `curl -sLo../x localhost`,
+		`python3 -m pytest --cov-report=html:../x`, `DB=sqlite:///` + p.home + `/x alembic upgrade head`, `cc -Wl,-Map,../x a.c`, `curl -sLo../x localhost`,
 		`npx concurrently "make" "cd ../x && make"`, `python3 -c 'import os; os.system("cp a ../x")'`, `JAVA_OPTS="-Xmx1g -Dlog=../x" java A`,
-	}, func(r approval.Request) bool { return slices.Equal(r.Paths, []string{p.Home + "/x"}) })
+	}, func(r approval.Request) bool { return slices.Equal(r.Paths, []string{p.home + "/x"}) })
 	eachWrapping(t, p, []string{
 		`python3 -c 'open(os.path.join(os.pardir, "x"), "w")'`, `python3 -c '(Path.cwd().parent / "x").touch()'`, `python3 -c 'os.chdir("..")'`,
 		`node -e 'fs.mkdirSync(path.join(process.cwd(), "..", "x"))'`, `tmux new -d 'cd .. && make'`,
-	}, func(r approval.Request) bool { return slices.Equal(r.Paths, []string{p.Home}) })
+	}, func(r approval.Request) bool { return slices.Equal(r.Paths, []string{p.home}) })
 	eachWrapping(t, p, []string{
 		`sqlite3 a.db ".backup '$PWD/x'"`, `go test -coverprofile="$PWD/c.out"`, `cat "$PWD/a"`, `cat 'app/(shop)/lib/a.ts' app/[id]/etc/a.ts`,
 		`docker run -v data:/var/lib/data image sh -c 'ls /etc'`, `curl -d '{"next": "/home", "a": "/api/a"}' 'http://localhost/?next=/etc'`,
@@ -141,7 +140,7 @@ func TestAPathInsideALongerArgument(t *testing.T) {
 }
 
 func TestInstallingForTheUser(t *testing.T) {
-	p := newPlace(t)
+	p := newBoundary(t)
 	eachWrapping(t, p, []string{
 		`npx playwright install chromium`, `pnpm exec cypress install`, `yarn playwright install`, `uv run python -m playwright install`, `uv python install 3.13`,
 		`code --install-extension a.b`, `gh extension install a/b`, `mvn -q clean install`, `./gradlew publishToMavenLocal`, `mkcert -install`, `asdf plugin add a`,
@@ -158,7 +157,7 @@ func TestInstallingForTheUser(t *testing.T) {
 }
 
 func TestCodeThatTakesAFolderFromTheEnvironment(t *testing.T) {
-	eachWrapping(t, newPlace(t), []string{
+	eachWrapping(t, newBoundary(t), []string{
 		`python3 -c 'open(os.path.join(os.getenv("XDG_DATA_HOME"), "x"), "w")'`, `python3 -c 'open(os.path.join(os.environ["CODEX_HOME"], "x"), "w")'`,
 		`node -e 'fs.mkdirSync(path.join(process.env.XDG_CONFIG_HOME, "x"))'`, `node -e 'const {HOME, PATH} = process.env'`,
 		`node -e 'fs.mkdirSync(path.join(process.env.CARGO_HOME, "x"))'`,
@@ -166,7 +165,7 @@ func TestCodeThatTakesAFolderFromTheEnvironment(t *testing.T) {
 }
 
 func TestCommandsWhoseReachIsUnknown(t *testing.T) {
-	eachWrapping(t, newPlace(t), []string{
+	eachWrapping(t, newBoundary(t), []string{
 		`rm -rf "$DIR"`, `echo a >"$OUT"`, `cat "$XDG_CONFIG_HOME/a"`, `cd "$(cat where)" && make`, `cp a $(go env GOPATH)`, `sed -i s/a/b/ $f`,
 		`cat list | xargs rm`, `cat list | xargs -I % mv % .`, `while read f; do rm "$f"; done <list`, `ls | sed s/^/x/ | xargs rm`, `go build -o "$BIN"`,
 		`dd if=a of=$x`, `touch "${PWD%/*}/x"`, `d=sub; sh -c 'rm -r $d/'`, `d=sub true; rm -r $d`, `(d=sub); rm -r $d`, `find "$DIR" -delete`, `cd -`,
@@ -176,7 +175,7 @@ func TestCommandsWhoseReachIsUnknown(t *testing.T) {
 }
 
 func TestEverydayCommandsStayInTheProject(t *testing.T) {
-	eachWrapping(t, newPlace(t), []string{
+	eachWrapping(t, newBoundary(t), []string{
 		`go test ./... 2>&1 | tail -20`, "git commit -m \"$(cat <<'E'\nMove ../a to /etc, and $HOME/b\nE\n)\"", `git commit -m "/etc is read"`,
 		`gh pr create --title "$T" --body "$(cat notes.md)"`, `git diff HEAD~1 main..topic`, `git push origin "$(git branch --show-current)"`,
 		`cd sub && make && cd .. && ls`, `cd sub/deep; cat ../../README.md`, `mkdir -p build && cd build && cmake ..`, `pushd sub; make; popd`,
@@ -192,29 +191,22 @@ func TestEverydayCommandsStayInTheProject(t *testing.T) {
 }
 
 func TestACommandIsJudgedWhereItRuns(t *testing.T) {
-	p := newPlace(t)
-	for dir, want := range map[string]int{"": 1, "sub": 0, p.Dir + "/sub": 0, "~/other": 1} {
-		r := approval.Request{Command: "touch ../x"}
-		if p.Bound(&r, dir); len(r.Paths) != want || (r.Dir == "") != (dir == "") || r.Outside != (dir == "~/other") {
+	p := newBoundary(t)
+	for dir, want := range map[string]int{"": 1, "sub": 0, p.project + "/sub": 0, "~/other": 1} {
+		r := approval.Request{Command: "touch ../x", Dir: dir}
+		if p.locate(&r); len(r.Paths) != want || (r.Dir == "") != (dir == "") || r.Outside != (dir == "~/other") {
 			t.Errorf("in %q: %+v", dir, r)
 		}
 	}
 }
 
-func TestAToolsOwnCommandDoesNotHideItsFile(t *testing.T) {
-	input := Input(gjson.Parse(`{"command":"view","path":".env"}`))
-	if use := newPlace(t).Secrets().Input(input); len(use.Files) != 1 {
-		t.Errorf("%s uses %+v", input, use)
-	}
-}
-
 func BenchmarkBound(b *testing.B) {
-	p := newPlace(b)
+	p := newBoundary(b)
 	const line = "(cd sub && go test -race ./... 2>&1 | tail -20)\n"
 	for name, command := range map[string]string{"line": line, "1000": strings.Repeat(line, 1000), "10000": strings.Repeat(line, 10_000)} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				p.Bound(&approval.Request{Command: command}, "")
+				p.locate(&approval.Request{Command: command})
 			}
 		})
 	}
