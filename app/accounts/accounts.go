@@ -101,7 +101,7 @@ func (a *Manager) channel(account config.Account, device config.Device) channel.
 		URL: l.URL, AppID: l.AppID, AppSecret: l.AppSecret, AgentID: l.AgentID, AllowInsecure: l.AllowInsecure,
 		Device: linco.Device(device), Version: version.Version, InstallType: a.updates.InstallType(), SelfUpdate: a.updates.Declines() == nil,
 		ReconnectMin: l.ReconnectMin, ReconnectMax: l.ReconnectMax, Heartbeat: l.Heartbeat, ConnectTimeout: l.ConnectTimeout,
-		MaxFrame: l.MaxFrameBytes,
+		EarlyReply: l.EarlyReply, MaxFrame: l.MaxFrameBytes,
 	}, a.Log.Logger)
 }
 

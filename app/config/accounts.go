@@ -128,6 +128,7 @@ func (r *resolver) linco(a listed, alone bool) Linco {
 		ReconnectMax:   tunable(usual.ReconnectMax, "RECONNECT_MAX_MS", "reconnectMaxMs"),
 		Heartbeat:      tunable(usual.Heartbeat, "HEARTBEAT_MS", "heartbeatMs"),
 		ConnectTimeout: tunable(usual.ConnectTimeout, "CONNECT_TIMEOUT_MS", "connectTimeoutMs"),
+		EarlyReply:     tunable(usual.EarlyReply, "EARLY_REPLY_MS", "earlyReplyMs"),
 	}
 }
 

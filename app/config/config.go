@@ -99,7 +99,7 @@ type Linco struct {
 	AllowInsecure         bool
 	MaxFrameBytes         int64
 
-	ReconnectMin, ReconnectMax, Heartbeat, ConnectTimeout time.Duration
+	ReconnectMin, ReconnectMax, Heartbeat, ConnectTimeout, EarlyReply time.Duration
 }
 
 // Secrets returns every credential in the settings, in use or not, so that logs can hide them.

@@ -71,7 +71,7 @@ func TestAFileFromLincoConnect(t *testing.T) {
 	cfg := load(t, afterInit)
 	need.Equal(t, cfg.Accounts, []Account{{Channel: "linco-demo", Agent: "claude", Name: "claude_1a", Linco: Linco{
 		URL: "ws://127.0.0.1:3300/bridge/ws/claude", AppID: "id", AppSecret: "hunter2", AgentID: "main", AllowInsecure: true,
-		MaxFrameBytes: 350 << 20, ReconnectMin: time.Second, ReconnectMax: 30 * time.Second, Heartbeat: 30 * time.Second, ConnectTimeout: 15 * time.Second,
+		MaxFrameBytes: 350 << 20, ReconnectMin: time.Second, ReconnectMax: 30 * time.Second, Heartbeat: 30 * time.Second, ConnectTimeout: 15 * time.Second, EarlyReply: 8 * time.Second,
 	}}})
 	need.Equal(t, cfg.Secrets(), []string{"hunter2", "page-token"})
 	need.Equal(t, []bool{cfg.Agents["claude"].Enabled, cfg.Agents["codex"].Enabled, cfg.Agents["codex"].Off}, []bool{true, false, false})

@@ -18,7 +18,7 @@ const (
 	// agentWide are the keys that an agent's default account may set for the whole agent.
 	agentWide   = "bin addRuntimeDir networkAccess gatewayUrl baseUrl apiKey autoStartGateway gatewayStartTimeoutMs turnTimeoutMs compactionTimeoutMs "
 	profileKeys = "profile openclawAgentId "
-	linkKeys    = "agentId allowInsecureWs reconnectMinMs reconnectMaxMs heartbeatMs connectTimeoutMs "
+	linkKeys    = "agentId allowInsecureWs reconnectMinMs reconnectMaxMs heartbeatMs connectTimeoutMs earlyReplyMs "
 	accountKeys = profileKeys + linkKeys + "enabled appId appSecret token wsUrl "
 	agentKeys   = agentWide + profileKeys + "enabled command args env model effort reasoningEffort instructions profileScopedGateway " +
 		"hermesBin hermesHome appId appSecret token wsUrl"

@@ -25,7 +25,7 @@ func Finished(a *feature.App, f chat.Finished) {
 	}
 	alert := TurnNotice(f.Chat.Project, f.End)
 	if missed {
-		alert.Text = "If the chat no longer shows the answer, send /last there.\n" + alert.Text
+		alert.Text = "The answer comes with the reply to your next message in the chat.\n" + alert.Text
 	}
 	a.Alert(alert)
 }

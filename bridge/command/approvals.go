@@ -70,11 +70,7 @@ func settle(t *chat.Turn, r approval.Request, a approval.Answer, done string) (s
 	if err := t.Answer(r, a); err != nil {
 		return "", err
 	}
-	text := fmt.Sprintf("Request %s was %s.", r.ID, done)
-	if !t.Channel().Buttons && t.Chat().Busy() {
-		text += " If its turn no longer shows here, `/last` gives the answer when the agent is done."
-	}
-	return text, nil
+	return fmt.Sprintf("Request %s was %s.", r.ID, done), nil
 }
 
 func planAllow(call Call) Plan {

@@ -37,6 +37,7 @@ type Config struct {
 	Heartbeat                  time.Duration // 30 s
 	ConnectTimeout             time.Duration // 15 s
 	PongTimeout                time.Duration // how long a server that owes us a pong may be silent; 14 s
+	EarlyReply                 time.Duration // how long a request holds a reply open on the open-source platform; 8 s
 	MaxFrame                   int64         // the largest frame taken from the server; 350 MiB
 	MaxOutbox                  int           // bytes of unconfirmed frames kept in full; 8 MiB
 }
@@ -65,6 +66,7 @@ func (c Config) WithDefaults() Config {
 	c.Heartbeat = positiveOr(c.Heartbeat, 30*time.Second)
 	c.ConnectTimeout = positiveOr(c.ConnectTimeout, 15*time.Second)
 	c.PongTimeout = positiveOr(c.PongTimeout, 14*time.Second)
+	c.EarlyReply = positiveOr(c.EarlyReply, 8*time.Second)
 	c.MaxFrame = positiveOr(c.MaxFrame, 350<<20)
 	c.MaxOutbox = positiveOr(c.MaxOutbox, 8<<20)
 	return c

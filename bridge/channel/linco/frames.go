@@ -35,6 +35,8 @@ type route struct {
 	User     json.RawMessage `json:"user,omitempty"` // a string or a number, as it came
 	ChatType string          `json:"chatType,omitempty"`
 	Expects  string          `json:"expects,omitempty"` // the result that a structured command waits for
+	Typed    bool            `json:"typed,omitempty"`   // on the open-source platform, by a person
+	Waits    bool            `json:"waits,omitempty"`   // its reply has ended early
 	Received int64           `json:"received"`          // Unix nanoseconds
 }
 

@@ -72,6 +72,7 @@ func (l *link) receive(f *inbound, chat channel.Address, valid bool) {
 	if strings.HasPrefix(to.Stream, structuredPrefix) {
 		to.Expects = expectedResult(text)
 	}
+	to.Typed = l.cfg.Channel == openSource && isTyped(to, text)
 	turn := channel.Turn{Chat: chat, ID: f.fields["messageId"]}
 	if !valid {
 		const why = "The message has no usable sessionKey: it needs 1 to 256 characters, and no control characters."
@@ -107,8 +108,17 @@ func (l *link) stop(f *inbound, chat channel.Address) {
 	for _, r := range open {
 		r.forgotten = true
 	}
+	ids := []string{id}
+	if i >= 0 && open[0].carrier != nil { // Stop means all that the reply shows
+		ids = nil
+		for _, t := range slices.Backward(open[0].carrier.turns) { // the newest first, or it would start when the oldest ends
+			ids = append(ids, t.turn.ID)
+		}
+	}
 	l.mu.Unlock()
-	l.host.Stop(chat, id)
+	for _, id := range ids {
+		l.host.Stop(chat, id)
+	}
 	if ownIDs {
 		l.answerAlone(channel.Turn{Chat: chat, ID: cmp.Or(named, stream)}, f.route(), event.End{Reason: event.Cancelled, Text: "Stopping."})
 	}

@@ -35,13 +35,15 @@ type account struct {
 	retry     chan struct{} // a person says to try again
 	work      chan struct{} // there is something to write
 
-	mu    sync.Mutex // guards what follows, and the state of every reply, stream and link
-	out   outbox
-	open  map[string][]*reply // by session key, until their end is written
-	past  []string            // the message and stream ids of the latest turns that have left open
-	dirty []*stream           // those whose text waits for the next flush
-	flush *time.Timer
-	ended bool // Run has returned
+	mu      sync.Mutex // guards what follows, and the state of every reply, stream and link
+	out     outbox
+	open    map[string][]*reply     // by session key, until their end is written
+	waiting map[string][]*typedTurn // by session key: the turns whose reply has ended early
+	host    channel.Host            // set once Run has begun
+	past    []string                // the message and stream ids of the latest turns that have left open
+	dirty   []*stream               // those whose text waits for the next flush
+	flush   *time.Timer
+	ended   bool // Run has returned
 }
 
 // New returns the channel for an account. It does no I/O.
@@ -56,6 +58,7 @@ func New(cfg Config, log *slog.Logger) channel.Channel {
 		work:      make(chan struct{}, 1),
 		out:       outbox{limit: cfg.MaxOutbox},
 		open:      map[string][]*reply{},
+		waiting:   map[string][]*typedTurn{},
 	}
 }
 
@@ -74,19 +77,30 @@ func (a *account) Info() channel.Info {
 }
 
 func (a *account) Open(turn channel.Turn) channel.Reply {
-	r := &reply{account: a, turn: turn}
+	r := &reply{account: a, turn: turn, delivers: []channel.Turn{turn}}
 	_ = json.Unmarshal(turn.Route, &r.route) // without a route, the ids follow from the turn's own
 	if r.route.Stream == "" {
 		r.route.Stream = chatPrefix + turn.ID
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if r.route.Waits {
+		t := &typedTurn{account: a, turn: turn, route: r.route}
+		a.wait(t)
+		return t
+	}
 	a.open[turn.Chat.Key] = append(a.open[turn.Chat.Key], r)
+	if r.route.Typed && !turn.Late && !turn.Unprompted && a.host != nil {
+		return a.carry(r)
+	}
 	return r
 }
 
 // Run returns only when ctx ends. What needs a person is reported as channel.Rejected.
 func (a *account) Run(ctx context.Context, host channel.Host) error {
+	a.mu.Lock()
+	a.host = host
+	a.mu.Unlock()
 	defer a.close()
 	defer watchSleep(func() { nudge.Send(a.woke) })()
 
@@ -103,7 +117,7 @@ func (a *account) rest(ctx context.Context, host channel.Host, last verdict) {
 	for ctx.Err() == nil {
 		if last.deleted { // nobody can ever receive these
 			a.mu.Lock()
-			turns := a.out.clear()
+			turns := append(a.out.clear(), a.dropWaiting()...)
 			clear(a.open)
 			a.mu.Unlock()
 			delivered(host, turns)
@@ -158,6 +172,7 @@ func (a *account) close() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.ended = true
+	a.dropWaiting()
 	a.out.clear()
 }
 

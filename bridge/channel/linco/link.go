@@ -30,7 +30,6 @@ var writeBuffers sync.Pool
 // it is set while the server owes us a pong, and moves on with every sign of life.
 type link struct {
 	*account
-	host   channel.Host
 	ws     *websocket.Conn
 	opened time.Time
 
@@ -51,7 +50,7 @@ func (a *account) connect(ctx context.Context, host channel.Host, endpoint *url.
 	if err != nil {
 		return false, err
 	}
-	l := &link{account: a, host: host, ws: ws, opened: time.Now()}
+	l := &link{account: a, ws: ws, opened: time.Now()}
 	ws.SetPongHandler(func(string) error { l.alive(); return nil })
 	ws.SetPingHandler(l.controlPong)
 

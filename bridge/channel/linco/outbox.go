@@ -90,8 +90,8 @@ func (o *outbox) clear() []channel.Turn {
 func (o *outbox) forget(items []*item) (turns []channel.Turn) {
 	for _, it := range items {
 		o.drop(it)
-		if _, ok := it.body.(event.End); ok && !it.reply.ours {
-			turns = append(turns, it.reply.turn)
+		if _, ok := it.body.(event.End); ok {
+			turns = append(turns, it.reply.delivers...)
 		}
 	}
 	o.floor = min(o.floor, o.bytes)

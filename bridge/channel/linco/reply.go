@@ -3,7 +3,6 @@ package linco
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +23,10 @@ type reply struct {
 	turn  channel.Turn
 	route route
 	ours  bool // the channel's own answer to a frame, of which the host knows nothing
+	// delivers are the turns whose outcome has arrived when this reply has.
+	delivers []channel.Turn
+	carrier  *carrier // set for a typed message on the open-source platform
+	earlier  string   // the outcomes of the carried turns that have ended
 
 	progress, thinking *stream
 	notices            []string
@@ -51,14 +54,20 @@ type compaction struct {
 // narration is what the agent said before a tool step. It is kept among the steps, as the progress text is replaced.
 type narration string
 
+// encodedResult is a command's result as it is sent.
+type encodedResult struct {
+	event.Result
+	data json.RawMessage
+}
+
 func (r *reply) Send(ev event.Event) {
-	var command string
-	var data json.RawMessage
-	if result, ok := ev.(event.Result); ok { // may be large, so not under the lock
-		command, data = r.encode(result)
-	}
+	ev = r.encoded(r.turn.Chat, ev)
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.apply(ev)
+}
+
+func (r *reply) apply(ev event.Event) {
 	if r.over {
 		(&item{body: ev}).release()
 		return
@@ -94,9 +103,9 @@ func (r *reply) Send(ev event.Event) {
 			"agentSessionId": ev.ID, "session_id": ev.ID, "established": true}, 0)
 	case event.Compaction:
 		r.compact(ev)
-	case event.Result:
-		r.result = command
-		r.say(r.resultFrame(command, data), len(data))
+	case encodedResult:
+		r.result = ev.Command
+		r.say(r.resultFrame(ev.Command, ev.data), len(ev.data))
 	case event.Choices:
 		r.choices = ev
 	case event.File:
@@ -109,14 +118,19 @@ func (r *reply) Send(ev event.Event) {
 
 func (r *reply) say(f frame, size int) { r.push(&item{reply: r, body: f, size: size}) }
 
-func (r *reply) encode(result event.Result) (command string, data json.RawMessage) {
-	command, shaped := Result(r.turn.Chat, result)
+// encoded encodes an event that is a result. That may be large, so it is done before the lock is taken.
+func (a *account) encoded(chat channel.Address, ev event.Event) event.Event {
+	result, ok := ev.(event.Result)
+	if !ok {
+		return ev
+	}
+	command, shaped := Result(chat, result)
 	data, err := json.Marshal(shaped)
 	if err != nil {
-		r.log.Error("cannot encode a command's result", "command", command, "cause", err)
+		a.log.Error("cannot encode a command's result", "command", command, "cause", err)
 		data = json.RawMessage(`{"error":"The result could not be encoded."}`)
 	}
-	return command, data
+	return encodedResult{event.Result{Command: command}, data}
 }
 
 func (r *reply) addText(delta string) {
@@ -164,10 +178,13 @@ func (r *reply) endParagraph() {
 // which the platform would join to the answer, or take for a command's result.
 func (r *reply) header() string {
 	var b strings.Builder
+	if r.earlier != "" {
+		b.WriteString(r.earlier + "\n\n")
+	}
 	for _, text := range r.notices {
 		b.WriteString(text + "\n\n")
 	}
-	if r.status != "" {
+	if r.status != "" && !strings.Contains(r.earlier, r.status) { // /allow says the same
 		b.WriteString(r.status + "\n\n")
 	}
 	for _, request := range r.requests {
@@ -206,7 +223,7 @@ func (r *reply) ask(request approval.Request) {
 }
 
 func (r *reply) settle(request approval.Request, answer approval.Answer) {
-	r.requests = slices.DeleteFunc(r.requests, func(open approval.Request) bool { return open.ID == request.ID })
+	r.requests = withoutRequest(r.requests, request.ID)
 	r.status = settledText(request, answer)
 	r.redraw().now()
 }

@@ -209,7 +209,7 @@ func TestOldAndRestartedTurnsNameNoSession(t *testing.T) {
 	} {
 		first, old := r.prompt("s")
 		first.Expire()
-		age(old.(*reply))
+		age(old.(*typedTurn).carrier.reply)
 		second, next := r.prompt("s")
 		old.Send(done("first"))
 		first.End()

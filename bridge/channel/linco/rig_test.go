@@ -38,6 +38,7 @@ type host struct {
 
 	mu        sync.Mutex
 	delivered []string
+	rerouted  []channel.Turn
 	stops     []string
 	answers   []answered
 	states    []linkState
@@ -60,7 +61,7 @@ func snapshot[V any](h *host, list *[]V) (copied []V) {
 
 func (h *host) Receive(m channel.Message) { h.messages <- m }
 func (h *host) Limits() channel.Limits    { return h.limits }
-func (h *host) Reroute(channel.Turn)      {}
+func (h *host) Reroute(t channel.Turn)    { h.locked(func() { h.rerouted = append(h.rerouted, t) }) }
 func (h *host) Delivered(t channel.Turn) {
 	h.locked(func() { h.delivered = append(h.delivered, t.ID) })
 }
@@ -100,7 +101,7 @@ func prepare(t *testing.T, change ...func(*Config)) *rig {
 	r := &rig{t: t, server: platform.New(t), host: newHost(t.TempDir())}
 	cfg := Config{Channel: openSource, Account: "acc", Agent: "claude", URL: r.server.URL, AllowInsecure: true,
 		AppID: platform.AppID, AppSecret: platform.AppSecret, Device: Device{"linco-1", "desk"}, Version: "1.0.0",
-		ReconnectMin: 10 * time.Millisecond, ReconnectMax: 80 * time.Millisecond}
+		ReconnectMin: 10 * time.Millisecond, ReconnectMax: 80 * time.Millisecond, EarlyReply: need.Patience}
 	for _, c := range change {
 		c(&cfg)
 	}

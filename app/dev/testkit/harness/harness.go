@@ -84,6 +84,7 @@ func New(t testing.TB) *App {
 		t.Fatal(err)
 	}
 	a.Env = append(pinned.Env(a.UserHome), "SHELL=/bin/sh", "GORACE=exitcode=0 atexit_sleep_ms=0 log_path="+filepath.Join(dir, "race"))
+	a.Env = append(a.Env, "LINCO_IM_EARLY_REPLY_MS=100000") // or how long a test takes to answer would decide which reply ends the turn
 	t.Cleanup(func() {
 		if control.Locked(a.Home) {
 			a.Stop()
