@@ -77,6 +77,7 @@ func Run(ctx context.Context, s Subject) []Check {
 			}
 			return agents(ctx, cfg, s.Agents(cfg, runner), runner)
 		},
+		func() []Check { return shell(ctx, runner) },
 		func() []Check { return links(ctx, cfg) },
 		func() []Check { return terminals(s.Home, s.Hooks) },
 		func() []Check { return desktop(s.Desktop()) },
@@ -149,6 +150,15 @@ func writable(dir string) error {
 	}
 	_, err = file.WriteString("a full disk still creates empty files")
 	return errors.Join(err, file.Close(), os.Remove(file.Name()))
+}
+
+// shell reports start-up files that keep agents from getting the terminal's environment.
+func shell(ctx context.Context, runner *proc.Runner) []Check {
+	if err := runner.ShellProblem(ctx); err != nil {
+		return []Check{{"shell", Note, fmt.Sprintf("Started at login, agents may lack your PATH, logins and proxies: %v.", err),
+			"Make those files finish without a terminal, or set agents.<name>.bin and .env."}}
+	}
+	return nil
 }
 
 // agents checks those that are in use, where a fault is a failure, and those that are merely installed.

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"slices"
@@ -27,21 +28,32 @@ func (r *Runner) Hide(secrets ...string) {
 	}
 }
 
-// environ returns a fresh copy of the environment for children, which is never nil.
-func (r *Runner) environ() []string {
+// Environ returns the environment of the user's terminal, less our secrets. If ctx ends before the shell has
+// answered, it returns what is known by then.
+func (r *Runner) Environ(ctx context.Context) []string {
+	_ = r.awaitShell(ctx)
+	return r.scrubbed(r.bestEnv())
+}
+
+// scrubbed returns a copy of env that is fit for a child, which is never nil.
+func (r *Runner) scrubbed(env []string) []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return scrub(r.env, r.hide)
+	return scrub(env, append(secretValues(r.env), r.hide...))
+}
+
+func secretValues(env []string) (values []string) {
+	for _, entry := range env {
+		if name, value, _ := strings.Cut(entry, "="); secretName(name) {
+			values = append(values, value)
+		}
+	}
+	return values
 }
 
 // scrub drops our own variables and those that hold a secret, or the value of one of our secret variables.
 func scrub(env, secrets []string) []string {
-	secrets = slices.Clone(secrets)
-	for _, entry := range env {
-		if name, value, _ := strings.Cut(entry, "="); secretName(name) {
-			secrets = append(secrets, value)
-		}
-	}
+	secrets = append(secretValues(env), secrets...)
 	kept := make([]string, 0, len(env))
 	for _, entry := range env {
 		name, value, _ := strings.Cut(entry, "=")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
@@ -11,67 +12,54 @@ import (
 	"strings"
 )
 
-// Command finds a program on the user's PATH, and gives it that PATH and our environment less the secrets.
+// Command finds a program on the user's PATH, and gives it what Environ returns.
 // ctx bounds only the search. The error wraps exec.ErrNotFound if the program is missing.
 func (r *Runner) Command(ctx context.Context, program string, args ...string) (*exec.Cmd, error) {
-	dirs, err := r.path(ctx)
-	if err != nil {
+	if err := r.awaitShell(ctx); err != nil {
 		return nil, err
 	}
-	file, err := r.find(program, dirs)
+	env := r.bestEnv()
+	file, err := r.find(program, pathOf(env))
 	if err != nil {
 		return nil, err
 	}
 	if runtime.GOOS == "windows" {
-		file, args = r.bypassShim(file, args, dirs)
+		file, args = r.bypassShim(file, args, pathOf(env))
 	}
 	cmd := exec.Command(file, args...)
-	cmd.Env = setenv(r.environ(), "PATH", strings.Join(dirs, string(filepath.ListSeparator)))
+	cmd.Env = r.scrubbed(env)
 	return cmd, nil
 }
 
 // LookPath finds a program. It waits for the user's shell only if the PATH that we inherited lacks the program.
 func (r *Runner) LookPath(ctx context.Context, program string) (string, error) {
 	select {
-	case <-r.probed:
+	case <-r.terminal.ready:
 	default:
 		if file, err := r.find(program, r.inheritedPath()); err == nil || filepath.Base(program) != program {
 			return file, err
 		}
 	}
-	dirs, err := r.path(ctx)
-	if err != nil {
+	if err := r.awaitShell(ctx); err != nil {
 		return "", err
 	}
-	return r.find(program, dirs)
+	return r.find(program, pathOf(r.bestEnv()))
 }
 
-// Warm asks the user's shell for its PATH in the background, so that the first Command need not wait for it.
-func (r *Runner) Warm() {
-	r.probe.Do(func() {
-		if r.fixed || runtime.GOOS == "windows" { // a Windows login has the whole PATH
-			r.fullPath = mergePaths(r.inheritedPath(), nil, nil)
-			close(r.probed)
-			return
+func pathOf(env []string) []string { return filepath.SplitList(getenv(env, "PATH")) }
+
+func (r *Runner) inheritedPath() []string { return pathOf(r.env) }
+
+// withPath sets PATH. It leaves relative folders out, or a project could supply its own "git".
+func withPath(env, dirs []string) []string {
+	var kept []string
+	for _, dir := range dirs {
+		if filepath.IsAbs(dir) && !slices.Contains(kept, dir) {
+			kept = append(kept, dir)
 		}
-		go func() {
-			r.fullPath = mergePaths(r.inheritedPath(), r.shellPath(), usualFolders(r.userHome()))
-			close(r.probed)
-		}()
-	})
-}
-
-func (r *Runner) path(ctx context.Context) ([]string, error) {
-	r.Warm()
-	select {
-	case <-r.probed:
-		return r.fullPath, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
 	}
+	return setenv(env, "PATH", strings.Join(kept, string(filepath.ListSeparator)))
 }
-
-func (r *Runner) inheritedPath() []string { return filepath.SplitList(getenv(r.env, "PATH")) }
 
 func (r *Runner) userHome() string {
 	if runtime.GOOS == "windows" {
@@ -81,16 +69,21 @@ func (r *Runner) userHome() string {
 }
 
 // mergePaths keeps the shell's order, as in the user's terminal. Folders that only we were given were chosen for us,
-// and go first. Relative ones go, or a project could supply its own "git".
+// and go first.
 func mergePaths(inherited, shell, usual []string) []string {
 	chosen := slices.DeleteFunc(slices.Clone(inherited), func(dir string) bool { return slices.Contains(shell, dir) })
-	var merged []string
-	for _, dir := range slices.Concat(chosen, shell, usual) {
-		if filepath.IsAbs(dir) && !slices.Contains(merged, dir) {
-			merged = append(merged, dir)
-		}
-	}
-	return merged
+	return slices.Concat(chosen, shell, usual)
+}
+
+// usualFolders are where installers put agents, for when the shell does not say.
+func usualFolders(home string) []string {
+	nvm, _ := filepath.Glob(filepath.Join(home, ".nvm/versions/node/*/bin"))
+	slices.Reverse(nvm) // newest first
+	dirs := append([]string{filepath.Join(home, ".local/bin"), "/opt/homebrew/bin", "/usr/local/bin"}, nvm...)
+	return slices.DeleteFunc(dirs, func(dir string) bool {
+		_, err := os.Stat(dir)
+		return err != nil
+	})
 }
 
 func (r *Runner) find(program string, dirs []string) (string, error) {

@@ -3,15 +3,16 @@
 package proc
 
 import (
-	"context"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"linco-tray/app/dev/testkit/need"
 )
@@ -65,20 +66,64 @@ func TestFindsProgramsFromALoginStart(t *testing.T) {
 	}
 }
 
-func TestAHangingShell(t *testing.T) {
-	t.Parallel()
-	r, home := atLogin(t, "cd; "+stubborn)
-	r.Warm()
-	hanging := noted(t, home)
-	ended, cancel := context.WithCancel(t.Context())
-	cancel()
-	if _, err := r.LookPath(ended, "sh"); err != nil {
-		t.Errorf("a program on the inherited PATH: %v", err)
+func TestProgramsGetTheTerminalsEnvironment(t *testing.T) {
+	r, home := atLogin(t, `export HTTPS_PROXY=from-bashrc SSH_AUTH_SOCK=~/ended LINES_TWO=$'a\nb=c' LINCO_TOKEN=id:in-profile COPY=id:in-profile OLD=ours-in-config; unset DROPPED`)
+	write(t, filepath.Join(home, ".bash_profile"), "echo Welcome; export ANTHROPIC_AUTH_TOKEN=from-profile\n") // which does not read .bashrc
+	r.env = append(r.env, "HTTPS_PROXY=from-login", "DROPPED=1", "SSH_AUTH_SOCK=/desktop/agent")
+	r.Hide("ours-in-config")
+	check := func(r *Runner, want map[string]string) {
+		t.Helper()
+		cmd, err := r.Command(t.Context(), "sh")
+		need.Must(t, err)
+		for name, value := range want {
+			if got := getenv(cmd.Env, name); got != value || getenv(r.Environ(t.Context()), name) != value {
+				t.Errorf("%s = %q, want %q", name, got, value)
+			}
+		}
 	}
-	if _, err := r.Command(t.Context(), "sh"); err != nil {
-		t.Error(err)
+	want := map[string]string{"ANTHROPIC_AUTH_TOKEN": "from-profile", "SSH_AUTH_SOCK": "/desktop/agent", "LINCO_TOKEN": "", "COPY": "", "OLD": "", markVariable: ""}
+	if runtime.GOOS == "linux" { // a terminal on macOS reads only the profile
+		want["HTTPS_PROXY"], want["LINES_TWO"], want["DROPPED"] = "from-bashrc", "a\nb=c", ""
 	}
-	need.Until(t, "the shell is gone", func() bool { return !alive(hanging) })
+	check(r, want)
+
+	inTerminal := runner(t, "")
+	inTerminal.fixed, inTerminal.env = false, append(r.env, "TERM=xterm", "HTTPS_PROXY=typed")
+	check(inTerminal, map[string]string{"HTTPS_PROXY": "typed", "ANTHROPIC_AUTH_TOKEN": "from-profile"})
+}
+
+func TestASlowOrFailingShell(t *testing.T) {
+	for name, firstTime := range map[string]string{"answers late": "until [ -e go ]; do sleep 0.05; done", "hangs": stubborn, "exits": "until [ -e go ]; do sleep 0.05; done; exit"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, home := atLogin(t, "if mkdir once; then "+firstTime+"; fi; PATH=~/tools:$PATH")
+			write(t, filepath.Join(home, "tools/an-agent"), "")
+			r.terminal.wait, r.terminal.retry = 0, 0
+			if name == "hangs" {
+				r.terminal.limit = 3 * time.Second
+			}
+			if _, err := r.Command(t.Context(), "sh"); err != nil || r.ShellProblem(t.Context()) == nil {
+				t.Errorf("before the shell has answered: %v, and the problem is %v", err, r.ShellProblem(t.Context()))
+			}
+			write(t, filepath.Join(home, "go"), "")
+			need.Until(t, "the agent is found", func() bool {
+				_, err := r.LookPath(t.Context(), "an-agent")
+				return err == nil
+			})
+			need.Must(t, r.ShellProblem(t.Context()))
+			if name == "hangs" && running(home) {
+				t.Error("the shell that hung is still there")
+			}
+		})
+	}
+}
+
+// running reports whether the process that noted its id in dir is alive.
+func running(dir string) bool {
+	text, _ := os.ReadFile(filepath.Join(dir, "pid"))
+	pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	p, ok := lookUp(pid)
+	return ok && pid != 0 && !p.dead
 }
 
 func TestChildrenGetNoSecrets(t *testing.T) {

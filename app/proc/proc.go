@@ -54,9 +54,7 @@ type Runner struct {
 	log   *slog.Logger
 	grace time.Duration
 
-	probe    sync.Once
-	probed   chan struct{} // closed once fullPath is set
-	fullPath []string
+	terminal *terminal
 
 	starting sync.RWMutex // held for reading through each Start, so that Close misses none
 	closed   bool         // guarded by starting
@@ -70,7 +68,7 @@ type Runner struct {
 func New(o Options) *Runner {
 	r := &Runner{
 		home: o.Home, env: slices.Clone(o.Env), fixed: o.Env != nil, log: o.Log, grace: grace,
-		probed: make(chan struct{}), hide: slices.Clone(o.Hide), live: map[*process]struct{}{},
+		terminal: newTerminal(), hide: slices.Clone(o.Hide), live: map[*process]struct{}{},
 	}
 	if !r.fixed {
 		r.env = os.Environ()
@@ -96,7 +94,7 @@ func (r *Runner) Start(cmd *exec.Cmd) (Process, error) {
 		}
 	}
 	if cmd.Env == nil {
-		cmd.Env = r.environ()
+		cmd.Env = r.scrubbed(r.env)
 	}
 	if cmd.WaitDelay == 0 {
 		cmd.WaitDelay = pipeWait

@@ -142,6 +142,8 @@ type Runner interface {
 	// Command finds a program on the user's PATH. The command's Env is set, without our own secrets; append to it.
 	// The error wraps exec.ErrNotFound if the program is missing.
 	Command(ctx context.Context, program string, args ...string) (*exec.Cmd, error)
+	// Environ is the environment that Command gives: that of the user's terminal.
+	Environ(ctx context.Context) []string
 	// Start starts the command and waits for it in the background, so give it os.Pipe ends, not StdoutPipe.
 	Start(cmd *exec.Cmd) (Process, error)
 }

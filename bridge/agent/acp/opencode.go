@@ -53,7 +53,7 @@ func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, er
 		}
 	}
 
-	config := cmp.Or(live.Getenv(cmd.Env, "OPENCODE_CONFIG_CONTENT"), "{}")
+	config := cmp.Or(stdio.Getenv(cmd.Env, "OPENCODE_CONFIG_CONTENT"), "{}")
 	set := func(path string, value any) {
 		if err == nil {
 			config, err = sjson.Set(config, path, value)

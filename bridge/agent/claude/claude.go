@@ -101,7 +101,9 @@ func (c *claude) usualModel(dir string, trusted bool) string {
 }
 
 // env reads a variable as Claude Code will see it.
-func (c *claude) env(name string) string { return cmp.Or(c.cfg.Env[name], os.Getenv(name)) }
+func (c *claude) env(name string) string {
+	return stdio.Getenv(c.program.Environ(context.Background()), name)
+}
 
 func (c *claude) configDir() string {
 	return cmp.Or(c.env("CLAUDE_CONFIG_DIR"), filepath.Join(c.sys.Home, ".claude"))

@@ -20,9 +20,6 @@ func TestMain(m *testing.M) {
 		fakeMain()
 		return
 	}
-	// The adapter reads these, and must not find the developer's own.
-	os.Unsetenv("CLAUDE_CONFIG_DIR")
-	os.Unsetenv("ANTHROPIC_MODEL")
 	os.Exit(m.Run())
 }
 

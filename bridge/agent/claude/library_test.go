@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/proc"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/event"
 )
@@ -41,7 +42,7 @@ func imageLine(text string, size int) string {
 }
 
 func newLibrary(t testing.TB) *claude {
-	return New(agent.Config{Env: map[string]string{"CLAUDE_CONFIG_DIR": t.TempDir()}}, agent.System{}).(*claude)
+	return New(agent.Config{Env: map[string]string{"CLAUDE_CONFIG_DIR": t.TempDir()}}, agent.System{Runner: proc.New(proc.Options{Env: []string{}})}).(*claude)
 }
 
 func save(t testing.TB, c *claude, dir, id, text string, age time.Duration) string {

@@ -50,7 +50,7 @@ func (a *codex) launch(ctx context.Context, srv *server, handle func(gjson.Resul
 		return err
 	}
 	cmd.Dir = a.sys.Home // not the project, whose settings must wait for trust
-	cmd.Env = live.DirectLoopback(cmd.Env)
+	cmd.Env = stdio.DirectLoopback(cmd.Env)
 	started := make(chan struct{})
 	srv.Conn, err = a.program.Start(cmd, stdio.Handler{Line: func(line []byte) {
 		<-started

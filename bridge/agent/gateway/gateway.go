@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
-	"os/exec"
 	"sync"
 	"time"
 
@@ -171,16 +169,4 @@ func Unreachable(label string, err error) error {
 		return ErrAbsent
 	}
 	return fmt.Errorf("%s's gateway could not be reached (%w). Check its gatewayUrl in config.json.", label, err)
-}
-
-// Environ is the environment that the program has. A gateway that someone else runs needs no program here.
-func Environ(ctx context.Context, p stdio.Program) []string {
-	cmd, err := p.Command(ctx)
-	if err != nil {
-		cmd = &exec.Cmd{Env: os.Environ()}
-		for name, value := range p.Env {
-			cmd.Env = append(cmd.Env, name+"="+value)
-		}
-	}
-	return cmd.Env
 }

@@ -18,7 +18,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"linco-tray/bridge/agent/gateway"
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/loopback"
 )
@@ -32,7 +32,7 @@ func (a *hermes) ProfileWord() string { return "profile" }
 
 // Profiles reads the folders, because `hermes profile list` prints only a table for people.
 func (a *hermes) Profiles(ctx context.Context) ([]event.Profile, error) {
-	home := filepath.Clean(cmp.Or(a.cfg.Gateway.Home, live.Getenv(gateway.Environ(ctx, a.program), "HERMES_HOME"), filepath.Join(a.sys.Home, ".hermes")))
+	home := filepath.Clean(cmp.Or(a.cfg.Gateway.Home, stdio.Getenv(a.program.Environ(ctx), "HERMES_HOME"), filepath.Join(a.sys.Home, ".hermes")))
 	active := strings.ToLower(strings.TrimSpace(readText(filepath.Join(home, "active_profile"))))
 	if parent := filepath.Dir(home); filepath.Base(parent) == "profiles" {
 		home, active = filepath.Dir(parent), filepath.Base(home)

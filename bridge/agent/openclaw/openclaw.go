@@ -58,8 +58,8 @@ func (a *openclaw) Info() agent.Info {
 
 // locate finds the gateway's address and secret: in our settings, or else where OpenClaw's own commands look.
 func (a *openclaw) locate(ctx context.Context) (server gateway.Server, secret string, err error) {
-	env := gateway.Environ(ctx, a.program)
-	get := func(name string) string { return live.Getenv(env, "OPENCLAW_"+name) }
+	env := a.program.Environ(ctx)
+	get := func(name string) string { return stdio.Getenv(env, "OPENCLAW_"+name) }
 	state := filepath.Join(a.sys.Home, ".openclaw")
 	if profile := get("PROFILE"); profile != "" && profile != "default" {
 		state += "-" + profile
@@ -101,7 +101,7 @@ func (a *openclaw) locate(ctx context.Context) (server gateway.Server, secret st
 	}
 	text, _ := saved.(string)
 	if name, ok := strings.CutPrefix(text, "${"); ok {
-		text = live.Getenv(env, strings.TrimSuffix(name, "}"))
+		text = stdio.Getenv(env, strings.TrimSuffix(name, "}"))
 	}
 	secret = cmp.Or(secret, text, get(variable), a.ownKey())
 	if saved == nil {

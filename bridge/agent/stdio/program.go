@@ -48,10 +48,7 @@ func (p Program) Command(ctx context.Context, args ...string) (*exec.Cmd, error)
 	if err != nil {
 		return nil, fmt.Errorf("%s could not be started: %w", p.Label, err)
 	}
-	cmd.Dir = p.Dir
-	for name, value := range p.Env {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
+	cmd.Dir, cmd.Env = p.Dir, p.withOwnEnv(cmd.Env)
 	return cmd, nil
 }
 

@@ -1,10 +1,21 @@
-package live
+package stdio
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 )
+
+// Environ is the environment that the program gets, whether or not it is installed.
+func (p Program) Environ(ctx context.Context) []string { return p.withOwnEnv(p.Runner.Environ(ctx)) }
+
+func (p Program) withOwnEnv(env []string) []string {
+	for name, value := range p.Env {
+		env = append(env, name+"="+value)
+	}
+	return env
+}
 
 // Getenv reads a variable from a command's environment, where the last entry wins.
 func Getenv(env []string, name string) string {
