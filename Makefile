@@ -3,7 +3,7 @@ BIN := bin/linco-tray$(shell go env GOEXE)
 # Only the macOS tray needs cgo.
 CGO := $(if $(filter darwin,$(shell go env GOOS)),1,0)
 
-.PHONY: build run test test-all bench soak install uninstall dist
+.PHONY: build run check test test-all bench soak install uninstall dist
 
 build:
 	@echo 'Building $(BIN). The first time takes about a minute.'
@@ -11,6 +11,12 @@ build:
 
 run: build
 	$(BIN) --welcome
+
+# The quick check needs no network, C compiler or system package: it skips each test that runs a real program.
+check: export LINCO_TEST_QUICK := 1
+check:
+	@unformatted=$$(gofmt -l app bridge icons lsp packaging tray); [ -z "$$unformatted" ] || { echo "Run gofmt -w on: $$unformatted"; exit 1; }
+	go test ./...
 
 # No result is cached: Go cannot see that a missing program was installed, or that the app which a test builds has changed.
 TESTS ?= ./...

@@ -108,7 +108,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		Trust:    a.trust, Tooling: servers,
 		// Read for each new chat, so that choosing a profile interrupts no other.
 		Profile: func(chat channel.Address) string { return a.Config().Profile(chat) },
-		Audit:   a.Audit.Record, Alert: a.Alert,
+		Audit:   a.trust.RecordAnswer, Alert: a.Alert,
 		Finished: func(f chat.Finished) { desk.Finished(a.App, f) }, Stored: func() { nudge.Send(stored) },
 	}, a.hubConfig(cfg))
 	if err != nil {

@@ -22,8 +22,8 @@ type File struct {
 	value atomic.Pointer[config.Choices]
 
 	mu     sync.Mutex
-	doc    map[string]json.RawMessage // the whole file, unknown keys too
-	broken bool                       // the file holds something that a save would lose
+	text   []byte // the whole file, unknown keys too
+	broken bool   // the file holds something that a save would lose
 }
 
 // Open never fails: what it cannot read stays at its default.
@@ -32,12 +32,13 @@ func Open(home string, log *slog.Logger) *File {
 	var value config.Choices
 	data, err := safefile.ReadText(f.path)
 	if err == nil {
-		err = errors.Join(json.Unmarshal(data, &f.doc), json.Unmarshal(data, &value))
+		err = json.Unmarshal(data, &value)
 	}
 	if f.broken = err != nil && !errors.Is(err, fs.ErrNotExist); f.broken {
 		log.Warn("some of settings.json cannot be read, and is at its default; the next save keeps the file as settings.json.broken", "error", err)
 	}
 	value.Mode, _ = approval.ParseMode(string(value.Mode))
+	f.text = data
 	f.value.Store(&value)
 	return f
 }
@@ -53,14 +54,7 @@ func (f *File) Change(edit func(*config.Choices)) error {
 	edit(&value)
 	f.value.Store(&value)
 
-	ours, err := json.Marshal(value)
-	if err != nil {
-		return err
-	}
-	if err := json.Unmarshal(ours, &f.doc); err != nil {
-		return err
-	}
-	data, err := json.MarshalIndent(f.doc, "", "  ")
+	data, err := safefile.MergeJSON(f.text, value)
 	if err != nil {
 		return err
 	}
@@ -70,7 +64,7 @@ func (f *File) Change(edit func(*config.Choices)) error {
 		}
 		f.broken = false
 	}
-	return safefile.WriteFile(f.path, append(data, '\n'))
+	return safefile.WriteFile(f.path, data)
 }
 
 // SetPolicy saves the modes.

@@ -2,7 +2,10 @@ package trust
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -61,33 +64,59 @@ func (g *Gate) Need(dir string) {
 	go g.ask(ctx, dir)
 }
 
-func (g *Gate) ask(ctx context.Context, dirs ...string) approval.Answer {
-	answer := g.app.Hub.Ask(ctx, approval.Request{Kind: approval.Trust, Paths: dirs, Detail: questionDetail})
-	if len(answer.Choices) > 0 {
-		dirs = answer.Choices[0]
-	}
-	if answer.Allowed() {
-		if err := g.Grant(dirs...); err != nil {
-			g.app.Log.Error("cannot trust a project", "error", err)
-			g.app.Alert(status.Alert{Title: "The project was not trusted", Text: err.Error()})
+// ask raises the question. If the record cannot be saved, it asks again with the reason, so that this shows wherever
+// the answer was given.
+func (g *Gate) ask(ctx context.Context, dirs ...string) {
+	for detail := questionDetail; ; {
+		answer := g.app.Hub.Ask(ctx, approval.Request{Kind: approval.Trust, Paths: dirs, Detail: detail})
+		if !answer.Allowed() {
+			return
 		}
+		if len(answer.Choices) > 0 {
+			dirs = answer.Choices[0]
+		}
+		if dirs = g.stillThere(dirs); len(dirs) == 0 {
+			return
+		}
+		err := g.GrantBy(answer.Origin, dirs)
+		if err == nil {
+			return
+		}
+		g.app.Log.Error("cannot trust a project", "error", err)
+		detail = "Nothing was trusted. " + err.Error() + "\n" + questionDetail
 	}
-	return answer
 }
 
-// Grant trusts folders, and withdraws the questions that this answers.
-func (g *Gate) Grant(dirs ...string) error {
-	defer g.changed()
-	return g.Store.Grant(dirs...)
+// stillThere leaves out, and reports, the folders that have gone while the question waited.
+func (g *Gate) stillThere(dirs []string) []string {
+	return slices.DeleteFunc(slices.Clone(dirs), func(dir string) bool {
+		real, err := Resolve(dir)
+		if err == nil && real != dir {
+			err = fmt.Errorf("%s has become a link to %s.", dir, real)
+		}
+		if err != nil {
+			g.app.Log.Warn("cannot trust a project", "error", err)
+			g.app.Alert(status.Alert{Title: filepath.Base(dir) + " was not trusted", Text: err.Error()})
+		}
+		return err != nil
+	})
 }
 
-// GrantBy is Grant where no question was asked, and so no answer is in the audit.
+// GrantBy trusts folders, records that, and withdraws the questions that this answers.
 func (g *Gate) GrantBy(origin approval.Origin, dirs []string) error {
+	defer g.changed()
 	err := g.Grant(dirs...)
 	if err == nil {
 		g.app.Audit.Record(approval.TrustRecord(dirs, approval.Allow, origin))
 	}
 	return err
+}
+
+// RecordAnswer is the broker's way into the audit. It leaves out a yes to trust, which GrantBy records once it is true.
+func (g *Gate) RecordAnswer(r approval.Record) {
+	if r.Kind != approval.Trust || r.Verdict != approval.Allow {
+		g.app.Audit.Record(r)
+	}
 }
 
 // RevokeBy ends the trust in a folder, and stops what relied on it.

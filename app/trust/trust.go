@@ -162,8 +162,9 @@ func (s *Store) current() []string {
 	return s.folders
 }
 
-func (s *Store) read() (record map[string]json.RawMessage, folders []string, err error) {
-	data, err := safefile.ReadText(s.file)
+func (s *Store) read() (data []byte, folders []string, err error) {
+	var record map[string]json.RawMessage
+	data, err = safefile.ReadText(s.file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil, nil
 	}
@@ -176,7 +177,7 @@ func (s *Store) read() (record map[string]json.RawMessage, folders []string, err
 	if err != nil {
 		return nil, nil, fmt.Errorf("Cannot read %s (%w), so no folder is trusted. Correct the file, or delete it.", s.file, err)
 	}
-	return record, folders, nil
+	return data, folders, nil
 }
 
 func (s *Store) edit(change func(folders []string) []string) error {
@@ -186,23 +187,18 @@ func (s *Store) edit(change func(folders []string) []string) error {
 	}
 	defer lock.Close()
 
-	record, folders, err := s.read()
+	data, folders, err := s.read()
 	if err != nil {
 		return err
 	}
 	folders = append([]string{}, change(folders)...)
 	slices.Sort(folders)
-	next := map[string]any{}
-	for key, value := range record {
-		next[key] = value
-	}
-	next["folders"] = slices.Compact(folders)
-	data, err := json.MarshalIndent(next, "", "  ")
+	data, err = safefile.MergeJSON(data, map[string]any{"folders": slices.Compact(folders)})
 	if err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.seen = nil
-		err = safefile.Replace(s.file, append(data, '\n'), 0o600)
+		err = safefile.Replace(s.file, data, 0o600)
 	}
 	if err != nil {
 		return fmt.Errorf("Cannot save the trusted folders: %w", err)

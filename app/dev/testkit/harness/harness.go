@@ -52,6 +52,7 @@ var build = sync.OnceValues(func() (string, error) {
 // Binary returns the program, built with the race detector.
 func Binary(t testing.TB) string {
 	t.Helper()
+	need.Real(t)
 	path, err := build()
 	if err != nil {
 		t.Fatal(err)

@@ -26,9 +26,18 @@ func Missing(t testing.TB, what string) {
 	t.Skipf("this test needs %s", what)
 }
 
+// Real marks a test that builds, fetches or starts a real program, or waits out a real limit. `make check` skips it.
+func Real(t testing.TB) {
+	t.Helper()
+	if os.Getenv("LINCO_TEST_QUICK") != "" {
+		t.Skip("not quick: runs under `make test`")
+	}
+}
+
 // Program returns the path of a system program, which the named package provides.
 func Program(t testing.TB, name, pkg string) string {
 	t.Helper()
+	Real(t)
 	path, err := exec.LookPath(name)
 	if err != nil {
 		Missing(t, name+" (package "+pkg+")")

@@ -20,6 +20,7 @@ const nodeVersion = "24.16.0"
 // else one from conda-forge.
 func Node(t testing.TB) string {
 	t.Helper()
+	need.Real(t)
 	if node, err := exec.LookPath("node"); err == nil {
 		out, _ := exec.Command(node, "--version").Output()
 		if v := strings.TrimSpace(string(out)); semver.Compare(v, "v"+nodeVersion) >= 0 && semver.Major(v) != "v25" {
