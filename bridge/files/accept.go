@@ -38,7 +38,7 @@ type Link struct {
 // A limit of zero is no limit.
 func Accept(dir string, in []channel.Attachment, lim channel.Limits) (Accepted, error) {
 	defer Discard(in)
-	if err := check(in, lim); err != nil {
+	if err := Check(in, lim); err != nil {
 		return Accepted{}, err
 	}
 	var a Accepted
@@ -110,7 +110,8 @@ func (a Accepted) Prompt(text string, images bool) string {
 	return strings.Join(parts, "\n\n")
 }
 
-func check(in []channel.Attachment, lim channel.Limits) error {
+// Check says why Accept would refuse the attachments, and leaves them where they are.
+func Check(in []channel.Attachment, lim channel.Limits) error {
 	if lim.Count > 0 && len(in) > lim.Count {
 		return fmt.Errorf("A message may carry at most %d files. Send them in several messages.", lim.Count)
 	}

@@ -7,8 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
+	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
 )
@@ -70,26 +72,42 @@ func (r Roots) locate(arg string) (string, error) {
 	return "", fmt.Errorf("There is no file %s in this chat's project or attachments. Give its full path.", paths[0])
 }
 
-// candidates tries a relative path under each folder: as given, then by its base name.
+// candidates tries a relative path under each folder, and then as the name under which an attachment was sent.
 func (r Roots) candidates(paths []string) []string {
-	var all []string
+	var all, relative []string
 	for _, path := range paths {
 		if filepath.IsAbs(path) {
 			all = append(all, path)
+		} else {
+			relative = append(relative, path)
 		}
 	}
 	for _, root := range []string{r.Project, r.Runtime, r.Attachments} {
-		var byName []string
-		for _, path := range paths {
-			if root != "" && !filepath.IsAbs(path) {
+		for _, path := range relative {
+			if root != "" {
 				// Not Join, which would undo ".." before the links in front of it are followed.
 				all = append(all, root+string(filepath.Separator)+path)
-				byName = append(byName, filepath.Join(root, filepath.Base(path)))
 			}
 		}
-		all = append(all, byName...)
+	}
+	for _, path := range relative {
+		all = append(all, r.attachmentsNamed(path)...)
 	}
 	return all
+}
+
+// attachmentsNamed lists the saved attachments that were sent under a name, latest first.
+func (r Roots) attachmentsNamed(name string) (found []string) {
+	if baseName(name) != name {
+		return nil
+	}
+	entries, _ := os.ReadDir(r.Attachments) // a chat may have none
+	for _, entry := range slices.Backward(entries) {
+		if parts := strings.SplitN(entry.Name(), "_", 3); danger.IsAttachment(entry.Name()) && parts[2] == safeName(name) {
+			found = append(found, filepath.Join(r.Attachments, entry.Name()))
+		}
+	}
+	return found
 }
 
 // resolve follows links, and refuses what must not even be opened.

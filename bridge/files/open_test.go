@@ -39,7 +39,7 @@ func TestArgumentForms(t *testing.T) {
 		write(t, path, filepath.Base(path))
 	}
 	for want, args := range map[string][]string{
-		"a":       {"a.txt", " ./a.txt ", "a.txt:3", "a.txt:3:4", "a.txt#L3-L4", "wrong/a.txt", "~/shop/a.txt", "FILE://localhost" + r.Project + "/a.txt"},
+		"a":       {"a.txt", " ./a.txt ", "a.txt:3", "a.txt:3:4", "a.txt#L3-L4", "~/shop/a.txt", "FILE://localhost" + r.Project + "/a.txt"},
 		"b c.md":  {"d/b c.md", `"d/b c.md"`, "'d/b c.md:1'", "<d/b c.md>", "“d/b c.md”", "file://" + r.Project + "/d/b%20c.md", "d/b%20c.md"},
 		"a.txt:7": {"a.txt:7"}, "5%20.txt": {"5%20.txt"}, "run.txt": {"run.txt"}, "in.txt": {"in.txt"},
 		"line\nbreak": {"line%0Abreak"}, "space ": {`"space "`},
@@ -57,6 +57,20 @@ func TestArgumentForms(t *testing.T) {
 	for _, arg := range []string{"/c/dir/f", "/c:/dir/f", "file:///c:/dir/f", "file://c:/dir/f", "c:/dir/f:12"} {
 		if got := readings(arg, "", true); !slices.Contains(got, "c:/dir/f") {
 			t.Errorf("on Windows %q means %q", arg, got)
+		}
+	}
+}
+
+func TestAnAttachmentIsFoundByTheNameThatItWasSentUnder(t *testing.T) {
+	r := roots(t)
+	write(t, r.Attachments+"/1700000000000_0123abcd_my_plan_.md", "earlier")
+	write(t, r.Attachments+"/1700000000001_0123abcd_my_plan_.md", "later")
+	o, err := r.Open("my_plan?.md")
+	need.Must(t, err)
+	need.Equal(t, content(t, o), "later")
+	for _, other := range []string{"plan?.md", "docs/my_plan?.md"} {
+		if _, err := r.Open(other); err == nil {
+			t.Errorf("%s was found", other)
 		}
 	}
 }
@@ -108,7 +122,7 @@ func TestOpenErrors(t *testing.T) {
 	need.Must(t, os.Symlink("loop", r.Project+"/loop"))
 	need.Must(t, os.Symlink("gone", r.Project+"/dangling"))
 	cases := map[string]string{
-		"": "Name a file", "file://host/a": "Name a file", "a\x00": "Name a file", "gone": "no file", "/gone": "no file", "dangling": "no file",
+		"": "Name a file", "file://host/a": "Name a file", "a\x00": "Name a file", "gone": "no file", "other/a.txt": "no file", "/gone": "no file", "dangling": "no file",
 		".": "folder", "fifo": "not an ordinary", "/dev/null": "not an ordinary", "loop": "Cannot read", strings.Repeat("a", maxArgument+1): "too long",
 	}
 	if _, err := os.Stat("/proc/self/environ"); err == nil {
