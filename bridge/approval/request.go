@@ -73,6 +73,7 @@ type Question struct {
 type Option struct {
 	Label       string `json:"label"`
 	Description string `json:"description,omitempty"`
+	Preview     string `json:"preview,omitempty"` // a mock-up or code that shows what it would look like
 }
 
 // Verdict is how a request ended. Anything but Allow and AllowForChat refuses, the zero value included.

@@ -66,7 +66,7 @@ func Chosen(a approval.Answer, question int) []string {
 func Question(q gjson.Result) approval.Question {
 	question := approval.Question{Text: q.Get("question").Str, Multi: q.Get("multiSelect").Bool()}
 	for _, o := range q.Get("options").Array() {
-		question.Options = append(question.Options, approval.Option{Label: o.Get("label").Str, Description: o.Get("description").Str})
+		question.Options = append(question.Options, approval.Option{Label: o.Get("label").Str, Description: o.Get("description").Str, Preview: o.Get("preview").Str})
 	}
 	return question
 }
