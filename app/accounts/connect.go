@@ -18,6 +18,7 @@ import (
 	"linco-tray/app/control"
 	"linco-tray/app/web"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/channel/telegram"
 	"linco-tray/bridge/status"
 	"linco-tray/tray"
@@ -83,17 +84,17 @@ func (a *Manager) newBots() *bots.Bots {
 	})
 }
 
-func (a *Manager) botAgents() (agents []telegram.Agent) {
+func (a *Manager) botAgents() (agents []messenger.Agent) {
 	for _, installed := range a.agents.Installed() {
 		info := installed.Info()
-		agents = append(agents, telegram.Agent{Name: info.Name, Label: info.Label})
+		agents = append(agents, messenger.Agent{Name: info.Name, Label: info.Label})
 	}
 	sort.Slice(agents, func(i, j int) bool { return agents[i].Name < agents[j].Name })
 	return agents
 }
 
 func (a *Manager) checkAgent(name string) error {
-	if !slices.ContainsFunc(a.botAgents(), func(installed telegram.Agent) bool { return installed.Name == name }) {
+	if !slices.ContainsFunc(a.botAgents(), func(installed messenger.Agent) bool { return installed.Name == name }) {
 		return fmt.Errorf("The agent %.40q is not installed on this computer. Install it, then try again.", name)
 	}
 	return nil

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
 
 	"linco-tray/app/config"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/channel/telegram"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
@@ -28,7 +28,7 @@ type Deps struct {
 	// Settled waits until a link is up, or a new attempt has failed.
 	Settled  func(ctx context.Context, link string) status.Link
 	Commands []command.Command // the app's own
-	Agents   func() []telegram.Agent
+	Agents   func() []messenger.Agent
 }
 
 // Bots is safe for concurrent use.
@@ -37,30 +37,29 @@ type Bots struct {
 	deps Deps
 
 	mu       sync.Mutex
-	channels map[string]*telegram.Channel // the latest of each account, by its ID
-	pairing  *pairing                     // the latest
+	channels map[string]*messenger.Channel // the latest of each account, by its ID
+	pairing  *pairing                      // the latest
 }
 
 // New does no I/O.
 func New(ctx context.Context, deps Deps) *Bots {
-	return &Bots{ctx: ctx, deps: deps, channels: map[string]*telegram.Channel{}}
+	return &Bots{ctx: ctx, deps: deps, channels: map[string]*messenger.Channel{}}
 }
 
 // Open makes an account's channel, which takes the place of any earlier one.
-func (b *Bots) Open(account config.Account) *telegram.Channel {
-	var menu []telegram.Command
+func (b *Bots) Open(account config.Account) *messenger.Channel {
+	var menu []messenger.Command
 	for _, c := range command.New(nil, "", b.deps.Commands...).Commands(nil) {
 		if c.Name != "remove-account" { // one tap in the menu sends a command
-			menu = append(menu, telegram.Command{Name: c.Name, About: c.About})
+			menu = append(menu, messenger.Command{Name: c.Name, About: c.About})
 		}
 	}
-	id, _, _ := strings.Cut(account.Telegram.Token, ":")
-	ch := telegram.New(telegram.Config{
-		Account: account.Name, Token: account.Telegram.Token, URL: account.Telegram.URL, Agent: account.Agent,
-		StateFile: filepath.Join(b.deps.Config().DataDir, "telegram", id+".json"), Commands: menu, Agents: b.deps.Agents,
-		Paired: func() (ids []int64) {
+	ch := telegram.Kind.New(messenger.Config{
+		Account: account.Name, Login: messenger.Login{"token": account.Telegram.Token, "apiUrl": account.Telegram.URL}, Agent: account.Agent,
+		DataDir: b.deps.Config().DataDir, Commands: menu, Agents: b.deps.Agents,
+		Paired: func() (ids []string) {
 			for _, p := range b.deps.Config().Paired[account.ID()] {
-				ids = append(ids, p.ID)
+				ids = append(ids, strconv.FormatInt(p.ID, 10))
 			}
 			return ids
 		},
@@ -72,7 +71,7 @@ func (b *Bots) Open(account config.Account) *telegram.Channel {
 }
 
 // Channel returns nil for an account that is no bot.
-func (b *Bots) Channel(account config.Account) *telegram.Channel {
+func (b *Bots) Channel(account config.Account) *messenger.Channel {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.channels[account.ID()]
@@ -91,7 +90,7 @@ func (b *Bots) Chats() (chats []Chat) {
 	for _, account := range cfg.Accounts {
 		for _, p := range cfg.Paired[account.ID()] {
 			if ch := b.Channel(account); ch != nil {
-				chats = append(chats, Chat{chatID(account, p.ID), p.Name + " on @" + account.Name, ch.Info().ID, ch.Private(p.ID)})
+				chats = append(chats, Chat{chatID(account, p.ID), p.Name + " on @" + account.Name, ch.Info().ID, ch.Private(strconv.FormatInt(p.ID, 10))})
 			}
 		}
 	}

@@ -5,13 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"linco-tray/app/config"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
-	"linco-tray/bridge/channel/telegram"
+	"linco-tray/bridge/channel/messenger"
 )
 
 // codeLife is how long a pairing code works.
@@ -116,25 +117,26 @@ func pairRequest(bot, who string) approval.Request {
 	}
 }
 
-func (b *Bots) confirmPairing(ctx context.Context, p *pairing, account config.Account, user telegram.User) error {
+func (b *Bots) confirmPairing(ctx context.Context, p *pairing, account config.Account, user messenger.Person) error {
 	name := fmt.Sprintf("%.64s", strings.Join(strings.Fields(approval.Visible(user.Name)), " "))
 	if user.Username != "" {
 		name += " (@" + user.Username + ")"
 	}
-	who := fmt.Sprintf("user %d, %s", user.ID, name)
+	who := fmt.Sprintf("user %s, %s", user.ID, name)
 	answer := b.deps.Hub.Raise(ctx, pairRequest(account.Name, who), func(id string) {
 		b.changePairing(func() { p.Stage, p.Who, p.Request = Confirming, who, id })
 	})
 	if !answer.Allowed() {
 		return fmt.Errorf("The request was %s, so nobody was paired.", answer.Verdict.Past())
 	}
-	if err := config.Pair(b.deps.Config().Home, account, config.Person{ID: user.ID, Name: name}); err != nil {
+	id, _ := strconv.ParseInt(user.ID, 10, 64)
+	if err := config.Pair(b.deps.Config().Home, account, config.Person{ID: id, Name: name}); err != nil {
 		return err
 	}
 	if err := b.deps.Reload(); err != nil {
 		return err
 	}
-	b.deps.Log.Info("paired", "chat", chatID(account, user.ID))
+	b.deps.Log.Info("paired", "chat", chatID(account, id))
 	b.Channel(account).Welcome(user.ID)
 	return nil
 }

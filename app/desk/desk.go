@@ -9,7 +9,7 @@ import (
 	"linco-tray/app/feature"
 	"linco-tray/app/proc"
 	"linco-tray/bridge/approval"
-	"linco-tray/bridge/channel/telegram"
+	"linco-tray/bridge/render"
 	"linco-tray/bridge/status"
 	"linco-tray/tray"
 	"linco-tray/tray/autostart"
@@ -84,7 +84,7 @@ func (d *desk) SetAutostart(on bool) error {
 
 func (d *desk) Changes() <-chan struct{}                  { return d.changes }
 func (d *desk) Alerts() <-chan status.Alert               { return d.app.Alerts }
-func (d *desk) Plain(markdown string) string              { return telegram.Plain(markdown) }
+func (d *desk) Plain(markdown string) string              { return render.Plain(markdown) }
 func (d *desk) Answer(id string, a approval.Answer) error { return d.app.Hub.Answer(id, a) }
 func (d *desk) SetYoloFromChat(on bool) error             { return d.app.Hub.SetYoloFromChat(on) }
 func (d *desk) ServePage(on bool) error                   { return d.page.Serve(on) }

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"linco-tray/app/feature"
-	"linco-tray/bridge/channel/telegram"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 	"linco-tray/bridge/status"
 )
 
@@ -36,7 +36,7 @@ func TurnNotice(project string, end event.End) status.Alert {
 		// An error marks only its commands. Read as Markdown, its paths would lose backslashes and underscores.
 		return status.Alert{Title: "Failed in " + filepath.Base(project), Text: beginning(strings.ReplaceAll(end.Error, "`", ""))}
 	}
-	return status.Alert{Title: "Finished in " + filepath.Base(project), Text: beginning(telegram.Plain(end.Text))}
+	return status.Alert{Title: "Finished in " + filepath.Base(project), Text: beginning(render.Plain(end.Text))}
 }
 
 func beginning(text string) string {

@@ -10,7 +10,7 @@ import (
 	"github.com/yuin/goldmark/v2/ast"
 	extast "github.com/yuin/goldmark/v2/extension/ast"
 
-	md "linco-tray/bridge/markdown"
+	md "linco-tray/bridge/render"
 )
 
 // window is the most Markdown that is parsed at once. It keeps the work for a streamed answer in step with

@@ -3,82 +3,98 @@ package telegram
 import (
 	"context"
 	"slices"
-	"sync"
 	"time"
-	"unicode/utf16"
+
+	"linco-tray/bridge/channel/messenger"
+	"linco-tray/bridge/render"
 )
 
-// intake passes updates on, each chat's in their order, and works out which may be confirmed. An offset confirms all
-// that lies before it, so the updates behind one that has to wait come again with it, and must not be taken again.
-type intake struct {
-	c        *Channel
-	taken    map[int64]chan struct{} // by update; closed once the host has it
-	gathered map[int64]int           // how many parts an unfinished message had, by its first update
-	groups   sync.WaitGroup
+// pollSeconds and callPatience together are how long a dead link can go unnoticed.
+const pollSeconds = 30
+
+// Listen reads updates, and confirms each only once it is on disk.
+func (b *bot) Listen(ctx context.Context, in messenger.Inbox) (err error) {
+	defer b.http.CloseIdleConnections()
+	if b.name == "" {
+		if b.name, err = b.username(ctx); err != nil {
+			return err
+		}
+	}
+	// A first call that does not wait proves the link at once.
+	for wait := 0; ; wait = pollSeconds {
+		began := time.Now()
+		updates, err := b.updates(ctx, b.offset, wait)
+		if err != nil {
+			return err
+		}
+		if wait == 0 {
+			in.Connected()
+		}
+		if len(updates) == 0 {
+			// All is confirmed. After a quiet week the next id is random, and an old offset could discard it.
+			b.offset = 0
+			if wait > 0 { // a server that does not hold the call must not be hammered
+				messenger.Sleep(ctx, b.second-time.Since(began))
+			}
+		}
+		b.pass(in, updates)
+		b.confirm(ctx, updates)
+	}
 }
 
-// pass takes the new ones of all unconfirmed updates, and returns the next offset. It waits a second at most.
-func (in *intake) pass(ctx context.Context, updates []update, offset int64) int64 {
-	taken, gathered := map[int64]chan struct{}{}, map[int64]int{}
+// pass hands over the new ones of all unconfirmed updates. An offset confirms all that lies before it, so the updates
+// behind one that has to wait come again with it, and must not be taken again.
+func (b *bot) pass(in messenger.Inbox, updates []update) {
+	taken, gathered := map[int64]<-chan struct{}{}, map[int64]int{}
 	for _, u := range updates {
-		taken[u.ID] = in.taken[u.ID]
+		taken[u.ID] = b.taken[u.ID]
 	}
-	latest, unfinished := map[int64]chan struct{}{}, map[int64]bool{} // by chat
+	unfinished := map[int64]bool{} // by chat
 	for i, u := range updates {
 		chat := u.chat()
-		if taken[u.ID] == nil && !unfinished[chat] {
-			own := slices.DeleteFunc(slices.Clone(updates[i:]), func(other update) bool { return other.chat() != chat })
-			n := together(own)
-			// The rest of an album may be on its way. Its start stays unconfirmed, and comes again with it.
-			if n == len(own) && n > in.gathered[u.ID] && in.c.mayContinue(own[n-1].Message) {
-				gathered[u.ID], unfinished[chat] = n, true
-				continue
-			}
-			done := in.start(ctx, own[:n], latest[chat])
-			for _, part := range own[:n] {
-				taken[part.ID] = done
-			}
+		if taken[u.ID] != nil || unfinished[chat] {
+			continue
 		}
-		latest[chat] = taken[u.ID]
-	}
-	in.taken, in.gathered = taken, gathered
-
-	patience := time.After(in.c.cfg.Second)
-	for _, u := range updates {
-		select {
-		case <-taken[u.ID]:
-			offset = u.ID + 1
-		case <-patience:
-			return offset
-		case <-ctx.Done():
-			return offset
+		own := slices.DeleteFunc(slices.Clone(updates[i:]), func(other update) bool { return other.chat() != chat })
+		n := together(own)
+		// The rest of an album may be on its way. Its start stays unconfirmed, and comes again with it.
+		if last := own[n-1].Message; n == len(own) && n > b.gathered[u.ID] && mayContinue(last) && in.Paired(placeOf(last).User) {
+			gathered[u.ID], unfinished[chat] = n, true
+			continue
+		}
+		done := b.take(in, own[:n])
+		for _, part := range own[:n] {
+			taken[part.ID] = done
 		}
 	}
-	return offset
+	b.taken, b.gathered = taken, gathered
 }
 
-// start takes one message or press, after the chat's previous one if there is one. What it returns stays open if ctx
-// ends first.
-func (in *intake) start(ctx context.Context, parts []update, previous chan struct{}) chan struct{} {
-	done := make(chan struct{})
-	take := func() {
-		if previous != nil {
-			select {
-			case <-previous:
-			case <-ctx.Done():
-				return
-			}
-		}
-		if in.c.take(ctx, parts); ctx.Err() == nil {
-			close(done)
+// confirm moves the offset past the updates that are on disk. It waits a second at most.
+func (b *bot) confirm(ctx context.Context, updates []update) {
+	patience := time.After(b.second)
+	for _, u := range updates {
+		select {
+		case <-b.taken[u.ID]:
+			b.offset = u.ID + 1
+		case <-patience:
+			return
+		case <-ctx.Done():
+			return
 		}
 	}
-	if (route{Chat: parts[0].chat()}).group() { // Telegram must first say who can read it
-		in.groups.Go(take)
-	} else {
-		take()
+}
+
+func (b *bot) take(in messenger.Inbox, parts []update) <-chan struct{} {
+	if q := parts[0].Press; q != nil {
+		return in.Press(b.press(q))
 	}
-	return done
+	if m, ours := b.read(parts); ours {
+		return in.Receive(m)
+	}
+	skipped := make(chan struct{})
+	close(skipped)
+	return skipped
 }
 
 // together counts the updates at the start that make one message: an album, or a text that the sender's app has split.
@@ -86,7 +102,7 @@ func together(updates []update) int {
 	n := 1
 	for ; n < len(updates); n++ {
 		last, next := updates[n-1].Message, updates[n].Message
-		if last == nil || next == nil || last.From == nil || next.From == nil || routeOf(last).key() != routeOf(next).key() || last.From.ID != next.From.ID {
+		if last == nil || next == nil || placeOf(last) != placeOf(next) {
 			break
 		}
 		album := last.Album != "" && last.Album == next.Album
@@ -98,25 +114,6 @@ func together(updates []update) int {
 	return n
 }
 
-func full(m *incoming) bool { return len(utf16.Encode([]rune(m.Text))) >= maxText-96 }
+func full(m *incoming) bool { return render.Units(m.Text) >= maxText-96 }
 
-func (c *Channel) mayContinue(m *incoming) bool {
-	return m != nil && c.heard(m) && (m.Album != "" || full(m))
-}
-
-func (c *Channel) take(ctx context.Context, updates []update) {
-	first := updates[0]
-	switch {
-	case first.Press != nil:
-		c.press(ctx, first.Press)
-	case first.Message == nil:
-	case c.heard(first.Message):
-		var parts []*incoming
-		for _, u := range updates {
-			parts = append(parts, u.Message)
-		}
-		c.receive(ctx, parts)
-	default:
-		c.claim(first.Message)
-	}
-}
+func mayContinue(m *incoming) bool { return m != nil && (m.Album != "" || full(m)) }

@@ -6,14 +6,16 @@ import (
 	"strings"
 	"testing"
 	"unicode"
-	"unicode/utf16"
 
 	tg "linco-tray/app/dev/testkit/telegram"
+	"linco-tray/bridge/render"
 )
 
-func asSeen(p page) tg.Message {
-	m := tg.Message{Text: p.text}
-	for _, e := range p.entities {
+var limit = new(bot{api: &api{}}).Traits().Text
+
+func asSeen(p render.Text) tg.Message {
+	m := tg.Message{Text: p.Plain}
+	for _, e := range entities(p) {
 		m.Entities = append(m.Entities, tg.Entity{Type: string(e.Type), Offset: e.Offset, Length: e.Length, URL: e.URL, Language: e.Language})
 	}
 	return m
@@ -34,7 +36,7 @@ func TestMarkdownRenders(t *testing.T) {
 		"```\nstill streaming":                      "still streaming pre[still streaming]",
 		"| a | b |\n|-|-|\n| long | **c** |":        "a    | b\n--------\nlong | c pre[a    | b\n--------\nlong | c]",
 	} {
-		m := asSeen(split(render(source))[0])
+		m := asSeen(limit.Split(render.Markdown(source))[0])
 		got := m.Text
 		for _, kind := range []string{"bold", "italic", "strikethrough", "code", "pre", "text_link", "blockquote"} {
 			if marked := m.Marked(kind); marked != nil {
@@ -47,23 +49,20 @@ func TestMarkdownRenders(t *testing.T) {
 
 // checkPages holds that every page is one that Telegram takes, and that together they lose nothing but spaces.
 func checkPages(t *testing.T, source string) {
-	d := render(source)
+	d := render.Markdown(source)
 	var all strings.Builder
-	pages := split(d)
+	pages := limit.Split(d)
 	for _, p := range pages {
-		all.WriteString(p.text)
+		all.WriteString(p.Plain)
 	}
-	live := progress{message: message{c: &Channel{}}, text: []byte(source), status: strings.Repeat("😀", 200)}
-	for range maxSteps {
-		live.steps = append(live.steps, strings.Repeat("😀", 80))
-	}
-	for _, p := range append(pages, live.view()) {
-		if fault := tg.CheckText(p.text, asSeen(p).Entities); fault != nil {
+	foot := render.Markdown("*" + strings.Repeat("😀", 600) + "*")
+	for _, p := range append(pages, render.Join(2, limit.Beside(foot).End(d), foot)) {
+		if fault := tg.CheckText(p.Plain, asSeen(p).Entities); fault != nil {
 			t.Fatalf("%s, for %.300q", fault.Description, source)
 		}
 	}
 	solid := func(text string) string { return strings.Join(strings.FieldsFunc(text, unicode.IsSpace), "") }
-	if solid(all.String()) != solid(string(utf16.Decode(d.units))) {
+	if solid(all.String()) != solid(d.Plain) {
 		t.Fatalf("the pages of %.300q differ from the whole", source)
 	}
 }
@@ -87,16 +86,16 @@ func TestAnyMarkdownSplitsIntoValidPages(t *testing.T) {
 func FuzzPages(f *testing.F) {
 	f.Add("**a `b` [c](https://a.example)**\n> d\n\n| e |\n|-|\n", uint8(200))
 	f.Fuzz(func(t *testing.T, piece string, times uint8) {
-		checkPages(t, clip(strings.Repeat(piece, int(times)), 6000))
+		checkPages(t, render.Head(strings.Repeat(piece, int(times)), 6000))
 	})
 }
 
 func BenchmarkRender(b *testing.B) {
 	for name, piece := range map[string]string{"prose": "Some **words** and `code`.\n\n", "brackets": "[a](", "quotes": "> ", "stars": "*a **b "} {
-		source := clip(strings.Repeat(piece, maxSource), maxSource)
+		source := render.Head(strings.Repeat(piece, render.MaxMarkdown), render.MaxMarkdown)
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				split(render(source))
+				limit.Split(render.Markdown(source))
 			}
 		})
 	}

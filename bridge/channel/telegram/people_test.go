@@ -12,6 +12,7 @@ import (
 	"linco-tray/app/dev/testkit/need"
 	tg "linco-tray/app/dev/testkit/telegram"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/status"
 )
 
@@ -48,11 +49,6 @@ func TestACodeWorksOnceAndPairsNobodyByItself(t *testing.T) {
 	over, cancel := context.WithCancel(t.Context())
 	expired, _ := r.channel.Invite(over)
 	cancel()
-	need.Until(t, "the code has expired", func() bool {
-		r.channel.mu.Lock()
-		defer r.channel.mu.Unlock()
-		return r.channel.invite == nil
-	})
 	ben.Say(expired)
 	r.server.Sync()
 
@@ -62,11 +58,11 @@ func TestACodeWorksOnceAndPairsNobodyByItself(t *testing.T) {
 	r.server.Chat(tg.Stranger).Say("/start " + code)
 	ben.Say("too early")
 	r.server.Sync()
-	same(t, "who claimed", <-claimed, User{tg.Ben, "Ben", "ben"})
+	same(t, "who claimed", <-claimed, messenger.Person{ID: decimal(tg.Ben), Name: "Ben", Username: "ben"})
 	ben.See("confirm at the computer")
 
 	r.pair(tg.Ann, tg.Ben)
-	r.channel.Welcome(tg.Ben)
+	r.channel.Welcome(decimal(tg.Ben))
 	ben.See("Paired.")
 	ben.Say("now")
 	ben.See("echo: now")
@@ -171,7 +167,7 @@ func TestTheTokenIsInNoError(t *testing.T) {
 	}
 	same(t, "a redirect was followed", elsewhere, false)
 
-	r.cfg.URL = proxy.URL
+	r.cfg.Login["apiUrl"] = proxy.URL
 	detail := r.attach().link(channel.Offline).Detail
 	need.Has(t, detail, "[token]")
 	need.Has(t, r.log.String(), "cannot get updates")

@@ -16,6 +16,7 @@ import (
 	tg "linco-tray/app/dev/testkit/telegram"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/event"
 )
 
@@ -128,7 +129,7 @@ func TestALateStopLeavesTheAnswerItsButtons(t *testing.T) {
 func TestASecondReaderIsNamed(t *testing.T) {
 	r := newRig(t)
 	r.link(channel.Connected)
-	rival := newAPI(r.server.URL, tg.Token)
+	rival := newAPI(r.server.URL, tg.Token, second)
 	need.Until(t, "the conflict shows", func() bool {
 		_, _ = rival.updates(t.Context(), 0, 0)
 		return strings.Contains(r.Hub.Snapshot().Links[1].Detail, "Another program")
@@ -210,7 +211,8 @@ func TestFilesComeInAndGoOut(t *testing.T) {
 
 func TestAFileThatShrinksIsNotRetriedForEver(t *testing.T) {
 	r := newRig(t)
-	if err := r.channel.api.upload(t.Context(), route{Chat: tg.Ann}, "a", strings.NewReader("short"), 100); !refused(err) {
+	shrunk := messenger.Upload{Name: "a", Size: 100, Content: strings.NewReader("short")}
+	if err := Kind.Open(r.cfg).Upload(t.Context(), messenger.Private(decimal(tg.Ann)), shrunk); messenger.CauseOf(err) != messenger.Refused {
 		t.Errorf("got %v", err)
 	}
 }

@@ -3,117 +3,79 @@ package telegram
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"os"
+	"strconv"
 	"strings"
-	"unicode"
 	"unicode/utf16"
 
-	"github.com/go-telegram/bot/models"
+	"linco-tray/bridge/channel/messenger"
+	"linco-tray/bridge/render"
 
-	"linco-tray/bridge/channel"
+	"github.com/go-telegram/bot/models"
 )
 
-func routeOf(m *incoming) route {
-	to := route{Chat: m.Chat.ID, Message: m.ID}
-	if m.From != nil {
-		to.User = m.From.ID
+func placeOf(m *incoming) messenger.Place {
+	p := messenger.Place{Chat: decimal(m.Chat.ID)}
+	// A message sent in a chat's name has a made-up sender.
+	if m.From != nil && !m.From.IsBot && m.SenderChat == nil {
+		p.User = decimal(m.From.ID)
 	}
 	// Outside a forum, the thread's id only marks a chain of replies.
 	if m.InTopic {
-		to.Topic = m.Thread
+		p.Thread = decimal(m.Thread)
 	}
-	return to
+	return p
 }
 
-// receive passes on what a paired person sent, which may have come in several parts.
-func (c *Channel) receive(ctx context.Context, parts []*incoming) {
-	first, to := parts[0], routeOf(parts[0])
+func decimal(id int64) string { return strconv.FormatInt(id, 10) }
+
+// read makes one message of its parts. It reports false for what is not meant for the bot, such as the notice that a
+// topic was made.
+func (b *bot) read(parts []update) (m messenger.Incoming, ours bool) {
+	first := parts[0].Message
+	if first == nil || first.From == nil {
+		return m, false
+	}
+	m = messenger.Incoming{
+		Place: placeOf(first), ID: decimal(first.ID), Forwarded: first.Forwarded != nil,
+		Name: strings.TrimSpace(first.From.FirstName + " " + first.From.LastName), Username: first.From.Username,
+	}
+	if first.ReplyTo != nil {
+		m.ReplyTo = decimal(first.ReplyTo.ID)
+	}
 	var texts []string
-	var attachments []channel.Attachment
-	for _, m := range parts {
-		if text := textOf(m); text != "" {
+	for _, part := range parts {
+		if text := textOf(part.Message); text != "" {
 			texts = append(texts, text)
 		}
-		if file, ok := fileOf(m); ok {
-			attachments = append(attachments, c.attachment(file))
+		if file, ok := fileOf(part.Message); ok {
+			m.Files = append(m.Files, messenger.File{ID: file.ID, Name: file.Name, MIME: file.MIME, Size: file.Size})
 		}
 	}
-	text, ours := c.untangle(strings.Join(texts, "\n"))
+	m.Text, ours = b.withoutName(strings.Join(texts, "\n"))
 	unreadable := first.Sticker != nil || first.Location != nil || first.Contact != nil || first.Poll != nil || first.Dice != nil || first.Rich != nil
-	// The rest are notices, such as that a topic was made.
-	if !ours || text == "" && len(attachments) == 0 && !unreadable || c.claim(first) || !c.admit(ctx, to) {
-		return
-	}
-	if first.Forwarded != nil && text != "" { // someone else's words are never a command
-		text = "Forwarded message:\n" + text
-	}
-	if len(attachments) == 0 && c.answerByReply(to, first.ReplyTo, text) {
-		return
-	}
-	c.submit(to, fmt.Sprintf("%d:%d", to.Chat, first.ID), text, attachments)
+	return m, ours && (m.Text != "" || len(m.Files) > 0 || unreadable)
 }
 
-// submit runs what a person typed, or what a button stands for.
-func (c *Channel) submit(to route, id, text string, attachments []channel.Attachment) {
-	name, rest := splitCommand(text)
-	if rest != "" {
-		to.Command = fmt.Sprintf("%.32s", name)
-	}
-	switch {
-	case len(attachments) == 0 && name == "start":
-		c.say(to, c.greeting(to))
-	case len(attachments) == 0 && name == useCommand:
-		c.use(to, rest)
-	default:
-		c.host.Receive(channel.Message{Turn: c.turn(to, id), Text: text, Files: attachments})
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.lane(to.Chat).offered {
-		c.spawn(func() { c.offerCommands(to) })
-	}
-}
-
-// splitCommand returns a command's name in lower case and its arguments, or nothing if the text is none.
-func splitCommand(text string) (name, rest string) {
-	text, ok := strings.CutPrefix(strings.TrimSpace(text), "/")
-	if !ok {
-		return "", ""
-	}
-	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {
-		text, rest = text[:i], strings.TrimSpace(text[i:])
-	}
-	return strings.ToLower(text), rest
-}
-
-// untangle takes the bot's name out of a text, and spells a command as the bridge does. It is not ours if it is a
-// command for another bot.
-func (c *Channel) untangle(text string) (_ string, ours bool) {
-	if mention := "@" + c.username + " "; len(text) > len(mention) && strings.EqualFold(text[:len(mention)], mention) {
+// withoutName takes the bot's name out of a text. It is not ours if it is a command for another bot.
+func (b *bot) withoutName(text string) (_ string, ours bool) {
+	if mention := "@" + b.name + " "; len(text) > len(mention) && strings.EqualFold(text[:len(mention)], mention) {
 		text = text[len(mention):]
 	}
-	word, rest := splitCommand(text)
+	word, rest := messenger.SplitCommand(text)
 	name, target, addressed := strings.Cut(word, "@")
-	if strings.ContainsAny(word, "/.") { // a path
+	if !addressed || strings.ContainsAny(word, "/.") { // or a path
 		return text, true
 	}
-	if addressed && !strings.EqualFold(target, c.username) {
-		return "", false
-	}
-	for _, command := range c.cfg.Commands {
-		if menuName(command.Name) == menuName(name) {
-			if flag, ok := strings.CutPrefix(rest, "—"); ok { // what phones make of two hyphens
-				rest = "--" + flag
-			}
-			return strings.TrimSpace("/" + command.Name + " " + rest), true
-		}
-	}
-	if addressed {
-		return strings.TrimSpace("/" + name + " " + rest), true
-	}
-	return text, true
+	return strings.TrimSpace("/" + name + " " + rest), strings.EqualFold(target, b.name)
+}
+
+func (b *bot) press(q *press) messenger.Press {
+	in := placeOf(&q.Message)
+	in.User = decimal(q.From.ID)
+	return messenger.Press{Place: in, ID: q.ID, Message: decimal(q.Message.ID), Data: q.Data, Answer: func(ctx context.Context, text string) {
+		// It fails for a press that waited while the app was off, and nothing depends on it.
+		_ = b.call(ctx, "answerCallbackQuery", params{"callback_query_id": q.ID, "text": render.Shorten(text, maxToast), "show_alert": text != ""}, nil)
+	}}
 }
 
 // textOf puts back what the sender's app turned into formatting and an agent needs: code marks and links' targets.
@@ -164,31 +126,4 @@ func fileOf(m *incoming) (remoteFile, bool) {
 		}
 	}
 	return remoteFile{}, false
-}
-
-// attachment leaves the download to the message's turn, so that nothing else waits for it. A file's id does not expire.
-func (c *Channel) attachment(file remoteFile) channel.Attachment {
-	if file.Size > maxDownload {
-		return channel.Attachment{Name: file.Name, Err: errors.New("Telegram lets a bot fetch at most 20 MB. Compress or split the file.")}
-	}
-	return channel.Attachment{Name: file.Name, MIME: file.MIME, Fetch: func(ctx context.Context) (string, int64, error) { return c.fetchFile(ctx, file) }}
-}
-
-func (c *Channel) fetchFile(ctx context.Context, file remoteFile) (path string, size int64, err error) {
-	const attempts = 3
-	for attempt := 1; ; attempt++ {
-		var spool *os.File
-		if spool, err = c.host.Spool(); err != nil {
-			return "", 0, fmt.Errorf("The computer could not store the file: %w. Check its disk.", err)
-		}
-		// One byte over the limit is enough for the chat to refuse it.
-		size, err = c.api.download(ctx, file.ID, spool, c.host.Limits().FileBytes+1)
-		if err = cmp.Or(err, spool.Close()); err == nil {
-			return spool.Name(), size, nil
-		}
-		_ = os.Remove(spool.Name())
-		if attempt == attempts || refused(err) || !sleep(ctx, c.backoff(err, attempt)) {
-			return "", 0, fmt.Errorf("The file could not be fetched from Telegram: %s. Send it again.", c.api.describe(err))
-		}
-	}
 }

@@ -16,6 +16,7 @@ import (
 	tg "linco-tray/app/dev/testkit/telegram"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/event"
 )
 
@@ -25,7 +26,7 @@ func TestAReplyStreamsByEditingWithinTheLimits(t *testing.T) {
 			enough := make(chan struct{})
 			r := prepare(t).play(func(ctx context.Context, s *fake.Session, _ agent.Prompt) {
 				s.Emit(event.ToolCall{ID: "1", Name: "Bash", Input: "go test\n./..."})
-				for i := 0; sleep(ctx, time.Millisecond); i++ {
+				for i := 0; messenger.Sleep(ctx, time.Millisecond); i++ {
 					select {
 					case <-enough:
 						s.Emit(event.ToolResult{ID: "1"})
@@ -63,7 +64,7 @@ func TestRetryAfterHoldsUpTheWholeChat(t *testing.T) {
 		return nil
 	})
 	r.ann.Say("/pwd")
-	need.Until(t, "the channel has heard", func() bool { return r.channel.laneOf(route{Chat: tg.Ann}).paused.Load() != nil })
+	need.Until(t, "the channel has heard", func() bool { return strings.Contains(r.log.String(), "retry after") })
 	r.ann.Say("run make")
 	r.ann.SeeButton("make", "Approve")
 	r.ann.See("workspace")
@@ -191,7 +192,9 @@ func TestALongRequestCanBeReadWhole(t *testing.T) {
 		Diff: strings.Repeat("+😀 line\n", 5000) + "+the \u202elast",
 	}
 	answered := make(chan approval.Answer)
-	go func() { answered <- r.Hub.AskIn(t.Context(), r.channel.Info().ID, r.channel.Private(tg.Ann), request) }()
+	go func() {
+		answered <- r.Hub.AskIn(t.Context(), r.channel.Info().ID, r.channel.Private(decimal(tg.Ann)), request)
+	}()
 	card := r.ann.SeeButton("The file above has all of it", "Approve")
 	if !strings.HasSuffix(string(r.ann.SeeFile("request-")), strings.Repeat("+😀 line\n", 5000)+"+the <U+202E>last") {
 		t.Error("the file is not the whole diff")
@@ -199,7 +202,7 @@ func TestALongRequestCanBeReadWhole(t *testing.T) {
 	r.ann.Press(card, "Approve")
 	same(t, "the verdict", (<-answered).Verdict, approval.Allow)
 	bare(r.ann, card)
-	r.Hub.TellIn(r.channel.Info().ID, r.channel.Private(tg.Ann), "news")
+	r.Hub.TellIn(r.channel.Info().ID, r.channel.Private(decimal(tg.Ann)), "news")
 	r.ann.See("news")
 	same(t, "messages", len(r.ann.Messages()), 3)
 }
@@ -271,7 +274,7 @@ func TestASentMessageIsNotRepeatedOverAnOddAnswer(t *testing.T) {
 	}))
 	defer server.Close()
 	var sent incoming
-	err := newAPI(server.URL, tg.Token).call(t.Context(), "sendMessage", params{}, &sent)
+	err := newAPI(server.URL, tg.Token, second).call(t.Context(), "sendMessage", params{}, &sent)
 	same(t, "the error and the id", []any{err, sent.ID}, []any{nil, 7})
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,6 +20,7 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
 	"linco-tray/bridge/status"
@@ -34,9 +36,10 @@ type rig struct {
 	server  *tg.Server
 	ann     tg.Chat
 	other   *fake.Agent
-	channel *Channel
-	cfg     Config
-	paired  atomic.Pointer[[]int64]
+	channel *messenger.Channel
+	cfg     messenger.Config
+	killed  *atomic.Bool
+	paired  atomic.Pointer[[]string]
 	log     lockedBuffer
 }
 
@@ -65,13 +68,15 @@ func prepare(t *testing.T) *rig {
 	r.ann = r.server.Chat(tg.Ann)
 	r.Bridge = fake.NewBridge(t, func(b *fake.Bridge) { b.Config.Agents["other"] = chat.Setup{Agent: r.other} })
 	r.pair(tg.Ann)
-	r.cfg = Config{
-		Account: tg.Username, Token: tg.Token, URL: r.server.URL, Agent: "fake", StateFile: filepath.Join(r.Home, "telegram", "bot.json"), Second: second,
-		Paired: func() []int64 { return *r.paired.Load() },
-		Agents: func() []Agent { return []Agent{{"fake", "Fake"}, {"other", "Other"}} },
+	r.cfg = messenger.Config{
+		Account: tg.Username, Login: messenger.Login{"token": tg.Token, "apiUrl": r.server.URL}, Agent: "fake", DataDir: r.Home, Second: second,
+		Paired: func() []string { return *r.paired.Load() },
+		Agents: func() []messenger.Agent {
+			return []messenger.Agent{{Name: "fake", Label: "Fake"}, {Name: "other", Label: "Other"}}
+		},
 	}
 	for _, c := range command.New(nil, "").Commands(nil) {
-		r.cfg.Commands = append(r.cfg.Commands, Command{c.Name, c.About})
+		r.cfg.Commands = append(r.cfg.Commands, messenger.Command{Name: c.Name, About: c.About})
 	}
 	t.Cleanup(func() {
 		if strings.Contains(r.log.String(), tg.Secret) {
@@ -86,9 +91,28 @@ func prepare(t *testing.T) *rig {
 func newRig(t *testing.T) *rig { return prepare(t).attach() }
 
 func (r *rig) attach() *rig {
-	r.channel = New(r.cfg, slog.New(slog.NewTextHandler(&r.log, nil)))
+	kind, killed := Kind, new(atomic.Bool)
+	kind.Open = func(cfg messenger.Config) messenger.Service {
+		b := Kind.Open(cfg).(*bot)
+		b.http.Transport = mortal{b.http.Transport.(*http.Transport), killed}
+		return b
+	}
+	r.killed, r.channel = killed, kind.New(r.cfg, slog.New(slog.NewTextHandler(&r.log, nil)))
 	r.Hub.Attach(r.channel)
 	return r
+}
+
+// mortal lets no call out once the bot is killed.
+type mortal struct {
+	*http.Transport
+	killed *atomic.Bool
+}
+
+func (m mortal) RoundTrip(req *http.Request) (*http.Response, error) {
+	if m.killed.Load() {
+		return nil, messenger.Error{Cause: messenger.Rejected, Text: "killed"}
+	}
+	return m.Transport.RoundTrip(req)
 }
 
 func (r *rig) restart() {
@@ -105,12 +129,18 @@ func (r *rig) journal() string {
 // kill leaves the journal as it is now, and sends nothing more.
 func (r *rig) kill() {
 	left := r.journal()
-	r.channel.cancel()
+	r.killed.Store(true)
 	r.Hub.Close()
 	need.Must(r.t, os.WriteFile(filepath.Join(r.Home, "journal.jsonl"), []byte(left), 0o600))
 }
 
-func (r *rig) pair(users ...int64) { r.paired.Store(&users) }
+func (r *rig) pair(users ...int64) {
+	var ids []string
+	for _, user := range users {
+		ids = append(ids, decimal(user))
+	}
+	r.paired.Store(&ids)
+}
 
 // play has the agent answer every prompt so. Call it before attach.
 func (r *rig) play(turn func(ctx context.Context, s *fake.Session, p agent.Prompt)) *rig {

@@ -1,178 +1,130 @@
-// Package telegram is the channel for a Telegram bot, by long polling. Only paired people are heard, and nothing is
-// sent where anyone else could read it.
-//
-// One goroutine reads updates, and confirms each only after the host has it on disk. It makes no other call for them:
-// a group's members are checked beside it, and files are fetched by their message's turn. Each reply and each request
-// has a goroutine of its own for as long as it has something to show. Channel.mu is taken last, and is never held
-// across a call to Telegram or to the host.
+// Package telegram adapts Telegram's Bot API, by long polling, to package messenger.
 package telegram
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
-	"log/slog"
+	"errors"
+	"net/url"
+	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
-	"linco-tray/bridge/channel"
+	"linco-tray/bridge/channel/messenger"
+	"linco-tray/bridge/loopback"
+	"linco-tray/bridge/render"
 )
 
 // Name is the service's name in addresses and settings.
 const Name = "telegram"
 
+// DefaultURL is Telegram's own Bot API server.
+const DefaultURL = "https://api.telegram.org"
+
 // Telegram's limits.
 const (
-	maxText     = 4096 // UTF-16 units, which are never fewer than its characters
+	maxText     = 4096 // UTF-16 units
 	maxEntities = 100  // it ignores the rest
 	maxToast    = 200
-	maxCommands = 100
 	maxDownload = 20 << 20
 	maxUpload   = 50_000_000
 )
 
-// lastWords is how long what is left to send may hold up a shutdown.
-const lastWords = 3 * time.Second
+const help = "Send /newbot to @BotFather in Telegram to get one."
 
-// Config is one bot.
-type Config struct {
-	Account    string
-	Token, URL string // CheckURL must accept URL
-	// Agent is for chats that have not chosen one.
-	Agent string
-	// StateFile keeps each chat's choice of agent.
-	StateFile string
-	// Commands go into the bot's menu.
-	Commands []Command
-	// Paired lists the ids of the people who may use the bot. It is asked at every step, and must be quick.
-	Paired func() []int64
-	// Agents lists those that a chat may choose.
-	Agents func() []Agent
-	// Second is the unit of all pacing. Only tests shorten it.
-	Second time.Duration
+// Kind is Telegram among the chat apps.
+var Kind = messenger.Kind{
+	Name: Name, Label: "Telegram", Help: "A bot needs a token. " + help,
+	Fields: []messenger.Field{
+		{Key: "token", Label: "The bot's token", Flag: "token", Variable: "LINCO_TELEGRAM_TOKEN", Secret: true},
+		{Key: "apiUrl", Label: "A Bot API server of your own", Flag: "api-url", Default: DefaultURL, Optional: true},
+	},
+	Read: read,
+	Check: func(ctx context.Context, login messenger.Login) (name string, _ messenger.Login, err error) {
+		if login, _, err = read(login); err == nil {
+			name, err = Check(ctx, login["apiUrl"], login["token"])
+		}
+		return name, login, err
+	},
+	ValidUser: func(id string) bool {
+		n, _ := strconv.ParseInt(id, 10, 64)
+		return n > 0 && decimal(n) == id
+	},
+	Mention:    func(name string) string { return "@" + name },
+	InviteLink: func(name, code string) string { return "https://t.me/" + name + "?start=" + code },
+	Open: func(cfg messenger.Config) messenger.Service {
+		login, _, _ := read(cfg.Login)
+		return &bot{api: newAPI(login["apiUrl"], login["token"], cfg.Second)}
+	},
 }
 
-// Command is an entry of the bot's menu.
-type Command struct{ Name, About string }
-
-// Agent is one that a chat may choose.
-type Agent struct{ Name, Label string }
-
-// Channel implements channel.Channel.
-type Channel struct {
-	cfg Config
-	log *slog.Logger
-	api *api
-
-	ctx     context.Context // of everything that is sent; outlasts Run's by lastWords
-	cancel  context.CancelFunc
-	started chan struct{} // closed once host is set
-	closing chan struct{}
-	again   chan struct{} // a person says to try again
-	host    channel.Host
-	tasks   sync.WaitGroup
-
-	username string     // the bot's; set before the first update is read
-	choosing sync.Mutex // held while a choice of agent is saved
-
-	mu      sync.Mutex
-	closed  bool
-	chosen  map[string]string // agents, by chat key
-	lanes   map[int64]*lane
-	replies map[string]*reply // those without an outcome yet, by their tag
-	cards   map[string]*card  // by request id
-	menus   []*menu           // oldest first
-	invite  *invite
-}
-
-// New returns a channel that is not yet connected.
-func New(cfg Config, log *slog.Logger) *Channel {
-	if cfg.Second == 0 {
-		cfg.Second = time.Second
+// read takes a token's public half for the bot's id.
+func read(login messenger.Login) (_ messenger.Login, botID string, _ error) {
+	token, address := FindToken(login["token"]), cmp.Or(strings.TrimSpace(login["apiUrl"]), DefaultURL)
+	if token == "" {
+		return nil, "", errors.New("That is not a bot's token, which looks like 123456789:AAF4c… " + help)
 	}
-	c := &Channel{
-		cfg: cfg, log: log.With("channel", Name, "account", cfg.Account), api: newAPI(cfg.URL, cfg.Token),
-		started: make(chan struct{}), closing: make(chan struct{}), again: make(chan struct{}, 1),
-		lanes: map[int64]*lane{}, replies: map[string]*reply{}, cards: map[string]*card{},
-	}
-	c.ctx, c.cancel = context.WithCancel(context.Background())
-	c.chosen = c.loadChoices()
-	return c
+	botID, _, _ = strings.Cut(token, ":")
+	return messenger.Login{"token": token, "apiUrl": address}, botID, CheckURL(address)
 }
 
-// Info implements channel.Channel.
-func (c *Channel) Info() channel.Info {
-	return channel.Info{
-		ID: Name + "/" + strconv.FormatInt(c.api.id, 10), Name: Name, Label: c.cfg.Account + " on Telegram",
-		Buttons: true, Push: true, FreshStart: true, MaxFile: maxUpload,
+var tokenShape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(?:bot)?(\d{5,18}:[\w-]{30,})`) })
+
+// FindToken returns the bot token in a text, such as BotFather's whole message, or nothing.
+func FindToken(text string) string {
+	if match := tokenShape().FindStringSubmatch(text); match != nil {
+		return match[1]
 	}
+	return ""
 }
 
-// Run implements channel.Channel. It may be called once.
-func (c *Channel) Run(ctx context.Context, host channel.Host) error {
-	c.host = host
-	close(c.started)
-	c.poll(ctx)
-
-	c.mu.Lock()
-	c.closed = true
-	c.mu.Unlock()
-	close(c.closing)
-	defer time.AfterFunc(lastWords, c.cancel).Stop()
-	c.tasks.Wait()
-	c.cancel()
-	c.api.http.CloseIdleConnections()
+// CheckURL says why a Bot API server's address may not be sent the token.
+func CheckURL(address string) error {
+	u, err := url.Parse(address)
+	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" || strings.ContainsAny(address, "?#") {
+		return errors.New("The Bot API's address must look like https://host.")
+	}
+	if u.Scheme == "http" && !loopback.Is(u.Hostname()) {
+		return errors.New("An http:// address sends the token unencrypted, so it must be on this computer. Use https://.")
+	}
 	return nil
 }
 
-// spawn runs a task that sends, once Run has begun. After Run it reports false. The caller holds mu.
-func (c *Channel) spawn(task func()) bool {
-	if !c.closed {
-		c.tasks.Go(func() {
-			<-c.started
-			task()
-		})
+// Check asks Telegram whose token this is, and returns the bot's username. It does not disturb a running bot.
+func Check(ctx context.Context, address, token string) (string, error) {
+	if err := CheckURL(address); err != nil {
+		return "", err
 	}
-	return !c.closed
-}
-
-// route is a turn's Route.
-type route struct {
-	Chat    int64 `json:"chat"`
-	Topic   int   `json:"topic,omitempty"`
-	User    int64 `json:"user"`
-	Message int   `json:"message,omitempty"` // the one to reply to
-	// Command is the name of the command, if the message was one with arguments.
-	Command string `json:"command,omitempty"`
-	// Progress is the message that showed the turn's progress in an earlier run.
-	Progress int `json:"progress,omitempty"`
-}
-
-func (r route) group() bool { return r.Chat < 0 }
-
-// key names a chat or one of its topics.
-func (r route) key() string {
-	key := strconv.FormatInt(r.Chat, 10)
-	if r.Topic != 0 {
-		key += "/" + strconv.Itoa(r.Topic)
+	b := bot{api: newAPI(address, token, time.Second)}
+	defer b.Close()
+	name, err := b.username(ctx)
+	if err != nil {
+		return "", errors.New(messenger.Explain("Telegram", err, b.Traits().Secrets...))
 	}
-	return key
+	return name, nil
 }
 
-func (c *Channel) turn(to route, id string) channel.Turn {
-	raw, _ := json.Marshal(to)
-	return channel.Turn{Chat: channel.Address{Channel: Name, Account: c.cfg.Account, Agent: c.agentOf(to), Key: to.key()}, ID: id, Route: raw}
+// bot implements messenger.Service.
+type bot struct {
+	*api
+
+	// Only Listen uses the rest, and keeps it from one call to the next.
+	name     string
+	offset   int64                     // of the first update that is not confirmed
+	taken    map[int64]<-chan struct{} // by update; closed once it is on disk
+	gathered map[int64]int             // how many parts an unfinished message had, by its first update
 }
 
-// Private addresses a paired person's private chat, for what nobody asked for there. Info has the channel's ID.
-func (c *Channel) Private(user int64) channel.Turn { return c.turn(route{Chat: user, User: user}, "") }
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
+func (b *bot) Traits() messenger.Traits {
+	_, secret, _ := strings.Cut(b.token, ":")
+	return messenger.Traits{
+		Text:       render.Limit{Size: maxText, Spans: maxEntities},
+		ButtonRows: 40, ButtonsPerRow: 2, // well within its 100 buttons and 10 kB
+		CallsPerMinute: 60, GroupCallsPerMinute: 20,
+		MaxUpload: maxUpload, MaxDownload: maxDownload, Secrets: []string{secret},
 	}
 }
+
+func (b *bot) Close() { b.http.CloseIdleConnections() }

@@ -33,12 +33,12 @@ type press struct {
 }
 
 type incoming struct {
-	ID   int `json:"message_id"`
+	ID   int64 `json:"message_id"`
 	Date int64
 	Chat struct{ ID int64 }
 	From *models.User
 
-	Thread  int    `json:"message_thread_id"`
+	Thread  int64  `json:"message_thread_id"`
 	InTopic bool   `json:"is_topic_message"`
 	Album   string `json:"media_group_id"`
 
@@ -50,10 +50,7 @@ type incoming struct {
 	Document, Video, Audio, Voice *remoteFile
 	VideoNote                     *remoteFile `json:"video_note"`
 
-	ReplyTo  *incoming `json:"reply_to_message"`
-	Keyboard struct {
-		Rows [][]key `json:"inline_keyboard"`
-	} `json:"reply_markup"`
+	ReplyTo *incoming `json:"reply_to_message"`
 
 	// Of the rest it matters only whether they are there.
 	SenderChat json.RawMessage `json:"sender_chat"`

@@ -1,4 +1,4 @@
-package telegram
+package messenger
 
 import (
 	"errors"
@@ -11,10 +11,11 @@ import (
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/nudge"
+	"linco-tray/bridge/render"
 )
 
-// maxBody leaves room in a message for a request's title, warning and outcome.
-const maxBody = maxText - 1200
+// footRoom is kept free below a request for its outcome, or for how to answer.
+const footRoom = 600
 
 // card is the message that shows a request, with the buttons that answer it.
 type card struct {
@@ -34,8 +35,8 @@ func (c *Channel) openCard(chat channel.Address, to route, r approval.Request) {
 	if c.cards[r.ID] != nil {
 		return
 	}
-	to.Message = 0
-	k := &card{message: message{c: c, to: to}, chat: chat, request: r, wake: make(chan struct{}, 1)}
+	to.Message = ""
+	k := &card{message: message{c: c, to: to, request: r.ID}, chat: chat, request: r, wake: make(chan struct{}, 1)}
 	if c.spawn(k.run) {
 		c.cards[r.ID] = k
 	}
@@ -66,9 +67,11 @@ func (k *card) run() {
 		delete(c.cards, r.ID)
 	}()
 	body, attached := approval.Visible(r.Body()), false
-	if width(body) > maxBody { // the whole comes first, so that the buttons never do without it
+	room := c.traits.Text.Beside(k.head())
+	room.Size -= footRoom
+	if _, whole := room.Start(k.block(body)); !whole { // the whole comes first, so that the buttons never do without it
 		name := "request-" + r.ID + ".txt"
-		err := c.sendFile(k.to, name, strings.NewReader(body), int64(len(body)))
+		err := c.upload(k.to.Place, textFile(name, body))
 		c.note("cannot send the whole of a request", err)
 		attached = err == nil
 	}
@@ -82,12 +85,13 @@ func (k *card) run() {
 		if over && k.outcome == "" {
 			k.outcome = "No longer open."
 		}
-		view, last := k.view(body, attached), k.outcome != ""
+		foot, buttons := k.foot()
+		last := k.outcome != ""
 		c.mu.Unlock()
-		if err := k.show(view); err != nil || last {
+		if err := k.show(k.view(body, attached, foot), buttons); err != nil || last {
 			c.note("cannot show a request", err)
-			if errors.Is(err, errOverheard) && !last {
-				c.warnOfGroup(k.to, "A request was kept from a group, and waits at the computer.")
+			if CauseOf(err) == Overheard && !last {
+				c.warnOfGroup(k.to.Place, "A request was kept from a group, and waits at the computer.", err)
 			}
 			return
 		}
@@ -101,75 +105,88 @@ func (k *card) run() {
 	}
 }
 
-func (k *card) view(body string, attached bool) page {
+func (k *card) head() render.Text {
 	r := k.request
-	var d document
-	d.styled(bold, func() { d.write(shorten(approval.Visible(r.Title()), 100)) })
-	d.write(" · " + r.ID)
+	var b render.Builder
+	b.Styled(render.Bold, func() { b.Write(render.Shorten(approval.Visible(r.Title()), 100)) })
+	b.Write(" · " + r.ID)
 	if warning := r.Warning(); warning != "" {
-		d.write("\n⚠️ " + shorten(approval.Visible(warning), 200))
+		b.Write("\n⚠️ " + render.Shorten(approval.Visible(warning), 200))
 	}
+	return b.Text()
+}
+
+// block formats a little more of the request's body than a message can hold.
+func (k *card) block(body string) render.Text {
 	language := ""
-	if r.Diff != "" {
+	if k.request.Diff != "" {
 		language = "diff"
 	}
-	var whole document
-	whole.write(clip(body, 4*maxBody))
-	d.gap(1)
-	d.block(whole.page(0, whole.cut(0, maxBody)).text, language)
-	d.gap(1)
-	switch {
-	case attached:
-		d.write("This is only the start. The file above has all of it.\n")
-	case width(body) > maxBody:
-		d.write("This is only the start. For all of it, send /show " + r.ID + "\n")
+	var b render.Builder
+	b.Block(render.Head(body, 4*k.c.traits.Text.Size), language)
+	return b.Text()
+}
+
+func (k *card) view(body string, attached bool, foot render.Text) render.Text {
+	head, more := k.head(), render.Literal("This is only the start. For all of it, send /show "+k.request.ID)
+	if attached {
+		more = render.Literal("This is only the start. The file above has all of it.")
 	}
-	var buttons [][]key
+	start, whole := k.c.traits.Text.Beside(head, more, foot).Start(k.block(body))
+	if whole {
+		more = render.Text{}
+	}
+	return render.Join(1, head, start, more, foot)
+}
+
+// foot is the outcome, or else how to answer. The caller holds mu.
+func (k *card) foot() (render.Text, [][]Button) {
+	r := k.request
+	var b render.Builder
+	var buttons [][]Button
 	deny := button("Deny", verdictButton, r.ID, string(approval.Deny))
 	switch {
 	case k.outcome != "":
-		d.styled(bold, func() { d.write(k.outcome) })
+		b.Styled(render.Bold, func() { b.Write(k.outcome) })
 		if len(k.answers) > 0 {
-			d.write(" " + shorten(approval.Visible(strings.Join(slices.Concat(k.answers...), ", ")), 150))
+			b.Write(" " + render.Shorten(approval.Visible(strings.Join(slices.Concat(k.answers...), ", ")), 150))
 		}
 	case r.LocalOnly:
-		d.write("Only the computer can approve this.")
-		buttons = [][]key{{deny}}
+		b.Write("Only the computer can approve this.")
+		buttons = [][]Button{{deny}}
 	case len(r.Questions) > 0:
 		n := min(len(k.answers), len(r.Questions)-1)
 		if len(r.Questions) > 1 {
-			d.styled(bold, func() {
-				d.write(fmt.Sprintf("%d of %d: %s", n+1, len(r.Questions), shorten(approval.Visible(r.Questions[n].Text), 100)))
+			b.Styled(render.Bold, func() {
+				b.Write(fmt.Sprintf("%d of %d: %s", n+1, len(r.Questions), render.Shorten(approval.Visible(r.Questions[n].Text), 100)))
 			})
-			d.gap(1)
+			b.Gap(1)
 		}
-		d.write("Choose, or reply to this message in your own words.")
-		buttons = append(k.options(n), []key{deny})
+		b.Write("Choose, or reply to this message in your own words.")
+		buttons = append(k.options(n), []Button{deny})
 	default:
-		buttons = [][]key{{button("Approve", verdictButton, r.ID, string(approval.Allow)), deny}}
+		buttons = [][]Button{{button("Approve", verdictButton, r.ID, string(approval.Allow)), deny}}
 		if r.CanRemember() {
-			buttons = append(buttons, []key{button("Approve for this chat", verdictButton, r.ID, string(approval.AllowForChat))})
+			buttons = append(buttons, []Button{button("Approve for this chat", verdictButton, r.ID, string(approval.AllowForChat))})
 		}
 	}
-	p := d.page(0, len(d.units))
-	p.buttons = buttons
-	return p
+	return b.Text(), buttons
 }
 
 // options are one question's buttons. They name it, so that a double tap cannot answer the next.
-func (k *card) options(n int) (rows [][]key) {
+func (k *card) options(n int) (rows [][]Button) {
 	q := k.request.Questions[n]
-	for i, o := range q.Options[:min(len(q.Options), maxButtons)] {
-		rows = append(rows, []key{button(ticked(o.Label, slices.Contains(k.ticked, o.Label)), optionButton, k.request.ID, strconv.Itoa(n), strconv.Itoa(i))})
+	for i, o := range q.Options[:min(len(q.Options), k.c.room(1))] {
+		rows = append(rows, []Button{button(ticked(o.Label, slices.Contains(k.ticked, o.Label)), optionButton, k.request.ID, strconv.Itoa(n), strconv.Itoa(i))})
 	}
 	if q.Multi {
-		rows = append(rows, []key{button("Done", optionButton, k.request.ID, strconv.Itoa(n), "done")})
+		rows = append(rows, []Button{button("Done", optionButton, k.request.ID, strconv.Itoa(n), "done")})
 	}
 	return rows
 }
 
 // openIn returns a chat's card for an open request, or nil.
-func (c *Channel) openIn(to route, id string) *card {
+func (c *Channel) openIn(to Place, id string) *card {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if k := c.cards[id]; k != nil && k.to.Chat == to.Chat && k.outcome == "" {
@@ -242,26 +259,20 @@ func (k *card) advance(choice []string) string {
 }
 
 // answerByReply takes a text that replies to a question as its answer. Words never answer any other kind of request.
-func (c *Channel) answerByReply(to route, quoted *incoming, text string) bool {
-	if quoted == nil || quoted.From == nil || quoted.From.ID != c.api.id || text == "" || text[0] == '/' {
+func (c *Channel) answerByReply(to route, repliedTo, text string) bool {
+	if text == "" || text[0] == '/' {
 		return false
 	}
-	for _, b := range slices.Concat(quoted.Keyboard.Rows...) {
-		kind, args := parseButton(b.CallbackData)
-		k := c.openIn(to, args[0])
-		problem := ""
-		switch {
-		case k != nil && len(k.request.Questions) > 0:
-			problem = k.advance([]string{text})
-		case kind == optionButton:
-			problem = "That question is no longer open, so nothing was done."
-		default:
-			continue
-		}
-		if problem != "" {
-			c.say(to, problem)
-		}
-		return true
+	id := c.recall(to.Place, repliedTo).request
+	k, problem := c.openIn(to.Place, id), "That request is no longer open, so nothing was done."
+	switch {
+	case id == "", k != nil && len(k.request.Questions) == 0:
+		return false
+	case k != nil:
+		problem = k.advance([]string{text})
 	}
-	return false
+	if problem != "" {
+		c.say(to, problem)
+	}
+	return true
 }

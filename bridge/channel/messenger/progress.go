@@ -1,14 +1,14 @@
-package telegram
+package messenger
 
 import (
-	"encoding/json"
-	"fmt"
+	"cmp"
 	"strings"
 	"time"
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/nudge"
+	"linco-tray/bridge/render"
 )
 
 // maxSteps is how many of the latest tool steps are shown.
@@ -36,7 +36,7 @@ func (r *reply) startProgress() *progress {
 		message: message{c: c, to: r.to, quiet: true}, began: time.Now(),
 		wake: make(chan struct{}, 1), over: make(chan struct{}), stopped: make(chan struct{}),
 	}
-	l := c.lane(r.to.Chat)
+	l := c.lane(r.to.Place)
 	before := l.last
 	c.spawn(func() {
 		defer close(p.stopped)
@@ -53,15 +53,15 @@ func (p *progress) take(e event.Event) {
 		if p.outdone {
 			p.text, p.cut, p.outdone = p.text[:0], false, false
 		}
-		if p.text = append(p.text, e.Delta...); len(p.text) > maxSource {
-			p.text, p.cut = append(p.text[:0], p.text[len(p.text)-maxText:]...), true
+		if p.text = append(p.text, e.Delta...); len(p.text) > render.MaxMarkdown {
+			p.text, p.cut = append(p.text[:0], p.text[len(p.text)-render.MaxMarkdown/4:]...), true
 		}
 	case event.ToolCall:
-		step := strings.Join(strings.Fields(clip(e.Name+" "+e.Input, 400)), " ")
-		p.steps = append(p.steps[max(0, len(p.steps)+1-maxSteps):], shorten(approval.Visible(step), 80))
+		step := strings.Join(strings.Fields(render.Head(e.Name+" "+e.Input, 400)), " ")
+		p.steps = append(p.steps[max(0, len(p.steps)+1-maxSteps):], render.Shorten(approval.Visible(step), 80))
 		p.outdone = true
 	case event.Notice:
-		p.status = shorten(e.Text, 200)
+		p.status = render.Shorten(e.Text, 200)
 	case event.Compaction:
 		if e.Phase == event.CompactionStarted {
 			p.status = "Compacting the conversation…"
@@ -88,50 +88,33 @@ func (p *progress) follow(l *lane, r *reply) {
 			}
 			wake, spare = nil, time.After(wait)
 		}
-		view, known := p.view(), p.id
-		view.buttons = [][]key{{button("Stop", stopButton, r.tag)}}
-		if err := p.show(view); err != nil {
+		known := p.id
+		if err := p.show(p.view(), [][]Button{{button("Stop", stopButton, r.tag)}}); err != nil {
 			p.c.note("cannot show progress", err)
 			return
 		}
 		if p.id != known { // so that the next run can remove it, if this one is killed
 			turn, to := r.turn, r.to
 			to.Progress = p.id
-			turn.Route, _ = json.Marshal(to)
+			turn.Route = to.encode()
 			p.c.host.Reroute(turn)
 		}
 	}
 }
 
-func (p *progress) view() page {
+func (p *progress) view() render.Text {
 	p.c.mu.Lock()
-	text, cut, steps, status := string(p.text), p.cut, strings.Join(p.steps, "\n"), p.status
+	text, cut, steps, status := string(p.text), p.cut, strings.Join(p.steps, "\n"), cmp.Or(p.status, "Working…")
 	p.c.mu.Unlock()
 
-	var body, d document
-	if cut {
-		body.write(strings.ToValidUTF8(text, ""))
-	} else {
-		body = render(text)
+	body := render.Literal(text)
+	if !cut {
+		body = render.Markdown(text)
 	}
-	const room = maxText - 1500 // the steps and the status fit in the rest
-	d.add(body.tail(room))
-	if steps != "" {
-		d.gap(2)
-		d.block(steps, "")
-	}
-	if status == "" {
-		status = "Working…"
-	}
-	d.gap(2)
-	d.styled(italic, func() { d.write(status) })
-	return d.page(0, len(d.units))
-}
-
-// shorten keeps at most n characters of a text, and marks a cut.
-func shorten(text string, n int) string {
-	if fmt.Sprintf("%.*s", n, text) == text {
-		return text
-	}
-	return fmt.Sprintf("%.*s…", n-1, text)
+	var b render.Builder
+	b.Block(steps, "")
+	b.Gap(2)
+	b.Styled(render.Italic, func() { b.Write(status) })
+	foot := b.Text()
+	return render.Join(2, p.c.traits.Text.Beside(foot).End(body), foot)
 }

@@ -1,6 +1,6 @@
-// Package markdown parses what agents write, for those who draw it. It refuses the shapes in which a few bytes
-// cost the parser, or whoever walks its tree, thousands of times their size. Their words are kept.
-package markdown
+// Package render words things for people, once for every surface: Markdown as formatted text, its splitting and
+// shortening, and requests and tool steps.
+package render
 
 import (
 	"bytes"
@@ -21,7 +21,7 @@ const (
 	maxTargets = 16
 )
 
-var shared = sync.OnceValue(func() parser.Parser {
+var markdownParser = sync.OnceValue(func() parser.Parser {
 	const beforeLists, beforeTables = 250, 150
 	return parser.New(
 		parser.WithExtensions(extension.NewGFMParser()),
@@ -30,9 +30,10 @@ var shared = sync.OnceValue(func() parser.Parser {
 	)
 })
 
-// Parse reads GitHub's Markdown. Callers bound the source's size.
+// Parse reads GitHub's Markdown. It refuses the shapes in which a few bytes cost the parser, or whoever walks its tree,
+// thousands of times their size, and keeps their words. Callers bound the source's size.
 func Parse(source []byte) ast.Node {
-	root, budget := shared().Parse(source), maxTargets*len(source)
+	root, budget := markdownParser().Parse(source), maxTargets*len(source)
 	// Each use of a reference repeats its target.
 	spend := func(target *text.SingleLineValue) {
 		if budget >= 0 {

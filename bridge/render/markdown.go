@@ -1,4 +1,4 @@
-package telegram
+package render
 
 import (
 	"cmp"
@@ -6,41 +6,35 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/extension"
 	extast "github.com/yuin/goldmark/v2/extension/ast"
-
-	"linco-tray/bridge/markdown"
 )
 
 const (
-	// maxSource is the most Markdown that is parsed, in bytes. It bounds the inputs on which the parser is quadratic.
-	maxSource = 32 << 10
+	// MaxMarkdown is the most Markdown that is parsed, in bytes. It bounds the inputs on which the parser is quadratic.
+	MaxMarkdown = 32 << 10
 	// maxIndent and maxColumn keep deep lists and wide cells from filling a phone with spaces.
 	maxIndent = 6
 	maxColumn = 30
 )
 
 type renderer struct {
-	document
+	Builder
 	source []byte
 	depth  int // of lists
 }
 
-// render turns Markdown into what Telegram can show. HTML stays text.
-func render(text string) document {
-	r := renderer{source: []byte(text)}
-	r.children(markdown.Parse(r.source))
-	return r.document
+// Markdown formats the first MaxMarkdown bytes of a text. HTML stays text.
+func Markdown(source string) Text {
+	r := renderer{source: []byte(Head(source, MaxMarkdown))}
+	r.children(Parse(r.source))
+	return r.Text()
 }
 
 // Plain is the start of a text in Markdown as a message reads, without its formatting.
-func Plain(text string) string {
-	d := render(clip(text, maxSource))
-	return d.page(0, len(d.units)).text
-}
+func Plain(source string) string { return Markdown(source).Plain }
 
 func (r *renderer) children(parent ast.Node) {
 	for n := range parent.Children() {
@@ -53,9 +47,9 @@ func (r *renderer) begin(n ast.Node) {
 	switch {
 	case n.PreviousSibling() == nil:
 	case r.depth > 0:
-		r.gap(1)
+		r.Gap(1)
 	default:
-		r.gap(2)
+		r.Gap(2)
 	}
 }
 
@@ -63,22 +57,22 @@ func (r *renderer) node(n ast.Node) {
 	inner := func() { r.children(n) }
 	switch n := n.(type) {
 	case *ast.Text:
-		r.write(n.Value.Value(r.source))
+		r.Write(n.Value.Value(r.source))
 		if n.SoftLineBreak() || n.HardLineBreak() {
-			r.write("\n")
+			r.Write("\n")
 		}
 	case *ast.RawHTML:
-		r.write(n.Value.Str(r.source))
+		r.Write(n.Value.Str(r.source))
 	case *ast.CodeSpan:
-		r.enclose(entity{Type: code}, func() { r.write(n.Value.Value(r.source)) })
+		r.enclose(Span{Style: Code}, func() { r.Write(n.Value.Value(r.source)) })
 	case *ast.Emphasis:
-		r.styled(italic, inner)
+		r.Styled(Italic, inner)
 	case *ast.Strong:
-		r.styled(bold, inner)
+		r.Styled(Bold, inner)
 	case *extast.Strikethrough:
-		r.styled(struck, inner)
-	case *ast.AutoLink: // Telegram finds these itself
-		r.write(n.Label.Value(r.source))
+		r.Styled(Struck, inner)
+	case *ast.AutoLink: // chat apps find these themselves
+		r.Write(n.Label.Value(r.source))
 	case *ast.Link:
 		r.link(n.Destination.Value(r.source), n)
 	case *ast.Image:
@@ -88,20 +82,20 @@ func (r *renderer) node(n ast.Node) {
 		inner()
 	case *ast.Heading:
 		r.begin(n)
-		r.styled(bold, inner)
+		r.Styled(Bold, inner)
 	case *ast.HTMLBlock:
 		r.begin(n)
-		r.write(n.Value.Str(r.source))
+		r.Write(n.Value.Str(r.source))
 	case *ast.ThematicBreak:
 		r.begin(n)
-		r.write("———")
+		r.Write("———")
 	case *ast.CodeBlock:
 		r.begin(n)
 		language, _ := n.Language(r.source)
-		r.block(n.Value.Str(r.source), clip(language, 32))
+		r.Block(n.Value.Str(r.source), Head(language, 32))
 	case *ast.Blockquote:
 		r.begin(n)
-		r.enclose(entity{Type: quote}, inner)
+		r.enclose(Span{Style: Quote}, inner)
 	case *ast.List:
 		r.begin(n)
 		r.list(n)
@@ -115,10 +109,10 @@ func (r *renderer) node(n ast.Node) {
 
 // link makes a link only of an address on the web. A linked file gets a button instead.
 func (r *renderer) link(target string, n ast.Node) {
-	start := len(r.units)
+	start := len(r.plain)
 	label := func() {
-		if r.children(n); len(r.units) == start {
-			r.write(target)
+		if r.children(n); len(r.plain) == start {
+			r.Write(target)
 		}
 	}
 	u, err := url.Parse(target)
@@ -126,10 +120,10 @@ func (r *renderer) link(target string, n ast.Node) {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https":
 		label()
 	case strings.Contains(u.Hostname(), ".") && !r.inside:
-		r.enclose(entity{Type: link, URL: target}, label)
-	default: // Telegram links to no bare host, such as localhost
-		if label(); string(utf16.Decode(r.units[start:])) != target {
-			r.write(" (" + target + ")")
+		r.enclose(Span{Style: Link, URL: target}, label)
+	default: // not every chat app links to a bare host, such as localhost
+		if label(); string(r.plain[start:]) != target {
+			r.Write(" (" + target + ")")
 		}
 	}
 }
@@ -150,13 +144,13 @@ func (r *renderer) list(list *ast.List) {
 				mark = "☑"
 			}
 		}
-		r.write(indent + mark + " ")
+		r.Write(indent + mark + " ")
 		r.children(item)
 	}
 	r.depth--
 }
 
-// table lines its cells up in a block of code, the only place where Telegram keeps columns.
+// table lines its cells up in a block of code, the only place where every chat app keeps columns.
 func (r *renderer) table(table ast.Node) {
 	var rows [][]string
 	var widths []int
@@ -167,14 +161,14 @@ func (r *renderer) table(table ast.Node) {
 		if n.PreviousSibling() == nil {
 			rows = append(rows, nil)
 		}
-		cell := renderer{source: r.source, document: document{inside: true}}
+		cell := renderer{source: r.source, Builder: Builder{inside: true}}
 		cell.children(n)
 		row := &rows[len(rows)-1]
 		if len(*row) == len(widths) {
 			widths = append(widths, 0)
 		}
-		widths[len(*row)] = max(widths[len(*row)], min(len(cell.units), maxColumn))
-		*row = append(*row, string(utf16.Decode(cell.units)))
+		widths[len(*row)] = max(widths[len(*row)], min(Units(string(cell.plain)), maxColumn))
+		*row = append(*row, string(cell.plain))
 		return ast.WalkSkipChildren, nil
 	})
 	var lines []string
@@ -183,12 +177,12 @@ func (r *renderer) table(table ast.Node) {
 			row = row[:len(row)-1]
 		}
 		for i := range row[:len(row)-1] {
-			row[i] += strings.Repeat(" ", max(0, widths[i]-width(row[i])))
+			row[i] += strings.Repeat(" ", max(0, widths[i]-Units(row[i])))
 		}
 		lines = append(lines, strings.Join(row, " | "))
 	}
 	if len(lines) > 0 {
-		lines = slices.Insert(lines, 1, strings.Repeat("-", cmp.Or(width(lines[0]), 1)))
+		lines = slices.Insert(lines, 1, strings.Repeat("-", cmp.Or(Units(lines[0]), 1)))
 	}
-	r.block(strings.Join(lines, "\n"), "")
+	r.Block(strings.Join(lines, "\n"), "")
 }

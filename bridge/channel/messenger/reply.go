@@ -1,15 +1,14 @@
-package telegram
+package messenger
 
 import (
 	"crypto/rand"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 const (
@@ -37,10 +36,9 @@ type reply struct {
 
 // Open implements channel.Channel.
 func (c *Channel) Open(turn channel.Turn) channel.Reply {
-	r := &reply{c: c, turn: turn, tag: newTag()}
-	_ = json.Unmarshal(turn.Route, &r.to) // without a route it is for nobody who is paired
+	r := &reply{c: c, turn: turn, to: decodeRoute(turn.Route), tag: newTag()}
 	if turn.Unprompted {
-		r.to.Message, r.to.Command = 0, ""
+		r.to.Message, r.to.Command = "", ""
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -97,7 +95,7 @@ func (r *reply) end(end event.End) {
 		c.closePickers(r.to, r.to.Command)
 	}
 	// Outcomes keep their order, but none waits for an upload.
-	l := c.lane(r.to.Chat)
+	l := c.lane(r.to.Place)
 	before, done := l.last, make(chan struct{})
 	if len(r.files) == 0 {
 		l.last = done
@@ -108,8 +106,8 @@ func (r *reply) end(end event.End) {
 		<-before
 		err := r.finish(end)
 		c.note("cannot send a reply", err)
-		if errors.Is(err, errOverheard) {
-			c.warnOfGroup(r.to, "A reply was kept from a group. /last there repeats it.")
+		if CauseOf(err) == Overheard {
+			c.warnOfGroup(r.to.Place, "A reply was kept from a group. /last there repeats it.", err)
 		}
 		if r.turn.ID != "" && (err == nil || refused(err)) {
 			c.host.Delivered(r.turn)
@@ -135,7 +133,7 @@ func (r *reply) finish(end event.End) error {
 	case r.turn.Unprompted && r.asked && r.progress == nil:
 		return nil // the request's own message says how it ended
 	case r.help:
-		text += fmt.Sprintf("\n\nOn Telegram there is also `/%s [AGENT]`: %s.", useCommand, useAbout)
+		text += fmt.Sprintf("\n\nOn %s there is also `/%s [AGENT]`: %s.", c.kind.Label, useCommand, useAbout)
 	}
 	if len(r.files) > 0 {
 		var err error
@@ -144,55 +142,62 @@ func (r *reply) finish(end event.End) error {
 		}
 	}
 
-	pages := split(render(clip(text, maxSource)))
-	long := len(text) > maxSource || len(pages) > maxPages
+	pages := c.traits.Text.Split(render.Markdown(text))
+	long := len(text) > render.MaxMarkdown || len(pages) > maxPages
 	if long {
-		pages = append(pages[:min(len(pages), 1)], page{text: "That is only the start. The whole answer follows as a file."})
+		pages = append(pages[:min(len(pages), 1)], render.Literal("That is only the start. The whole answer follows as a file."))
 	} else if len(pages) == 0 { // all of it was markup
-		pages = []page{{text: fmt.Sprintf("“%.1000s”", text)}}
+		pages = []render.Text{render.Literal("“" + render.Shorten(text, 500) + "”")}
 	}
 	menu := c.newMenu(r.to, r.choices, end.References)
-	pages[len(pages)-1].buttons = menu.buttons()
 
 	m, stale := r.firstMessage()
-	for i, p := range pages {
+	for i, page := range pages {
 		if i > 0 {
-			m = &message{c: c, to: r.to, quiet: true}
-			m.to.Message = 0
+			m = &message{c: c, to: route{Place: r.to.Place}, quiet: true}
 		}
-		if err := m.show(p); err != nil {
+		var buttons [][]Button
+		if i == len(pages)-1 {
+			buttons = menu.buttons()
+		}
+		if err := m.show(page, buttons); err != nil {
 			return err
 		}
 	}
-	c.placeMenu(menu, m.id)
-	if stale != 0 {
+	c.placeMenu(menu, m)
+	if stale != "" {
 		c.note("cannot remove a progress message", r.remove(stale))
 	}
 	if long {
-		return c.sendFile(r.to, "answer.md", strings.NewReader(text), int64(len(text)))
+		return c.upload(r.to.Place, textFile("answer.md", text))
 	}
 	return nil
 }
 
-// remove deletes a progress message. Telegram refuses that after 48 hours, but still allows an edit.
-func (r *reply) remove(id int) error {
-	err := r.c.change(r.to, "deleteMessage", id, params{})
-	if errors.Is(err, errBadRequest) {
-		err = r.c.change(r.to, "editMessageText", id, params{"text": "This turn is over.", "reply_markup": keyboard(nil)})
+func textFile(name, text string) Upload {
+	return Upload{Name: name, Size: int64(len(text)), Content: strings.NewReader(text)}
+}
+
+// remove deletes a progress message. A service may refuse that for an old one, and still allow an edit.
+func (r *reply) remove(id string) error {
+	c, in := r.c, r.to.Place
+	err := c.deliver(in, func() error { return c.service.Delete(c.ctx, in, id) })
+	if CauseOf(err) == Refused {
+		err = (&message{c: c, to: r.to, id: id}).put(Message{Text: render.Literal("This turn is over.")})
 	}
 	return err
 }
 
 // firstMessage returns where the outcome starts: in place of the progress, or else below it, which is then stale.
-func (r *reply) firstMessage() (m *message, stale int) {
+func (r *reply) firstMessage() (m *message, stale string) {
 	c, p := r.c, r.progress
 	if p == nil {
 		return &message{c: c, to: r.to}, r.to.Progress
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if p.id != 0 && p.id == c.lane(r.to.Chat).newest && time.Since(p.began) < watchedSeconds*c.cfg.Second {
-		return &p.message, 0
+	if sent := c.lane(r.to.Place).sent; p.id != "" && p.id == sent[len(sent)-1].id && time.Since(p.began) < watchedSeconds*c.cfg.Second {
+		return &p.message, ""
 	}
 	return &message{c: c, to: r.to}, p.id
 }
@@ -201,17 +206,14 @@ func (r *reply) firstMessage() (m *message, stale int) {
 func (r *reply) sendFiles() (string, error) {
 	for _, f := range r.files {
 		if f.Size == 0 {
-			return "The file is empty, and Telegram carries no empty files.", nil
+			return "The file is empty, and " + r.c.kind.Label + " carries no empty files.", nil
 		}
-		err := r.c.sendFile(r.to, f.Name, f.Content, f.Size)
-		if errors.Is(err, errBadRequest) {
-			return "The file was not sent: " + r.c.api.describe(err) + ".", nil
+		err := r.c.upload(r.to.Place, Upload{Name: f.Name, Size: f.Size, Content: f.Content})
+		if CauseOf(err) == Refused {
+			return "The file was not sent: " + r.c.describe(err) + ".", nil
 		} else if err != nil {
 			return "", err
 		}
 	}
 	return "", nil
 }
-
-// clip returns at most a text's first n bytes, in whole characters.
-func clip(text string, n int) string { return strings.ToValidUTF8(text[:min(len(text), n)], "") }

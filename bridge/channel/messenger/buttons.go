@@ -1,20 +1,18 @@
-package telegram
+package messenger
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/go-telegram/bot/models"
-
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 const (
-	// maxButtons keeps a keyboard well within Telegram's 100 buttons and 10 kB. The text lists the rest.
+	// maxButtons is the most choices that get a button. The text lists the rest.
 	maxButtons = 30
 	// maxMenus is how many keyboards of choices and files keep working.
 	maxMenus = 200
@@ -28,11 +26,24 @@ const (
 	stopButton    = "s" // reply
 )
 
-type key = models.InlineKeyboardButton
-
-func button(label, kind string, args ...string) key {
+func button(label, kind string, args ...string) Button {
 	label = strings.Join(strings.Fields(approval.Visible(label)), " ")
-	return key{Text: cmp.Or(shorten(label, 60), "(no name)"), CallbackData: kind + ":" + strings.Join(args, ":")}
+	return Button{Label: cmp.Or(render.Shorten(label, 60), "(no name)"), Data: kind + ":" + strings.Join(args, ":")}
+}
+
+// room is how many choices get a button, beside so many rows of other buttons.
+func (c *Channel) room(beside int) int {
+	return min(maxButtons, (c.traits.ButtonRows-beside)*c.traits.ButtonsPerRow)
+}
+
+// arrange puts more buttons in each row, if there are more rows than the service allows.
+func (c *Channel) arrange(rows [][]Button) [][]Button {
+	most := c.traits.ButtonRows
+	if len(rows) <= most {
+		return rows
+	}
+	all := slices.Concat(rows...)
+	return slices.Collect(slices.Chunk(all, (len(all)+most-1)/most))
 }
 
 func parseButton(data string) (kind string, args [3]string) {
@@ -55,7 +66,7 @@ type menu struct {
 	agent   string
 	items   []event.Choice
 	picks   []string // the commands that settle it; none if it only has files
-	message int      // guarded by Channel.mu
+	message *message // once it is shown; guarded by Channel.mu
 }
 
 // newMenu returns nil if there is nothing to offer.
@@ -63,83 +74,92 @@ func (c *Channel) newMenu(to route, choices []event.Choice, files []event.Refere
 	if len(choices)+len(files) == 0 {
 		return nil
 	}
-	m := &menu{tag: newTag(), to: to, agent: c.agentOf(to), items: choices}
+	m := &menu{tag: newTag(), to: to, agent: c.agentOf(to.Place), items: choices}
 	for _, choice := range choices {
-		if name, _ := splitCommand(choice.Command); !slices.Contains(m.picks, name) {
+		if name, _ := SplitCommand(choice.Command); !slices.Contains(m.picks, name) {
 			m.picks = append(m.picks, name)
 		}
 	}
 	for _, f := range files {
 		m.items = append(m.items, event.Choice{Label: "📎 " + f.Name, Command: f.Command})
 	}
-	m.items = m.items[:min(len(m.items), maxButtons)]
+	m.items = m.items[:min(len(m.items), c.room(0))]
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.menus = append(slices.Delete(c.menus, 0, max(0, len(c.menus)+1-maxMenus)), m)
 	return m
 }
 
-func (m *menu) buttons() (rows [][]key) {
+func (m *menu) buttons() (rows [][]Button) {
 	if m == nil {
 		return nil
 	}
 	for i, item := range m.items {
-		rows = append(rows, []key{button(ticked(item.Label, item.Current), menuButton, m.tag, strconv.Itoa(i))})
+		rows = append(rows, []Button{button(ticked(item.Label, item.Current), menuButton, m.tag, strconv.Itoa(i))})
 	}
 	return rows
 }
 
 // placeMenu notes which message has a menu.
-func (c *Channel) placeMenu(m *menu, message int) {
+func (c *Channel) placeMenu(m *menu, shown *message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if m == nil {
 		return
 	}
-	if m.message = message; !slices.Contains(c.menus, m) { // it was settled on its way
-		c.removeButtons(m.to, message)
+	if m.message = shown; !slices.Contains(c.menus, m) { // it was settled on its way
+		c.withdraw(m)
 	}
 }
 
 // closePickers withdraws the choices that a command has settled, whether it was pressed or typed. The caller holds mu.
 func (c *Channel) closePickers(to route, command string) {
 	c.menus = slices.DeleteFunc(c.menus, func(m *menu) bool {
-		settled := m.to.key() == to.key() && slices.Contains(m.picks, command)
-		if settled && m.message != 0 {
-			c.removeButtons(m.to, m.message)
+		settled := c.key(m.to.Place) == c.key(to.Place) && slices.Contains(m.picks, command)
+		if settled && m.message != nil {
+			c.withdraw(m)
 		}
 		return settled
 	})
 }
 
-// press takes a press on a button. A stranger's gets no answer at all.
-func (c *Channel) press(ctx context.Context, q *press) {
-	to := routeOf(&q.Message)
-	if to.User = q.From.ID; !c.paired(to.User) || !c.admit(ctx, to) {
-		return
+// withdraw takes a menu's buttons off its message, soon. The caller holds mu.
+func (c *Channel) withdraw(m *menu) {
+	shown := m.message
+	bare := shown.shown
+	bare.Buttons = nil
+	c.spawn(func() { c.note("cannot remove buttons", shown.put(bare)) })
+}
+
+// press takes a paired person's press on a button.
+func (c *Channel) press(q Press) {
+	text, live := c.act(q)
+	if !live {
+		text = "That button is out of date, so nothing was done."
 	}
-	toast, live := c.act(to, q)
+	if q.Answer == nil && text != "" {
+		c.say(route{Place: q.Place}, text)
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !live {
-		toast = "That button is out of date, so nothing was done."
-		// A request's message is about to lose its buttons anyway. One with Stop may since have become the answer.
-		if kind, args := parseButton(q.Data); c.cards[args[0]] == nil && kind != stopButton {
-			c.removeButtons(to, to.Message)
-		}
+	// A request's message is about to lose its buttons anyway. One with Stop may since have become the answer.
+	kind, args := parseButton(q.Data)
+	if service, ok := c.service.(ButtonRemover); ok && !live && c.cards[args[0]] == nil && kind != stopButton {
+		c.spawn(func() {
+			c.note("cannot remove buttons", c.deliver(q.Place, func() error { return service.RemoveButtons(c.ctx, q.Place, q.Message) }))
+		})
 	}
-	c.spawn(func() {
-		// It fails for a press that waited while the app was off, and nothing depends on it.
-		_ = c.api.call(c.ctx, "answerCallbackQuery", params{"callback_query_id": q.ID, "text": shorten(toast, maxToast), "show_alert": toast != ""}, nil)
-	})
+	if q.Answer != nil {
+		c.spawn(func() { q.Answer(c.ctx, text) })
+	}
 }
 
 // act does what a button says. The text is for the person, if there is anything to explain.
-func (c *Channel) act(to route, q *press) (text string, live bool) {
+func (c *Channel) act(q Press) (text string, live bool) {
 	kind, args := parseButton(q.Data)
 	switch kind {
 	case verdictButton, optionButton:
-		k := c.openIn(to, args[0])
+		k := c.openIn(q.Place, args[0])
 		if k == nil {
 			return "", false
 		}
@@ -151,7 +171,7 @@ func (c *Channel) act(to route, q *press) (text string, live bool) {
 		c.mu.Lock()
 		r := c.replies[args[0]]
 		c.mu.Unlock()
-		if r == nil || r.to.Chat != to.Chat {
+		if r == nil || r.to.Chat != q.Chat {
 			return "", false
 		}
 		c.host.Stop(r.turn.Chat, r.turn.ID)
@@ -164,10 +184,10 @@ func (c *Channel) act(to route, q *press) (text string, live bool) {
 		}
 		c.mu.Unlock()
 		i, err := strconv.Atoi(args[1])
-		if m == nil || m.to.Chat != to.Chat || m.agent != c.agentOf(m.to) || err != nil || i < 0 || i >= len(m.items) {
+		if m == nil || m.to.Chat != q.Chat || m.agent != c.agentOf(m.to.Place) || err != nil || i < 0 || i >= len(m.items) {
 			return "", false
 		}
-		c.submit(route{Chat: m.to.Chat, Topic: m.to.Topic, User: to.User}, "press:"+q.ID, m.items[i].Command, nil)
+		c.submit(route{Place: Place{m.to.Chat, m.to.Thread, q.User}}, "press:"+q.ID, m.items[i].Command, nil)
 		return "", true
 	}
 	return "", false

@@ -1,0 +1,78 @@
+package messenger
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"linco-tray/bridge/event"
+)
+
+// The channel's own command. The agent is part of a chat's address, so no chat of the bridge could change it.
+const (
+	useCommand = "use"
+	useAbout   = "List the agents, or choose one for this chat"
+)
+
+// offerCommands fills one chat's menu, once. A menu for everyone would tell strangers what the bot is.
+func (c *Channel) offerCommands(in Place) {
+	service, ok := c.service.(CommandMenu)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l := c.lane(in)
+	if !ok || l.offered {
+		return
+	}
+	l.offered = true
+	c.spawn(func() {
+		err := service.SetCommands(c.ctx, in, slices.Concat(c.cfg.Commands, []Command{{useCommand, useAbout}}))
+		c.note("cannot fill the bot's menu", err)
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		l.offered = err == nil || refused(err)
+	})
+}
+
+func (c *Channel) agentOf(p Place) string { return cmp.Or(c.agents.all()[c.key(p)], c.cfg.Agent) }
+
+func (c *Channel) use(to route, name string) {
+	agents, current := c.cfg.Agents(), c.agentOf(to.Place)
+	i := slices.IndexFunc(agents, func(a Agent) bool { return strings.EqualFold(a.Name, name) || strings.EqualFold(a.Label, name) })
+	if i < 0 {
+		var choices []event.Choice
+		for _, a := range agents {
+			choices = append(choices, event.Choice{Label: a.Label, Command: "/" + useCommand + " " + a.Name, Current: a.Name == current})
+		}
+		text := "Choose this chat's agent. Each keeps its own conversation, project and approval mode."
+		if name != "" {
+			text = "The computer has no such agent. " + text
+		}
+		to.Command = ""
+		c.say(to, text, event.Choices{Items: choices})
+		return
+	}
+	if err := c.choose(c.key(to.Place), agents[i].Name); err != nil {
+		to.Command = ""
+		c.say(to, err.Error())
+		return
+	}
+	c.say(to, "This chat now talks to "+agents[i].Label+". /status shows its project and approval mode.")
+}
+
+func (c *Channel) choose(key, agent string) error {
+	busy := false
+	c.mu.Lock()
+	for _, r := range c.replies {
+		busy = busy || r.turn.Chat.Key == key && (r.progress != nil || r.turn.ID != "" && !r.turn.Command && !r.turn.Unprompted)
+	}
+	c.mu.Unlock()
+	if busy { // or /stop would no longer reach it
+		return errors.New("The agent is working. Wait for it, or send /stop first.")
+	}
+	if err := c.agents.change(func(chosen map[string]string) { chosen[key] = agent }); err != nil {
+		return fmt.Errorf("The computer could not save the choice, so nothing was changed: %w. Check its disk.", err)
+	}
+	return nil
+}

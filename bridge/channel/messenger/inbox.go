@@ -1,0 +1,158 @@
+package messenger
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/render"
+)
+
+// Inbox takes what arrives from a service. Its methods return quickly, and keep the order of their calls in each chat.
+//
+// What they return is closed once the message is on disk or needs nothing more, and stays open if the app stops first.
+// Only then may the service be told that it has arrived. A message that comes twice runs once.
+type Inbox struct {
+	c   *Channel
+	ctx context.Context
+}
+
+// Paired reports whether a person is heard, for an adapter that would otherwise do work for a stranger.
+func (in Inbox) Paired(user string) bool { return in.c.paired(user) }
+
+// Receive takes a message.
+func (in Inbox) Receive(m Incoming) <-chan struct{} {
+	c := in.c
+	if c.claim(m) {
+		return closed
+	}
+	return in.take(m.Place, func() { c.receive(m) })
+}
+
+// Press takes a press on a button.
+func (in Inbox) Press(p Press) <-chan struct{} { return in.take(p.Place, func() { in.c.press(p) }) }
+
+var closed = func() chan struct{} {
+	done := make(chan struct{})
+	close(done)
+	return done
+}()
+
+// take handles what a paired person did. In a group the service must first say who can read it, for which no other chat waits.
+func (in Inbox) take(from Place, handle func()) <-chan struct{} {
+	c := in.c
+	if !c.paired(from.User) {
+		return closed
+	} else if !from.Group() {
+		handle()
+		return closed
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	l, done := c.lane(from), make(chan struct{})
+	before := l.lastTaken
+	l.lastTaken = done
+	c.spawn(func() {
+		select {
+		case <-before:
+		case <-in.ctx.Done():
+			return
+		}
+		if c.admit(in.ctx, from) {
+			handle()
+		}
+		if in.ctx.Err() == nil {
+			close(done)
+		}
+	})
+	return done
+}
+
+func (c *Channel) receive(m Incoming) {
+	to, text := route{Place: m.Place, Message: m.ID}, c.command(m.Text)
+	if m.Forwarded && text != "" { // someone else's words are never a command
+		text = "Forwarded message:\n" + m.Text
+	}
+	if len(m.Files) == 0 && c.answerByReply(to, m.ReplyTo, text) {
+		return
+	}
+	var attachments []channel.Attachment
+	for _, file := range m.Files {
+		attachments = append(attachments, c.attachment(file))
+	}
+	c.submit(to, m.Chat+":"+m.ID, text, attachments)
+}
+
+// submit runs what a person typed, or what a button stands for.
+func (c *Channel) submit(to route, id, text string, attachments []channel.Attachment) {
+	name, rest := SplitCommand(text)
+	if rest != "" {
+		to.Command = render.Head(name, 32)
+	}
+	switch {
+	case len(attachments) == 0 && name == "start":
+		c.say(to, c.greeting(to.Place))
+	case len(attachments) == 0 && name == useCommand:
+		c.use(to, rest)
+	default:
+		c.host.Receive(channel.Message{Turn: c.turn(to, id), Text: text, Files: attachments})
+	}
+	c.offerCommands(to.Place)
+}
+
+// SplitCommand returns a command's name in lower case and its arguments, or nothing if the text is none.
+func SplitCommand(text string) (name, rest string) {
+	text, ok := strings.CutPrefix(strings.TrimSpace(text), "/")
+	if !ok {
+		return "", ""
+	}
+	if i := strings.IndexFunc(text, unicode.IsSpace); i >= 0 {
+		text, rest = text[:i], strings.TrimSpace(text[i:])
+	}
+	return strings.ToLower(text), rest
+}
+
+// command spells one of the bridge's commands as the bridge does, and leaves any other text alone.
+func (c *Channel) command(text string) string {
+	name, rest := SplitCommand(text)
+	name = strings.ReplaceAll(name, "_", "-") // some menus allow no hyphen
+	if !slices.ContainsFunc(c.cfg.Commands, func(known Command) bool { return known.Name == name }) {
+		return text
+	}
+	if flag, ok := strings.CutPrefix(rest, "—"); ok { // what phones make of two hyphens
+		rest = "--" + flag
+	}
+	return strings.TrimSpace("/" + name + " " + rest)
+}
+
+// attachment leaves the download to the message's turn, so that nothing else waits for it.
+func (c *Channel) attachment(file File) channel.Attachment {
+	if most := c.traits.MaxDownload; most > 0 && file.Size > most {
+		return channel.Attachment{Name: file.Name, Err: fmt.Errorf("%s lets a bot fetch at most %d MB. Compress or split the file.", c.kind.Label, most>>20)}
+	}
+	return channel.Attachment{Name: file.Name, MIME: file.MIME, Fetch: func(ctx context.Context) (string, int64, error) { return c.fetch(ctx, file) }}
+}
+
+func (c *Channel) fetch(ctx context.Context, file File) (path string, size int64, err error) {
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		var spool *os.File
+		if spool, err = c.host.Spool(); err != nil {
+			return "", 0, fmt.Errorf("The computer could not store the file: %w. Check its disk.", err)
+		}
+		// One byte over the limit is enough for the chat to refuse it.
+		size, err = c.service.Download(ctx, file, spool, c.host.Limits().FileBytes+1)
+		if err = cmp.Or(err, spool.Close()); err == nil {
+			return spool.Name(), size, nil
+		}
+		_ = os.Remove(spool.Name())
+		if attempt == attempts || refused(err) || !Sleep(ctx, c.backoff(err, attempt)) {
+			return "", 0, fmt.Errorf("The file could not be fetched from %s: %s. Send it again.", c.kind.Label, c.describe(err))
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package messenger
+
+import (
+	"context"
+	"time"
+)
+
+// Kind is one chat app, as settings, the command line and the page need it. Each adapter exports one.
+type Kind struct {
+	Name  string // in addresses, settings and commands: "telegram"
+	Label string // for people: "Telegram"
+	Help  string // how to get what Fields ask for
+	// Fields are what a person gives to connect a bot.
+	Fields []Field
+
+	// Read checks a login without the network, and finds a token in the text pasted around it. The bot's id stays
+	// when its token is replaced, and is safe in a file's name. The error is a sentence for the person.
+	Read func(Login) (clean Login, botID string, err error)
+	// Check asks the service whose login this is, without disturbing a running bot. What it returns is what to save.
+	Check func(context.Context, Login) (name string, save Login, err error)
+	// ValidUser reports whether a text can be a person's id.
+	ValidUser func(id string) bool
+	// Mention writes a bot's name as people know it: "@shop_bot".
+	Mention func(name string) string
+	// InviteLink opens the bot's chat with a pairing code filled in. It is nil where there is no such link.
+	InviteLink func(name, code string) string
+	// Open makes the adapter for a login that Read accepts. It does no I/O.
+	Open func(Config) Service
+}
+
+// Login is how to reach a bot: its own keys in config.json.
+type Login map[string]string
+
+// Field is one key of a Login.
+type Field struct {
+	Key, Label, Default string
+	Flag, Variable      string // that give it on the command line and in the environment
+	Secret, Optional    bool
+}
+
+// Config is one bot.
+type Config struct {
+	Account string
+	Login   Login
+	// Agent is for chats that have not chosen one.
+	Agent string
+	// DataDir holds a folder for each Kind, in which a bot's files start with its id.
+	DataDir string
+	// Commands are those that the bridge knows.
+	Commands []Command
+	// Paired lists the ids of the people who may use the bot. It is asked at every step, and must be quick.
+	Paired func() []string
+	// Allowed lists the group chats in which the owner lets the bot post although others can read them. It may be nil.
+	Allowed func() []string
+	// Agents lists those that a chat may choose.
+	Agents func() []Agent
+	// Second is the unit of all pacing. Only tests shorten it.
+	Second time.Duration
+}
+
+// Command is an entry of the bot's menu.
+type Command struct{ Name, About string }
+
+// Agent is one that a chat may choose.
+type Agent struct{ Name, Label string }
+
+// Person is an account on the service. Its owner chooses the names, so only the ID proves anything. Where a service's
+// own id can be taken over, the adapter makes the person's identity key part of the ID.
+type Person struct{ ID, Name, Username string }

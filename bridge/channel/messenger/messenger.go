@@ -1,0 +1,149 @@
+// Package messenger is the channel for a bot in a chat app. It holds all that such apps share, and an adapter adds a
+// Service. Only paired people are heard, and nothing is sent where anyone else could read it.
+//
+// Each reply and each request has a goroutine of its own for as long as it has something to show. Channel.mu is taken
+// last, and is never held across a call to the service or to the host.
+package messenger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/render"
+)
+
+// lastWords is how long what is left to send may hold up a shutdown.
+const lastWords = 3 * time.Second
+
+// Channel implements channel.Channel.
+type Channel struct {
+	kind    Kind
+	cfg     Config
+	botID   string
+	service Service
+	traits  Traits
+	log     *slog.Logger
+
+	ctx     context.Context // of everything that is sent; outlasts Run's by lastWords
+	cancel  context.CancelFunc
+	started chan struct{} // closed once host is set
+	closing chan struct{}
+	host    channel.Host
+	tasks   sync.WaitGroup
+
+	link   link
+	agents *stored[string] // each chat's choice, by its key
+
+	mu      sync.Mutex
+	closed  bool
+	lanes   map[string]*lane  // by chat
+	replies map[string]*reply // those without an outcome yet, by their tag
+	cards   map[string]*card  // by request id
+	menus   []*menu           // oldest first
+	invite  *invite
+}
+
+// New returns a channel that is not yet connected, for a login that Read accepts.
+func (k Kind) New(cfg Config, log *slog.Logger) *Channel {
+	if cfg.Second == 0 {
+		cfg.Second = time.Second
+	}
+	c := &Channel{
+		kind: k, cfg: cfg, service: k.Open(cfg), log: log.With("channel", k.Name, "account", cfg.Account),
+		started: make(chan struct{}), closing: make(chan struct{}), link: link{again: make(chan struct{}, 1)},
+		lanes: map[string]*lane{}, replies: map[string]*reply{}, cards: map[string]*card{},
+	}
+	_, c.botID, _ = k.Read(cfg.Login)
+	c.traits = c.service.Traits()
+	c.ctx, c.cancel = context.WithCancel(context.Background())
+	files := filepath.Join(cfg.DataDir, k.Name, c.botID)
+	c.agents = load[string](files+".json", c.log)
+	return c
+}
+
+// Info implements channel.Channel.
+func (c *Channel) Info() channel.Info {
+	return channel.Info{
+		ID: c.kind.Name + "/" + c.botID, Name: c.kind.Name, Label: c.cfg.Account + " on " + c.kind.Label,
+		Buttons: true, Push: true, FreshStart: true, MaxFile: c.traits.MaxUpload,
+	}
+}
+
+// Run implements channel.Channel. It may be called once. A Service with a Close method is closed at the end.
+func (c *Channel) Run(ctx context.Context, host channel.Host) error {
+	c.host = host
+	close(c.started)
+	c.listen(ctx)
+
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	close(c.closing)
+	defer time.AfterFunc(lastWords, c.cancel).Stop()
+	c.tasks.Wait()
+	c.cancel()
+	if service, ok := c.service.(interface{ Close() }); ok {
+		service.Close()
+	}
+	return nil
+}
+
+// spawn runs a task once Run has begun. After Run it reports false. The caller holds mu.
+func (c *Channel) spawn(task func()) bool {
+	if !c.closed {
+		c.tasks.Go(func() {
+			<-c.started
+			task()
+		})
+	}
+	return !c.closed
+}
+
+// Describe words an error briefly, without the address that was called or any of the secrets.
+func Describe(err error, secrets ...string) string {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	text := err.Error()
+	for _, secret := range secrets {
+		if secret != "" {
+			text = strings.ReplaceAll(text, secret, "[token]")
+		}
+	}
+	return render.Shorten(text, 300)
+}
+
+// Explain words why a bot cannot connect to the service with this label, with the next step.
+func Explain(label string, err error, secrets ...string) string {
+	if CauseOf(err) == Rejected {
+		return Describe(err, secrets...)
+	}
+	return fmt.Sprintf("Cannot reach %s: %s. Check the network.", label, Describe(err, secrets...))
+}
+
+func (c *Channel) describe(err error) string { return Describe(err, c.traits.Secrets...) }
+
+// note logs a failure that nothing else can be done about.
+func (c *Channel) note(what string, err error) {
+	if err != nil && c.ctx.Err() == nil {
+		c.log.Warn(what, "error", c.describe(err))
+	}
+}
+
+// Sleep reports whether the time passed before ctx ended.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

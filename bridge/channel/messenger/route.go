@@ -1,0 +1,65 @@
+package messenger
+
+import (
+	"encoding/json"
+
+	"linco-tray/bridge/channel"
+)
+
+// route is a turn's Route.
+type route struct {
+	Place
+	Message string // the id of the one to reply to
+	// Command is the name of the command, if the message was one with arguments.
+	Command string
+	// Progress is the id of the message that showed the turn's progress in an earlier run.
+	Progress string
+}
+
+// savedRoute is a route in the journal.
+type savedRoute struct {
+	Chat     savedID `json:"chat"`
+	Thread   savedID `json:"topic,omitempty"`
+	User     savedID `json:"user"`
+	Message  savedID `json:"message,omitempty"`
+	Command  string  `json:"command,omitempty"`
+	Progress savedID `json:"progress,omitempty"`
+}
+
+// savedID is a string, or a number in the files of earlier versions.
+type savedID string
+
+func (id *savedID) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		return json.Unmarshal(data, (*string)(id))
+	}
+	return json.Unmarshal(data, (*json.Number)(id))
+}
+
+func (r route) encode() json.RawMessage {
+	raw, _ := json.Marshal(savedRoute{savedID(r.Chat), savedID(r.Thread), savedID(r.User), savedID(r.Message), r.Command, savedID(r.Progress)})
+	return raw
+}
+
+// decodeRoute makes of anything unreadable a route to nobody who is paired.
+func decodeRoute(raw json.RawMessage) route {
+	var s savedRoute
+	_ = json.Unmarshal(raw, &s)
+	return route{Place{string(s.Chat), string(s.Thread), string(s.User)}, string(s.Message), s.Command, string(s.Progress)}
+}
+
+// key names a chat or one of its threads.
+func (c *Channel) key(p Place) string {
+	if p.Thread != "" {
+		return p.Chat + "/" + p.Thread
+	}
+	return p.Chat
+}
+
+func (c *Channel) turn(to route, id string) channel.Turn {
+	chat := channel.Address{Channel: c.kind.Name, Account: c.cfg.Account, Agent: c.agentOf(to.Place), Key: c.key(to.Place)}
+	return channel.Turn{Chat: chat, ID: id, Route: to.encode()}
+}
+
+// Private addresses a paired person's private chat, for what nobody asked for there. Info has the channel's ID.
+func (c *Channel) Private(user string) channel.Turn { return c.turn(route{Place: Private(user)}, "") }

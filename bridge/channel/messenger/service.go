@@ -1,0 +1,162 @@
+package messenger
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"linco-tray/bridge/render"
+)
+
+// Service is what an adapter implements: one chat app's API and markup. Each method makes one attempt, within a time
+// limit of its own, and is safe for concurrent use. Pacing, repeating and checking who may read are done for it.
+type Service interface {
+	Traits() Traits
+	// Listen hands what arrives to the inbox, until ctx ends or the link fails. It is then called again after a wait.
+	Listen(ctx context.Context, in Inbox) error
+	// Send posts a message and returns its id. It must notify nobody whom the text names, and preview no link.
+	Send(ctx context.Context, to Place, m Message) (id string, err error)
+	// Edit replaces a message's text and buttons.
+	Edit(ctx context.Context, in Place, id string, m Message) error
+	Delete(ctx context.Context, in Place, id string) error
+	Upload(ctx context.Context, to Place, f Upload) error
+	// Download copies at most limit bytes of a file that came with a message.
+	Download(ctx context.Context, f File, to io.Writer, limit int64) (int64, error)
+	// Audience fails with Overheard unless all who can read a group chat are among paired.
+	Audience(ctx context.Context, group Place, paired []string) error
+}
+
+// CommandMenu is a Service whose app shows a bot's commands. Only Place.User may be shown them.
+type CommandMenu interface {
+	SetCommands(ctx context.Context, in Place, commands []Command) error
+}
+
+// ButtonRemover is a Service that can take the buttons off a message without being given its text.
+type ButtonRemover interface {
+	RemoveButtons(ctx context.Context, in Place, id string) error
+}
+
+// Traits are a service's limits and abilities.
+type Traits struct {
+	// Text bounds one message. It needs room for 2,000 characters.
+	Text render.Limit
+	// ButtonRows and ButtonsPerRow bound a message's buttons.
+	ButtonRows, ButtonsPerRow int
+	// CallsPerMinute and GroupCallsPerMinute bound what is sent, edited and deleted in one chat with all its threads.
+	CallsPerMinute, GroupCallsPerMinute int
+	// MaxUpload and MaxDownload are in bytes; 0 is no limit.
+	MaxUpload, MaxDownload int64
+	// Secrets are kept out of every error that is logged or shown.
+	Secrets []string
+}
+
+// Place is where a message is.
+type Place struct {
+	// Chat is the service's id of a group or channel. For a person's private chat with the bot it is that person's id,
+	// which the adapter turns into whatever the service needs.
+	Chat string
+	// Thread is a topic or thread in it. Each is a chat of its own, with its own project and conversation.
+	Thread string
+	// User is the person who wrote there, or for whom a message is meant.
+	User string
+}
+
+// Private is a person's private chat with the bot.
+func Private(user string) Place { return Place{Chat: user, User: user} }
+
+// Group reports whether anyone but User may be there.
+func (p Place) Group() bool { return p.Chat != p.User }
+
+// Message is what one of the bot's messages shows.
+type Message struct {
+	Text    render.Text
+	Buttons [][]Button
+	Quiet   bool   // it comes without a sound
+	ReplyTo string // the id of the message that it answers, which may be gone
+}
+
+// Button is one under a message.
+type Button struct {
+	Label string // plain text of at most 60 characters
+	Data  string // at most 64 bytes of ASCII, which come back in a Press
+}
+
+// Upload is a file to send.
+type Upload struct {
+	Name    string
+	Size    int64
+	Content io.ReaderAt
+}
+
+// Incoming is a message from anyone. The adapter leaves out the bot's own, other bots', edits and the service's notices.
+type Incoming struct {
+	Place
+	// ID is unique in the chat, and the same if the message comes again.
+	ID string
+	// Name and Username are what the sender calls themselves.
+	Name, Username string
+	// Text is Markdown, without the mention of the bot that it may have begun with.
+	Text  string
+	Files []File
+	// Forwarded marks someone else's words.
+	Forwarded bool
+	// ReplyTo is the id of the message that it answers.
+	ReplyTo string
+}
+
+// File is one that is still with the service.
+type File struct {
+	ID         string // whatever Download needs
+	Name, MIME string
+	Size       int64
+}
+
+// Press is a press on a button, by anyone.
+type Press struct {
+	Place
+	ID      string // unique among presses, and the same if it comes again
+	Message string // the id of the one that has the button
+	Data    string
+	// Answer shows the person a short text, which may be empty. It is not called for a stranger's press. A service that
+	// wants a press acknowledged within seconds needs that done beforehand. If it is nil, a text comes as a message.
+	Answer func(ctx context.Context, text string)
+}
+
+// Error is a failure that an adapter can name. Any other error is taken to be passing, and the call is made again.
+type Error struct {
+	Cause Cause
+	Text  string
+	Wait  time.Duration
+}
+
+func (e Error) Error() string { return e.Text }
+
+// Cause says what to do about an Error.
+type Cause int
+
+// The causes.
+const (
+	// Refused means that the same call would fail again.
+	Refused Cause = iota + 1
+	// Gone means that the message to edit or delete no longer exists.
+	Gone
+	// TooFast holds up the whole chat for Wait.
+	TooFast
+	// Rejected needs a person, whom Text tells what to do. Listen is called again after Wait, or without one on a reload.
+	Rejected
+	// Overheard means that someone who is not paired could read the chat. Text tells the person how to mend that.
+	Overheard
+)
+
+// CauseOf returns 0 for a passing error, and for none.
+func CauseOf(err error) Cause {
+	e, _ := errors.AsType[Error](err)
+	return e.Cause
+}
+
+// refused reports whether a call can never work.
+func refused(err error) bool {
+	cause := CauseOf(err)
+	return cause == Refused || cause == Gone || cause == Overheard
+}

@@ -1,0 +1,36 @@
+package render
+
+import "unicode/utf8"
+
+// Shorten keeps at most n characters of a text, the last of which is "…" if it was cut.
+func Shorten(text string, n int) string {
+	count, last := 0, 0
+	for i := range text {
+		if count++; count == n {
+			last = i
+		} else if count > n {
+			return text[:last] + "…"
+		}
+	}
+	return text
+}
+
+// Head returns at most a text's first n bytes, in whole characters. It is for limits on memory and on the wire.
+func Head(text string, n int) string {
+	if len(text) <= n {
+		return text
+	}
+	for back := 1; back < utf8.UTFMax && n > 0 && !utf8.RuneStart(text[n]); back++ {
+		n--
+	}
+	return text[:n]
+}
+
+// Tail is Head for a text's end.
+func Tail(text string, n int) string {
+	from := max(0, len(text)-n)
+	for skipped := 1; skipped < utf8.UTFMax && from > 0 && from < len(text) && !utf8.RuneStart(text[from]); skipped++ {
+		from++
+	}
+	return text[from:]
+}
