@@ -11,10 +11,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"linco-tray/bridge/paths"
+
 	"github.com/spf13/pflag"
 	"github.com/tidwall/gjson"
-
-	"linco-tray/bridge/agent/live"
 )
 
 // Verb is the hook's command. It also tells our entries from the user's own.
@@ -53,7 +53,7 @@ func Program() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if path, err := exec.LookPath(os.Args[0]); err == nil && live.SameFile(path, exe) {
+	if path, err := exec.LookPath(os.Args[0]); err == nil && paths.SameFile(path, exe) {
 		return filepath.Abs(path)
 	}
 	return exe, nil

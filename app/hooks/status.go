@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/paths"
 )
 
 // Status describes an agent's hook.
@@ -49,9 +49,9 @@ func (a Agent) Status(home string) (Status, error) {
 		s.Problem = fmt.Sprintf("%s in %s turns the hook off. Remove that setting.", a.offSwitch, a.File())
 	case !a.canRead(f.document):
 		s.Problem = fmt.Sprintf("%s reads only strict JSON, so it ignores all of %s. Remove the comments, trailing commas and byte order mark from it.", a.Label, a.File())
-	case s.Home != "" && !live.SameFile(s.Home, home):
+	case s.Home != "" && !paths.SameFile(s.Home, home):
 		s.Note = fmt.Sprintf("The hook reaches the linco-tray whose home is %s. To change that: %s", s.Home, again)
-	case !live.SameFile(s.Program, self):
+	case !paths.SameFile(s.Program, self):
 		s.Note = fmt.Sprintf("The hook runs another copy of the program, %s. To change that: %s", s.Program, again)
 	case a.ReviewsHooks && !a.everTrusted():
 		s.Note = TrustNote

@@ -11,7 +11,7 @@ import (
 	"linco-tray/app/control"
 	"linco-tray/app/proc"
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/approval"
 	"linco-tray/lsp"
 	"linco-tray/lsp/fault"
@@ -130,7 +130,7 @@ func (l *Shared) approver(chat, project string) lsp.Approver {
 			Kind: approval.Permission, Chat: chat, Project: project, Tool: change.Tool, Detail: change.Title, Paths: change.Paths, Diff: change.Diff,
 		})
 		if !answer.Allowed() {
-			return errors.New(live.Refusal(answer))
+			return errors.New(wording.Refusal(answer))
 		}
 		return nil
 	}

@@ -93,3 +93,10 @@ func Inside(path, dir string) bool {
 	_, inside := Below(RealFrom(path, dir), dir)
 	return inside
 }
+
+// SameFile reports whether two paths lead to one file or folder.
+func SameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	second, err2 := os.Stat(b)
+	return a == b || err == nil && err2 == nil && os.SameFile(first, second)
+}

@@ -13,8 +13,9 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/paths"
 )
 
 type adapter struct {
@@ -50,7 +51,7 @@ func (a *adapter) Info() agent.Info {
 
 // Check opens a conversation, because only then does an agent say that it is logged out.
 func (a *adapter) Check(ctx context.Context) (string, error) {
-	s, err := a.start(ctx, agent.Options{Dir: a.sys.Home}, live.Nobody{})
+	s, err := a.start(ctx, agent.Options{Dir: a.sys.Home}, agent.NoHost{})
 	if err == nil {
 		s.discard(ctx)
 	}
@@ -61,7 +62,7 @@ func (a *adapter) Models(ctx context.Context, _ string) (agent.Models, error) {
 	if l := a.listed.Load(); l != nil && time.Since(l.at) < listingLife {
 		return l.Models, nil
 	}
-	s, err := a.start(ctx, agent.Options{Dir: a.sys.Home}, live.Nobody{})
+	s, err := a.start(ctx, agent.Options{Dir: a.sys.Home}, agent.NoHost{})
 	if err != nil {
 		return agent.Models{}, err
 	}
@@ -77,7 +78,7 @@ func (a *adapter) Models(ctx context.Context, _ string) (agent.Models, error) {
 
 func (a *adapter) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {
 	// ACP cannot pass on trust. What the home folder holds is the user's own.
-	if a.preset.prepare == nil && !opts.Trusted && !live.SameFile(opts.Dir, a.sys.Home) {
+	if a.preset.prepare == nil && !opts.Trusted && !paths.SameFile(opts.Dir, a.sys.Home) {
 		return nil, fmt.Errorf("%s might run what this folder's settings say, and cannot be told not to. To use it here, trust the folder on the computer: in the tray, or with `linco-tray trust`.", a.program.Label)
 	}
 	s, err := a.start(ctx, opts, host)
@@ -163,7 +164,7 @@ func (s *session) unlisted(ctx context.Context) bool {
 	for params := (map[string]any{"cwd": s.opts.Dir}); s.can("sessionCapabilities.list"); {
 		page, err := s.call(ctx, sdk.AgentMethodSessionList, params)
 		cursor := page.Get("nextCursor").Str
-		if err != nil || cursor == params["cursor"] || slices.Contains(live.Strings(page.Get("sessions.#.sessionId")), string(s.id)) {
+		if err != nil || cursor == params["cursor"] || slices.Contains(wire.Strings(page.Get("sessions.#.sessionId")), string(s.id)) {
 			return false
 		}
 		if cursor == "" {

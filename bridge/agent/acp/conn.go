@@ -15,8 +15,8 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wording"
 )
 
 // The protocol's error codes.
@@ -98,9 +98,9 @@ type refusal struct {
 
 func (r refusal) Error() string {
 	if r.code == authRequired {
-		return fmt.Sprintf("%s is not logged in (%s). To log in, %s on the computer.", r.label, live.Reason(r.reason), r.signIn)
+		return fmt.Sprintf("%s is not logged in (%s). To log in, %s on the computer.", r.label, wording.Reason(r.reason), r.signIn)
 	}
-	return fmt.Sprintf("%s refused: %s.", r.label, live.Reason(r.reason))
+	return fmt.Sprintf("%s refused: %s.", r.label, wording.Reason(r.reason))
 }
 
 // notFound goes by the words too, because agents give an unknown conversation the code of an internal error.

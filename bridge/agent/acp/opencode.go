@@ -17,8 +17,9 @@ import (
 	"github.com/tidwall/sjson"
 	"github.com/titanous/json5"
 
-	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/paths"
 )
 
@@ -37,7 +38,7 @@ func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, er
 			return "", fmt.Errorf("OpenCode would run the plugins of %s, and nothing can turn them off. To use it here, trust the folder on the computer: in the tray, or with `linco-tray trust`.", source)
 		}
 		cmd.Env = append(cmd.Env, "OPENCODE_DISABLE_PROJECT_CONFIG=1")
-		instructions = live.Instructions(instructions, s.opts.Dir, "AGENTS.md", "CLAUDE.md")
+		instructions = workspace.Instructions(instructions, s.opts.Dir, "AGENTS.md", "CLAUDE.md")
 	}
 	current, err := readOpenCodeConfig(ctx, s.program, cmd)
 	if err != nil {
@@ -48,7 +49,7 @@ func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, er
 	var servers []string
 	for _, tool := range s.opts.Tools {
 		// A rule matches the start of a tool's name, so ours would also allow a server of the user's such as linco_x.
-		if !slices.ContainsFunc(live.Strings(current.Get("mcp.@keys")), func(theirs string) bool { return theirs != tool.Name && strings.HasPrefix(theirs, tool.Name) }) {
+		if !slices.ContainsFunc(wire.Strings(current.Get("mcp.@keys")), func(theirs string) bool { return theirs != tool.Name && strings.HasPrefix(theirs, tool.Name) }) {
 			servers = append(servers, tool.Name)
 		}
 	}
@@ -79,7 +80,7 @@ func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, er
 	}
 	if instructions != "" {
 		path := filepath.Join(s.sys.Dir, "instructions-"+rand.Text()+".md")
-		if err := live.WriteFile(path, []byte(instructions)); err != nil {
+		if err := workspace.WriteFile(path, []byte(instructions)); err != nil {
 			return "", err
 		}
 		s.cleanUp = func() { _ = os.Remove(path) }
@@ -111,7 +112,7 @@ func openCodePlugins(dir, home string) string {
 func projectFolders(dir, home string) (folders []string) {
 	dir = paths.Real(dir)
 	for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
-		if !live.SameFile(dir, home) {
+		if !paths.SameFile(dir, home) {
 			folders = append(folders, dir)
 		}
 	}

@@ -5,7 +5,7 @@ import (
 	"os/exec"
 	"strconv"
 
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/workspace"
 )
 
 // preset is what is known of an agent beyond the protocol.
@@ -52,5 +52,5 @@ func prepareGemini(_ context.Context, s *session, cmd *exec.Cmd) (string, error)
 	if s.opts.Trusted {
 		return s.opts.Instructions, nil
 	}
-	return live.Instructions(s.opts.Instructions, s.opts.Dir, "GEMINI.md"), nil
+	return workspace.Instructions(s.opts.Instructions, s.opts.Dir, "GEMINI.md"), nil
 }

@@ -12,8 +12,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/inflight"
+	"linco-tray/bridge/agent/modelchoice"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/event"
 )
 
@@ -26,12 +29,12 @@ type session struct {
 	hello    gjson.Result // the reply to initialize
 	id       sdk.SessionId
 	cleanUp  func()
-	requests live.Requests
-	checks   live.Checks
+	requests inflight.Requests
+	checks   inflight.Checks
 
 	instructions string // to go before the next prompt, because the protocol has no system prompt that agents take
 
-	applied live.Applied
+	applied modelchoice.Applied
 
 	mu       sync.Mutex
 	muted    bool            // between turns, updates are replays and echoes
@@ -58,7 +61,7 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 			blocks = append(blocks, sdk.TextBlock("\nAn image is attached as the file "+image.Path))
 			continue
 		}
-		data, err := live.Base64(image)
+		data, err := wire.Base64(image)
 		if err != nil {
 			return err
 		}
@@ -106,7 +109,7 @@ func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock, muted b
 		if r.code >= 400 && r.code < 600 { // the model's HTTP status
 			r.reason = fmt.Sprint(r.code, " ", r.reason)
 		}
-		return live.ModelError(r.label, r.reason, r.signIn)
+		return wording.ModelError(r.label, r.reason, r.signIn)
 	}
 	if err != nil {
 		return err
@@ -122,7 +125,7 @@ func (s *session) shortfall(reason string) error {
 	case sdk.StopReasonRefusal:
 		return fmt.Errorf("%s's model refused to answer. Try other words.", s.program.Label)
 	case sdk.StopReasonCancelled:
-		return live.CutShort(s.program.Label)
+		return wording.CutShort(s.program.Label)
 	}
 	return nil
 }
@@ -152,6 +155,6 @@ func (s compactor) Compact(ctx context.Context) error {
 	}
 	s.host.Emit(event.Compaction{Phase: event.CompactionStarted, Manual: true})
 	err := s.prompt(ctx, []sdk.ContentBlock{sdk.TextBlock("/" + command)}, true) // the summary streams like an answer
-	s.host.Emit(live.Compacted(err))
+	s.host.Emit(wording.Compacted(err))
 	return err
 }

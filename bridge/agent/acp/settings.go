@@ -9,7 +9,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/modelchoice"
+	"linco-tray/bridge/agent/wire"
 )
 
 // selector is one of the agent's lists to choose from.
@@ -80,7 +81,7 @@ func (s *session) askingMode(ctx context.Context, modes gjson.Result) error {
 	if option := s.option("mode"); option.has(asking) {
 		return s.choose(ctx, option, asking)
 	}
-	if slices.Contains(live.Strings(modes.Get("availableModes.#.id")), asking) {
+	if slices.Contains(wire.Strings(modes.Get("availableModes.#.id")), asking) {
 		if modes.Get("currentModeId").Str == asking {
 			return nil
 		}
@@ -95,15 +96,15 @@ func (s *session) askingMode(ctx context.Context, modes gjson.Result) error {
 
 // Configure has nothing to do for the mode: the agent always asks, and the chat answers by its mode.
 func (s *session) Configure(ctx context.Context, settings agent.Settings) error {
-	return s.applied.Apply(settings, func(wanted live.Choice) error { return s.switchTo(ctx, wanted) })
+	return s.applied.Apply(settings, func(wanted modelchoice.Choice) error { return s.switchTo(ctx, wanted) })
 }
 
-func (s *session) switchTo(ctx context.Context, wanted live.Choice) error {
+func (s *session) switchTo(ctx context.Context, wanted modelchoice.Choice) error {
 	model, effort := s.selectors()
 	if wanted.Model != "" && wanted.Model != model.current && !model.has(wanted.Model) {
 		return fmt.Errorf("%s has no model called %s. Choose one with /model.", s.program.Label, wanted.Model)
 	}
-	target, err := live.Resolve(s.sys.Dir, string(s.id), live.Choice{Model: model.current, Effort: effort.current}, wanted)
+	target, err := modelchoice.Resolve(s.sys.Dir, string(s.id), modelchoice.Choice{Model: model.current, Effort: effort.current}, wanted)
 	if err == nil {
 		err = s.choose(ctx, model, target.Model)
 	}

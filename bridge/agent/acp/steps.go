@@ -12,8 +12,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/live"
-	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/preview"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
@@ -74,8 +75,8 @@ func (s *session) merge(update gjson.Result) *step {
 	if !had && st.hasInput() {
 		close(st.described)
 	}
-	for _, path := range live.Strings(update.Get(`[locations.#.path,content.#(type=="diff")#.path]|@flatten`)) {
-		if path = live.Abs(s.opts.Dir, path); !slices.Contains(st.paths, path) {
+	for _, path := range wire.Strings(update.Get(`[locations.#.path,content.#(type=="diff")#.path]|@flatten`)) {
+		if path = workspace.Abs(s.opts.Dir, path); !slices.Contains(st.paths, path) {
 			st.paths = append(st.paths, path)
 		}
 	}
@@ -88,7 +89,7 @@ func (s *session) update(u gjson.Result) {
 	kind := u.Get("sessionUpdate").Str
 	switch kind {
 	case "available_commands_update":
-		s.commands = live.Strings(u.Get("availableCommands.#.name"))
+		s.commands = wire.Strings(u.Get("availableCommands.#.name"))
 		return
 	case "config_option_update":
 		s.options = u.Get("configOptions")
@@ -122,9 +123,9 @@ func (s *session) progress(st *step) {
 		return
 	}
 	st.ended = true
-	output := strings.Join(live.Strings(st.fields["content"].Get("#.content.text")), "\n")
+	output := strings.Join(wire.Strings(st.fields["content"].Get("#.content.text")), "\n")
 	// The step may have said more about itself since it was announced.
-	secrets := live.PlaceOf(s.cfg, s.sys, s.opts).Secrets()
+	secrets := workspace.PlaceOf(s.cfg, s.sys, s.opts).Secrets()
 	if files := secrets.Input(s.input(st)).Files; len(files) > 0 && output != "" {
 		output = danger.Withheld(files[0])
 	}
@@ -143,7 +144,7 @@ func (s *session) announce(st *step) {
 
 // input is what a step shows of itself. For a file of credentials that is the path alone: a title may quote it without naming it.
 func (s *session) input(st *step) string {
-	if i := slices.IndexFunc(st.paths, live.PlaceOf(s.cfg, s.sys, s.opts).Secret); i >= 0 {
+	if i := slices.IndexFunc(st.paths, workspace.PlaceOf(s.cfg, s.sys, s.opts).Secret); i >= 0 {
 		return cmp.Or(st.command(), st.paths[i])
 	}
 	return cmp.Or(st.command(), st.fields["rawInput"].Raw, st.str("title"))
@@ -199,15 +200,15 @@ func (s *session) permit(ctx context.Context, params gjson.Result) sdk.RequestPe
 func (s *session) request(st *step, call gjson.Result) approval.Request {
 	input := st.fields["rawInput"]
 	r := approval.Request{Kind: approval.Permission, Tool: st.name(), Command: st.command(), Paths: slices.Clone(st.paths)}
-	here := live.PlaceOf(s.cfg, s.sys, s.opts)
+	here := workspace.PlaceOf(s.cfg, s.sys, s.opts)
 	content := call.Get("content")
 	if !content.Exists() {
 		content = st.fields["content"]
 	}
 	for _, d := range content.Get(`#(type=="diff")#`).Array() {
-		r.Diff += stdio.Diff(d.Get("path").Str, d.Get("oldText").Str, d.Get("newText").Str)
+		r.Diff += preview.Diff(d.Get("path").Str, d.Get("oldText").Str, d.Get("newText").Str)
 	}
-	details := live.Strings(content.Get("#.content.text"))
+	details := wire.Strings(content.Get("#.content.text"))
 	if r.Command == "" && r.Diff == "" {
 		details = append(details, st.str("title"), input.Raw)
 	}

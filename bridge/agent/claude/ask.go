@@ -10,8 +10,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/preview"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/paths"
 )
@@ -47,7 +49,7 @@ func (s *session) decide(ctx context.Context, request gjson.Result) object {
 
 func decision(r approval.Request, input gjson.Result, answer approval.Answer) object {
 	if !answer.Allowed() {
-		return object{"behavior": "deny", "message": live.Refusal(answer)}
+		return object{"behavior": "deny", "message": wording.Refusal(answer)}
 	}
 	if r.Kind != approval.Questions {
 		return object{"behavior": "allow"}
@@ -102,9 +104,9 @@ func (p place) describe(tool string, input gjson.Result) approval.Request {
 	case commandOf(tool, input) != "":
 		r.Command, r.Detail = commandOf(tool, input), input.Get("description").Str
 	case tool == "Write":
-		r.Diff = stdio.WriteDiff(p.dir, path, input.Get("content").Str)
+		r.Diff = preview.WriteDiff(p.dir, path, input.Get("content").Str)
 	case tool == "Edit":
-		r.Diff = stdio.ReplaceDiff(p.dir, path, input.Get("old_string").Str, input.Get("new_string").Str, input.Get("replace_all").Bool())
+		r.Diff = preview.ReplaceDiff(p.dir, path, input.Get("old_string").Str, input.Get("new_string").Str, input.Get("replace_all").Bool())
 	default:
 		r.Detail = strings.TrimSpace(input.Get("@pretty").Raw)
 	}
@@ -118,7 +120,7 @@ func (p place) describe(tool string, input gjson.Result) approval.Request {
 func questionsOf(input gjson.Result) []approval.Question {
 	var questions []approval.Question
 	for _, q := range input.Get("questions").Array() {
-		questions = append(questions, live.Question(q))
+		questions = append(questions, wire.Question(q))
 	}
 	return questions
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"linco-tray/bridge/agent/workspace"
 
-	"linco-tray/bridge/agent/live"
+	"github.com/tidwall/gjson"
 )
 
 // The tools that run a command line, those that edit a file and those that read one, as hook matchers.
@@ -34,7 +34,7 @@ func (s *session) hooks() object {
 
 func (s *session) hook(ctx context.Context, id string, call gjson.Result) object {
 	input := call.Get("tool_input")
-	here := live.PlaceOf(s.agent.cfg, s.agent.sys, s.opts)
+	here := workspace.PlaceOf(s.agent.cfg, s.agent.sys, s.opts)
 	if id == "command" {
 		s.mu.Lock()
 		s.dirs[call.Get("tool_use_id").Str] = call.Get("cwd").Str

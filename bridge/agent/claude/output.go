@@ -11,8 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/event"
 )
 
@@ -161,7 +161,7 @@ func (s *session) assistant(m gjson.Result) {
 	for _, block := range m.Get("message.content").Array() {
 		switch kind := block.Get("type").Str; {
 		case kind == "tool_use":
-			call := event.ToolCall{ID: block.Get("id").Str, Name: block.Get("name").Str, Input: live.Input(block.Get("input"))}
+			call := event.ToolCall{ID: block.Get("id").Str, Name: block.Get("name").Str, Input: wire.Input(block.Get("input"))}
 			if parent == "" {
 				s.stream.tools = append(s.stream.tools, call.ID)
 			}
@@ -207,7 +207,7 @@ func (s *session) system(m gjson.Result) {
 	case "init":
 		s.speaking() // every turn opens with this, so an unprompted one is noticed before it says anything
 	case "background_tasks_changed":
-		s.background = live.Strings(m.Get("tasks.#.description"))
+		s.background = wire.Strings(m.Get("tasks.#.description"))
 	case "task_started":
 		if t := s.turn; t != nil && t.started {
 			t.tasks = append(t.tasks, m.Get("task_id").Str)

@@ -12,7 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/inflight"
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/event"
 )
@@ -25,7 +25,7 @@ type session struct {
 	opts           agent.Options
 	host           agent.Host
 	conn           *stdio.Conn
-	calls          live.Calls // our open requests
+	calls          inflight.Calls // our open requests
 	pid            int
 	launchedBypass bool
 	notices        []string // for the first turn, since nobody listens before it

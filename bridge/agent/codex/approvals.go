@@ -10,10 +10,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/paths"
 )
 
 // answer replies to one of Codex's requests. An approval is always for this once: Codex's own memories write to disk.
@@ -69,7 +70,7 @@ func (s *session) approveCommand(ctx context.Context, params gjson.Result) bool 
 	cleared, ok := s.cleared[params.Get("itemId").Str]
 	delete(s.cleared, params.Get("itemId").Str)
 	s.mu.Unlock()
-	if ok && cleared == r.Command && len(details) == 0 && live.SameFile(r.Dir, s.place.Dir) {
+	if ok && cleared == r.Command && len(details) == 0 && paths.SameFile(r.Dir, s.place.Dir) {
 		return true
 	}
 	// Whatever is approved here runs outside the sandbox, which is the boundary of auto mode.
@@ -142,11 +143,11 @@ func (s *session) question(ctx context.Context, params gjson.Result) object {
 	asked := params.Get("questions").Array()
 	r := approval.Request{Kind: approval.Questions}
 	for _, q := range asked {
-		r.Questions = append(r.Questions, live.Question(q))
+		r.Questions = append(r.Questions, wire.Question(q))
 	}
 	answer, answers := s.host.Ask(ctx, r), object{}
 	for i, q := range asked {
-		answers[q.Get("id").Str] = object{"answers": live.Chosen(answer, i)}
+		answers[q.Get("id").Str] = object{"answers": wire.Chosen(answer, i)}
 	}
 	return object{"answers": answers}
 }

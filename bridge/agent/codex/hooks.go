@@ -14,8 +14,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wording"
+	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
@@ -100,7 +101,7 @@ func (s *session) hook(ctx context.Context, name string, use gjson.Result) strin
 	defer done()
 	var files []string
 	if use.Get("tool").Str == "apply_patch" {
-		files = live.PatchPaths(use.Get("command").Str, use.Get("cwd").Str)
+		files = workspace.PatchPaths(use.Get("command").Str, use.Get("cwd").Str)
 	}
 	output := object{"hookEventName": name}
 	watched := s.opts.Edits != nil && len(files) > 0
@@ -157,7 +158,7 @@ func (s *session) screen(ctx context.Context, use gjson.Result, files []string) 
 	}
 	answer := s.host.Ask(ctx, r)
 	if !answer.Allowed() {
-		return s.refuse(id, r, live.Refusal(answer))
+		return s.refuse(id, r, wording.Refusal(answer))
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/event"
 )
 
@@ -32,7 +32,7 @@ func (s *server) threads(ctx context.Context, filter object, limit int) ([]gjson
 // looseIDs are the threads that the desktop app began outside any project. Only its own state file says which.
 func (s *server) looseIDs() []string {
 	data, _ := os.ReadFile(filepath.Join(s.home, ".codex-global-state.json"))
-	return live.Strings(gjson.GetBytes(data, "[projectless-thread-ids,electron-persisted-atom-state.projectless-thread-ids]|@flatten"))
+	return wire.Strings(gjson.GetBytes(data, "[projectless-thread-ids,electron-persisted-atom-state.projectless-thread-ids]|@flatten"))
 }
 
 func (a *codex) Projects(ctx context.Context) ([]event.Project, error) {
@@ -58,7 +58,7 @@ func (a *codex) Projects(ctx context.Context) ([]event.Project, error) {
 		}
 	}
 	for _, p := range named {
-		for _, root := range live.Strings(p.Get("roots.#.path")) {
+		for _, root := range wire.Strings(p.Get("roots.#.path")) {
 			add(event.Project{Path: root, Source: "codex-state", ID: p.Get("id").Str, Label: p.Get("name").Str, Updated: seconds(p.Get("updatedAt"))})
 		}
 	}
@@ -193,7 +193,7 @@ func round(turn gjson.Result, thinking bool) event.Round {
 		switch item.Get("type").Str {
 		case "userMessage":
 			if r.User.Text == "" && r.User.Files == nil {
-				r.User = event.Utterance{Text: typed(live.Text(item.Get("content"))), Time: when, Files: inlineImages(item.Get("content"))}
+				r.User = event.Utterance{Text: typed(wire.Text(item.Get("content"))), Time: when, Files: inlineImages(item.Get("content"))}
 			}
 		case "agentMessage", "plan":
 			if thinking && r.Assistant.Text != "" {
@@ -202,7 +202,7 @@ func round(turn gjson.Result, thinking bool) event.Round {
 			var p prose
 			r.Assistant = event.Utterance{Text: strings.TrimSpace(p.next(item.Get("text").Str) + p.end()), Time: when}
 		case "reasoning":
-			if text := strings.Join(live.Strings(item.Get("summary")), "\n\n"); thinking && text != "" {
+			if text := strings.Join(wire.Strings(item.Get("summary")), "\n\n"); thinking && text != "" {
 				r.Thinking = append(r.Thinking, event.Thought{Text: text, Time: when})
 			}
 		}
@@ -214,7 +214,7 @@ func round(turn gjson.Result, thinking bool) event.Round {
 // inlineImages returns the images that the transcript itself holds. Those that it only names are files, for /get to judge.
 func inlineImages(content gjson.Result) []event.Inline {
 	var files []event.Inline
-	for _, url := range live.Strings(content.Get(`#(type=="image")#.url`)) {
+	for _, url := range wire.Strings(content.Get(`#(type=="image")#.url`)) {
 		if mime, data, ok := strings.Cut(strings.TrimPrefix(url, "data:"), ";base64,"); ok {
 			files = append(files, event.Inline{Name: "image." + filepath.Base(mime), MIME: mime, Base64: data})
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/event"
 )
 
@@ -185,11 +185,11 @@ func (s *session) turnCompleted(thread string, turn gjson.Result, ours bool) {
 		case "failed":
 			err = failure(turn.Get("error"))
 		case "interrupted":
-			err = live.CutShort(label)
+			err = wording.CutShort(label)
 		}
 		if s.out.items["compaction"].Exists() {
 			delete(s.out.items, "compaction")
-			s.compaction(event.CompactionFailed, live.Reason(turn.Get("error.message").Str))
+			s.compaction(event.CompactionFailed, wording.Reason(turn.Get("error.message").Str))
 		}
 		s.out.speaker, s.out.prose = "", prose{}
 		clear(s.out.streamed)
@@ -204,16 +204,16 @@ func (s *session) turnCompleted(thread string, turn gjson.Result, ours bool) {
 
 func (s *session) retry(cause gjson.Result) {
 	reason := cmp.Or(cause.Get("additionalDetails").Str, cause.Get("message").Str)
-	s.host.Emit(event.Notice{Text: "Codex is trying its model again: " + live.Reason(reason) + "."})
+	s.host.Emit(event.Notice{Text: "Codex is trying its model again: " + wording.Reason(reason) + "."})
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if giveUp := s.giveUp; giveUp != nil {
 		s.out.retrying = time.AfterFunc(s.patience, func() {
-			giveUp(fmt.Errorf("Codex cannot reach its model: %s. Check the computer's network, then send your message again.", live.Reason(reason)))
+			giveUp(fmt.Errorf("Codex cannot reach its model: %s. Check the computer's network, then send your message again.", wording.Reason(reason)))
 		})
 	}
 }
 
 func failure(cause gjson.Result) error {
-	return live.ModelError(label, cause.Get("message").Str, signIn)
+	return wording.ModelError(label, cause.Get("message").Str, signIn)
 }

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/danger"
 )
 
@@ -34,7 +34,7 @@ type ruling struct {
 }
 
 func (f *folderRules) find(layers gjson.Result) {
-	for _, folder := range live.Strings(layers.Get(`#(name.type=="project")#.name.dotCodexFolder`)) {
+	for _, folder := range wire.Strings(layers.Get(`#(name.type=="project")#.name.dotCodexFolder`)) {
 		files, _ := os.ReadDir(filepath.Join(folder, "rules"))
 		for _, file := range files {
 			if file.Type().IsRegular() && filepath.Ext(file.Name()) == ".rules" {

@@ -9,21 +9,22 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/inflight"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wording"
 )
 
 // server is a running app server. It speaks JSON-RPC without the "jsonrpc" member, and both sides send requests.
 type server struct {
 	*stdio.Conn
-	calls live.Calls
+	calls inflight.Calls
 	home  string // CODEX_HOME
 }
 
 // refusal is an error reply. Codex gives nearly all of them one code, so only the text tells them apart.
 type refusal string
 
-func (r refusal) Error() string { return "Codex refused: " + live.Reason(string(r)) + "." }
+func (r refusal) Error() string { return "Codex refused: " + wording.Reason(string(r)) + "." }
 
 func refused(err error, texts ...string) bool {
 	var r refusal

@@ -10,7 +10,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/inflight"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/danger"
 )
@@ -19,11 +21,11 @@ type session struct {
 	server
 	cfg      agent.Config
 	opts     agent.Options
-	place    live.Place
+	place    workspace.Place
 	folder   folderRules
 	host     agent.Host
-	turns    live.Turns
-	requests live.Requests
+	turns    inflight.Turns
+	requests inflight.Requests
 
 	// These belong to whoever starts the session or runs its turn.
 	config gjson.Result   // Codex's settings for the folder
@@ -114,11 +116,11 @@ func (s *session) prompt(ctx context.Context, params object) error {
 		effort = cmp.Or(effort, usual)
 	}
 	s.chosen = s.chosen || model+effort != ""
-	params["model"], params["effort"] = live.OrNull(model), live.OrNull(effort)
+	params["model"], params["effort"] = wire.OrNull(model), wire.OrNull(effort)
 	params["summary"] = cmp.Or(s.config.Get("model_reasoning_summary").Str, "auto")
 	params["approvalsReviewer"] = "user"
 	if mode, ok := params["collaborationMode"].(object); ok {
-		mode["settings"] = object{"model": model, "reasoning_effort": live.OrNull(effort)}
+		mode["settings"] = object{"model": model, "reasoning_effort": wire.OrNull(effort)}
 	}
 	return s.run(ctx, "turn/start", params)
 }
@@ -130,7 +132,7 @@ func (s *session) rules(mode approval.Mode) (approvals string, sandbox object) {
 	case approval.Auto:
 		return "on-request", object{
 			"type": "workspaceWrite", "networkAccess": s.cfg.NetworkAccess,
-			"writableRoots":       append([]string{}, live.Strings(s.config.Get("sandbox_workspace_write.writable_roots"))...),
+			"writableRoots":       append([]string{}, wire.Strings(s.config.Get("sandbox_workspace_write.writable_roots"))...),
 			"excludeSlashTmp":     s.config.Get("sandbox_workspace_write.exclude_slash_tmp").Bool(),
 			"excludeTmpdirEnvVar": s.config.Get("sandbox_workspace_write.exclude_tmpdir_env_var").Bool(),
 		}
@@ -187,7 +189,7 @@ func (s *session) Background(ctx context.Context) []string {
 		}
 		if ctx.Err() == nil {
 			terminals, _ := s.call(ctx, "thread/backgroundTerminals/list", object{"threadId": thread})
-			for _, command := range live.Strings(terminals.Get("data.#.command")) {
+			for _, command := range wire.Strings(terminals.Get("data.#.command")) {
 				work = append(work, danger.Unwrap(command))
 			}
 		}

@@ -9,12 +9,12 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/workspace"
 )
 
 func (a *codex) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {
 	s := newSession(a.cfg, opts, host)
-	s.place, s.folder.program = live.PlaceOf(a.cfg, a.sys, opts), a.program
+	s.place, s.folder.program = workspace.PlaceOf(a.cfg, a.sys, opts), a.program
 	s.folder.program.Dir = a.sys.Home
 	hooks, err := serveHooks(s)
 	if err != nil {
@@ -70,7 +70,7 @@ func (s *session) open(ctx context.Context, hooks *hooks) error {
 		config["projects"] = object{s.opts.Dir: object{"trust_level": "trusted"}}
 	} else if projects := distrust(current.Get("layers"), s.opts.Dir); projects != nil {
 		config["projects"] = projects
-		instructions = live.Instructions(instructions, s.opts.Dir, "AGENTS.override.md", "AGENTS.md")
+		instructions = workspace.Instructions(instructions, s.opts.Dir, "AGENTS.override.md", "AGENTS.md")
 	}
 	params := object{"cwd": s.opts.Dir, "sandbox": "read-only", "approvalPolicy": "untrusted", "approvalsReviewer": "user", "config": config}
 	if instructions != "" { // ours would replace the user's

@@ -7,8 +7,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
-	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/preview"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
 )
@@ -41,11 +42,11 @@ func describe(item gjson.Result) (name, input string) {
 	return "", ""
 }
 
-func result(item gjson.Result, place live.Place) event.ToolResult {
+func result(item gjson.Result, place workspace.Place) event.ToolResult {
 	status := item.Get("status").Str
 	r := event.ToolResult{
 		ID:     item.Get("id").Str,
-		Output: cmp.Or(item.Get("aggregatedOutput").Str, item.Get("error.message").Str, live.Text(item.Get("result.content"))),
+		Output: cmp.Or(item.Get("aggregatedOutput").Str, item.Get("error.message").Str, wire.Text(item.Get("result.content"))),
 		Failed: status == "failed" || status == "declined" || item.Get("exitCode").Int() != 0,
 	}
 	if status == "declined" {
@@ -75,9 +76,9 @@ func diffOf(item gjson.Result, dir string) string {
 		file, text := change.Get("path").Str, change.Get("diff").Str
 		switch change.Get("kind.type").Str {
 		case "add":
-			b.WriteString(cmp.Or(stdio.WriteDiff(dir, file, text), stdio.Diff(file, "", text))) // adding may overwrite
+			b.WriteString(cmp.Or(preview.WriteDiff(dir, file, text), preview.Diff(file, "", text))) // adding may overwrite
 		case "delete":
-			b.WriteString("This deletes " + file + ".\n" + stdio.Diff(file, text, ""))
+			b.WriteString("This deletes " + file + ".\n" + preview.Diff(file, text, ""))
 		default:
 			target := cmp.Or(change.Get("kind.move_path").Str, file)
 			b.WriteString("--- " + file + "\n+++ " + target + "\n" + strings.TrimSuffix(text, "\n") + "\n")

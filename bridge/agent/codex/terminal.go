@@ -5,7 +5,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/wording"
+	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/approval"
 )
 
@@ -23,7 +24,7 @@ func (p Prompt) Request() approval.Request {
 		r = commandRequest(text)
 		r.Detail = input.Get("description").Str
 	case tool == "apply_patch" && text != "":
-		r = approval.Request{Kind: approval.Permission, Tool: editTool, Paths: live.PatchPaths(text, dir), Diff: text}
+		r = approval.Request{Kind: approval.Permission, Tool: editTool, Paths: workspace.PatchPaths(text, dir), Diff: text}
 	}
 	r.Project = dir
 	return r
@@ -34,7 +35,7 @@ func (Prompt) Decision(answer approval.Answer) map[string]any {
 	if answer.Allowed() {
 		return object{"behavior": "allow"}
 	}
-	return object{"behavior": "deny", "message": live.Refusal(answer)}
+	return object{"behavior": "deny", "message": wording.Refusal(answer)}
 }
 
 // Look never finds a dialog: Codex shows its own only once the hook has ended.

@@ -15,8 +15,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent/gateway"
-	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wording"
 )
 
 // silence is how long the gateway may say nothing. A stream has a keep-alive line every 30 s at most.
@@ -40,7 +40,7 @@ func (r refusal) Error() string {
 	case http.StatusTooManyRequests:
 		return "Hermes is running as many turns as it allows. Send your message again when one has ended."
 	}
-	return "Hermes refused: " + live.Reason(cmp.Or(r.body.Get("error.message").Str, http.StatusText(r.status))) + "."
+	return "Hermes refused: " + wording.Reason(cmp.Or(r.body.Get("error.message").Str, http.StatusText(r.status))) + "."
 }
 
 func status(err error) int {

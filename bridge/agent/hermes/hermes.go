@@ -10,8 +10,8 @@ import (
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/gateway"
-	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wire"
 )
 
 const (
@@ -77,7 +77,7 @@ func (a *hermes) Check(ctx context.Context) (string, error) {
 
 // Models names each as provider/model.
 func (a *hermes) Models(ctx context.Context, profile string) (agent.Models, error) {
-	c, release, err := a.connect(ctx, profile, live.Nobody{})
+	c, release, err := a.connect(ctx, profile, agent.NoHost{})
 	if err != nil {
 		return agent.Models{}, err
 	}
@@ -92,7 +92,7 @@ func (c *client) models(ctx context.Context) (agent.Models, error) {
 		list.DefaultModel = provider + "/" + list.DefaultModel
 	}
 	for _, provider := range options.Get("providers").Array() {
-		for _, name := range live.Strings(provider.Get("models")) {
+		for _, name := range wire.Strings(provider.Get("models")) {
 			list.Models = append(list.Models, agent.Choice{ID: provider.Get("slug").Str + "/" + name, Label: name, Description: provider.Get("name").Str})
 		}
 	}

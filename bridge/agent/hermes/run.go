@@ -13,8 +13,10 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/inflight"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
 )
@@ -25,11 +27,11 @@ const pollEvery = time.Second
 type run struct {
 	*session
 	path     string
-	requests live.Requests
-	checks   live.Checks
+	requests inflight.Requests
+	checks   inflight.Checks
 	unnamed  atomic.Int32 // open requests that have no id
 
-	reply   live.Reply
+	reply   wire.Reply
 	steps   []event.ToolCall // begun and not ended, oldest first
 	count   int
 	asked   []string
@@ -132,9 +134,9 @@ func (r *run) finish(status string, end gjson.Result) {
 			r.host.Emit(event.Usage{Input: max(0, used.Get("input_tokens").Int()-read-written), Output: used.Get("output_tokens").Int(), CacheRead: read, CacheWrite: written})
 		}
 	case "failed":
-		r.outcome = live.ModelError(label, end.Get("error").Str, signIn)
+		r.outcome = wording.ModelError(label, end.Get("error").Str, signIn)
 	case "cancelled", "interrupted":
-		r.outcome = live.CutShort(label)
+		r.outcome = wording.CutShort(label)
 	default:
 		return
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
 )
@@ -53,7 +53,7 @@ func (s *session) command(request gjson.Result) approval.Request {
 	if node := request.Get("nodeId").Str; node != "" {
 		details, r.Outside = append(details, "Runs on the device "+node), true
 	}
-	if names := live.Strings(request.Get("envKeys")); len(names) > 0 {
+	if names := wire.Strings(request.Get("envKeys")); len(names) > 0 {
 		details, r.Once = append(details, "Sets the variables "+strings.Join(names, ", ")), true
 	}
 	r.Detail = strings.TrimSpace(strings.Join(details, "\n"))
@@ -71,7 +71,7 @@ func (s *session) decide(ctx context.Context, r approval.Request) string {
 func (s *session) question(ctx context.Context, questions gjson.Result, reply object) {
 	r := approval.Request{Kind: approval.Questions}
 	for _, q := range questions.Array() {
-		r.Questions = append(r.Questions, live.Question(q))
+		r.Questions = append(r.Questions, wire.Question(q))
 	}
 	var answer approval.Answer
 	if questions.Get("#(isSecret==true)").Exists() {
@@ -85,7 +85,7 @@ func (s *session) question(ctx context.Context, questions gjson.Result, reply ob
 	}
 	answers := object{}
 	for i, q := range questions.Array() {
-		answers[q.Get("questionId").Str] = live.Chosen(answer, i)
+		answers[q.Get("questionId").Str] = wire.Chosen(answer, i)
 	}
 	reply["answers"] = object{"answers": answers}
 }

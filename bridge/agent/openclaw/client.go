@@ -15,8 +15,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent/gateway"
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/inflight"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/wording"
 )
 
 const (
@@ -30,7 +32,7 @@ var errLost = errors.New("The connection to OpenClaw's gateway was lost. Send a 
 type client struct {
 	ws      *websocket.Conn
 	hello   gjson.Result
-	calls   live.Calls
+	calls   inflight.Calls
 	writing sync.Mutex
 	life    context.Context
 	end     context.CancelCauseFunc
@@ -40,7 +42,7 @@ type client struct {
 type refusal struct{ gjson.Result }
 
 func (r refusal) Error() string {
-	return "OpenClaw refused: " + live.Reason(r.Get("message").Str) + "."
+	return "OpenClaw refused: " + wording.Reason(r.Get("message").Str) + "."
 }
 
 // dial connects, and passes the gateway's events to handle, in order. Its errors suit a gateway.Server's probe.
@@ -99,7 +101,7 @@ func (c *client) greet(ctx context.Context, server gateway.Server, secret string
 		return fmt.Errorf("OpenClaw's gateway does not speak version %d of its protocol. Update OpenClaw and linco-tray.", protocol)
 	case err != nil:
 		return err
-	case scopes.Exists() && !slices.Contains(live.Strings(scopes), "operator.admin"):
+	case scopes.Exists() && !slices.Contains(wire.Strings(scopes), "operator.admin"):
 		return errors.New("OpenClaw's gateway would not let us answer its approvals. It must run on this computer, with a gatewayUrl on 127.0.0.1.")
 	}
 	return server.Program.Supports(c.hello.Get("server.version").Str)

@@ -7,7 +7,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/wording"
+	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/event"
 )
 
@@ -16,7 +18,7 @@ type run struct {
 	message string // the id under which a turn waits for it
 	active  bool   // the agent has begun on it
 	failure string // the provider's own words, which the final error replaces with OpenClaw's
-	reply   live.Reply
+	reply   wire.Reply
 	edits   map[string][]string // the files of each edit that has begun
 }
 
@@ -67,17 +69,17 @@ func (s *session) chat(id string, payload gjson.Result) {
 	switch state := payload.Get("state").Str; state {
 	case "delta", "final":
 		// The whole text, because the gateway drops deltas for a slow reader.
-		if s.say(s.runs[id].reply.Rest(live.Text(payload.Get("message.content")))); state == "delta" {
+		if s.say(s.runs[id].reply.Rest(wire.Text(payload.Get("message.content")))); state == "delta" {
 			return
 		}
 	case "aborted":
-		err = live.CutShort(label)
+		err = wording.CutShort(label)
 	case "error":
 		reason := payload.Get("errorMessage").Str
 		if words := s.runs[id].failure; words != "" {
-			reason = live.Reason(reason) + " (" + live.Reason(words) + ")"
+			reason = wording.Reason(reason) + " (" + wording.Reason(words) + ")"
 		}
-		err = live.ModelError(label, reason, signIn)
+		err = wording.ModelError(label, reason, signIn)
 	default:
 		if payload.Get("retry.attempt").Int() == 1 {
 			s.host.Emit(event.Notice{Text: "OpenClaw's model is busy, so it is trying again."})
@@ -111,18 +113,18 @@ func (s *session) activity(r *run, stream string, data gjson.Result) {
 		}
 	case stream == "tool" && phase == "start":
 		r.edits[id] = s.edited(data.Get("name").Str, data.Get("args"))
-		s.host.Emit(event.ToolCall{ID: id, Name: data.Get("name").Str, Input: live.Input(data.Get("args"))})
+		s.host.Emit(event.ToolCall{ID: id, Name: data.Get("name").Str, Input: wire.Input(data.Get("args"))})
 	case stream == "tool" && phase == "result":
 		failed := data.Get("isError").Bool()
 		if !failed {
 			s.checks.After(s.opts.Edits, r.edits[id])
 		}
 		delete(r.edits, id)
-		s.host.Emit(event.ToolResult{ID: id, Output: live.Text(data.Get("result.content")), Failed: failed})
+		s.host.Emit(event.ToolResult{ID: id, Output: wire.Text(data.Get("result.content")), Failed: failed})
 	case stream == "compaction" && phase == "start":
 		s.host.Emit(event.Compaction{Phase: event.CompactionStarted})
 	case stream == "compaction" && phase == "end" && data.Get("completed").Type == gjson.False:
-		s.host.Emit(event.Compaction{Phase: event.CompactionFailed, Error: live.Reason(data.Get("reason").Str)})
+		s.host.Emit(event.Compaction{Phase: event.CompactionFailed, Error: wording.Reason(data.Get("reason").Str)})
 	case stream == "compaction" && phase == "end":
 		s.host.Emit(event.Compaction{Phase: event.CompactionCompleted})
 	}
@@ -131,9 +133,9 @@ func (s *session) activity(r *run, stream string, data gjson.Result) {
 func (s *session) edited(tool string, args gjson.Result) []string {
 	switch path := cmp.Or(args.Get("path").Str, args.Get("file_path").Str); {
 	case tool == "apply_patch":
-		return live.PatchPaths(args.Get("input").Str, s.opts.Dir)
+		return workspace.PatchPaths(args.Get("input").Str, s.opts.Dir)
 	case (tool == "write" || tool == "edit") && path != "":
-		return []string{live.Abs(s.opts.Dir, path)}
+		return []string{workspace.Abs(s.opts.Dir, path)}
 	}
 	return nil
 }

@@ -19,8 +19,8 @@ import (
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/gateway"
-	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/loopback"
 )
@@ -134,7 +134,7 @@ func (a *openclaw) connect(ctx context.Context, host agent.Host, handle func(str
 
 // ask makes one call on a connection of its own.
 func (a *openclaw) ask(ctx context.Context, method string, params object) (gjson.Result, error) {
-	c, err := a.connect(ctx, live.Nobody{}, nil)
+	c, err := a.connect(ctx, agent.NoHost{}, nil)
 	if err != nil {
 		return gjson.Result{}, err
 	}
@@ -187,7 +187,7 @@ func models(known gjson.Result) agent.Models {
 	for _, m := range known.Get("models").Array() {
 		id := m.Get("provider").Str + "/" + m.Get("id").Str
 		list.Models = append(list.Models, agent.Choice{ID: id, Label: m.Get("name").Str})
-		if slices.Contains(live.Strings(m.Get("tags")), "default") {
+		if slices.Contains(wire.Strings(m.Get("tags")), "default") {
 			list.DefaultModel, list.DefaultEffort = id, m.Get("thinkingDefault").Str
 		}
 		for _, level := range m.Get("thinkingLevels").Array() {

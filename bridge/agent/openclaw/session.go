@@ -15,7 +15,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/inflight"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
 )
@@ -28,9 +30,9 @@ type session struct {
 	opts     agent.Options
 	host     agent.Host
 	timeout  int // of a turn, in milliseconds; 0 leaves it to OpenClaw
-	turns    live.Turns
-	requests live.Requests
-	checks   live.Checks
+	turns    inflight.Turns
+	requests inflight.Requests
+	checks   inflight.Checks
 	closing  sync.Once
 
 	configuring sync.Mutex
@@ -80,7 +82,7 @@ func (s *session) open(ctx context.Context) error {
 			return err
 		}
 		id := strings.ToLower(cmp.Or(s.opts.Profile, agents.Get("defaultId").Str))
-		if !slices.Contains(live.Strings(agents.Get("agents.#.id")), id) {
+		if !slices.Contains(wire.Strings(agents.Get("agents.#.id")), id) {
 			return fmt.Errorf("OpenClaw has no agent called %s. Choose one with /agent.", id)
 		}
 		key = "agent:" + id + ":linco:direct:" + uuid.NewString()
@@ -129,7 +131,7 @@ func (s *session) Configure(ctx context.Context, settings agent.Settings) error 
 			return fmt.Errorf("OpenClaw has no model called %s. Choose one with /model.", settings.Model)
 		}
 	}
-	_, err := s.call(ctx, "sessions.patch", object{"key": s.key, "model": live.OrNull(settings.Model), "thinkingLevel": live.OrNull(settings.Effort)})
+	_, err := s.call(ctx, "sessions.patch", object{"key": s.key, "model": wire.OrNull(settings.Model), "thinkingLevel": wire.OrNull(settings.Effort)})
 	if err == nil {
 		s.applied = &settings
 	}
@@ -205,7 +207,7 @@ func (s *session) attach(send object, images []agent.Image) error {
 	var attachments []object
 	size, limit := int64(0), s.hello.Get("policy.maxPayload").Int()
 	for _, image := range images {
-		data, err := live.Base64(image)
+		data, err := wire.Base64(image)
 		if err != nil {
 			return err
 		}
@@ -244,9 +246,9 @@ func (s *session) Compact(ctx context.Context) error {
 	s.host.Emit(event.Compaction{Phase: event.CompactionStarted, Manual: true})
 	reply, err := s.call(ctx, "sessions.compact", object{"key": s.key})
 	if err == nil && !reply.Get("compacted").Bool() {
-		err = fmt.Errorf("OpenClaw did not compact the conversation: %s.", live.Reason(reply.Get("reason").Str))
+		err = fmt.Errorf("OpenClaw did not compact the conversation: %s.", wording.Reason(reply.Get("reason").Str))
 	}
-	s.host.Emit(live.Compacted(err))
+	s.host.Emit(wording.Compacted(err))
 	return err
 }
 

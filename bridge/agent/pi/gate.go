@@ -12,8 +12,10 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/live"
-	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/preview"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/wording"
+	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
 )
@@ -48,11 +50,11 @@ func (s *session) dialog(m gjson.Result) {
 			reply["confirmed"] = s.host.Ask(ctx, r).Allowed()
 		default:
 			q := approval.Question{Text: title}
-			for _, option := range live.Strings(m.Get("options")) {
+			for _, option := range wire.Strings(m.Get("options")) {
 				q.Options = append(q.Options, approval.Option{Label: option})
 			}
 			answer := s.host.Ask(ctx, approval.Request{Kind: approval.Questions, Questions: []approval.Question{q}, Detail: m.Get("prefill").Str})
-			if chosen := live.Chosen(answer, 0); len(chosen) > 0 {
+			if chosen := wire.Chosen(answer, 0); len(chosen) > 0 {
 				reply["value"] = chosen[0]
 			} else {
 				reply["cancelled"] = true
@@ -74,7 +76,7 @@ func (s *session) gate(ctx context.Context, use gjson.Result) string {
 	}
 	if r, needed := s.request(tool, path, use.Get("input")); needed {
 		if answer := s.host.Ask(ctx, r); !answer.Allowed() {
-			return live.Refusal(answer)
+			return wording.Refusal(answer)
 		}
 	}
 	if watched {
@@ -86,7 +88,7 @@ func (s *session) gate(ctx context.Context, use gjson.Result) string {
 // request describes a tool call. Every tool needs one, but for reading inside the project and our own servers' tools.
 func (s *session) request(tool, path string, input gjson.Result) (r approval.Request, needed bool) {
 	r = approval.Request{Kind: approval.Permission, Tool: tool}
-	here := live.PlaceOf(s.cfg, s.sys, s.opts)
+	here := workspace.PlaceOf(s.cfg, s.sys, s.opts)
 	if path != "" {
 		r.Paths = []string{path}
 	}
@@ -94,10 +96,10 @@ func (s *session) request(tool, path string, input gjson.Result) (r approval.Req
 	case "bash", "powershell":
 		r.Command = input.Get("command").Str
 	case "write":
-		r.Diff = stdio.WriteDiff(s.opts.Dir, path, input.Get("content").Str)
+		r.Diff = preview.WriteDiff(s.opts.Dir, path, input.Get("content").Str)
 	case "edit":
 		for _, edit := range input.Get("edits").Array() {
-			r.Diff += stdio.ReplaceDiff(s.opts.Dir, path, edit.Get("oldText").Str, edit.Get("newText").Str, false)
+			r.Diff += preview.ReplaceDiff(s.opts.Dir, path, edit.Get("oldText").Str, edit.Get("newText").Str, false)
 		}
 	case "read", "grep", "find", "ls":
 		path = cmp.Or(path, s.opts.Dir)

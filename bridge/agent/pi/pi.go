@@ -17,8 +17,8 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/live"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/workspace"
 )
 
 const (
@@ -59,7 +59,7 @@ func (a *pi) Check(ctx context.Context) (string, error) {
 }
 
 func (a *pi) Models(ctx context.Context, _ string) (agent.Models, error) {
-	s := &session{pi: a, opts: agent.Options{Dir: a.sys.Home}, host: live.Nobody{}}
+	s := &session{pi: a, opts: agent.Options{Dir: a.sys.Home}, host: agent.NoHost{}}
 	state, err := s.launch(ctx, "--no-session", "--no-mcp")
 	if err != nil {
 		return agent.Models{}, err
@@ -107,7 +107,7 @@ func (s *session) launch(ctx context.Context, flags ...string) (gjson.Result, er
 	}
 	// Named by content, so that another version of this program never swaps the file under a running Pi.
 	gate := filepath.Join(s.sys.Dir, fmt.Sprintf("linco-tray-%.6x.js", sha256.Sum256(extension)))
-	if err := live.WriteFile(gate, extension); err != nil {
+	if err := workspace.WriteFile(gate, extension); err != nil {
 		return gjson.Result{}, err
 	}
 	trust := "--no-approve"

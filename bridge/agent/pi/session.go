@@ -10,8 +10,11 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/live"
+	"linco-tray/bridge/agent/inflight"
+	"linco-tray/bridge/agent/modelchoice"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/event"
 )
 
@@ -21,11 +24,11 @@ type session struct {
 	opts     agent.Options
 	host     agent.Host
 	id       string
-	calls    live.Calls
-	turns    live.Turns
-	requests live.Requests
+	calls    inflight.Calls
+	turns    inflight.Turns
+	requests inflight.Requests
 
-	applied live.Applied
+	applied modelchoice.Applied
 
 	// These belong to the reading goroutine.
 	failure error // of the model's last response
@@ -35,7 +38,7 @@ type session struct {
 // refusal is the error text of a command that failed.
 type refusal string
 
-func (r refusal) Error() string { return "Pi refused: " + live.Reason(string(r)) + "." }
+func (r refusal) Error() string { return "Pi refused: " + wording.Reason(string(r)) + "." }
 
 func (s *session) call(ctx context.Context, kind string, command object) (gjson.Result, error) {
 	reply, err := s.calls.Do(ctx, s, func(id string) error {
@@ -50,16 +53,16 @@ func (s *session) call(ctx context.Context, kind string, command object) (gjson.
 
 // Configure has nothing to do for the mode: the gate always asks, and the chat answers by its mode.
 func (s *session) Configure(ctx context.Context, settings agent.Settings) error {
-	return s.applied.Apply(settings, func(wanted live.Choice) error { return s.switchTo(ctx, wanted) })
+	return s.applied.Apply(settings, func(wanted modelchoice.Choice) error { return s.switchTo(ctx, wanted) })
 }
 
-func (s *session) switchTo(ctx context.Context, wanted live.Choice) error {
+func (s *session) switchTo(ctx context.Context, wanted modelchoice.Choice) error {
 	state, err := s.call(ctx, "get_state", object{})
 	if err != nil {
 		return err
 	}
-	current := live.Choice{Model: modelID(state.Get("model")), Effort: state.Get("thinkingLevel").Str}
-	target, err := live.Resolve(s.sys.Dir, s.id, current, wanted)
+	current := modelchoice.Choice{Model: modelID(state.Get("model")), Effort: state.Get("thinkingLevel").Str}
+	target, err := modelchoice.Resolve(s.sys.Dir, s.id, current, wanted)
 	if err == nil && target.Model != current.Model {
 		err = s.setModel(ctx, target.Model)
 	}
@@ -93,7 +96,7 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 	}
 	var images []object
 	for _, image := range p.Images {
-		data, err := live.Base64(image)
+		data, err := wire.Base64(image)
 		if err != nil {
 			return err
 		}
@@ -106,7 +109,7 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 	defer s.turns.Begin()()
 	accepted, err := s.call(context.WithoutCancel(ctx), "prompt", prompt)
 	if reason, ok := errors.AsType[refusal](err); ok {
-		return live.ModelError(label, string(reason), signIn)
+		return wording.ModelError(label, string(reason), signIn)
 	}
 	if err != nil || accepted.Get("disposition").Str == "handled" { // an extension took it, and no run follows
 		return err
@@ -147,19 +150,19 @@ func (s *session) handle(m gjson.Result) {
 			s.responded(message)
 		}
 	case "tool_execution_start":
-		s.host.Emit(event.ToolCall{ID: m.Get("toolCallId").Str, Name: m.Get("toolName").Str, Input: live.Input(m.Get("args"))})
+		s.host.Emit(event.ToolCall{ID: m.Get("toolCallId").Str, Name: m.Get("toolName").Str, Input: wire.Input(m.Get("args"))})
 	case "tool_execution_end":
-		s.host.Emit(event.ToolResult{ID: m.Get("toolCallId").Str, Output: live.Text(m.Get("result.content")), Failed: m.Get("isError").Bool()})
+		s.host.Emit(event.ToolResult{ID: m.Get("toolCallId").Str, Output: wire.Text(m.Get("result.content")), Failed: m.Get("isError").Bool()})
 	case "auto_retry_start":
 		if m.Get("attempt").Int() == 1 {
-			s.host.Emit(event.Notice{Text: "Pi is trying its model again: " + live.Reason(m.Get("errorMessage").Str) + "."})
+			s.host.Emit(event.Notice{Text: "Pi is trying its model again: " + wording.Reason(m.Get("errorMessage").Str) + "."})
 		}
 	case "compaction_start":
 		s.host.Emit(event.Compaction{Phase: event.CompactionStarted, Manual: m.Get("reason").Str == "manual"})
 	case "compaction_end":
 		end := event.Compaction{Phase: event.CompactionCompleted, Manual: m.Get("reason").Str == "manual"}
 		if !m.Get("result").IsObject() {
-			end.Phase, end.Error = event.CompactionFailed, live.Reason(m.Get("errorMessage").Str)
+			end.Phase, end.Error = event.CompactionFailed, wording.Reason(m.Get("errorMessage").Str)
 		}
 		s.host.Emit(end)
 	case "extension_ui_request":
@@ -168,7 +171,7 @@ func (s *session) handle(m gjson.Result) {
 		s.requests.Withdraw("") // Pi drops its dialogs without a word
 		err := s.failure
 		if s.failure = nil; m.Get("aborted").Bool() {
-			err = live.CutShort(label)
+			err = wording.CutShort(label)
 		}
 		if !s.turns.End("", err) {
 			s.host.Emit(event.Idle{Err: err})
@@ -182,7 +185,7 @@ func (s *session) responded(message gjson.Result) {
 		s.host.Emit(event.Conversation{ID: s.id})
 	}
 	if s.failure = nil; message.Get("stopReason").Str == "error" {
-		s.failure = live.ModelError(label, message.Get("errorMessage").Str, signIn)
+		s.failure = wording.ModelError(label, message.Get("errorMessage").Str, signIn)
 	}
 	if used := message.Get("usage"); used.Get("totalTokens").Int() > 0 {
 		s.host.Emit(event.Usage{

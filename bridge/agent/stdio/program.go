@@ -1,5 +1,5 @@
 // Package stdio holds what the adapters of line-speaking programs share: finding and starting the program,
-// reading and writing its lines, telling why it ended, and showing an edit as a diff.
+// reading and writing its lines, and telling why it ended.
 package stdio
 
 import (
@@ -111,4 +111,15 @@ func (p Program) Supports(version string) error {
 		return fmt.Errorf("%s %s is too old: %s or later is needed. Update it%s.", p.Label, version, p.Oldest, p.how())
 	}
 	return nil
+}
+
+// OrTooOld explains a failed start by the program's age, if it is too old: an old version lacks our flags.
+func (p Program) OrTooOld(ctx context.Context, err error) error {
+	if p.Oldest == "" {
+		return err
+	}
+	if version, old := p.Version(ctx); version != "" && old != nil {
+		return old
+	}
+	return err
 }

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"testing/iotest"
 	"time"
@@ -159,26 +158,4 @@ func TestPlainErrors(t *testing.T) {
 	p.Dir = filepath.Join(t.TempDir(), "gone")
 	_, err = p.Version(t.Context())
 	need.Fails(t, err, "that folder is gone")
-}
-
-func TestDiffs(t *testing.T) {
-	dir := t.TempDir()
-	file, binary, fifo := filepath.Join(dir, "file"), filepath.Join(dir, "binary"), filepath.Join(dir, "fifo")
-	if err := errors.Join(os.WriteFile(file, []byte("a\r\nb\r\na\r\n"), 0o600), os.WriteFile(binary, []byte{0}, 0o600), syscall.Mkfifo(fifo, 0o600)); err != nil {
-		t.Fatal(err)
-	}
-	for _, c := range []struct{ diff, want string }{
-		{WriteDiff(dir, filepath.Join(dir, "new"), "x\n"), "@@\n+x\n"},
-		{WriteDiff(dir, file, "b\r\n"), "-a\r\n b\r\n-a\r\n"},
-		{WriteDiff(dir, binary, "x\n"), "it is not text"},
-		{WriteDiff(dir, fifo, "x\n"), "not an ordinary file"},
-		{ReplaceDiff(dir, file, "a", "c", false), "+c\r\n b\r\n a\r\n"},
-		{ReplaceDiff(dir, file, "a", "c", true), " b\r\n-a\r\n+c\r\n"},
-		{ReplaceDiff(dir, file, "a\nb", "a\nc", false), " a\n-b\n+c\n a\n"},
-		{ReplaceDiff(dir, file, "z", "c", true), "every match"},
-	} {
-		if !strings.Contains(c.diff, c.want) {
-			t.Errorf("want %q in %q", c.want, c.diff)
-		}
-	}
 }

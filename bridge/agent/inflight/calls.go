@@ -1,6 +1,6 @@
-// Package live holds the bookkeeping that adapters share: calls that await a reply, the turn that awaits its end,
-// requests that await a person, and the words for what went wrong.
-package live
+// Package inflight tracks what is under way between an adapter and its agent: calls that await a reply,
+// the turn that awaits its end, requests that await a person, and checks of edits.
+package inflight
 
 import (
 	"context"

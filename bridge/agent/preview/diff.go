@@ -1,4 +1,5 @@
-package stdio
+// Package preview shows a person the edit that an agent is about to make.
+package preview
 
 import (
 	"errors"

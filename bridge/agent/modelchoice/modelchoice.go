@@ -1,4 +1,5 @@
-package live
+// Package modelchoice applies a chat's model and effort to agents that remember them with the conversation.
+package modelchoice
 
 import (
 	"cmp"
@@ -7,8 +8,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
-	"linco-tray/bridge/safefile"
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/workspace"
 )
 
 // Choice is a model and an effort. Empty means the agent's default.
@@ -26,17 +29,31 @@ func Resolve(dir, conversation string, current, wanted Choice) (Choice, error) {
 		_ = os.Remove(path)
 	case !noted:
 		saved, _ = json.Marshal(current)
-		if err := WriteFile(path, saved); err != nil {
+		if err := workspace.WriteFile(path, saved); err != nil {
 			return Choice{}, err
 		}
 	}
 	return Choice{cmp.Or(wanted.Model, usual.Model), cmp.Or(wanted.Effort, usual.Effort)}, nil
 }
 
-// WriteFile saves one of an adapter's private files.
-func WriteFile(path string, data []byte) error {
-	if err := safefile.WriteFile(path, data); err != nil {
-		return fmt.Errorf("A file that the agent needs could not be saved (%w). Check the disk's space and permissions.", err)
+// Applied remembers the choice that a session applied last, because Configure is called before every turn.
+type Applied struct {
+	mu   sync.Mutex
+	last *Choice // nil before the first time, and after a switch that failed part of the way
+}
+
+// Apply calls change, one call at a time, unless the settings' model and effort are already in force.
+func (c *Applied) Apply(settings agent.Settings, change func(Choice) error) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	wanted := Choice{Model: settings.Model, Effort: settings.Effort}
+	if c.last != nil && *c.last == wanted {
+		return nil
 	}
-	return nil
+	c.last = nil
+	err := change(wanted)
+	if err == nil {
+		c.last = &wanted
+	}
+	return err
 }

@@ -1,4 +1,5 @@
-package live
+// Package workspace is the folders in which a chat's agent works, and the files that an adapter reads or keeps for it.
+package workspace
 
 import (
 	"slices"

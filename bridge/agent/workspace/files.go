@@ -1,14 +1,13 @@
-package live
+package workspace
 
 import (
-	"encoding/base64"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
-	"linco-tray/bridge/agent"
+	"linco-tray/bridge/safefile"
 )
 
 const maxInstructions = 32 << 10 // as Codex limits AGENTS.md
@@ -19,22 +18,6 @@ func Abs(dir, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(dir, path)
-}
-
-// SameFile reports whether two paths lead to one file or folder.
-func SameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	second, err2 := os.Stat(b)
-	return a == b || err == nil && err2 == nil && os.SameFile(first, second)
-}
-
-// Base64 reads an image for an agent that takes them inline.
-func Base64(image agent.Image) (string, error) {
-	data, err := os.ReadFile(image.Path)
-	if err != nil {
-		return "", fmt.Errorf("The image %s could not be read. Send it again.", filepath.Base(image.Path))
-	}
-	return base64.StdEncoding.EncodeToString(data), nil
 }
 
 // Instructions adds the first of the named files in the project to ours. It serves agents that drop a folder's
@@ -69,4 +52,12 @@ func PatchPaths(patch, dir string) []string {
 		}
 	}
 	return paths
+}
+
+// WriteFile saves one of an adapter's private files.
+func WriteFile(path string, data []byte) error {
+	if err := safefile.WriteFile(path, data); err != nil {
+		return fmt.Errorf("A file that the agent needs could not be saved (%w). Check the disk's space and permissions.", err)
+	}
+	return nil
 }

@@ -1,4 +1,5 @@
-package live
+// Package wording holds the sentences in which every adapter reports a failure or a refusal.
+package wording
 
 import (
 	"fmt"
@@ -52,54 +53,6 @@ func Refusal(a approval.Answer) string {
 		return "Nobody answered the request for approval in time."
 	}
 	return strings.TrimSpace("The user did not approve this. " + a.Reason)
-}
-
-// Chosen returns the answer to one question of a request, if it has one.
-func Chosen(a approval.Answer, question int) []string {
-	if !a.Allowed() || question >= len(a.Choices) {
-		return []string{}
-	}
-	return a.Choices[question]
-}
-
-// Question reads a question in the shape that agents share: question, options with label and description, multiSelect.
-func Question(q gjson.Result) approval.Question {
-	question := approval.Question{Text: q.Get("question").Str, Multi: q.Get("multiSelect").Bool()}
-	for _, o := range q.Get("options").Array() {
-		question.Options = append(question.Options, approval.Option{Label: o.Get("label").Str, Description: o.Get("description").Str, Preview: o.Get("preview").Str})
-	}
-	return question
-}
-
-// Text joins the text blocks of a message's or a tool result's content.
-func Text(content gjson.Result) string {
-	return strings.Join(Strings(content.Get(`#(type=="text")#.text`)), "\n")
-}
-
-// Strings reads a JSON list of strings.
-func Strings(list gjson.Result) []string {
-	var all []string
-	for _, s := range list.Array() {
-		all = append(all, s.Str)
-	}
-	return all
-}
-
-// Input is what a tool step shows of its arguments: the command if there is one, or else all of them.
-// Beside a path, a command is a file tool's own, such as "view".
-func Input(args gjson.Result) string {
-	if command := args.Get("command").Str; command != "" && !args.Get("path").Exists() {
-		return command
-	}
-	return args.Raw
-}
-
-// OrNull is for the JSON of a setting that null resets.
-func OrNull(s string) any {
-	if s == "" {
-		return nil
-	}
-	return s
 }
 
 // Compacted is the event that ends a compaction that a person asked for.
