@@ -1,10 +1,8 @@
 // Package chat joins channels to agents. A Hub holds the chats; each Chat runs its messages one at a time, and
 // gives every one exactly one outcome.
 //
-// Locks are taken in this order, and none is held while waiting on an agent or the network:
-// port.receiving, Chat.laterMu, Chat.saveMu, Hub.policyMu, Hub.mu, Chat.mu, Turn.mu, the broker's, Hub.watchMu.
-// A channel's own lock comes after Turn.mu. Those of pool, resting and the journal come last: none is taken under them.
-// Chat.applyMu is the exception: it is held while an agent takes its settings, and comes before Chat.mu.
+// Each part of a chat guards its own state, and no lock on state is held while waiting for an agent or the network.
+// A part that holds its lock calls only downwards: hub, then queue, runner or requests, then reply, then the rest.
 package chat
 
 import (
@@ -12,118 +10,45 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"sort"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
-	"linco-tray/bridge/event"
 	"linco-tray/bridge/journal"
 	"linco-tray/bridge/nudge"
+	"linco-tray/bridge/paths"
 	"linco-tray/bridge/policy"
 	"linco-tray/bridge/status"
 )
 
-// Deps is what the app lends to the hub. Home and Log are required.
-type Deps struct {
-	Home, UserHome string
-	ConfigHome     string   // where the settings are, if not in Home
-	Own            []string // files outside Home that hold our credentials
-	Log            *slog.Logger
-
-	Policy     Policy
-	SavePolicy func(Policy) error
-
-	// Commands returns the job for a message that is one of our commands.
-	Commands func(c *Chat, text string) (Job, bool)
-	// Profile, if set, gives the agent's profile for a chat whose message names none.
-	Profile func(channel.Address) string
-	Trust   Trust
-	Tooling Tooling
-
-	Audit func(approval.Record)
-	Alert func(status.Alert)
-	// Finished is told of each prompt that reached its agent.
-	Finished func(Finished)
-	// Stored is told when attachments have been saved.
-	Stored func()
-}
-
-// Finished describes a turn that has ended.
-type Finished struct {
-	Chat    status.Chat
-	Channel channel.Info
-	End     event.End
-	Took    time.Duration
-}
-
-// Trust knows which folders may run their own code.
-type Trust interface {
-	Trusted(dir string) bool
-	// Need raises the question at this computer, and does not wait for the answer.
-	Need(dir string)
-}
-
-// Tooling gives agents tools of ours.
-type Tooling interface {
-	For(chat, dir string) ([]agent.ToolServer, agent.EditWatcher)
-	// Summary is a line to add to a turn's answer, or nothing.
-	Summary(ctx context.Context, chat, dir string) string
-}
-
-// Config is the part of the user's settings that the hub uses. Zero values mean the defaults.
-type Config struct {
-	Agents          map[string]Setup
-	Attachments     channel.Limits
-	AttachmentsDir  string
-	MaxQueue        int
-	MaxWorking      int // agents at work at once
-	MaxIdle         int // agents kept alive between turns
-	AgentIdle       time.Duration
-	ApprovalTimeout time.Duration
-}
-
-// Setup is an agent with the user's choices for it.
-type Setup struct {
-	Agent          agent.Agent
-	Model, Effort  string
-	Instructions   string
-	CompactTimeout time.Duration
-}
-
 // Hub owns the chats, and is what the tray, the page and the command line talk to.
 type Hub struct {
+	modes
+	ports
+	watchers
+
 	deps    Deps
 	broker  *approval.Broker
 	rules   *policy.Policy
 	journal *journal.Journal
-	pool    pool
-	warm    resting // agents between turns
-	kept    resting // those that have outstayed warm, for their background work
 	config  atomic.Pointer[Config]
+	working atomic.Pointer[chan struct{}] // holds a value for each agent at work
+	warm    idleAgents                    // agents between turns
+	kept    idleAgents                    // those that stay longer, for their background work
 
 	ctx   context.Context // ends at Close
 	stop  context.CancelCauseFunc
 	tasks sync.WaitGroup
 
-	policyMu sync.Mutex // held while the policy changes
-	policy   atomic.Pointer[Policy]
-
 	mu    sync.Mutex
 	chats map[string]*Chat
-	ports []*port
 	swept time.Time
-
-	watchMu  sync.Mutex
-	watchers map[chan struct{}]bool
 }
 
 var errShutdown = errors.New("linco-tray was shut down.")
@@ -137,7 +62,8 @@ func New(deps Deps, cfg Config) (*Hub, error) {
 	if err != nil {
 		return nil, fmt.Errorf("Cannot read the record of open messages: %w. Fix its permissions, or move it away.", err)
 	}
-	h := &Hub{deps: deps, journal: j, chats: map[string]*Chat{}, watchers: map[chan struct{}]bool{}}
+	h := &Hub{deps: deps, journal: j, chats: map[string]*Chat{}}
+	h.modes.hub, h.ports.hub = h, h
 	h.ctx, h.stop = context.WithCancelCause(context.Background())
 	userHome, _ := os.UserHomeDir() // without it, a file below ~ is still judged by its name
 	h.rules = &policy.Policy{UserHome: userHome, Own: slices.Compact([]string{deps.Home, cmp.Or(deps.ConfigHome, deps.Home)})}
@@ -145,50 +71,32 @@ func New(deps Deps, cfg Config) (*Hub, error) {
 	deps.Policy.Mode, _ = approval.ParseMode(string(deps.Policy.Mode))
 	h.policy.Store(&deps.Policy)
 	h.Configure(cfg)
-	if err := os.RemoveAll(h.spoolDir()); err != nil {
-		deps.Log.Warn("cannot remove half-received attachments", "error", err)
-	}
+	h.warn("cannot remove half-received attachments", os.RemoveAll(h.spoolDir()))
 	return h, nil
-}
-
-// WithDefaults fills in what is zero.
-func (cfg Config) WithDefaults() Config {
-	cfg.Attachments.Count = cmp.Or(cfg.Attachments.Count, 50)
-	cfg.Attachments.FileBytes = cmp.Or(cfg.Attachments.FileBytes, 50<<20)
-	cfg.Attachments.TotalBytes = cmp.Or(cfg.Attachments.TotalBytes, 250<<20)
-	cfg.AttachmentsDir = cmp.Or(cfg.AttachmentsDir, "attachments")
-	cfg.MaxQueue = cmp.Or(cfg.MaxQueue, 10)
-	cfg.MaxWorking = cmp.Or(cfg.MaxWorking, 64)
-	cfg.MaxIdle = cmp.Or(cfg.MaxIdle, 8)
-	cfg.AgentIdle = cmp.Or(cfg.AgentIdle, 30*time.Minute)
-	cfg.ApprovalTimeout = cmp.Or(cfg.ApprovalTimeout, approval.DefaultTimeout)
-	return cfg
 }
 
 // Configure applies new settings. A chat whose agent has changed restarts it before its next turn.
 func (h *Hub) Configure(cfg Config) {
 	cfg = cfg.WithDefaults()
-	h.config.Store(&cfg)
+	if old := h.config.Swap(&cfg); old == nil || old.MaxWorking != cfg.MaxWorking {
+		places := make(chan struct{}, cfg.MaxWorking)
+		h.working.Store(&places)
+	}
 	h.broker.SetTimeout(cfg.ApprovalTimeout)
-	h.pool.resize(cfg.MaxWorking)
 	h.loadYoloChats()
 }
 
 // Close ends every turn with an outcome, lets the channels send it, and stops the agents.
 func (h *Hub) Close() {
-	h.mu.Lock()
 	h.stop(errShutdown)
-	ports := slices.Clone(h.ports)
-	h.mu.Unlock()
 	var wg sync.WaitGroup
-	for _, p := range ports {
+	for _, p := range h.attached() {
 		wg.Go(func() { p.detach(errShutdown) })
 	}
 	wg.Wait()
+	h.endAgents(errShutdown, func(*Chat) bool { return true })
 	h.tasks.Wait()
-	if err := h.journal.Close(); err != nil {
-		h.deps.Log.Error("cannot save the record of open messages", "error", err)
-	}
+	h.warn("cannot save the record of open messages", h.journal.Close())
 }
 
 // Snapshot describes the bridge as it is now.
@@ -198,11 +106,9 @@ func (h *Hub) Snapshot() status.Snapshot {
 		Links: []status.Link{}, Chats: []status.Chat{}, Requests: h.broker.Requests(),
 		Mode: policy.Mode, YoloFromChat: policy.YoloFromChat,
 	}
-	h.mu.Lock()
-	for _, p := range h.ports {
+	for _, p := range h.attached() {
 		s.Links = append(s.Links, *p.link.Load())
 	}
-	h.mu.Unlock()
 	waiting := map[string]bool{}
 	for _, r := range s.Requests {
 		waiting[r.Chat] = true
@@ -214,39 +120,9 @@ func (h *Hub) Snapshot() status.Snapshot {
 		}
 		s.Chats = append(s.Chats, chat)
 	}
-	sort.Slice(s.Chats, func(i, j int) bool {
-		a, b := s.Chats[i], s.Chats[j]
-		return cmp.Or(b.Active.Compare(a.Active), cmp.Compare(a.ID, b.ID)) < 0
-	})
+	slices.SortFunc(s.Chats, func(a, b status.Chat) int { return cmp.Or(b.Active.Compare(a.Active), cmp.Compare(a.ID, b.ID)) })
 	return s
 }
-
-// Watch signals once at the start, and then whenever Snapshot may have changed. Signals merge.
-func (h *Hub) Watch(ctx context.Context) <-chan struct{} {
-	ch := make(chan struct{}, 1)
-	ch <- struct{}{}
-	h.watchMu.Lock()
-	defer h.watchMu.Unlock()
-	h.watchers[ch] = true
-	context.AfterFunc(ctx, func() {
-		h.watchMu.Lock()
-		defer h.watchMu.Unlock()
-		delete(h.watchers, ch)
-	})
-	return ch
-}
-
-// Changed wakes the watchers. It is exported for those who show more than the hub's own state.
-func (h *Hub) Changed() {
-	h.watchMu.Lock()
-	defer h.watchMu.Unlock()
-	for ch := range h.watchers {
-		nudge.Send(ch)
-	}
-}
-
-// Answer settles any open request.
-func (h *Hub) Answer(id string, a approval.Answer) error { return h.broker.Answer(id, a) }
 
 // StopChat stops all that a chat is doing.
 func (h *Hub) StopChat(id string) {
@@ -258,10 +134,22 @@ func (h *Hub) StopChat(id string) {
 // TrustChanged stops the agents that run with a trust which their folder no longer has.
 func (h *Hub) TrustChanged() {
 	for _, c := range h.loaded() {
-		if s := c.live(); s != nil && s.launch.trusted && !c.Trusted(s.launch.dir) {
-			c.endSession(s, errors.New("This computer no longer trusts the project, so its agent was stopped."))
+		if s := c.runner.live(); s != nil && s.launch.Load().trusted && !c.Trusted(s.dir()) {
+			s.end(errors.New("This computer no longer trusts the project, so its agent was stopped."))
 		}
 	}
+}
+
+// endAgents returns when the agents of the matching chats are gone.
+func (h *Hub) endAgents(cause error, match func(*Chat) bool) {
+	var wg sync.WaitGroup
+	for _, c := range h.loaded() {
+		if s := c.runner.live(); s != nil && match(c) {
+			s.end(cause)
+			wg.Go(func() { <-s.closed })
+		}
+	}
+	wg.Wait()
 }
 
 func (h *Hub) find(id string) *Chat {
@@ -276,14 +164,21 @@ func (h *Hub) loaded() []*Chat {
 	return slices.Collect(maps.Values(h.chats))
 }
 
-// chat returns the chat at an address, loading it if need be.
+// chatIdle is how long a quiet chat stays in memory.
+const chatIdle = 4 * time.Hour
+
+// chat returns the chat at an address, loading it if need be. It also drops the chats that have long been quiet,
+// so that idling needs no timer.
 func (h *Hub) chat(addr channel.Address) (*Chat, error) {
 	if _, ok := h.config.Load().Agents[addr.Agent]; !ok {
 		return nil, fmt.Errorf("This computer has no agent named %.40q. Run `linco-tray doctor` there to see its agents.", addr.Agent)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.sweep()
+	if time.Since(h.swept) >= time.Minute {
+		h.swept = time.Now()
+		maps.DeleteFunc(h.chats, func(_ string, c *Chat) bool { return c.quietFor(chatIdle) && !h.policy.Load().listsYolo(c.addr) })
+	}
 	c := h.chats[addr.ID()]
 	if c == nil {
 		var err error
@@ -292,21 +187,8 @@ func (h *Hub) chat(addr channel.Address) (*Chat, error) {
 		}
 		h.chats[c.id] = c
 	}
-	c.touch()
+	c.queue.touch()
 	return c, nil
-}
-
-// chatIdle is how long a quiet chat stays in memory.
-const chatIdle = 4 * time.Hour
-
-// sweep drops the chats that have long been quiet. It runs when a message comes, so that idling needs no timer.
-func (h *Hub) sweep() {
-	if time.Since(h.swept) < time.Minute {
-		return
-	}
-	h.swept = time.Now()
-	cutoff := h.swept.Add(-chatIdle)
-	maps.DeleteFunc(h.chats, func(_ string, c *Chat) bool { return c.quietSince(cutoff) && !h.policy.Load().listsYolo(c.addr) })
 }
 
 func (h *Hub) audit(r approval.Record) {
@@ -315,4 +197,34 @@ func (h *Hub) audit(r approval.Record) {
 	}
 }
 
+// warn logs an error that nobody waits for, if there is one.
+func (h *Hub) warn(what string, err error) {
+	if err != nil {
+		h.deps.Log.Warn(what, "error", err)
+	}
+}
+
 func (h *Hub) spoolDir() string { return filepath.Join(h.deps.Home, "spool") }
+
+func (h *Hub) chatDir(addr channel.Address) string {
+	return paths.Chat(h.deps.Home, addr.Agent, addr.StorageID())
+}
+
+// watchers are those who show the snapshot.
+type watchers struct{ signals sync.Map }
+
+// Watch signals once at the start, and then whenever Snapshot may have changed. Signals merge.
+func (w *watchers) Watch(ctx context.Context) <-chan struct{} {
+	ch := make(chan struct{}, 1)
+	ch <- struct{}{}
+	w.signals.Store(ch, nil)
+	context.AfterFunc(ctx, func() { w.signals.Delete(ch) })
+	return ch
+}
+
+// Changed wakes the watchers. It is exported for those who show more than the hub's own state.
+func (w *watchers) Changed() {
+	for ch := range w.signals.Range {
+		nudge.Send(ch.(chan struct{}))
+	}
+}

@@ -2,9 +2,12 @@ package chat
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 
 	"github.com/google/uuid"
 
@@ -34,53 +37,60 @@ type chosenMode struct {
 	Epoch string        `json:"epoch"`
 }
 
+// modes holds the policy, and puts each change of a mode into force.
+type modes struct {
+	hub      *Hub
+	changing sync.Mutex // held until a change is saved
+	policy   atomic.Pointer[Policy]
+}
+
 // SetMode sets every chat's mode, and the default for new ones.
-func (h *Hub) SetMode(mode approval.Mode, origin approval.Origin) error {
+func (m *modes) SetMode(mode approval.Mode, origin approval.Origin) error {
 	mode, err := approval.ParseMode(string(mode))
 	if err != nil {
 		return err
 	}
-	err = h.changePolicy(func(p Policy) Policy { return p.WithMode(mode) })
-	h.modeChanged(mode, origin, nil)
+	err = m.changePolicy(func(p Policy) Policy { return p.WithMode(mode) })
+	m.modeChanged(mode, origin, nil)
 	return err
 }
 
 // changePolicy takes effect even if it cannot be saved: going back to manual must work on a full disk.
-func (h *Hub) changePolicy(change func(Policy) Policy) error {
-	h.policyMu.Lock()
-	defer h.policyMu.Unlock()
-	policy := change(*h.policy.Load())
-	h.policy.Store(&policy)
-	h.Changed()
-	if h.deps.SavePolicy == nil {
+func (m *modes) changePolicy(change func(Policy) Policy) error {
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	policy := change(*m.policy.Load())
+	m.policy.Store(&policy)
+	m.hub.Changed()
+	if m.hub.deps.SavePolicy == nil {
 		return nil
 	}
-	return unsaved(h.deps.SavePolicy(policy))
+	return unsaved(m.hub.deps.SavePolicy(policy))
 }
 
 // SetChatMode sets one chat's mode from this computer.
-func (h *Hub) SetChatMode(addr channel.Address, mode approval.Mode, origin approval.Origin) error {
-	c, err := h.chat(addr)
+func (m *modes) SetChatMode(addr channel.Address, mode approval.Mode, origin approval.Origin) error {
+	c, err := m.hub.chat(addr)
 	if err != nil {
 		return err
 	}
-	return c.setMode(mode, origin)
+	return m.switchChat(c, mode, origin)
 }
 
 // SetModeByID sets the mode of a chat in the snapshot. An old notification's way back to manual must not fail,
 // so for a chat that has left memory since, it takes all chats there.
-func (h *Hub) SetModeByID(id string, mode approval.Mode, origin approval.Origin) error {
-	if c := h.find(id); c != nil {
-		return c.setMode(mode, origin)
+func (m *modes) SetModeByID(id string, mode approval.Mode, origin approval.Origin) error {
+	if c := m.hub.find(id); c != nil {
+		return m.switchChat(c, mode, origin)
 	}
 	if mode == approval.Manual {
-		return h.SetMode(mode, origin)
+		return m.SetMode(mode, origin)
 	}
 	return errors.New("That chat is no longer active. Send `/approve` in the chat itself.")
 }
 
 // Mode is the chat's approval mode.
-func (c *Chat) Mode() approval.Mode { return c.hub.policy.Load().modeOf(c.mode.Load()) }
+func (c *Chat) Mode() approval.Mode { return c.hub.policy.Load().modeOf(c.store.get().Mode) }
 
 // Caveat says what the chat's agent does that no mode can hold back. It is empty for most agents.
 func (c *Chat) Caveat() string {
@@ -92,11 +102,11 @@ func (c *Chat) Caveat() string {
 }
 
 // ChatMode is the mode of a chat, whether or not it is in memory.
-func (h *Hub) ChatMode(addr channel.Address) approval.Mode {
-	if c := h.find(addr.ID()); c != nil {
+func (m *modes) ChatMode(addr channel.Address) approval.Mode {
+	if c := m.hub.find(addr.ID()); c != nil {
 		return c.Mode()
 	}
-	policy, own := h.policy.Load(), peek(h.chatDir(addr)).Mode
+	policy, own := m.policy.Load(), peek(m.hub.chatDir(addr)).Mode
 	if policy.lapsed(addr, own) {
 		return policy.Mode
 	}
@@ -115,79 +125,82 @@ func (p Policy) modeOf(own *chosenMode) approval.Mode {
 func (t *Turn) SetMode(mode approval.Mode) (*approval.Request, error) {
 	c := t.chat
 	if mode != approval.Yolo || c.Mode() == approval.Yolo || t.port.info.Local || c.hub.policy.Load().YoloFromChat {
-		c.withdrawLater(yoloKey)
-		return nil, c.setMode(mode, t.Origin())
+		c.requests.drop(yoloKey)
+		return nil, c.hub.switchChat(c, mode, t.Origin())
 	}
 	request := approval.Request{
 		Kind:   approval.Bypass,
 		Detail: fmt.Sprintf("A chat on %s asks to let its agent do anything without asking.", t.port.info.Label),
 	}
-	ticket := c.askLater(yoloKey, request, func(a approval.Answer) string {
-		if !a.Allowed() {
-			return fmt.Sprintf("Yolo mode was %s. The mode is %s.", a.Verdict.Past(), c.Mode())
+	ticket := c.requests.keep(t.port.ctx, yoloKey, request, func(ctx context.Context, ticket *approval.Ticket) {
+		switch a := ticket.Wait(ctx); {
+		case a.Allowed():
+			text := "The computer agreed: this chat is now in yolo mode."
+			if err := c.hub.switchChat(c, approval.Yolo, a.Origin); err != nil {
+				text = err.Error()
+			}
+			c.Tell(text)
+		case a.Verdict != approval.Withdrawn:
+			c.Tell(fmt.Sprintf("Yolo mode was %s. The mode is %s.", a.Verdict.Past(), c.Mode()))
 		}
-		if err := c.setMode(approval.Yolo, a.Origin); err != nil {
-			return err.Error()
-		}
-		return "The computer agreed: this chat is now in yolo mode."
 	})
 	return &ticket.Request, nil
 }
 
 const yoloKey = "yolo"
 
-func (c *Chat) setMode(mode approval.Mode, origin approval.Origin) error {
+func (m *modes) switchChat(c *Chat, mode approval.Mode, origin approval.Origin) error {
 	mode, err := approval.ParseMode(string(mode))
 	if err != nil {
 		return err
 	}
 	old := c.Mode()
-	err = c.hub.changePolicy(func(p Policy) Policy {
-		c.mode.Store(&chosenMode{Mode: mode, Epoch: p.Epoch})
+	err = m.changePolicy(func(p Policy) Policy {
+		c.store.set(func(r *record) { r.Mode = &chosenMode{Mode: mode, Epoch: p.Epoch} })
 		return p.withChatMode(c.addr, mode, origin)
 	})
 	if mode != old {
-		c.hub.modeChanged(mode, origin, c)
+		m.modeChanged(mode, origin, c)
 	}
-	return cmp.Or(unsaved(c.save()), err)
+	return cmp.Or(unsaved(c.store.save()), err)
 }
 
 // modeChanged records and announces a switch, of one chat or with nil of all, and puts it into force.
-func (h *Hub) modeChanged(mode approval.Mode, origin approval.Origin, only *Chat) {
+func (m *modes) modeChanged(mode approval.Mode, origin approval.Origin, only *Chat) {
 	chats := []*Chat{only}
 	alert := status.Alert{Title: "All chats are in " + string(mode) + " mode", BackToManual: true, Mode: mode}
 	if only == nil {
-		chats = h.loaded()
+		chats = m.hub.loaded()
 	} else {
 		chat := only.Status()
 		alert.Chat = chat.ID
 		alert.Title = fmt.Sprintf("A chat in %s is in %s mode", filepath.Base(chat.Project), mode)
 		alert.Text = "\nChat: " + cmp.Or(chat.Title, chat.Address.Agent) // last, where a desktop may cut it
 	}
-	h.audit(approval.ModeRecord(alert.Chat, mode, origin))
+	m.hub.audit(approval.ModeRecord(alert.Chat, mode, origin))
 	switch {
-	case h.deps.Alert == nil:
+	case m.hub.deps.Alert == nil:
 	case mode == approval.Yolo:
 		alert.Text = "Agents can now do anything without asking." + alert.Text
-		h.deps.Alert(alert)
+		m.hub.deps.Alert(alert)
 	case mode == approval.Auto && only != nil:
 		alert.Text = "Its requests inside the project are now approved without asking." + alert.Text
-		h.deps.Alert(alert)
+		m.hub.deps.Alert(alert)
 	}
-	h.broker.Reconsider()
+	m.hub.broker.Reconsider()
 	for _, c := range chats {
-		if s := c.live(); s != nil {
+		if s := c.runner.live(); s != nil {
 			go s.follow()
 		}
 	}
-	h.Changed()
+	m.hub.Changed()
 }
 
 // follow puts the chat's mode into force in a running agent. A looser mode can wait for the next turn, since the
 // broker answers meanwhile. A stricter one cannot.
 func (s *session) follow() {
-	if c := s.chat; s.apply(s.ctx) != nil && s.inForce().Looser(c.Mode()) {
-		c.endSession(s, errors.New("The agent had to stop for the stricter approval mode."))
+	if s.apply(s.ctx) != nil && s.inForce().Looser(s.chat.Mode()) {
+		s.end(errors.New("The agent had to stop for the stricter approval mode."))
 	}
 }
 

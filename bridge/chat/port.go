@@ -1,13 +1,14 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -32,139 +33,120 @@ type port struct {
 	// ctx is the parent of the channel's turns. It ends before the channel does, so that their outcomes can be sent.
 	ctx       context.Context
 	stopTurns context.CancelCauseFunc
-	receiving sync.RWMutex // read-held by Receive, so that no turn is added once detach waits
+	admitting sync.Mutex // keeps a turn from being added once detach waits for them
 	turns     sync.WaitGroup
 	stopRun   context.CancelCauseFunc
 	ran       chan struct{}
 }
 
-// Attach runs a channel, after handing it the outcomes that an earlier run still owes it.
-// The returned function ends the channel's turns and then the channel.
-func (h *Hub) Attach(ch channel.Channel) (detach func()) {
-	p := &port{hub: h, channel: ch, info: ch.Info(), ran: make(chan struct{})}
-	p.ctx, p.stopTurns = context.WithCancelCause(h.ctx)
-	run, stopRun := context.WithCancelCause(context.Background())
-	p.stopRun = stopRun
-	p.SetLink(channel.Connecting, "")
-
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.ctx.Err() != nil {
-		return func() { stopRun(errShutdown) }
+// open begins a reply. Every event that reaches a channel goes through one.
+func (p *port) open(turn channel.Turn, c *Chat) channel.Reply {
+	if !p.canSend(turn) {
+		return discard{}
 	}
-	h.ports = append(h.ports, p)
-	h.Changed()
-	go func() {
-		defer close(p.ran)
-		p.payOwed()
-		if err := ch.Run(run, p); err != nil && run.Err() == nil {
-			p.SetLink(channel.Rejected, err.Error())
-		}
-	}()
-	return func() { p.detach(channel.ErrReload) }
+	reply := p.channel.Open(turn)
+	if p.info.Local {
+		return reply
+	}
+	if filter := p.hub.deps.Filter; filter != nil && c != nil {
+		reply = filter(turn.Chat, c.Saved().Workspace, reply)
+	}
+	return remoteReply{reply}
 }
 
-// port returns the running channel with this id, or nil.
-func (h *Hub) port(id string) *port {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if i := slices.IndexFunc(h.ports, func(p *port) bool { return p.info.ID == id }); i >= 0 {
-		return h.ports[i]
-	}
-	return nil
-}
+func (p *port) canSend(turn channel.Turn) bool { return !turn.Unprompted || p.info.Push }
 
-// Retry makes a link that is down try again now. It reads as connecting until that try has ended.
-func (h *Hub) Retry(link string) {
-	p := h.port(link)
-	if p == nil {
-		return
-	}
-	state := p.link.Load().State
-	if retrier, ok := p.channel.(channel.Retrier); ok && (state == channel.Rejected || state == channel.Offline) {
-		p.SetLink(channel.Connecting, "")
-		retrier.Retry()
-	}
-}
+// showsAll reports whether the channel keeps each request in view, also one that comes between two messages.
+func (p *port) showsAll() bool { return p.info.Buttons && p.info.Push }
 
-func (p *port) payOwed() {
+// sendOwed sends the outcomes that never provably arrived, and the news that came while the channel was away.
+func (p *port) sendOwed() {
 	for _, owed := range p.hub.journal.Owed(p.info.ID) {
 		turn, end := *owed.Turn, event.End{Reason: event.Failed, Text: cutShort, Error: cutShort}
 		if owed.End != nil {
 			end = *owed.End
 		}
 		turn.Late = true
-		p.channel.Open(turn).Send(end)
+		c := p.hub.reach(p.info.ID, turn)
+		p.open(turn, c).Send(end)
+		p.holdIfUnsent(turn, c, end)
+	}
+	for _, c := range p.hub.loaded() {
+		if p.info.Push && c.outbox.port() == p {
+			c.Tell(c.outbox.takeNews(time.Now()))
+		}
+	}
+}
+
+// holdIfUnsent keeps an outcome that the channel could not send, for the chat's next reply.
+func (p *port) holdIfUnsent(turn channel.Turn, c *Chat, end event.End) {
+	if c != nil && !p.canSend(turn) {
+		c.outbox.hold("Between messages, the agent said:\n\n" + excerpt(end.Text))
+		p.Delivered(turn)
 	}
 }
 
 func (p *port) detach(cause error) {
-	p.receiving.Lock()
+	p.admitting.Lock()
 	p.stopTurns(cause)
-	p.receiving.Unlock()
+	p.admitting.Unlock()
 	p.turns.Wait()
-	var wg sync.WaitGroup
-	for _, c := range p.hub.loaded() {
-		if c.via() == p {
-			wg.Go(func() { c.endAgent(cause) })
-		}
-	}
-	wg.Wait()
+	p.hub.endAgents(cause, func(c *Chat) bool { return c.outbox.port() == p })
+	p.hub.remove(p)
 	p.stopRun(cause)
 	<-p.ran
+}
 
-	p.hub.mu.Lock()
-	defer p.hub.mu.Unlock()
-	p.hub.ports = slices.DeleteFunc(p.hub.ports, func(other *port) bool { return other == p })
-	p.hub.Changed()
+// admit counts one more turn for detach to wait for, unless it has begun.
+func (p *port) admit() (done func(), err error) {
+	p.admitting.Lock()
+	defer p.admitting.Unlock()
+	if p.ctx.Err() != nil {
+		return func() {}, context.Cause(p.ctx)
+	}
+	p.turns.Add(1)
+	return p.turns.Done, nil
 }
 
 // Receive implements channel.Host.
 func (p *port) Receive(m channel.Message) {
-	p.receiving.RLock()
-	defer p.receiving.RUnlock()
+	done, ending := p.admit()
 	if m.ID == "" {
 		m.ID = uuid.NewString()
 	}
 	c, refusal := p.hub.chat(m.Chat)
 	var job Job
-	if refusal == nil {
-		job, m.Command = c.jobFor(m)
+	if c != nil {
+		job = c.jobFor(m)
+		m.Command = job.Prompt == nil
 	}
 	err := p.hub.journal.Begin(p.info.ID, m.Turn)
 	if errors.Is(err, journal.ErrRepeat) {
 		files.Discard(m.Files)
+		done()
 		return
 	}
 	// An unrecorded prompt could run twice after a crash. Commands still work, so that a person can stop or deny.
 	if err != nil && !m.Command {
 		refusal = fmt.Errorf("The computer could not record this message, so it did not run: %w. Free some disk space there, then send it again.", err)
 	}
-	t := newTurn(p, c, m, job)
-	switch {
-	case refusal != nil:
-		t.end("", refusal)
-	case p.ctx.Err() != nil:
-		t.end("", context.Cause(p.ctx))
-	default:
-		p.turns.Add(1)
-		t.awaited = true
-		c.accept(t, m.Profiles)
+	t := newTurn(p, c, m.Turn)
+	t.job, t.files, t.done = job, m.Files, done
+	if err := cmp.Or(refusal, ending); err != nil {
+		t.end("", err)
+		return
 	}
+	c.accept(t, m.Profiles)
 }
 
 // Reroute implements channel.Host.
 func (p *port) Reroute(turn channel.Turn) {
-	if err := p.hub.journal.Reroute(p.info.ID, turn); err != nil {
-		p.hub.deps.Log.Warn("cannot record a route", "error", err)
-	}
+	p.hub.warn("cannot record a route", p.hub.journal.Reroute(p.info.ID, turn))
 }
 
 // Delivered implements channel.Host.
 func (p *port) Delivered(turn channel.Turn) {
-	if err := p.hub.journal.Delivered(p.info.ID, turn.ID); err != nil {
-		p.hub.deps.Log.Warn("cannot record a delivery", "error", err)
-	}
+	p.hub.warn("cannot record a delivery", p.hub.journal.Delivered(p.info.ID, turn.ID))
 }
 
 // Stop implements channel.Host.
@@ -175,7 +157,7 @@ func (p *port) Stop(addr channel.Address, turn string) {
 	case turn == "":
 		c.Stop()
 	default:
-		c.stopTurns(errStopped, func(t *Turn) bool { return t.id == turn })
+		c.stop(func(t *Turn) bool { return t.address.ID == turn })
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,17 +14,8 @@ import (
 	"linco-tray/bridge/files"
 )
 
-// stopGrace is how long an agent has to obey an interrupt before its processes are ended. They get one more
-// second, so a stop takes three at most.
-const stopGrace = 2 * time.Second
-
-func promptJob(text string) Job {
-	return Job{Run: func(ctx context.Context, t *Turn) (string, error) { return "", t.prompt(ctx, text) }}
-}
-
-func (t *Turn) prompt(ctx context.Context, text string) error {
-	c := t.chat
-	prompt := agent.Prompt{Text: text}
+func (t *Turn) prompt(ctx context.Context, prompt agent.Prompt) error {
+	c, text := t.chat, prompt.Text
 	if len(t.files) > 0 {
 		t.fetch(ctx)
 		accepted, err := files.Accept(c.Roots().Attachments, t.files, c.hub.config.Load().Attachments)
@@ -44,21 +36,25 @@ func (t *Turn) prompt(ctx context.Context, text string) error {
 			prompt.Images = accepted.Images
 		}
 	}
-	c.mu.Lock()
-	if c.rec.Title == "" {
-		c.rec.Title = strings.Join(strings.Fields(fmt.Sprintf("%.80s", text)), " ")
-	}
-	c.mu.Unlock()
+	c.store.set(func(r *record) {
+		r.Title = cmp.Or(r.Title, strings.Join(strings.Fields(fmt.Sprintf("%.80s", text)), " "))
+	})
 
-	return t.withAgent(ctx, func(s *session) error {
+	return c.runner.use(ctx, t, func(s *session) error {
+		if t.hooks.wait(); ctx.Err() != nil {
+			return ctx.Err()
+		}
 		t.began = time.Now()
 		t.Send(event.Started{})
-		c.mu.Lock()
-		c.rec.Usage.Turns++
-		c.mu.Unlock()
+		c.store.set(func(r *record) {
+			r.Usage.Turns++
+			if prompt.Command == "" {
+				prompt.Text, r.ForAgent = paragraphs(paragraphs(slices.Clone(r.ForAgent)...), prompt.Text), nil
+			}
+		})
 		err := s.Turn(ctx, prompt)
 		if tooling := c.hub.deps.Tooling; tooling != nil && err == nil {
-			t.Note(tooling.Summary(ctx, c.id, s.launch.dir))
+			t.Note(tooling.Summary(ctx, c.id, s.dir()))
 		}
 		return err
 	})
@@ -82,7 +78,7 @@ func (t *Turn) Compact(ctx context.Context) error {
 	limit := cmp.Or(setup.CompactTimeout, 5*time.Minute)
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	err := t.withAgent(ctx, func(s *session) error {
+	err := t.chat.runner.use(ctx, t, func(s *session) error {
 		compactor, ok := s.Session.(agent.Compactor)
 		if !ok {
 			return fmt.Errorf("%s cannot be asked to compact a conversation. Start a new chat when this one grows too long.", setup.Agent.Info().Label)
@@ -96,44 +92,15 @@ func (t *Turn) Compact(ctx context.Context) error {
 	return err
 }
 
+// EndAgent stops the chat's agent, and returns when its processes are gone. The next prompt resumes the
+// conversation. It reports whether background work ended too, which the outcome then says. Only a Queued job may call it.
+func (t *Turn) EndAgent() bool {
+	s := t.chat.runner.live()
+	return s != nil && s.endFor(t)
+}
+
 // Restart replaces the agent's process with a fresh one on the same conversation. Only a Queued job may call it.
 func (t *Turn) Restart(ctx context.Context) error {
 	t.EndAgent()
-	return t.withAgent(ctx, func(*session) error { return nil })
-}
-
-// withAgent gives use a session that is ready, and whose output goes to this turn.
-func (t *Turn) withAgent(ctx context.Context, use func(*session) error) error {
-	c := t.chat
-	release, err := c.hub.pool.acquire(ctx, func() {
-		t.Send(event.Notice{Text: "Waiting for one of the computer's other chats to finish."})
-	})
-	if err != nil {
-		return err
-	}
-	defer release()
-
-	c.wake()
-	c.speakTo(t)
-	defer c.speakTo(nil)
-	s, err := c.ready(ctx, t, 3)
-	if err != nil {
-		return err
-	}
-
-	returned := make(chan struct{})
-	defer close(returned)
-	defer context.AfterFunc(ctx, func() {
-		select {
-		case <-returned:
-		case <-time.After(stopGrace):
-			s.cancel(context.Cause(ctx))
-		}
-	})()
-	err = use(s)
-	// An outcome that says "stopped" must be true of the processes too.
-	if s.ctx.Err() != nil {
-		<-s.closed
-	}
-	return err
+	return t.chat.runner.use(ctx, t, func(*session) error { return nil })
 }

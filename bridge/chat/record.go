@@ -4,24 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"time"
 
 	"linco-tray/bridge/approval"
-	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
-	"linco-tray/bridge/safefile"
 )
 
-const (
-	recordFile = "session.json"
-	lastFile   = "last-answer.md"
-)
+const recordFile = "session.json"
 
 // record is what a chat keeps in session.json. The exported fields are our own block in it; the folder and the
 // conversation stand where linco-connect has them, and every other key is kept as it was.
@@ -35,7 +27,9 @@ type record struct {
 	Usage         Usage       `json:"usage"`
 	ToldUntrusted string      `json:"toldUntrusted,omitempty"`
 	ToldUnasked   bool        `json:"toldUnasked,omitempty"`
-	Untold        string      `json:"untold,omitempty"` // news from when the app last shut down
+	News          []news      `json:"news,omitempty"`
+	ForAgent      []string    `json:"forAgent,omitempty"` // notes that go in front of the next prompt
+	Untold        string      `json:"untold,omitempty"`   // where earlier versions kept news
 
 	workspace, conversation string
 	rest                    map[string]json.RawMessage
@@ -99,6 +93,9 @@ func parseRecord(data []byte) (record, error) {
 	if rec.Mode != nil {
 		rec.Mode.Mode, _ = approval.ParseMode(string(rec.Mode.Mode))
 	}
+	if rec.Untold != "" {
+		rec.News, rec.Untold = append(rec.News, news{Text: rec.Untold}), ""
+	}
 	if filepath.IsAbs(s.Workspace) {
 		rec.workspace = s.Workspace
 	}
@@ -111,100 +108,6 @@ func peek(dir string) record {
 	data, _ := os.ReadFile(filepath.Join(dir, recordFile))
 	rec, _ := parseRecord(data)
 	return rec
-}
-
-func (h *Hub) chatDir(addr channel.Address) string {
-	return paths.Chat(h.deps.Home, addr.Agent, addr.StorageID())
-}
-
-func load(h *Hub, addr channel.Address) (*Chat, error) {
-	c := &Chat{
-		hub: h, addr: addr, id: addr.ID(), dir: h.chatDir(addr),
-		setup: h.config.Load().Agents[addr.Agent], later: map[string]*pending{}, grants: map[string]time.Time{},
-	}
-	c.rules = h.rules.Chat(c.dir, c.Mode)
-	path := filepath.Join(c.dir, recordFile)
-	data, err := os.ReadFile(path)
-	if err == nil {
-		if c.rec, err = parseRecord(data); err != nil {
-			err = safefile.Rename(path, path+".damaged")
-			c.addNews(fmt.Sprintf("This chat's saved state was damaged, so it starts afresh. The old file is %s.", Code(path+".damaged")))
-		}
-	}
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("Cannot read this chat's saved state: %w. Fix its permissions on the computer.", err)
-	}
-	c.rec.workspace = cmp.Or(c.rec.workspace, c.ownWorkspace())
-	if c.rec.Untold != "" {
-		c.addNews(c.rec.Untold)
-		c.rec.Untold = ""
-	}
-	if policy := h.policy.Load(); policy.lapsed(addr, c.rec.Mode) {
-		c.rec.Mode = nil
-		if policy.Mode != approval.Yolo {
-			c.addNews("This chat's yolo mode has ended. Send `/approve yolo` to ask for it again.")
-		}
-	}
-	c.mode.Store(c.rec.Mode)
-	return c, nil
-}
-
-func (c *Chat) save() error {
-	c.saveMu.Lock()
-	defer c.saveMu.Unlock()
-	c.mu.Lock()
-	rec := c.rec
-	c.mu.Unlock()
-	rec.Mode = c.mode.Load()
-
-	doc := map[string]any{}
-	for key, value := range rec.rest {
-		doc[key] = value
-	}
-	doc["sessionId"], doc["storageId"], doc["agentType"] = c.addr.Key, c.addr.StorageID(), c.addr.Agent
-	doc["workspace"], doc["agentSessionId"], doc["approveMode"] = rec.workspace, nil, c.Mode()
-	doc["lincoTray"], doc["updatedAt"] = rec, time.Now().UTC()
-	if rec.conversation != "" {
-		doc["agentSessionId"] = rec.conversation
-	}
-	data, err := json.MarshalIndent(doc, "", "  ")
-	if err != nil {
-		return err
-	}
-	return c.write(recordFile, append(data, '\n'))
-}
-
-func (c *Chat) write(name string, data []byte) error {
-	return safefile.WriteFile(filepath.Join(c.dir, name), data)
-}
-
-// keep saves the chat and its latest answer. It returns a line for the person if that fails.
-func (c *Chat) keep(answer string) string {
-	c.mu.Lock()
-	c.unkept = answer
-	c.mu.Unlock()
-	if err := cmp.Or(c.save(), c.write(lastFile, []byte(answer))); err != nil {
-		return fmt.Sprintf("The computer could not save this chat (%v), so it may not resume after a restart. Check its disk space.", err)
-	}
-	c.mu.Lock()
-	c.unkept = ""
-	c.mu.Unlock()
-	return ""
-}
-
-// Last returns the chat's latest answer, or nothing if it has none.
-func (c *Chat) Last() (string, error) {
-	c.mu.Lock()
-	unkept := c.unkept
-	c.mu.Unlock()
-	if unkept != "" {
-		return unkept, nil
-	}
-	data, err := os.ReadFile(filepath.Join(c.dir, lastFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
-	return string(data), err
 }
 
 // SavedProjects lists the project folders of the chats saved under home.

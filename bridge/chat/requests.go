@@ -3,183 +3,154 @@ package chat
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"slices"
+	"sync"
+	"time"
 
 	"linco-tray/bridge/approval"
-	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 )
 
-// Ask raises a request from outside the hub and waits for its answer. If r.Chat names a chat in memory, the request
-// is shown there too, and the chat's mode applies.
-func (h *Hub) Ask(ctx context.Context, r approval.Request) approval.Answer {
-	ctx, cancel := h.bound(ctx)
-	defer cancel()
-	if c := h.find(r.Chat); c != nil {
-		return c.ask(ctx, c.listener(false), r)
-	}
-	return h.broker.Open(r, h.rules).Wait(ctx)
+// approvalLife is how long an approval that came after its message waits for the same message to be sent again.
+const approvalLife = 15 * time.Minute
+
+// requests raises a chat's requests. Each is shown on a reply, and withdrawn from the chat when it is settled.
+type requests struct {
+	chat *Chat
+	mu   sync.Mutex
+	kept map[string]*keptRequest // those that outlive their message, by what they are for
 }
 
-// Raise is Ask for a request that belongs to no chat, and whose code the caller needs while it waits.
-func (h *Hub) Raise(ctx context.Context, r approval.Request, opened func(id string)) approval.Answer {
-	ctx, cancel := h.bound(ctx)
-	defer cancel()
-	ticket := h.broker.Open(r, h.rules)
-	opened(ticket.Request.ID)
-	return ticket.Wait(ctx)
+type keptRequest struct {
+	ticket *approval.Ticket
+	cancel context.CancelFunc
+	done   chan struct{} // closed once its answer has taken effect
 }
 
-// AskIn is Ask for a request that a chat did not raise but should see. to gives the chat and the route to it.
-// If that channel is not running, the request is shown at this computer alone.
-func (h *Hub) AskIn(ctx context.Context, channelID string, to channel.Turn, r approval.Request) approval.Answer {
-	r.Chat, r.PersonOnly = "", true
-	c := h.reach(channelID, to)
-	if c == nil {
-		return h.Ask(ctx, r)
-	}
-	ctx, cancel := h.bound(ctx)
-	defer cancel()
-	return c.ask(ctx, nil, r)
-}
-
-// TellIn gives news to a chat that need not have had a message in this run.
-func (h *Hub) TellIn(channelID string, to channel.Turn, text string) {
-	if c := h.reach(channelID, to); c != nil {
-		c.Tell(text)
-	}
-}
-
-// reach loads a chat and gives it a way to its channel, or returns nil.
-func (h *Hub) reach(channelID string, to channel.Turn) *Chat {
-	p := h.port(channelID)
-	if p == nil {
-		return nil
-	}
-	c, err := h.chat(to.Chat)
-	if err != nil {
-		h.deps.Log.Warn("cannot reach a chat", "error", err)
-		return nil
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.port != p {
-		c.port, c.latest = p, to
-	}
-	return c
-}
-
-// bound returns a context that also ends when the hub does.
-func (h *Hub) bound(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
-	stop := context.AfterFunc(h.ctx, cancel)
-	return ctx, func() {
-		stop()
-		cancel()
-	}
-}
-
-func (c *Chat) open(r approval.Request) *approval.Ticket {
+func (q *requests) open(r approval.Request) *approval.Ticket {
+	c := q.chat
 	r.Chat, r.Agent, r.Project = c.id, cmp.Or(r.Agent, c.addr.Agent), cmp.Or(r.Project, c.Saved().Workspace)
 	return c.hub.broker.Open(r, c.rules)
 }
 
 // ask shows a request on a turn's reply, or with no turn on a reply of its own, and waits for the answer.
-func (c *Chat) ask(ctx context.Context, t *Turn, r approval.Request) approval.Answer {
+func (q *requests) ask(ctx context.Context, t *Turn, r approval.Request) approval.Answer {
 	// A stopped turn gets nothing more done, whatever its mode.
 	if ctx.Err() != nil || t != nil && t.stopped() {
 		return approval.Answer{Verdict: approval.Withdrawn, Reason: "The turn was stopped."}
 	}
-	ticket := c.open(r)
+	ticket := q.open(r)
 	if answer, ok := ticket.Settled(); ok {
 		return answer
 	}
-	if t == nil {
-		c.mu.Lock()
-		if c.port != nil {
-			t = c.unprompted()
-			defer func() {
-				answer, _ := ticket.Settled()
-				t.finish(event.End{Reason: event.Completed, Text: verdict(ticket.Request, answer)})
-			}()
-		}
-		c.mu.Unlock()
+	if t == nil || !t.show(ticket) {
+		t = q.chat.outbox.newTurn()
+		t.show(ticket)
+		defer func() { t.finish(event.End{Reason: event.Completed, Text: verdict(ticket)}) }()
 	}
-	if t == nil {
-		return ticket.Wait(ctx)
-	}
-	t.show(ticket)
 	defer context.AfterFunc(t.ctx, func() {
 		if t.stopped() {
 			ticket.Withdraw()
 		}
 	})()
+	return q.await(ctx, t, ticket)
+}
+
+// await waits for the answer to a request that t shows, and lets the chat know how it ended.
+func (q *requests) await(ctx context.Context, t *Turn, ticket *approval.Ticket) approval.Answer {
 	answer := ticket.Wait(ctx)
-	if t.outlived(ticket) && t.port.info.Push {
-		c.mu.Lock()
-		late := c.unprompted()
-		c.mu.Unlock()
-		late.Send(event.Settled{Request: t.port.view(ticket.Request), Answer: answer})
-		late.finish(event.End{Reason: event.Completed, Text: verdict(ticket.Request, answer)})
-	} else if answer.Verdict == approval.Expired {
-		t.Note(verdict(ticket.Request, answer))
-		// With no buttons the platform may have given up on the reply; otherwise the note is lost only with it.
-		if !t.port.info.Buttons || t.unheard() {
-			c.Tell(verdict(ticket.Request, answer))
+	if t.hideSettled(); slices.Contains(t.openRequests(), ticket) { // its reply has ended
+		t = q.chat.outbox.newTurn()
+		t.Send(event.Settled{Request: ticket.Request, Answer: answer})
+		t.finish(event.End{Reason: event.Completed, Text: verdict(ticket)})
+	}
+	if answer.Verdict == approval.Expired {
+		t.Note(verdict(ticket))
+		// With no buttons, the platform may have given up on the reply.
+		if !t.port.info.Buttons || !t.port.canSend(t.address) {
+			q.chat.Tell(verdict(ticket))
 		}
 	}
 	return answer
 }
 
-// outlived withdraws a settled request from the reply, and reports whether that came too late.
-func (t *Turn) outlived(ticket *approval.Ticket) bool {
-	t.hideSettled()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.Contains(t.shown, ticket)
-}
-
-func (t *Turn) stopped() bool {
-	return t.ctx.Err() != nil && !errors.Is(context.Cause(t.ctx), errTurnOver)
-}
-
-// unheard reports whether nothing that is added to the turn can reach the person.
-func (t *Turn) unheard() bool {
-	return errors.Is(context.Cause(t.ctx), errTurnOver) || t.address.Unprompted && !t.port.info.Push
-}
-
-func (t *Turn) show(ticket *approval.Ticket) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.reply != nil {
-		t.shown = append(t.shown, ticket)
-		t.reply.Send(event.Asked{Request: t.port.view(ticket.Request)})
-	}
-}
-
-func (t *Turn) hideSettled() {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.shown = slices.DeleteFunc(t.shown, func(ticket *approval.Ticket) bool {
-		answer, settled := ticket.Settled()
-		if !settled || t.reply == nil {
-			return false
+// keep raises a request that outlives its message, unless one with this key is open or approved.
+// It is kept until follow returns, whose context ends with ctx or at drop.
+func (q *requests) keep(ctx context.Context, key string, r approval.Request, follow func(context.Context, *approval.Ticket)) *approval.Ticket {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if k := q.kept[key]; k != nil {
+		if answer, settled := k.ticket.Settled(); !settled || answer.Allowed() {
+			return k.ticket
 		}
-		t.reply.Send(event.Settled{Request: t.port.view(ticket.Request), Answer: answer})
-		return true
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	k := &keptRequest{q.open(r), cancel, make(chan struct{})}
+	q.kept[key] = k
+	q.chat.hub.tasks.Go(func() {
+		defer close(k.done)
+		defer cancel()
+		follow(ctx, k.ticket)
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		if q.kept[key] == k {
+			delete(q.kept, key)
+		}
 	})
+	return k.ticket
 }
 
-// closeRequests brings the reply up to date before its outcome. A turn that ended well leaves its requests open,
-// for a sub-agent may still be waiting on one.
-func (t *Turn) closeRequests(withdraw bool) {
-	if withdraw {
-		t.mu.Lock()
-		for _, ticket := range t.shown {
-			ticket.Withdraw()
-		}
-		t.mu.Unlock()
+// drop ends a kept request, and waits until an answer that it already has is in effect.
+func (q *requests) drop(key string) {
+	q.mu.Lock()
+	k := q.kept[key]
+	delete(q.kept, key)
+	q.mu.Unlock()
+	if k != nil {
+		k.cancel()
+		<-k.done
 	}
-	t.hideSettled()
+}
+
+func (q *requests) keepsAny() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.kept) > 0
+}
+
+// list words the chat's open requests with their codes. It is empty if there are none.
+func (q *requests) list() string {
+	return list(slices.DeleteFunc(q.chat.hub.broker.Requests(), func(r approval.Request) bool { return r.Chat != q.chat.id }))
+}
+
+// Confirm asks before a command does something risky, and returns nil if it may go on. Where a person cannot answer
+// while the message waits, the error says so, and an approval given afterwards lets the same key through once.
+func (t *Turn) Confirm(ctx context.Context, key string, r approval.Request) error {
+	q := &t.chat.requests
+	r.Kind = approval.Danger
+	if t.port.info.Buttons {
+		return refusal(q.ask(ctx, t, r))
+	}
+	ticket := q.keep(t.port.ctx, key, r, func(ctx context.Context, ticket *approval.Ticket) {
+		if q.await(ctx, t, ticket).Allowed() {
+			select {
+			case <-ctx.Done():
+			case <-time.After(approvalLife):
+			}
+		}
+	})
+	if answer, ok := ticket.Settled(); ok {
+		q.drop(key)
+		return refusal(answer)
+	}
+	t.show(ticket)
+	return fmt.Errorf("This needs approval first, as request %s. Once it is approved, send the same command again.", ticket.Request.ID)
+}
+
+func refusal(a approval.Answer) error {
+	if a.Allowed() {
+		return nil
+	}
+	return fmt.Errorf("The request was %s, so nothing was done.", a.Verdict.Past())
 }

@@ -89,17 +89,17 @@ func TestDamagedRecordIsKeptAside(t *testing.T) {
 	}
 }
 
-func TestMissingProjectFallsBackAndReturns(t *testing.T) {
+func TestMissingProjectRunsNothingUntilItIsBack(t *testing.T) {
 	b := fake.NewBridge(t)
 	project := b.Project("shop")
 	b.SetTrusted(project)
 	b.Chat.Say("a", "/cd "+project).End()
 	os.RemoveAll(project)
-	ends(t, b.Chat.Say("a", "hi"), event.Completed, "is missing")
+	ends(t, b.Chat.Say("a", "hi"), event.Failed, "is missing")
 	b.Project("shop")
 	b.Chat.Say("a", "again").End()
-	if dir := b.Agent.Sessions()[1].Options.Dir; dir != project {
-		t.Errorf("went on in %s", dir)
+	if dir := b.Agent.Sessions()[0].Options.Dir; dir != project || !slices.Equal(b.Agent.Prompts(), []string{"again"}) {
+		t.Errorf("%q ran in %s", b.Agent.Prompts(), dir)
 	}
 }
 

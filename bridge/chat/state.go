@@ -6,7 +6,7 @@ import (
 
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/files"
-	"linco-tray/bridge/paths"
+	"linco-tray/bridge/policy"
 )
 
 // Saved is the part of a chat's state that commands read and change.
@@ -27,9 +27,7 @@ func (s Saved) Current(id string) string {
 
 // Saved returns the chat's state.
 func (c *Chat) Saved() Saved {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	r := &c.rec
+	r := c.store.get()
 	return Saved{
 		Workspace: r.workspace, Conversation: r.conversation, Original: r.Original,
 		Model: r.Model, Effort: r.Effort, Profile: r.Profile, Usage: r.Usage,
@@ -38,10 +36,7 @@ func (c *Chat) Saved() Saved {
 
 // Choose sets the chat's model and effort, from its next turn on.
 func (c *Chat) Choose(model, effort string) error {
-	c.mu.Lock()
-	c.rec.Model, c.rec.Effort = model, effort
-	c.mu.Unlock()
-	return unsaved(c.save())
+	return c.store.update(func(r *record) { r.Model, r.Effort = model, effort })
 }
 
 // Bind moves the chat to a folder and a conversation; an empty conversation starts a new one, and an empty folder
@@ -50,24 +45,24 @@ func (t *Turn) Bind(dir, conversation, title string) error {
 	c := t.chat
 	t.EndAgent()
 	c.rules.Forget()
-	c.mu.Lock()
-	c.rec.workspace, c.rec.conversation, c.rec.Title, c.rec.Usage = cmp.Or(dir, c.ownWorkspace()), conversation, title, Usage{}
-	c.rec.Original = ""
-	c.mu.Unlock()
+	err := c.store.update(func(r *record) {
+		r.workspace, r.conversation, r.Title = cmp.Or(dir, c.store.ownWorkspace()), conversation, title
+		r.Original, r.Usage, r.ForAgent = "", Usage{}, nil
+	})
 	t.Send(c.describe())
-	return unsaved(c.save())
+	return err
 }
 
 // SetProfile chooses the agent's profile for a chat whose conversation has not begun.
 func (t *Turn) SetProfile(profile string) error {
-	t.chat.mu.Lock()
-	t.chat.rec.Profile = profile
-	t.chat.mu.Unlock()
-	return unsaved(t.chat.save())
+	return t.chat.store.update(func(r *record) { r.Profile = profile })
 }
 
 // Address names the chat.
 func (c *Chat) Address() channel.Address { return c.addr }
+
+// Rules are what judges the chat's requests.
+func (c *Chat) Rules() *policy.Chat { return c.rules }
 
 // Setup is the chat's agent, with the user's choices for it.
 func (c *Chat) Setup() Setup {
@@ -79,15 +74,13 @@ func (c *Chat) Setup() Setup {
 
 // Trusted reports whether a folder may run its own code in this chat.
 func (c *Chat) Trusted(dir string) bool {
-	return dir == c.ownWorkspace() || c.hub.deps.Trust != nil && c.hub.deps.Trust.Trusted(dir)
+	return dir == c.store.ownWorkspace() || c.hub.deps.Trust != nil && c.hub.deps.Trust.Trusted(dir)
 }
 
 // Roots are the folders that decide which files the chat gets unasked.
 func (c *Chat) Roots() files.Roots {
 	return files.Roots{
-		Project: c.Saved().Workspace, Runtime: c.dir, Attachments: filepath.Join(c.dir, c.hub.config.Load().AttachmentsDir),
+		Project: c.Saved().Workspace, Runtime: c.store.dir, Attachments: filepath.Join(c.store.dir, c.hub.config.Load().AttachmentsDir),
 		LincoHome: c.hub.deps.Home, UserHome: c.hub.deps.UserHome, Own: c.hub.deps.Own,
 	}
 }
-
-func (c *Chat) ownWorkspace() string { return filepath.Join(c.dir, paths.Workspace) }

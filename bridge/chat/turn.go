@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"sync"
 	"time"
 
 	"linco-tray/bridge/approval"
@@ -16,42 +15,28 @@ import (
 
 // Turn is one message on its way to its one outcome.
 type Turn struct {
+	reply
 	chat    *Chat // nil if it could not be loaded
 	port    *port
 	address channel.Turn
-	id      string
 	job     Job
 	files   []channel.Attachment
+	hooks   turnHooks
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
-	awaited bool // the port waits for its outcome before it stops
+	done    func() // tells the port that the outcome is sent
 	came    time.Time
 	began   time.Time // when the agent got the prompt; zero if it never did
-
-	mu      sync.Mutex
-	reply   channel.Reply // nil once the outcome is sent
-	answer  transcript
-	shown   []*approval.Ticket // requests that the reply shows as open
-	notes   []string
-	hasFile bool
 }
 
 const fileCutShort = "The connection ended before the file was known to have arrived. If it is missing, send the command again."
 
-type silence struct{}
+var errTurnOver = errors.New("the turn is over")
 
-func (silence) Send(e event.Event) {
-	if f, ok := e.(event.File); ok {
-		f.Content.Close()
-	}
-}
-
-func newTurn(p *port, c *Chat, m channel.Message, job Job) *Turn {
-	t := &Turn{chat: c, port: p, address: m.Turn, id: m.ID, job: job, files: m.Files, came: time.Now(), reply: silence{}}
+func newTurn(p *port, c *Chat, address channel.Turn) *Turn {
+	t := &Turn{chat: c, port: p, address: address, came: time.Now(), done: func() {}}
 	t.ctx, t.cancel = context.WithCancelCause(p.ctx)
-	if !m.Unprompted || p.info.Push {
-		t.reply = p.channel.Open(m.Turn)
-	}
+	t.out = p.open(address, c)
 	return t
 }
 
@@ -67,43 +52,40 @@ func (t *Turn) Channel() channel.Info { return t.port.info }
 // Origin is who sent the message, for the answers and mode switches that it carries.
 func (t *Turn) Origin() approval.Origin { return t.port.origin() }
 
-// Send passes an event to the channel. After the outcome it does nothing.
-func (t *Turn) Send(e event.Event) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.reply == nil {
-		silence{}.Send(e)
-	} else if e, ok := t.answer.take(e); ok {
-		_, isFile := e.(event.File)
-		t.hasFile = t.hasFile || isFile
-		t.reply.Send(e)
+// SelfStarted reports whether the turn is work that the agent began without a message.
+func (t *Turn) SelfStarted() bool { return t.job.Prompt == nil && t.job.Run == nil }
+
+// Recap adds the news and the open requests to the outcome.
+func (t *Turn) Recap() {
+	t.Note(t.chat.outbox.takeNews(t.came))
+	if t.port.showsAll() { // elsewhere every outcome has the reminder
+		t.Note(t.chat.requests.list())
 	}
 }
 
-// Note adds a line below the outcome's text.
-func (t *Turn) Note(text string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.notes = append(t.notes, text)
+// reminder repeats the open requests to a channel that may not have shown them.
+func (t *Turn) reminder() string {
+	if t.port.showsAll() {
+		return ""
+	}
+	return t.chat.requests.list()
 }
 
-// EndAgent stops the chat's agent, and returns when its processes are gone. The next prompt resumes the
-// conversation. It reports whether background work ended too, which the outcome then says. Only a Queued job may call it.
-func (t *Turn) EndAgent() bool {
-	s := t.chat.live()
-	return s != nil && s.endFor(t)
+func (t *Turn) stopped() bool {
+	return t.ctx.Err() != nil && !errors.Is(context.Cause(t.ctx), errTurnOver)
 }
-
-func (t *Turn) run() { t.end(t.perform()) }
 
 func (t *Turn) perform() (string, error) {
-	if t.ctx.Err() == nil {
-		return t.job.Run(t.ctx, t)
+	switch {
+	case t.ctx.Err() != nil:
+		if t.job.Refused != nil {
+			t.job.Refused(t, context.Cause(t.ctx))
+		}
+		return "", t.ctx.Err()
+	case t.job.Prompt != nil:
+		return "", t.prompt(t.ctx, *t.job.Prompt)
 	}
-	if t.job.Refused != nil {
-		t.job.Refused(t, context.Cause(t.ctx))
-	}
-	return "", t.ctx.Err()
+	return t.job.Run(t.ctx, t)
 }
 
 func (t *Turn) refuse(cause error) {
@@ -115,7 +97,7 @@ func (t *Turn) refuse(cause error) {
 
 func (t *Turn) end(text string, err error) { t.finish(t.outcome(text, err)) }
 
-// outcome words how the turn ended, and saves that. It is called without the chat's lock.
+// outcome words how the turn ended, and saves that.
 func (t *Turn) outcome(text string, err error) event.End {
 	files.Discard(t.files)
 	end := event.End{Reason: event.Completed}
@@ -129,25 +111,36 @@ func (t *Turn) outcome(text string, err error) event.End {
 	case err != nil:
 		end.Reason, end.Error, why = event.Failed, err.Error(), err.Error()
 	}
-	t.closeRequests(end.Reason != event.Completed)
+	// A prompt that ended well leaves its requests open, for a sub-agent may still be waiting on one.
+	if err != nil && !t.address.Command {
+		for _, ticket := range t.openRequests() {
+			ticket.Withdraw()
+		}
+	}
+	t.hideSettled()
+	t.hooks.end(t)
 
 	t.mu.Lock()
 	text = cmp.Or(text, t.answer.text())
 	notes, hasFile := paragraphs(t.notes...), t.hasFile
+	end.Actions = t.actions
 	t.mu.Unlock()
 	end.Text = cmp.Or(paragraphs(text, why), "The agent finished without saying anything.")
+	if !t.port.showsAll() {
+		notes = paragraphs(notes, listActions(end.Actions))
+	}
 
 	if c := t.chat; c != nil {
 		end.Conversation = c.Saved().Conversation
 		if !t.began.IsZero() {
 			end.References = c.Roots().References(text)
-			notes = paragraphs(notes, c.keep(end.Text))
+			notes = paragraphs(notes, c.store.saveAnswer(end.Text))
 		}
 		if !t.address.Command && !t.address.Unprompted {
-			notes = paragraphs(notes, t.news())
+			notes = paragraphs(notes, c.outbox.takeNews(t.came))
 		}
-		if !t.address.Unprompted { // that becomes news, in which a reminder would go stale
-			notes = paragraphs(notes, c.reminder(t.port))
+		if !t.address.Unprompted { // that may become news, in which a reminder would go stale
+			notes = paragraphs(notes, t.reminder())
 		}
 	}
 	end.Text = strings.ToValidUTF8(paragraphs(end.Text, notes), "\uFFFD")
@@ -156,9 +149,8 @@ func (t *Turn) outcome(text string, err error) event.End {
 	if hasFile && t.address.Command { // only the outcome survives a restart, and must not pass for the file
 		owed = event.End{Reason: event.Failed, Text: fileCutShort, Error: fileCutShort}
 	}
-	if err := hub.journal.End(t.port.info.ID, t.id, owed); err != nil {
-		hub.deps.Log.Warn("cannot record an outcome", "error", err)
-	}
+	hub.warn("cannot record an outcome", hub.journal.End(t.port.info.ID, t.address.ID, owed))
+	t.port.holdIfUnsent(t.address, t.chat, end)
 	if !t.began.IsZero() && hub.deps.Finished != nil {
 		hub.deps.Finished(Finished{Chat: t.chat.Status(), Channel: t.port.info, End: end, Took: time.Since(t.began)})
 	}
@@ -167,17 +159,7 @@ func (t *Turn) outcome(text string, err error) event.End {
 
 // finish sends the outcome.
 func (t *Turn) finish(end event.End) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	for _, result := range t.answer.unfinished(end.Reason) {
-		t.reply.Send(result)
-	}
-	t.reply.Send(end)
-	t.reply, t.answer = nil, transcript{}
+	t.close(end)
 	t.cancel(errTurnOver)
-	if t.awaited {
-		t.port.turns.Done()
-	}
+	t.done()
 }
-
-var errTurnOver = errors.New("the turn is over")

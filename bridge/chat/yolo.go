@@ -36,29 +36,29 @@ func (p Policy) lapsed(addr channel.Address, own *chosenMode) bool {
 	return own != nil && own.Epoch == p.Epoch && own.Mode == approval.Yolo && !p.listsYolo(addr)
 }
 
-func (h *Hub) loadYoloChats() {
-	for _, y := range h.policy.Load().Yolo {
-		if h.find(y.Address.ID()) == nil {
-			_, _ = h.chat(y.Address) // one that cannot be loaded cannot run either
+func (m *modes) loadYoloChats() {
+	for _, y := range m.policy.Load().Yolo {
+		if m.hub.find(y.Address.ID()) == nil {
+			_, _ = m.hub.chat(y.Address) // one that cannot be loaded cannot run either
 		}
 	}
 }
 
 // EndYolo takes the chats that are gone for good out of their own yolo mode.
-func (h *Hub) EndYolo(gone func(channel.Address) bool) {
-	for _, y := range h.policy.Load().Yolo {
+func (m *modes) EndYolo(gone func(channel.Address) bool) {
+	for _, y := range m.policy.Load().Yolo {
 		if gone(y.Address) {
-			_ = h.SetChatMode(y.Address, approval.Manual, approval.Origin{Local: true, Via: "removal"}) // a failed save is tried again with the next
+			_ = m.SetChatMode(y.Address, approval.Manual, approval.Origin{Local: true, Via: "removal"}) // a failed save is tried again with the next
 		}
 	}
 }
 
 // SetYoloFromChat says, from this computer, whether a remote chat may switch itself to yolo unasked.
 // Turning that off takes the chats that did so back to manual.
-func (h *Hub) SetYoloFromChat(allow bool) error {
+func (m *modes) SetYoloFromChat(allow bool) error {
 	origin := approval.Origin{Local: true, Via: "menu"}
 	var revoked []YoloChat
-	err := h.changePolicy(func(p Policy) Policy {
+	err := m.changePolicy(func(p Policy) Policy {
 		before := p.Yolo
 		p.YoloFromChat, p.Yolo = allow, nil
 		for _, y := range before {
@@ -70,10 +70,10 @@ func (h *Hub) SetYoloFromChat(allow bool) error {
 		}
 		return p
 	})
-	h.audit(approval.YoloFromChatRecord(allow, origin))
+	m.hub.audit(approval.YoloFromChatRecord(allow, origin))
 	for _, y := range revoked {
-		if c := h.find(y.Address.ID()); c != nil {
-			_ = c.setMode(approval.Manual, origin) // saved or not, its yolo has lapsed with the policy
+		if c := m.hub.find(y.Address.ID()); c != nil {
+			_ = m.switchChat(c, approval.Manual, origin) // saved or not, its yolo has lapsed with the policy
 			c.Tell("The computer no longer lets chats choose yolo, so this chat is back in manual mode.")
 		}
 	}

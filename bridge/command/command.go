@@ -37,6 +37,7 @@ type Plan struct {
 	Lane   chat.Lane
 	Before func(*chat.Chat) // as in chat.Job
 	Run    Run
+	Prompt *agent.Prompt // in place of Run: a turn of the agent
 	// Empty, if it names a command, goes out with an error, for a platform that waits for a result and for nothing else.
 	Empty event.Result
 }
@@ -144,18 +145,21 @@ func (p Plan) job() chat.Job {
 			t.Send(event.Result{Command: p.Empty.Command, Data: p.Empty.Data, Error: err.Error()})
 		}
 	}
-	return chat.Job{Lane: p.Lane, Before: p.Before, Refused: report, Run: func(ctx context.Context, t *chat.Turn) (string, error) {
+	return chat.Job{Lane: p.Lane, Before: p.Before, Prompt: p.Prompt, Refused: report, Run: func(ctx context.Context, t *chat.Turn) (string, error) {
 		text, err := p.Run(ctx, t)
 		report(t, err)
 		return text, err
 	}}
 }
 
+// Prompt is the plan for a call that is a turn of the agent.
+func Prompt(p agent.Prompt) Plan { return Plan{Prompt: &p} }
+
 // Fail is the plan for a call that is wrong.
 func Fail(err error) Plan { return Plan{}.failing(err) }
 
 func (p Plan) failing(err error) Plan {
-	p.Lane, p.Run = chat.Inline, func(context.Context, *chat.Turn) (string, error) { return "", err }
+	p.Lane, p.Prompt, p.Run = chat.Inline, nil, func(context.Context, *chat.Turn) (string, error) { return "", err }
 	return p
 }
 

@@ -169,6 +169,8 @@ type End struct {
 	Error        string      `json:"error,omitempty"` // the cause alone, when Reason is Failed
 	Conversation string      `json:"conversation,omitempty"`
 	References   []Reference `json:"references,omitempty"`
+	// Actions are commands to offer as buttons under the answer. Where those cannot be shown, Text lists them.
+	Actions []Choice `json:"actions,omitempty"`
 }
 
 func (Loaded) event()  {}

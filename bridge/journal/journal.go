@@ -7,6 +7,7 @@ package journal
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -14,8 +15,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"sort"
-	"strconv"
 	"sync"
 	"time"
 
@@ -74,7 +73,8 @@ func Open(path string) (*Journal, error) {
 	j := &Journal{path: path, seen: make(map[key]int64, min(len(data)/idLine, maxIDs)), owed: map[key]*Entry{}}
 	expired := time.Now().Add(-keepIDs).UnixMicro()
 	for raw := range bytes.Lines(data) {
-		if l, ok := parse(raw); ok {
+		var l line
+		if json.Unmarshal(raw, &l) == nil {
 			if j.apply(l); l.At > expired {
 				j.base += idLine
 			}
@@ -82,21 +82,6 @@ func Open(path string) (*Journal, error) {
 	}
 	j.size, j.behind = len(data), len(data) > 0 && data[len(data)-1] != '\n'
 	return j, nil
-}
-
-// parse reads a line. Nearly all hold only an id, and the JSON decoder would make those most of a launch.
-func parse(raw []byte) (line, bool) {
-	if rest, ok := bytes.CutPrefix(raw, []byte(`{"key":"`)); ok && len(raw) == idLine {
-		var l line
-		text, rest, _ := bytes.Cut(rest, []byte(`","at":`))
-		at, err := strconv.ParseInt(string(bytes.TrimSuffix(rest, []byte("}\n"))), 10, 64)
-		if l.At = at; err == nil && l.Key.UnmarshalText(text) == nil {
-			return l, true
-		}
-	}
-	var l line
-	err := json.Unmarshal(raw, &l)
-	return l, err == nil
 }
 
 // Begin records that a message was taken.
@@ -256,7 +241,7 @@ func (j *Journal) forget() {
 }
 
 func (j *Journal) oldestFirst(keys []key) []key {
-	sort.Slice(keys, func(a, b int) bool { return j.seen[keys[a]] < j.seen[keys[b]] })
+	slices.SortFunc(keys, func(a, b key) int { return cmp.Compare(j.seen[a], j.seen[b]) })
 	return keys
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
 	"linco-tray/bridge/status"
@@ -22,6 +23,10 @@ type Bridge struct {
 	Agent    *Agent
 	Config   chat.Config
 	Accounts command.Accounts
+	// Hooks, Filter and Commands are passed to the hub and the table of commands.
+	Hooks    []chat.Hook
+	Filter   func(to channel.Address, project string, next channel.Reply) channel.Reply
+	Commands []command.Command
 	// Home is ours, inside UserHome.
 	Home, UserHome string
 
@@ -66,8 +71,8 @@ func (b *Bridge) start() {
 	var err error
 	b.Hub, err = chat.New(chat.Deps{
 		Home: b.Home, UserHome: b.UserHome, Log: slog.New(slog.DiscardHandler), Trust: b,
-		Commands: command.New(b.Accounts, "1.0.0").Job,
-		Policy:   b.policy,
+		Commands: command.New(b.Accounts, "1.0.0", b.Commands...).Job, Hooks: b.Hooks, Filter: b.Filter,
+		Policy: b.policy,
 		SavePolicy: func(p chat.Policy) error {
 			b.locked(func() { b.policy = p })
 			return nil
@@ -95,10 +100,15 @@ func (b *Bridge) Restart() {
 }
 
 // Reattach replaces the channel, as a change of its settings does.
-func (b *Bridge) Reattach() {
+func (b *Bridge) Reattach() { b.Detach()() }
+
+// Detach ends the channel. The result attaches a new one.
+func (b *Bridge) Detach() (attach func()) {
 	b.detach()
-	b.replaceChannel()
-	b.detach = b.Hub.Attach(b.Chat)
+	return func() {
+		b.replaceChannel()
+		b.detach = b.Hub.Attach(b.Chat)
+	}
 }
 
 // Write creates a file under UserHome and returns its path.

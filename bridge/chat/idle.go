@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"linco-tray/bridge/agent"
@@ -18,33 +20,25 @@ const (
 	maxNamedWork       = 5
 )
 
-// errVacant stops an agent that has just said that it has no such work, so that it is not asked twice.
-var errVacant = fmt.Errorf("%w", errStopped)
+// errNoBackgroundWork ends an agent that has just said that it has none, so that it is not asked twice.
+var errNoBackgroundWork = fmt.Errorf("%w", errStopped)
 
-// rest is called when the chat has nothing left to do. Its agent stays warm for a while.
-func (c *Chat) rest() {
-	c.mu.Lock()
-	s, idle := c.session, c.occupation() == free
-	c.mu.Unlock()
-	if s == nil || !idle {
-		return
+// idle is called when the chat may have nothing left to do. Its agent then stays for a while.
+func (r *runner) idle() {
+	c := r.chat
+	if s := r.live(); s != nil && s.usable() && !c.Status().Busy() {
+		cfg := c.hub.config.Load()
+		c.hub.kept.remove(c)
+		c.hub.warm.add(c, cfg.AgentIdle, cfg.MaxIdle, s.evict, s.evict)
 	}
-	if p := c.via(); p.ctx.Err() != nil {
-		s.retire()
-		return
-	}
-	cfg := c.hub.config.Load()
-	c.hub.kept.remove(c)
-	c.hub.warm.add(c, cfg.AgentIdle, cfg.MaxIdle, s.evict, s.evict)
 }
 
-// wake undoes rest.
-func (c *Chat) wake() {
-	c.hub.warm.remove(c)
-	c.hub.kept.remove(c)
+func (r *runner) stopIdling() {
+	r.chat.hub.warm.remove(r.chat)
+	r.chat.hub.kept.remove(r.chat)
 }
 
-// evict ends a resting agent, unless that would end its background work. Then it is looked at again later.
+// evict ends an idle agent, unless that would end its background work. Then it is looked at again later.
 func (s *session) evict() {
 	c, cfg := s.chat, s.chat.hub.config.Load()
 	active := c.Status().Active
@@ -53,28 +47,15 @@ func (s *session) evict() {
 	switch {
 	case !s.usable():
 	case !c.Status().Active.Equal(active): // a turn may have begun more since the agent answered
-		c.rest()
+		c.runner.idle()
 	case working:
 		c.hub.warm.remove(c)
-		c.hub.kept.add(c, max(cfg.AgentIdle, time.Second), cfg.MaxIdle, s.evict, func() { s.retire() })
+		c.hub.kept.add(c, max(cfg.AgentIdle, time.Second), cfg.MaxIdle, s.evict, func() { s.endIfIdle(errStopped) })
 	case recent:
-		s.retireFor(errVacant)
+		s.endIfIdle(errNoBackgroundWork)
 	default:
-		s.retire()
+		s.endIfIdle(errStopped)
 	}
-}
-
-// retire closes the session unless it is at work, and reports whether it did.
-func (s *session) retire() bool { return s.retireFor(errStopped) }
-
-func (s *session) retireFor(cause error) bool {
-	s.chat.mu.Lock()
-	defer s.chat.mu.Unlock()
-	if s.chat.occupation() == speaking {
-		return false
-	}
-	s.cancel(cause)
-	return true
 }
 
 func (s *session) background(ctx context.Context) []string {
@@ -89,7 +70,7 @@ func (s *session) background(ctx context.Context) []string {
 
 // HasBackground reports whether ending the chat's agent would end work that it runs in the background.
 func (c *Chat) HasBackground(ctx context.Context) bool {
-	s := c.live()
+	s := c.runner.live()
 	return s != nil && len(s.background(ctx)) > 0
 }
 
@@ -98,13 +79,11 @@ func (s *session) closeAndTell() {
 	c := s.chat
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	c.mu.Lock()
-	if c.speaker != nil && c.speaker.stopped() {
+	if t := c.runner.working(); t != nil && t.stopped() {
 		cancel() // a stop must not wait for an agent that may be hung
 	}
-	c.mu.Unlock()
 	var work []string
-	if !errors.Is(context.Cause(s.ctx), errVacant) {
+	if !errors.Is(context.Cause(s.ctx), errNoBackgroundWork) {
 		work = s.background(ctx)
 	}
 	s.Close()
@@ -112,24 +91,11 @@ func (s *session) closeAndTell() {
 		return
 	}
 	text := "The agent has stopped, and so has its background work: " + nameWork(work) + ". Ask for it again if you still need it."
-	c.mu.Lock()
-	witness := s.witness
 	s.lostWork = true
-	// News for a later reply would not outlive the app.
-	save := witness == nil && c.hub.ctx.Err() != nil && !c.port.info.Push
-	if save {
-		c.rec.Untold = text
-	}
-	c.mu.Unlock()
-	switch {
-	case witness != nil:
-		witness.Note(text)
-	case !save:
+	if t := s.endedBy.Load(); t != nil {
+		t.Note(text)
+	} else {
 		c.Tell(text)
-	default:
-		if err := c.save(); err != nil {
-			c.hub.deps.Log.Warn("cannot save a chat", "chat", c.id, "error", err)
-		}
 	}
 }
 
@@ -142,4 +108,41 @@ func nameWork(work []string) string {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(names, ", ")
+}
+
+// idleAgents bounds the agents that are alive between turns.
+type idleAgents struct {
+	mu     sync.Mutex
+	agents []*idleAgent // longest idle first
+}
+
+type idleAgent struct {
+	chat      *Chat
+	timer     *time.Timer
+	displaced func()
+}
+
+// add calls expired after the delay, or displaced if before then it is the first of more than limit.
+func (l *idleAgents) add(c *Chat, delay time.Duration, limit int, expired, displaced func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.drop(c)
+	l.agents = append(l.agents, &idleAgent{chat: c, timer: time.AfterFunc(delay, expired), displaced: displaced})
+	for len(l.agents) > max(limit, 0) {
+		go l.agents[0].displaced()
+		l.drop(l.agents[0].chat)
+	}
+}
+
+func (l *idleAgents) remove(c *Chat) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.drop(c)
+}
+
+func (l *idleAgents) drop(c *Chat) {
+	if i := slices.IndexFunc(l.agents, func(s *idleAgent) bool { return s.chat == c }); i >= 0 {
+		l.agents[i].timer.Stop()
+		l.agents = slices.Delete(l.agents, i, i+1)
+	}
 }

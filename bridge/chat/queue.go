@@ -1,0 +1,149 @@
+package chat
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/event"
+)
+
+// Lane says when a job runs.
+type Lane int
+
+// The lanes.
+const (
+	Queued     Lane = iota // after the chat's earlier queued jobs, and before its later ones
+	Inline                 // at once, before the next message is read; the job must not wait for anything
+	Background             // at once, beside whatever else runs
+)
+
+// Job is what a message asks for: a Prompt for the agent, or a command to Run.
+type Job struct {
+	Lane Lane
+	// Before, if set, is called as the message is taken, ahead of the queue. It must not wait for anything.
+	Before func(*Chat)
+	Prompt *agent.Prompt
+	// Run returns the outcome's text, in Markdown. An error is a sentence for the person.
+	Run func(ctx context.Context, t *Turn) (string, error)
+	// Refused, if set, is called in place of Run when the job is turned away or stopped before it began.
+	Refused func(t *Turn, cause error)
+}
+
+// maxBackground bounds a chat's background commands, each of which may hold a file or a process.
+const maxBackground = 100
+
+// queue runs a chat's turns. It has at most one worker, and only while it is not empty.
+type queue struct {
+	chat *Chat
+	mu   sync.Mutex
+	queueState
+}
+
+type queueState struct {
+	running    *Turn // nil when there is no worker
+	waiting    []*Turn
+	background []*Turn
+	active     time.Time
+}
+
+func (q *queue) state() queueState {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return queueState{q.running, slices.Clone(q.waiting), slices.Clone(q.background), q.active}
+}
+
+func (q *queue) touch() {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.active = time.Now()
+}
+
+func (q *queue) add(t *Turn) {
+	var err error
+	switch t.job.Lane {
+	case Inline:
+		t.end(t.perform())
+	case Background:
+		err = q.runInBackground(t)
+	default:
+		err = q.enqueue(t)
+	}
+	if err != nil {
+		t.refuse(err)
+	}
+}
+
+func (q *queue) runInBackground(t *Turn) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if len(q.background) >= maxBackground {
+		return fmt.Errorf("This chat already has %d commands running. Send it again when they are done.", maxBackground)
+	}
+	q.background = append(q.background, t)
+	q.chat.hub.tasks.Go(func() {
+		t.end(t.perform())
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.background = slices.DeleteFunc(q.background, func(other *Turn) bool { return other == t })
+	})
+	return nil
+}
+
+func (q *queue) enqueue(t *Turn) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	ahead := len(q.waiting)
+	switch {
+	case q.running == nil:
+		q.running = t
+		q.chat.hub.tasks.Go(func() { q.work(t) })
+		return nil
+	case ahead >= q.chat.hub.config.Load().MaxQueue:
+		return fmt.Errorf("This message did not run: %d are already waiting. Send it again later, or clear them with `/stop`.", ahead)
+	case ahead > 0 || !q.running.stopped(): // /stop is not waiting in line behind what it stops
+		// Under the lock, so that the notice cannot follow the turn's own output.
+		t.Send(event.Notice{Text: paragraphs(fmt.Sprintf("Waiting in line, number %d.", ahead+1), t.reminder())})
+	}
+	q.waiting = append(q.waiting, t)
+	return nil
+}
+
+func (q *queue) work(t *Turn) {
+	for t != nil {
+		end := t.outcome(t.perform())
+		// The queue moves on before the outcome leaves, so that whoever has seen the outcome finds the chat free.
+		q.mu.Lock()
+		q.running, q.active = nil, time.Now()
+		if len(q.waiting) > 0 {
+			q.running = q.waiting[0]
+			q.waiting = slices.Delete(q.waiting, 0, 1)
+		}
+		t.finish(end)
+		t = q.running
+		q.mu.Unlock()
+		q.chat.hub.Changed()
+	}
+	q.chat.runner.idle()
+}
+
+// stop cancels the matching turns, and reports whether there were any.
+func (q *queue) stop(match func(*Turn) bool) (found bool) {
+	q.mu.Lock()
+	for _, t := range slices.Concat([]*Turn{q.running}, q.waiting, q.background) {
+		if t != nil && match(t) {
+			t.cancel(errStopped)
+			found = true
+		}
+	}
+	dropped := slices.DeleteFunc(slices.Clone(q.waiting), func(t *Turn) bool { return !match(t) })
+	q.waiting = slices.DeleteFunc(q.waiting, match)
+	q.mu.Unlock()
+	for _, t := range dropped {
+		t.refuse(errStopped)
+	}
+	return found
+}

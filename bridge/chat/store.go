@@ -1,0 +1,117 @@
+package chat
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/paths"
+	"linco-tray/bridge/safefile"
+)
+
+const lastFile = "last-answer.md"
+
+// store holds a chat's record and its latest answer, and saves them in the chat's folder.
+type store struct {
+	chat    *Chat
+	dir     string
+	writing sync.Mutex // held while session.json is written, so that an older record cannot replace a newer
+
+	mu            sync.Mutex
+	rec           record
+	unsavedAnswer string
+}
+
+func (s *store) load() error {
+	path := filepath.Join(s.dir, recordFile)
+	data, err := os.ReadFile(path)
+	if err == nil {
+		if s.rec, err = parseRecord(data); err != nil {
+			err = safefile.Rename(path, path+".damaged")
+			s.rec.addNews(fmt.Sprintf("This chat's saved state was damaged, so it starts afresh. The old file is %s.", Code(path+".damaged")))
+		}
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("Cannot read this chat's saved state: %w. Fix its permissions on the computer.", err)
+	}
+	s.rec.workspace = cmp.Or(s.rec.workspace, s.ownWorkspace())
+	if policy := s.chat.hub.policy.Load(); policy.lapsed(s.chat.addr, s.rec.Mode) {
+		s.rec.Mode = nil
+		if policy.Mode != approval.Yolo {
+			s.rec.addNews("This chat's yolo mode has ended. Send `/approve yolo` to ask for it again.")
+		}
+	}
+	return nil
+}
+
+func (s *store) ownWorkspace() string { return filepath.Join(s.dir, paths.Workspace) }
+
+func (s *store) get() record {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.rec
+}
+
+// set changes the record in memory. Copies share its slices, so change must replace or append to them.
+func (s *store) set(change func(*record)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.rec)
+}
+
+// update changes the record and saves it. The change holds even if that fails.
+func (s *store) update(change func(*record)) error {
+	s.set(change)
+	return unsaved(s.save())
+}
+
+func (s *store) save() error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	rec, addr, doc := s.get(), s.chat.addr, map[string]any{}
+	for key, value := range rec.rest {
+		doc[key] = value
+	}
+	doc["sessionId"], doc["storageId"], doc["agentType"] = addr.Key, addr.StorageID(), addr.Agent
+	doc["workspace"], doc["agentSessionId"], doc["approveMode"] = rec.workspace, nil, s.chat.Mode()
+	doc["lincoTray"], doc["updatedAt"] = rec, time.Now().UTC()
+	if rec.conversation != "" {
+		doc["agentSessionId"] = rec.conversation
+	}
+	data, err := json.MarshalIndent(doc, "", "  ")
+	if err != nil {
+		return err
+	}
+	return safefile.WriteFile(filepath.Join(s.dir, recordFile), append(data, '\n'))
+}
+
+// saveAnswer saves the chat and its latest answer. It returns a line for the person if that fails.
+func (s *store) saveAnswer(answer string) (problem string) {
+	err := cmp.Or(s.save(), safefile.WriteFile(filepath.Join(s.dir, lastFile), []byte(answer)))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unsavedAnswer = ""; err == nil {
+		return ""
+	}
+	s.unsavedAnswer = answer
+	return fmt.Sprintf("The computer could not save this chat (%v), so it may not resume after a restart. Check its disk space.", err)
+}
+
+// Last returns the chat's latest answer, or nothing if it has none.
+func (c *Chat) Last() (string, error) {
+	c.store.mu.Lock()
+	answer := c.store.unsavedAnswer
+	c.store.mu.Unlock()
+	data, err := os.ReadFile(filepath.Join(c.store.dir, lastFile))
+	if answer != "" || errors.Is(err, fs.ErrNotExist) {
+		return answer, nil
+	}
+	return string(data), err
+}
