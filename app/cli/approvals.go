@@ -60,6 +60,9 @@ func (c call) sayRequest(r approval.Request) {
 		how += " [--for-chat]"
 	}
 	c.say("  Run `linco-tray %s` or `linco-tray deny %s [REASON]`.", how, r.ID)
+	for _, o := range r.Offers {
+		c.say("  `linco-tray approve %s %s` is \"%s\".", r.ID, o.Word, o.Label)
+	}
 	if !r.Expires.IsZero() {
 		c.say("  Unanswered, it expires within %v.", max(time.Until(r.Expires), 0).Round(time.Second))
 	}
@@ -67,7 +70,7 @@ func (c call) sayRequest(r approval.Request) {
 
 func approveCommand() *cobra.Command {
 	var forChat bool
-	cmd := settleCommand("approve CODE", "Approve a request", arguments(1, 1), "Approved", func(r approval.Request, _ string) (approval.Answer, error) {
+	cmd := settleCommand("approve CODE [similar|edits|always]", "Approve a request, and perhaps more like it", arguments(1, 2), "Approved", func(r approval.Request, word string) (approval.Answer, error) {
 		switch {
 		case r.Kind == approval.Questions:
 			return approval.Answer{}, fmt.Errorf("%s is a question. Use `linco-tray answer %[1]s TEXT`.", r.ID)
@@ -76,7 +79,12 @@ func approveCommand() *cobra.Command {
 		case forChat:
 			return approval.Answer{Verdict: approval.AllowForChat}, nil
 		}
-		return approval.Answer{Verdict: approval.Allow}, nil
+		for _, o := range r.Approvals() {
+			if strings.EqualFold(o.Word, word) {
+				return approval.Answer{Verdict: o.Verdict}, nil
+			}
+		}
+		return approval.Answer{}, fmt.Errorf("%s cannot be approved with %.20q. `linco-tray approvals` shows its choices.", r.ID, word)
 	})
 	cmd.Flags().BoolVar(&forChat, "for-chat", false, "also approve this exact command or file for the rest of the chat")
 	return cmd

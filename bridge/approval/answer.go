@@ -14,6 +14,12 @@ func (v Verdict) Past() string {
 		return "approved"
 	case AllowForChat:
 		return "approved for this chat"
+	case AllowStarts:
+		return "approved, with commands that begin alike in this chat"
+	case AllowEdits:
+		return "approved, with this chat's other edits in the project"
+	case AllowForProject:
+		return "approved for this project"
 	case Expired:
 		return "denied for want of an answer"
 	case Withdrawn:

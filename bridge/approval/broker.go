@@ -134,7 +134,7 @@ func (b *Broker) Answer(id string, a Answer) error {
 	if err := t.Request.accepts(a); err != nil {
 		return err
 	}
-	if a.Verdict == AllowForChat && (t.ruling == nil || !t.Request.CanRemember()) {
+	if a.Allowed() && (t.ruling == nil || !t.Request.offers(a.Verdict)) {
 		a.Verdict = Allow
 	}
 	if a.Allowed() && a.Verdict != Allow {
@@ -143,6 +143,9 @@ func (b *Broker) Answer(id string, a Answer) error {
 		}
 	}
 	b.settle(t, a)
+	if a.Allowed() && a.Verdict != Allow { // it may cover others that wait
+		b.reconsider()
+	}
 	return nil
 }
 
@@ -150,6 +153,10 @@ func (b *Broker) Answer(id string, a Answer) error {
 func (b *Broker) Reconsider() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.reconsider()
+}
+
+func (b *Broker) reconsider() {
 	for _, t := range slices.Clone(b.open) {
 		if answer, ok := t.decide(); ok {
 			b.settle(t, answer)

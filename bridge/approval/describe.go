@@ -33,6 +33,8 @@ func (r Request) Subject() string {
 	switch {
 	case r.Command != "":
 		return r.Command
+	case r.Host != "":
+		return r.Host
 	case len(r.Questions) > 0:
 		return r.Questions[0].Text
 	case r.Kind == Trust && len(r.Paths) > 0: // a folder's name may hold a comma
@@ -95,7 +97,11 @@ func (r Request) HowToAnswer() string {
 	case r.Kind == Questions:
 		return fmt.Sprintf("Reply `/answer %s <number or text>` or `/deny %[1]s`.", r.ID)
 	default:
-		return fmt.Sprintf("Reply `/allow %s` or `/deny %[1]s [reason]`.", r.ID)
+		how := fmt.Sprintf("Reply `/allow %s` or `/deny %[1]s [reason]`.", r.ID)
+		for _, o := range r.Offers {
+			how += fmt.Sprintf(" `/allow %s %s` is \"%s\".", r.ID, o.Word, o.Label)
+		}
+		return how
 	}
 }
 

@@ -2,7 +2,10 @@
 // the command line and chats are all just clients of its Broker.
 package approval
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Kind says what is being asked, which decides who may answer and whether a mode can.
 type Kind string
@@ -34,6 +37,7 @@ type Request struct {
 	Command string   `json:"command,omitempty"` // the whole shell command, if it is one
 	Dir     string   `json:"dir,omitempty"`     // where it runs; the judge clears it if that is Project
 	Paths   []string `json:"paths,omitempty"`   // absolute paths that it reads or writes
+	Host    string   `json:"host,omitempty"`    // what a confined command wants to connect to, with its port unless that is 80 or 443
 	Diff    string   `json:"diff,omitempty"`    // the whole unified diff, if it is an edit
 	// Detail is the rest of what a person must read: a plan, a tool's arguments, the agent's reason.
 	Detail    string     `json:"detail,omitempty"`
@@ -60,6 +64,8 @@ type Request struct {
 	PersonOnly bool `json:"personOnly,omitempty"`
 	// Once hides "Approve for this chat".
 	Once bool `json:"once,omitempty"`
+	// Offers are the wider approvals that the judge offers for it. Draw them from Approvals.
+	Offers []Offer `json:"offers,omitempty"`
 }
 
 // Question is one of the questions of a Questions request.
@@ -76,16 +82,19 @@ type Option struct {
 	Preview     string `json:"preview,omitempty"` // a mock-up or code that shows what it would look like
 }
 
-// Verdict is how a request ended. Anything but Allow and AllowForChat refuses, the zero value included.
+// Verdict is how a request ended. Anything that Answer.Allowed does not list refuses, the zero value included.
 type Verdict string
 
-// The verdicts. Clients give the first three; the broker gives the rest.
+// The verdicts. The broker gives the last two, and clients the rest.
 const (
-	Allow        Verdict = "allow"
-	AllowForChat Verdict = "allow-for-chat"
-	Deny         Verdict = "deny"
-	Expired      Verdict = "expired"
-	Withdrawn    Verdict = "withdrawn"
+	Allow           Verdict = "allow"
+	AllowForChat    Verdict = "allow-for-chat"    // this very command or file
+	AllowStarts     Verdict = "allow-starts"      // commands that begin alike, for the chat
+	AllowEdits      Verdict = "allow-edits"       // all edits in the project, for the chat
+	AllowForProject Verdict = "allow-for-project" // a host, until it is withdrawn
+	Deny            Verdict = "deny"
+	Expired         Verdict = "expired"
+	Withdrawn       Verdict = "withdrawn"
 )
 
 // Origin says who answered.
@@ -102,7 +111,11 @@ type Answer struct {
 	// For Trust it may hold one list: the part of Paths to trust. Without it, all are trusted.
 	Choices [][]string `json:"choices,omitempty"`
 	Origin  Origin     `json:"origin"`
+	// Confined is set when auto mode confirms a Sandboxed request. The adapter must then keep its promise.
+	Confined bool `json:"-"`
 }
 
 // Allowed reports whether the answer approves.
-func (a Answer) Allowed() bool { return a.Verdict == Allow || a.Verdict == AllowForChat }
+func (a Answer) Allowed() bool {
+	return slices.Contains([]Verdict{Allow, AllowForChat, AllowStarts, AllowEdits, AllowForProject}, a.Verdict)
+}

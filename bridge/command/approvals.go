@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"linco-tray/bridge/approval"
@@ -75,11 +76,10 @@ func settle(t *chat.Turn, r approval.Request, a approval.Answer, done string) (s
 
 func planAllow(call Call) Plan {
 	return withRequest(call, func(t *chat.Turn, r approval.Request, rest string) (string, error) {
-		verdict := approval.Allow
-		switch {
-		case strings.EqualFold(rest, "chat") && r.CanRemember():
-			verdict = approval.AllowForChat
-		case rest != "" && !strings.EqualFold(rest, "chat"):
+		offers := r.Approvals()
+		i := slices.IndexFunc(offers, func(o approval.Offer) bool { return strings.EqualFold(o.Word, rest) })
+		verdict := offers[max(i, 0)].Verdict
+		if i < 0 && !strings.EqualFold(rest, "chat") {
 			// "/allow CODE only if the tests pass" is no plain yes.
 			return "", fmt.Errorf("Nothing was approved, because an approval takes no conditions. %s", r.HowToAnswer())
 		}

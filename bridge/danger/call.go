@@ -23,6 +23,7 @@ func (s *scan) call(args []string, in input) {
 	s.addIf(name != program && s.fetched[base(program)], runsFetched)
 	s.addIf(oneOf(name, "sudo sudoedit doas su pkexec run0 runuser runas gsudo"), elevates)
 	s.app.call(program, args)
+	s.addIf(isRelease(name, args), publishes)
 	pattern := patterns(name, args)
 	s.reach.call(program, name, args, pattern)
 	if s.wrapper(name, args, in) || s.interpreter(name, args, in) {

@@ -23,6 +23,7 @@ const (
 const (
 	deletes     = "deletes recursively"
 	forcePush   = "overwrites or deletes remote history"
+	publishes   = "publishes or deletes a release"
 	discards    = "discards work in git"
 	elevates    = "runs as another user or administrator"
 	runsFetched = "runs downloaded code"
@@ -47,6 +48,11 @@ func Command(cmd string) []string {
 		s.add(runsFetched)
 	}
 	return s.reasons
+}
+
+// Irreversible reports whether any of the reasons is for something that lands beyond this computer and cannot be taken back.
+func Irreversible(reasons []string) bool {
+	return slices.Contains(reasons, forcePush) || slices.Contains(reasons, publishes)
 }
 
 // scan gathers what one command does.

@@ -23,6 +23,7 @@ var dangerous = map[string][]string{
 		`powershell.exe -NoProfile -ExecutionPolicy Bypass -Command "gci | % { ri $_ -r }"`,
 	},
 	forcePush:   {`git push -f`, `git -C x push origin main --force-with-lease`, `git push origin +main`, `git push origin :old`, `git push --mirror`},
+	publishes:   {`npm publish`, `cargo publish -p x`, `python -m twine upload dist/*`, `docker push x`, `gh release create v1`},
 	discards:    {`git reset --hard HEAD~1`, `git clean -fdx`, `git checkout -- .`, `git restore .`, `git branch -D x`, `git stash clear`},
 	elevates:    {`sudo ls`, `ls | /usr/bin/sudo -u x tee y`, `su -c ls`, `doas ls`, `Start-Process x -Verb RunAs`},
 	writesDisk:  {`dd if=x of=/dev/sda`, `cat x >/dev/nvme0n1`, `mkfs.ext4 /dev/x`, `tee /dev//sdb`, `diskutil eraseDisk a b c`, `format D:`},

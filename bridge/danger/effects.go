@@ -57,6 +57,21 @@ func (s *scan) effects(name string, args []string) {
 	}
 }
 
+// isRelease reports whether a command puts a package, an image or a release where others get it, or removes one there.
+func isRelease(name string, args []string) bool {
+	switch name = strings.TrimRight(name, "0123456789."); {
+	case anyOf(args, "--dry-run --help"):
+		return false
+	case oneOf(name, "npm pnpm yarn bun deno jsr lerna changeset cargo poetry uv pdm hatch flit vsce dart flutter gradle gradlew"):
+		return anyOf(args, "publish unpublish yank")
+	case oneOf(name, "docker podman helm gem nuget dotnet"):
+		return anyOf(args, "push --push yank")
+	case oneOf(name, "gh glab"):
+		return anyOf(args, "release") && anyOf(args, "create upload delete") || anyOf(args, "repo") && anyOf(args, "delete")
+	}
+	return (name == "twine" || name == "python" && anyOf(args, "twine")) && anyOf(args, "upload") || oneOf(name, "mvn mvnw") && anyOf(args, "deploy")
+}
+
 func unknownOption(arg string) bool {
 	return strings.HasPrefix(arg, "-") && strings.Contains(arg, unknown) || strings.HasPrefix(arg, "{-")
 }

@@ -43,7 +43,7 @@ func Unwrap(command string) string {
 		return command
 	}
 	words := plainWords(file.Stmts[0].Cmd)
-	if len(words) != 3 || !oneOf(words[1], "-lc -c") {
+	if len(words) != 3 || strings.Contains(words[2], unknown) || !oneOf(words[1], "-lc -c") {
 		return command
 	}
 	if dir, shell := path.Split(words[0]); !oneOf(dir, "/bin/ /usr/bin/") || !oneOf(shell, "sh bash zsh") {
@@ -67,8 +67,20 @@ func plain(parts []syntax.WordPart) bool {
 		case *syntax.Lit, *syntax.SglQuoted:
 			return false
 		case *syntax.DblQuoted:
-			return !plain(part.Parts)
+			return !plain(part.Parts) && (len(part.Parts) != 1 || !isQuotedText(part.Parts[0]))
 		}
 		return true
 	})
+}
+
+// isQuotedText reports whether a part is $(cat <<'END' … END), which is how agents write a long commit message.
+func isQuotedText(part syntax.WordPart) bool {
+	sub, ok := part.(*syntax.CmdSubst)
+	if !ok || len(sub.Stmts) != 1 || len(sub.Stmts[0].Redirs) != 1 {
+		return false
+	}
+	call, ok := sub.Stmts[0].Cmd.(*syntax.CallExpr)
+	text := sub.Stmts[0].Redirs[0].Hdoc
+	return ok && len(call.Assigns) == 0 && len(call.Args) == 1 && call.Args[0].Lit() == "cat" &&
+		text != nil && text.Lit() != "" && !strings.HasPrefix(strings.TrimLeft(text.Lit(), "\t"), "-")
 }

@@ -19,12 +19,22 @@ const (
 
 // boundary is the folders that a chat's agent may work in.
 type boundary struct {
-	home             string // the user's, for ~
-	project, chatDir string
+	home    string // the user's, for ~
+	project string
+	folders []string // the chat's own, and those that the person has allowed
 }
 
 func (b boundary) holds(path string) bool {
-	return paths.Inside(path, b.project) || paths.Inside(path, b.chatDir)
+	return paths.Inside(path, b.project) || slices.ContainsFunc(b.folders, func(dir string) bool { return paths.Inside(path, dir) })
+}
+
+// runsLater reports whether a path is, or leads to, the settings of git or an agent within the boundary.
+func (b boundary) runsLater(path string) bool {
+	return slices.ContainsFunc(append([]string{b.project}, b.folders...), func(dir string) bool {
+		named, inside := paths.Relative(path, dir)
+		real, reallyInside := paths.Below(paths.RealFrom(path, dir), dir)
+		return inside && danger.RunsLater(named) || reallyInside && danger.RunsLater(real)
+	})
 }
 
 // locate adds to a request where its command runs, and the paths outside the boundary that it names.
@@ -33,9 +43,6 @@ func (b boundary) locate(r *approval.Request) {
 	dir := paths.Abs(r.Dir, b.project, b.home)
 	if r.Dir = ""; paths.RealFrom(dir, b.project) != paths.Real(b.project) {
 		r.Dir, r.Detail, r.Outside = dir, strings.TrimSpace("Runs in "+dir+"\n"+r.Detail), r.Outside || !b.holds(dir)
-	}
-	if r.Sandboxed {
-		return
 	}
 	reached := danger.Reach(r.Command, dir, b.home)
 	linked, all := b.globbed(reached.Named)

@@ -1,9 +1,19 @@
 package policy
 
 import (
+	"slices"
+	"strings"
 	"sync"
 
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/danger"
+)
+
+const (
+	maxOffered   = 3  // starts on one button, which must be read at a glance
+	maxConfirmed = 20 // dangerous commands that are kept for a turn's end
+
+	outsideSandbox = "runs outside the sandbox"
 )
 
 // Chat judges one chat's requests, by its mode and by what a person has approved for it.
@@ -12,8 +22,10 @@ type Chat struct {
 	mode   func() approval.Mode
 	dir    string
 
-	mu     sync.Mutex
-	memory memory
+	mu        sync.Mutex
+	memory    memory
+	confirmed []approval.Request
+	unlisted  int // confirmed past maxConfirmed
 }
 
 // Chat returns the judge for a chat. Its own folder, dir, is inside its boundary like the project.
@@ -22,14 +34,76 @@ func (p *Policy) Chat(dir string, mode func() approval.Mode) *Chat {
 	return &Chat{policy: p, mode: mode, dir: dir}
 }
 
+// Policy returns what holds for all chats.
+func (c *Chat) Policy() *Policy { return c.policy }
+
 // Judge implements approval.Judge.
 func (c *Chat) Judge(r approval.Request) (approval.Request, approval.Ruling) {
 	forPerson := r.LocalOnly || r.PersonOnly || r.Kind != approval.Permission && r.Kind != approval.Danger
-	controlsApp := c.policy.label(&r, c.dir)
+	saidOutside := r.Outside
+	grants := c.policy.Grants(r.Project)
+	controlsApp := c.policy.label(&r, append(grants.Folders, c.dir))
 	if forPerson {
 		return r, nil
 	}
-	return r, &ruling{chat: c, request: r, exact: exactKeys(r), controlsApp: controlsApp}
+	u := &ruling{chat: c, exact: exactKeys(r), autoConfirms: !controlsApp && !saidOutside && autoConfirms(r, grants)}
+	if r.CanRemember() && !r.Outside && !r.Unbounded {
+		u.starts, u.edit = danger.Starts(r.Command), editsProject(r)
+	}
+	switch {
+	case r.Host != "":
+		r.Offers = []approval.Offer{{Verdict: approval.AllowForProject, Label: "Always for this project", Word: "always"}}
+	case c.mode() != approval.Auto:
+		r.Offers = c.offers(u, r.Project)
+	case r.Command != "" && !u.autoConfirms && (r.Sandboxed || r.Unsandboxed):
+		r.Dangers = append(r.Dangers, outsideSandbox)
+	}
+	u.request = r
+	return r, u
+}
+
+// autoConfirms reports whether a labelled request stays within what auto mode allows.
+func autoConfirms(r approval.Request, grants approval.Grants) bool {
+	switch {
+	case r.Host != "":
+		return slices.Contains(grants.Hosts, r.Host)
+	case r.Unsandboxed:
+		return false
+	case r.Command == "":
+		return !r.Outside && !slices.Contains(r.Dangers, runsLater)
+	case r.Sandboxed: // the system refuses whatever else it tries
+		return !danger.Irreversible(r.Dangers)
+	}
+	return !r.Outside && !r.Unbounded && len(r.Dangers) == 0
+}
+
+// offers returns the approvals that would spare the person more requests like this one.
+func (c *Chat) offers(u *ruling, project string) []approval.Offer {
+	if u.edit {
+		return []approval.Offer{{Verdict: approval.AllowEdits, Label: "Allow edits in this project", Word: "edits"}}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	missing := c.memory.missingStarts(project, u.starts)
+	if len(missing) == 0 || len(missing) > maxOffered {
+		return nil
+	}
+	return []approval.Offer{{Verdict: approval.AllowStarts, Label: "Allow " + strings.Join(missing, " …, ") + " …", Word: "similar"}}
+}
+
+// Confirmed returns the dangerous commands that auto mode has confirmed since the last call, and how many more there were.
+func (c *Chat) Confirmed() (requests []approval.Request, more int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	requests, more, c.confirmed, c.unlisted = c.confirmed, c.unlisted, nil, 0
+	return requests, more
+}
+
+// Remembered returns what has been approved for the chat in a project.
+func (c *Chat) Remembered(project string) Remembered {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return Remembered{Starts: slices.Clone(c.memory.starts[project]), Edits: c.memory.edits[project], Exact: len(c.memory.exact)}
 }
 
 // Forget drops all that was approved for the chat.
@@ -41,38 +115,66 @@ func (c *Chat) Forget() {
 
 // ruling is what was found out about a request before the broker took its lock.
 type ruling struct {
-	chat        *Chat
-	request     approval.Request
-	exact       []key
-	controlsApp bool
+	chat         *Chat
+	request      approval.Request
+	autoConfirms bool
+
+	exact  []key
+	starts []string // how each of its commands begins, if remembering those would cover it
+	edit   bool     // it only edits ordinary files of the project
 }
 
 func (u *ruling) Decide() (approval.Answer, bool) {
-	u.chat.mu.Lock()
-	defer u.chat.mu.Unlock()
-	allow := func(via string) (approval.Answer, bool) {
-		return approval.Answer{Verdict: approval.Allow, Origin: approval.Origin{Local: true, Via: via}}, true
+	c, r := u.chat, u.request
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	answer := approval.Answer{Verdict: approval.Allow, Origin: approval.Origin{Local: true}}
+	switch mode := c.mode(); {
+	case mode == approval.Yolo:
+		answer.Origin.Via = "yolo mode"
+	case mode == approval.Auto && u.autoConfirms:
+		answer.Origin.Via, answer.Confined = "auto mode", r.Sandboxed
+		c.noteConfirmed(r)
+	case r.CanRemember() && c.memory.hasExact(u.exact),
+		// In auto mode, these would let a command out of the sandbox unasked.
+		mode != approval.Auto && len(u.starts) > 0 && len(c.memory.missingStarts(r.Project, u.starts)) == 0,
+		mode != approval.Auto && u.edit && c.memory.edits[r.Project]:
+		answer.Origin.Via = "approved for this chat"
+	default:
+		return approval.Answer{}, false
 	}
-	switch mode := u.chat.mode(); {
-	case mode == approval.Yolo, mode == approval.Auto && u.withinBoundary():
-		return allow(string(mode) + " mode")
-	case u.request.CanRemember() && u.chat.memory.hasExact(u.exact):
-		return allow("approved for this chat")
-	}
-	return approval.Answer{}, false
+	return answer, true
 }
 
-// withinBoundary reports whether auto mode confirms the request.
-func (u *ruling) withinBoundary() bool {
-	r := u.request
-	return !r.Outside && !r.Unbounded && !r.Unsandboxed && !u.controlsApp
+func (c *Chat) noteConfirmed(r approval.Request) {
+	switch {
+	case r.Command == "" || len(r.Dangers) == 0:
+	case len(c.confirmed) < maxConfirmed:
+		c.confirmed = append(c.confirmed, r)
+	default:
+		c.unlisted++
+	}
 }
 
 func (u *ruling) Remember(verdict approval.Verdict) error {
-	u.chat.mu.Lock()
-	defer u.chat.mu.Unlock()
-	if verdict == approval.AllowForChat {
-		u.chat.memory.addExact(u.exact)
+	c, r := u.chat, u.request
+	if verdict == approval.AllowForProject {
+		return c.policy.AllowHost(r.Project, r.Host)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.memory.exact == nil {
+		c.memory = memory{exact: map[key]bool{}, starts: map[string][]string{}, edits: map[string]bool{}}
+	}
+	switch verdict {
+	case approval.AllowStarts:
+		c.memory.starts[r.Project] = append(c.memory.starts[r.Project], c.memory.missingStarts(r.Project, u.starts)...)
+	case approval.AllowEdits:
+		c.memory.edits[r.Project] = true
+	case approval.AllowForChat:
+		for _, k := range u.exact {
+			c.memory.exact[k] = true
+		}
 	}
 	return nil
 }

@@ -11,7 +11,16 @@ import (
 
 // memory is what a person has approved for the rest of a chat.
 type memory struct {
-	exact map[key]bool
+	exact  map[key]bool
+	starts map[string][]string // how commands may begin, by project
+	edits  map[string]bool     // the projects whose files may be edited
+}
+
+// Remembered is a chat's memory, to show to the person.
+type Remembered struct {
+	Starts []string
+	Edits  bool
+	Exact  int // single commands and files
 }
 
 // key stands for one exact command or file.
@@ -21,13 +30,15 @@ func (m *memory) hasExact(keys []key) bool {
 	return !slices.ContainsFunc(keys, func(k key) bool { return !m.exact[k] })
 }
 
-func (m *memory) addExact(keys []key) {
-	if m.exact == nil {
-		m.exact = map[key]bool{}
-	}
-	for _, k := range keys {
-		m.exact[k] = true
-	}
+// missingStarts returns those that have not been approved.
+func (m *memory) missingStarts(project string, starts []string) []string {
+	return slices.DeleteFunc(slices.Clone(starts), func(start string) bool { return slices.Contains(m.starts[project], start) })
+}
+
+// editsProject reports whether a request does nothing but edit files in the project.
+func editsProject(r approval.Request) bool {
+	return r.Command == "" && r.Diff != "" && len(r.Paths) > 0 &&
+		!slices.ContainsFunc(r.Paths, func(path string) bool { return !paths.Inside(path, r.Project) })
 }
 
 // exactKeys names what "Approve for this chat" covers: the command in its folder, each file, or else the tool with these very arguments.

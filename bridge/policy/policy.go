@@ -11,15 +11,17 @@ import (
 	"linco-tray/bridge/paths"
 )
 
+const runsLater = "changes what git or an agent runs later"
+
 // Policy is what holds for every chat. As a judge it labels a request, and leaves the answer to a person.
 type Policy struct {
 	UserHome string
-	Own      []string // linco-tray's own folders, which no mode but yolo lets an agent touch unasked
+	Own      []string // linco-tray's own folders, which no mode but yolo lets an agent touch unasked; the first holds its data
 }
 
 // Judge implements approval.Judge for a request that belongs to no chat.
 func (p *Policy) Judge(r approval.Request) (approval.Request, approval.Ruling) {
-	p.label(&r, "")
+	p.label(&r, nil)
 	return r, nil
 }
 
@@ -28,9 +30,9 @@ func (p *Policy) Secrets(dir string) danger.Secrets {
 	return danger.Secrets{Dir: dir, Home: p.UserHome, Own: p.Own}
 }
 
-// label adds to a request its dangers, and whether it leaves the project and the chat's folder.
+// label adds to a request its dangers, and whether it leaves the project and the other folders.
 // It reports whether the request could change linco-tray itself.
-func (p *Policy) label(r *approval.Request, chatDir string) (controlsApp bool) {
+func (p *Policy) label(r *approval.Request, folders []string) (controlsApp bool) {
 	if r.Kind == approval.Trust || r.Kind == approval.Bypass {
 		r.LocalOnly = true
 	}
@@ -38,7 +40,7 @@ func (p *Policy) label(r *approval.Request, chatDir string) (controlsApp bool) {
 		return false
 	}
 	r.Paths = slices.Clone(r.Paths)
-	area := boundary{home: p.UserHome, project: r.Project, chatDir: chatDir}
+	area := boundary{home: p.UserHome, project: r.Project, folders: folders}
 	dangers := slices.Clone(r.Dangers)
 	if r.Command != "" {
 		area.locate(r)
@@ -46,6 +48,9 @@ func (p *Policy) label(r *approval.Request, chatDir string) (controlsApp bool) {
 		controlsApp = slices.ContainsFunc(p.Own, func(home string) bool { return danger.ControlsApp(r.Command, home) })
 	}
 	for _, path := range r.Paths {
+		if r.Command == "" && r.Diff != "" && area.runsLater(path) {
+			dangers = append(dangers, runsLater)
+		}
 		path = paths.RealFrom(path, r.Project)
 		if reason := danger.Path(path); reason != "" {
 			dangers = append(dangers, reason)
@@ -64,6 +69,6 @@ func (p *Policy) label(r *approval.Request, chatDir string) (controlsApp bool) {
 			r.Dangers = append(r.Dangers, reason)
 		}
 	}
-	r.Once = r.Once || len(r.Dangers) > 0
+	r.Once = r.Once || len(r.Dangers) > 0 || r.Host != ""
 	return controlsApp
 }

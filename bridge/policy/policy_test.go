@@ -25,31 +25,38 @@ func TestWhatEachModeConfirms(t *testing.T) {
 	need.Must(t, os.Symlink(user, filepath.Join(project, "up")))
 	need.Must(t, os.Symlink(filepath.Join(user, "missing"), filepath.Join(project, "dangling")))
 	edit := func(elem ...string) approval.Request {
-		return approval.Request{Kind: approval.Permission, Tool: "Edit", Paths: []string{filepath.Join(elem...)}}
+		return approval.Request{Kind: approval.Permission, Tool: "Edit", Diff: "+x", Paths: []string{filepath.Join(elem...)}}
 	}
 	for name, tc := range map[string]struct {
 		request    approval.Request
 		auto, yolo bool
 	}{
-		"command":                  {approval.Request{Kind: approval.Permission, Command: "make"}, true, true},
-		"dangerous command":        {approval.Request{Kind: approval.Permission, Command: "rm -rf build"}, true, true},
-		"new file in project":      {edit(project, "a", "b.go"), true, true},
-		"attachment":               {edit(own, "attachments", "a.txt"), true, true},
-		"file beside project":      {edit(project+"-2", "a.go"), false, true},
-		"through a link":           {edit(project, "up", "a.go"), false, true},
-		"through a broken link":    {edit(project, "dangling"), false, true},
-		"the chat's saved mode":    {edit(own, "session.json"), false, true},
-		"leaves the sandbox":       {approval.Request{Kind: approval.Permission, Command: "make", Outside: true}, false, true},
-		"may leave the project":    {approval.Request{Kind: approval.Permission, Command: "rm $x", Unbounded: true}, false, true},
-		"runs without the sandbox": {approval.Request{Kind: approval.Permission, Command: "make", Unsandboxed: true}, false, true},
-		"calls us":                 {approval.Request{Kind: approval.Permission, Command: "sh -c 'linco-tray approve abcde'"}, false, true},
-		"private file for /get":    {approval.Request{Kind: approval.Danger, Paths: []string{"/etc/hosts"}}, true, true},
-		"our credentials":          {approval.Request{Kind: approval.Danger, LocalOnly: true}, false, false},
-		"a terminal's request":     {approval.Request{Kind: approval.Permission, Command: "make", PersonOnly: true}, false, false},
-		"question":                 {approval.Request{Kind: approval.Questions}, false, false},
-		"plan":                     {approval.Request{Kind: approval.Plan}, false, false},
-		"trust":                    {approval.Request{Kind: approval.Trust}, false, false},
-		"yolo":                     {approval.Request{Kind: approval.Bypass}, false, false},
+		"command":                     {approval.Request{Kind: approval.Permission, Command: "make"}, true, true},
+		"dangerous command":           {approval.Request{Kind: approval.Permission, Command: "rm -rf build"}, false, true},
+		"dangerous but confined":      {approval.Request{Kind: approval.Permission, Command: "rm -rf build ../x", Sandboxed: true}, true, true},
+		"a forced push, confined":     {approval.Request{Kind: approval.Permission, Command: "git push -f", Sandboxed: true}, false, true},
+		"a publish, confined":         {approval.Request{Kind: approval.Permission, Command: "npm publish", Sandboxed: true}, false, true},
+		"calls us, confined":          {approval.Request{Kind: approval.Permission, Command: "linco-tray mode yolo", Sandboxed: true}, false, true},
+		"a new host":                  {approval.Request{Kind: approval.Permission, Host: "example.test"}, false, true},
+		"an edit of a git hook":       {edit(project, ".git", "hooks", "pre-commit"), false, true},
+		"an edit of agents' settings": {edit(project, ".Claude", "settings.json"), false, true},
+		"new file in project":         {edit(project, "a", "b.go"), true, true},
+		"attachment":                  {edit(own, "attachments", "a.txt"), true, true},
+		"file beside project":         {edit(project+"-2", "a.go"), false, true},
+		"through a link":              {edit(project, "up", "a.go"), false, true},
+		"through a broken link":       {edit(project, "dangling"), false, true},
+		"the chat's saved mode":       {edit(own, "session.json"), false, true},
+		"leaves the sandbox":          {approval.Request{Kind: approval.Permission, Command: "make", Outside: true}, false, true},
+		"may leave the project":       {approval.Request{Kind: approval.Permission, Command: "rm $x", Unbounded: true}, false, true},
+		"runs without the sandbox":    {approval.Request{Kind: approval.Permission, Command: "make", Unsandboxed: true}, false, true},
+		"calls us":                    {approval.Request{Kind: approval.Permission, Command: "sh -c 'linco-tray approve abcde'"}, false, true},
+		"private file for /get":       {approval.Request{Kind: approval.Danger, Paths: []string{"/etc/hosts"}}, true, true},
+		"our credentials":             {approval.Request{Kind: approval.Danger, LocalOnly: true}, false, false},
+		"a terminal's request":        {approval.Request{Kind: approval.Permission, Command: "make", PersonOnly: true}, false, false},
+		"question":                    {approval.Request{Kind: approval.Questions}, false, false},
+		"plan":                        {approval.Request{Kind: approval.Plan}, false, false},
+		"trust":                       {approval.Request{Kind: approval.Trust}, false, false},
+		"yolo":                        {approval.Request{Kind: approval.Bypass}, false, false},
 	} {
 		tc.request.Project, tc.request.Chat = project, "chat"
 		for mode, want := range map[approval.Mode]bool{approval.Manual: false, "unknown": false, approval.Auto: tc.auto, approval.Yolo: tc.yolo} {
