@@ -8,15 +8,15 @@ import (
 	"sync"
 )
 
-// clicks hears all of a menu's entries on one goroutine. One each would be most of the app's, and their stacks
-// would keep memory from going back to the system.
+// clicks waits for clicks on all of a menu's entries in one goroutine. systray gives each entry a channel, and a
+// goroutine for each would mean hundreds of idle ones.
 type clicks struct {
 	mu       sync.Mutex
 	handlers map[chan struct{}]func()
 	changed  chan struct{}
 }
 
-func hearClicks(ctx context.Context) *clicks {
+func listenForClicks(ctx context.Context) *clicks {
 	c := &clicks{handlers: map[chan struct{}]func(){}, changed: make(chan struct{}, 1)}
 	go func() {
 		for ctx.Err() == nil {
@@ -32,7 +32,7 @@ func (c *clicks) add(clicked func()) chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.handlers[ch] = clicked
-	offer(c.changed)
+	signal(c.changed)
 	return ch
 }
 
@@ -40,7 +40,7 @@ func (c *clicks) remove(ch chan struct{}) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.handlers, ch)
-	offer(c.changed)
+	signal(c.changed)
 }
 
 // next handles one click, unless the entries change first.

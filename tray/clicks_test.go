@@ -10,10 +10,10 @@ import (
 )
 
 func TestAClickReachesItsOwnEntryWhileTheMenuChanges(t *testing.T) {
-	c := hearClicks(t.Context())
+	c := listenForClicks(t.Context())
 	var heard [200]atomic.Int32
 	for i := range heard {
-		offer(c.add(func() { heard[i].Add(1) })) // as systray sends, without waiting
+		signal(c.add(func() { heard[i].Add(1) })) // as systray sends, without waiting
 		c.remove(c.add(func() { t.Error("an entry that nobody clicked was called") }))
 	}
 	for i := range heard {

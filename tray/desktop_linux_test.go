@@ -62,9 +62,9 @@ func TestMenuOnARealPanel(t *testing.T) {
 	need.Must(t, p.Choose("Chats", "one", "Stop"))
 	p.hear("stop one")
 
-	need.Must(t, p.Click("Serve test page"))
-	need.Until(t, "the box is checked", func() bool { return p.item("Serve test page").Checked })
-	need.Must(t, p.Click("Open logs"))
+	need.Must(t, p.Click("Settings", "Serve test page"))
+	need.Until(t, "the box is checked", func() bool { return p.item("Settings", "Serve test page").Checked })
+	need.Must(t, p.Click("Settings", "Open logs"))
 	p.notification("No program opens folders.")
 
 	s.Links[0].State, s.Links[0].Detail = channel.Rejected, "The service refused the token. Copy a new one from the Linco app, and run linco-tray init with it."

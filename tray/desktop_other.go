@@ -4,6 +4,7 @@ package tray
 
 import (
 	"os"
+	"runtime"
 )
 
 // Available reports whether there is a desktop to run on.
@@ -20,8 +21,11 @@ func Diagnose() []Check {
 	return []Check{{Name: "panel", OK: true, Detail: "The system shows tray icons."}, notificationsCheck()}
 }
 
-func prepare() (atomically func(draw func()), err error) {
-	return func(draw func()) { draw() }, nil
+func prepare() (style menuStyle, atomically func(draw func()), err error) {
+	if style = macStyle; runtime.GOOS == "windows" {
+		style = windowsStyle
+	}
+	return style, func(draw func()) { draw() }, nil
 }
 
 func hasPanel() bool { return true }

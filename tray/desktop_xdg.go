@@ -11,7 +11,10 @@ import (
 	"linco-tray/tray/internal/bus"
 )
 
-const panelName = "org.kde.StatusNotifierWatcher"
+const (
+	panelName     = "org.kde.StatusNotifierWatcher"
+	menuInterface = "com.canonical.dbusmenu"
+)
 
 // connect wants a display too, because systemd gives an SSH session a bus with no desktop behind it.
 func connect() (*dbus.Conn, error) {
@@ -33,12 +36,42 @@ func Available() bool {
 // prepare sets up the shared connection that systray will use. GTK panels ask for a menu's entries in batches,
 // and leave a submenu blank for good if its entries arrive before their parent. Drawing through the function that
 // prepare returns also keeps them from reading a menu that is half drawn.
-func prepare() (atomically func(draw func()), err error) {
+func prepare() (style menuStyle, atomically func(draw func()), err error) {
 	conn, err := dbus.SessionBus() // Available has found the address, so this launches nothing
 	if err != nil {
-		return nil, err
+		return style, nil, err
 	}
-	return bus.AnswerInOrder(conn, "com.canonical.dbusmenu")
+	if style = xdgStyle; bus.Owner(conn, "org.gnome.Shell") != "" {
+		style = gnomeStyle
+	}
+	atomically, err = bus.AnswerInOrder(conn, menuInterface, func(call, answer *dbus.Message) { announceSubmenus(conn, call, answer) })
+	return style, atomically, err
+}
+
+// announceSubmenus follows an answer that gave a panel one level of the menu with news of each submenu in it, so that
+// the panel reads those too. systray announces changes only for the top level. Plasma would keep what it first read
+// in a submenu for good, and would place one that it has not read yet by its empty size, off the edge of the screen.
+func announceSubmenus(conn *dbus.Conn, call, answer *dbus.Message) {
+	type layout struct { // as the menu protocol defines it
+		ID         int32
+		Properties map[string]dbus.Variant
+		Children   []dbus.Variant
+	}
+	if call.Headers[dbus.FieldMember].Value() != "GetLayout" || call.Body[1] != int32(1) { // the depth
+		return
+	}
+	var revision uint32
+	var level layout
+	if bus.Read(answer, &revision, &level) != nil {
+		return
+	}
+	path, _ := call.Headers[dbus.FieldPath].Value().(dbus.ObjectPath)
+	for _, child := range level.Children {
+		var entry layout
+		if child.Store(&entry) == nil && entry.Properties["children-display"].Value() == "submenu" && entry.Properties["visible"].Value() != false {
+			_ = conn.Emit(path, menuInterface+".LayoutUpdated", revision, entry.ID) // fails only when the bus is gone
+		}
+	}
 }
 
 func hasPanel() bool {

@@ -2,7 +2,6 @@ package tray
 
 import (
 	"slices"
-	"strings"
 	"sync/atomic"
 )
 
@@ -87,15 +86,3 @@ func (n *node) remove() {
 }
 
 func (it item) enabled() bool { return it.click != nil || len(it.items) > 0 }
-
-// escapeLabel doubles the character that marks a shortcut key in the system's menus.
-func escapeLabel(goos, label string) string {
-	switch goos {
-	case "darwin":
-		return label
-	case "windows":
-		return strings.ReplaceAll(label, "&", "&&")
-	default:
-		return strings.ReplaceAll(label, "_", "__")
-	}
-}

@@ -21,14 +21,20 @@ type item struct {
 	label             string // clean, but not yet escaped
 	separator, hidden bool   // only at the top level
 	checkbox, checked bool
-	anywhere          bool // may stand in any order with others like it, which come first among their siblings
-	click             func() error
-	items             []item
+	// submenu marks an entry that has no items yet but will get some. Plasma decides once, when it first sees an entry,
+	// whether that is a submenu.
+	submenu  bool
+	anywhere bool // may stand in any order with others like it, which come first among their siblings
+	click    func() error
+	items    []item
 }
+
+// unusedSubmenu holds a place at the top level.
+var unusedSubmenu = item{hidden: true, submenu: true}
 
 // The most that the menu lists, so that it fits a small screen. The rest are counted.
 const (
-	maxAccounts = 6
+	maxProblems = 6
 	maxRequests = 8
 	maxListed   = 20 // in a submenu
 )
@@ -36,28 +42,23 @@ const (
 // menu builds the whole menu. Its top level always has the same keys in the same order, with unused entries
 // hidden, because systray can only append.
 func menu(b Backend, s State, requests []item, unlisted int) []item {
-	top := []item{{label: summary(s)}}
-	top = append(top, accountItems(s)...)
-	top = append(top, problemItem(b, s), when(s.Connect != nil && len(accounts(s)) == 0, item{label: "Connect a chat…", click: s.Connect}))
+	top := []item{
+		{label: summary(s), items: accountItems(s)},
+		problemItem(b, s),
+		shownIf(s.Connect != nil && len(accounts(s)) == 0, item{label: "Connect a chat…", click: s.Connect}),
+	}
 	top = append(top, requests...)
 	openPage := func() error { return b.OpenPage("") }
 	top = append(top,
-		when(unlisted > 0, item{label: fmt.Sprintf("%d more waiting…", unlisted), click: openPage}),
+		shownIf(unlisted > 0, item{label: fmt.Sprintf("%d more waiting…", unlisted), click: openPage}),
 		item{separator: true},
 		item{label: "Chats", items: chatItems(b, s.Chats)},
 		item{label: "Approval mode", items: keyed("", append(modeItems(b, "", s.Mode),
-			toggle("Allow yolo from chat", &Switch{s.YoloFromChat, b.SetYoloFromChat})))},
+			toggle("Allow yolo from chat", Switch{s.YoloFromChat, b.SetYoloFromChat})))},
 		languagesItem(s.Languages),
-		item{separator: true},
-		item{label: "Open test page", click: openPage},
-		toggle("Serve test page", &Switch{s.PageServed, b.ServePage}),
-		item{separator: true},
-		toggle("Notify when a turn finishes", s.TurnNotices),
-		awakeItem(s.KeepAwake),
+		settingsItem(b, s),
 		updatesItem(s.Updates),
-		toggle("Start at login", &Switch{s.Autostart, b.SetAutostart}),
-		item{separator: true},
-		item{label: "Open logs", click: b.OpenLogs},
+		item{label: "Open test page", click: openPage},
 		item{label: "Quit", click: func() error { b.Quit(); return nil }},
 	)
 	return keyed("", top)
@@ -71,15 +72,20 @@ func keyed(prefix string, items []item) []item {
 	return items
 }
 
-func when(shown bool, it item) item {
+// keyedByLabel names items whose labels are fixed, and which may come and go.
+func keyedByLabel(items []item) []item {
+	for i := range items {
+		items[i].key = items[i].label
+	}
+	return items
+}
+
+func shownIf(shown bool, it item) item {
 	it.hidden = !shown
 	return it
 }
 
-func toggle(label string, s *Switch) item {
-	if s == nil {
-		return item{checkbox: true, hidden: true}
-	}
+func toggle(label string, s Switch) item {
 	return item{label: label, checkbox: true, checked: s.On, click: func() error { return s.Set(!s.On) }}
 }
 
@@ -96,16 +102,15 @@ func paragraph(text string) []item {
 	return textItems(lines)
 }
 
-func accountItems(s State) []item {
+func accountItems(s State) (items []item) {
 	links := accounts(s)
-	items := slices.Repeat([]item{{hidden: true}}, maxAccounts)
-	for i, link := range links[:min(len(links), maxAccounts)] {
-		items[i] = item{label: linkName(link) + ": " + string(link.State)}
+	if len(links) == 0 {
+		return []item{{key: "none", label: "None yet"}}
 	}
-	if len(links) > maxAccounts {
-		items[maxAccounts-1].label = fmt.Sprintf("%d more accounts", len(links)-maxAccounts+1)
+	for _, link := range links[:min(len(links), maxListed)] {
+		items = append(items, item{key: "account " + link.ID, label: linkName(link) + ": " + string(link.State)})
 	}
-	return items
+	return append(items, moreItem(len(links)-maxListed, "linco-tray status")...)
 }
 
 func linkName(link status.Link) string { return plain.Line(cmp.Or(link.Label, link.ID), 40) }
@@ -125,10 +130,10 @@ func problemItem(b Backend, s State) item {
 		}
 	}
 	if len(problems) == 0 {
-		return item{hidden: true}
+		return unusedSubmenu
 	}
 	var items []item
-	for _, problem := range problems[:min(len(problems), maxAccounts)] {
+	for _, problem := range problems[:min(len(problems), maxProblems)] {
 		items = append(items, paragraph(problem)...)
 	}
 	items = append(items, item{label: "Open logs", click: b.OpenLogs})

@@ -40,11 +40,13 @@ func (r *recorder) SetAutostart(on bool) error    { return r.note("autostart", o
 func (r *recorder) OpenLogs() error               { return r.note("logs") }
 func (r *recorder) Quit()                         { _ = r.note("quit") }
 
-// fake is a widget with systray's limits: it only appends, and a hidden entry takes no submenu.
+// fake is a widget with systray's limits and Plasma's: it only appends, a hidden entry takes no submenu, and an entry
+// is a submenu from the start or never.
 type fake struct {
 	*bench
 	parent  *fake
 	item    item
+	submenu bool
 	clicked func()
 	entries []*fake
 }
@@ -60,8 +62,8 @@ type bench struct {
 }
 
 func newBench(t testing.TB) *bench {
-	b := &bench{t: t, rows: newRows()}
-	b.top = &fake{bench: b}
+	b := &bench{t: t, rows: newRows(xdgStyle)}
+	b.top = &fake{bench: b, submenu: true}
 	b.root.widget = b.top
 	return b
 }
@@ -72,11 +74,11 @@ func (b *bench) draw(s State) {
 }
 
 func (f *fake) add(it item, clicked func()) widget {
-	if f.item.hidden {
-		f.t.Fatalf("%q was added to a hidden entry", it.label)
+	if f.item.hidden || !f.submenu {
+		f.t.Fatalf("%q was added to an entry that is hidden, or no submenu", it.label)
 	}
 	f.touched++
-	child := &fake{bench: f.bench, parent: f, item: it, clicked: clicked}
+	child := &fake{bench: f.bench, parent: f, item: it, submenu: it.submenu || len(it.items) > 0, clicked: clicked}
 	f.entries = append(f.entries, child)
 	if it.separator {
 		return nil
@@ -124,7 +126,7 @@ func (f *fake) find(path ...string) *fake {
 func TestSectionsAppearWithTheirFeatures(t *testing.T) {
 	b := newBench(t)
 	b.draw(State{})
-	need.Equal(t, b.top.labels(), "No account | Chats | Approval mode | Open test page | Serve test page | Start at login | Open logs | Quit")
+	need.Equal(t, b.top.labels(), "No account | Chats | Approval mode | Settings | Open test page | Quit")
 
 	s := State{Problem: "config.json is broken at line 3. Mend it.", Autostart: true,
 		Connect:     func() error { return b.note("connect") },
@@ -138,13 +140,13 @@ func TestSectionsAppearWithTheirFeatures(t *testing.T) {
 	s.Chats = []status.Chat{chat("one", status.Working)}
 	b.draw(s)
 	need.Equal(t, b.top.labels(), "No account · 1 chat working | ⚠ The settings were not applied | Connect a chat… | Chats | Approval mode | Language servers | "+
-		"Open test page | Serve test page | Notify when a turn finishes | Keep awake | Updates · 1.2.3 is available | Start at login | Open logs | Quit")
+		"Settings | Updates · 1.2.3 is available | Open test page | Quit")
 	need.Equal(t, b.top.find("Language").labels(), "gopls in shop | Installing pyright · 40% | Trusted projects")
 	for path, want := range map[string]string{
 		"Connect a chat": "connect", "Chats>one>Stop": "stop one", "Chats>one>Yolo": "mode one:yolo", "Approval mode>Auto": "mode :auto",
 		"Approval mode>Allow yolo": "yolo from chat true", "Language>gopls>Stop": "stop gopls", "Language>Trusted>shop>Revoke": "revoke /src/shop",
-		"Open test page": "page", "Serve": "serve true", "Notify": "turns false", "Keep awake>Never": "awake never", "Updates>Check now": "check",
-		"Updates>automatically": "automatic true", "Updates>Install 1.2.3": "install 1.2.3", "Start at login": "autostart false", "Open logs": "logs", "Quit": "quit",
+		"Open test page": "page", "Settings>Serve": "serve true", "Settings>Notify": "turns false", "Settings>Keep awake>Never": "awake never", "Updates>Check now": "check",
+		"Updates>automatically": "automatic true", "Updates>Install 1.2.3": "install 1.2.3", "Settings>Start at login": "autostart false", "Settings>Open logs": "logs", "Quit": "quit",
 	} {
 		b.calls = nil
 		b.top.find(strings.Split(path, ">")...).clicked()

@@ -10,12 +10,10 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"linco-tray/app/dev/testkit/desktop"
 	"linco-tray/app/dev/testkit/need"
@@ -137,10 +135,4 @@ func (p *puppet) waitIcon(want icons.Status) {
 	})
 }
 
-// shoot saves the screen if LINCO_SCREENSHOTS names a folder, for a person to look at.
-func (p *puppet) shoot(name string) {
-	if dir := os.Getenv("LINCO_SCREENSHOTS"); dir != "" {
-		time.Sleep(time.Second) // nothing says when painting is done
-		need.Must(p.t, p.Screenshot(filepath.Join(dir, name+".png")))
-	}
-}
+func (p *puppet) shoot(name string) { need.Must(p.t, p.Shoot(name)) }

@@ -5,7 +5,8 @@ import (
 	"linco-tray/bridge/status"
 )
 
-// refusals holds the accounts whose rejection has been announced. Unlike a lost connection it does not pass by itself.
+// refusals holds the accounts whose rejection has been announced. A rejection gets a notification because, unlike a
+// lost connection, it does not pass by itself.
 type refusals map[string]bool
 
 // news announces each rejected account once, however often it tries again, until it has connected.

@@ -166,7 +166,7 @@ func subjectOf(r approval.Request) string {
 }
 
 // requestItem puts what is asked above the answers, so that the pointer does not enter the submenu on Approve.
-func requestItem(b Backend, r approval.Request) item {
+func requestItem(b Backend, r approval.Request, rows int) item {
 	open := func() error { return b.OpenPage(r.ID) }
 	title := signed(r, plain.Line(r.Title(), menuWidth/2+10))
 	if subject := plain.Line(subjectOf(r), menuWidth); subject != "" {
@@ -177,14 +177,14 @@ func requestItem(b Backend, r approval.Request) item {
 		title += separator + subject
 	}
 	var items []item
-	warnings, wholeWarning := plain.Fit(strings.ReplaceAll(r.Warning(), "; ", "\n"), menuWidth, menuRows/2)
+	warnings, wholeWarning := plain.Fit(strings.ReplaceAll(r.Warning(), "; ", "\n"), menuWidth, rows/2)
 	for i := range warnings {
 		warnings[i] = warningSign + warnings[i]
 	}
 	for _, it := range textItems(warnings) {
 		items = append(items, item{label: it.label, click: open}) // not greyed, so that it stands out
 	}
-	lines, whole := excerpt(b, r, menuWidth, menuRows)
+	lines, whole := excerpt(b, r, menuWidth, rows-len(warnings))
 	items = append(items, textItems(lines)...)
 	if !whole || !wholeWarning {
 		items = append(items, item{label: shortened, click: open})

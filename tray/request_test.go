@@ -33,7 +33,7 @@ func TestEachKindOffersItsAnswers(t *testing.T) {
 	} {
 		b := &recorder{}
 		var labels, buttons []string
-		for _, it := range requestItem(b, c.request).items {
+		for _, it := range requestItem(b, c.request, menuRows).items {
 			if it.click == nil {
 				continue
 			}
@@ -53,7 +53,7 @@ func TestEachKindOffersItsAnswers(t *testing.T) {
 // surfaces returns all that the menu and the notification say of a request.
 func surfaces(r approval.Request) []string {
 	var rows []string
-	for _, it := range requestItem(&recorder{}, r).items {
+	for _, it := range requestItem(&recorder{}, r, menuRows).items {
 		rows = append(rows, it.label)
 	}
 	note := requestNote(&recorder{}, r)
@@ -88,18 +88,19 @@ func TestWarningsAndLineBreaksShow(t *testing.T) {
 			}
 		}
 	}
-	need.Equal(t, requestItem(&recorder{}, r).label, "⚠ Bash in shop: echo hi ↵ sudo x")
+	need.Equal(t, requestItem(&recorder{}, r, menuRows).label, "⚠ Bash in shop: echo hi ↵ sudo x")
 }
 
 func TestLabelsAreEscapedForEachSystem(t *testing.T) {
-	for goos, want := range map[string]string{"linux": "a__b && c", "windows": "a_b &&&& c", "darwin": "a_b && c"} {
-		need.Equal(t, escapeLabel(goos, "a_b && c"), want)
-	}
+	need.Equal(t, xdgStyle.escape.Replace("a_b && c"), "a__b && c")
+	need.Equal(t, gnomeStyle.escape.Replace("a_b && c"), "a\u02cdb && c")
+	need.Equal(t, windowsStyle.escape.Replace("a_b && c"), "a_b &&&& c")
+	need.Equal(t, macStyle.escape.Replace("a_b && c"), "a_b && c")
 }
 
 func TestFoldersThatAreNotShownCannotBeTrustedFromTheMenu(t *testing.T) {
 	r := approval.Request{ID: "A", Kind: approval.Trust, Paths: slices.Repeat([]string{"/a"}, 50)}
-	if slices.ContainsFunc(requestItem(&recorder{}, r).items, func(it item) bool { return it.label == "Trust" }) {
+	if slices.ContainsFunc(requestItem(&recorder{}, r, menuRows).items, func(it item) bool { return it.label == "Trust" }) {
 		t.Error("the menu offers Trust")
 	}
 }
@@ -119,14 +120,14 @@ func TestWhatFitsANotificationIsNotCalledShortened(t *testing.T) {
 			t.Errorf("want all of it with %q, got %q", want, note.Body)
 		}
 	}
-	need.Equal(t, requestItem(&recorder{}, trust).label, "Trust 3 projects? shop, blog, api")
+	need.Equal(t, requestItem(&recorder{}, trust, menuRows).label, "Trust 3 projects? shop, blog, api")
 }
 
 func TestOnlyAPlanThatIsShortenedAnywayLosesItsMarks(t *testing.T) {
 	b, long := &recorder{}, strings.Repeat("\nmore", 20)
 	first := func(r approval.Request) string {
 		line, _, _ := strings.Cut(requestNote(b, r).Body, "\n")
-		need.Equal(t, requestItem(b, r).items[0].label, line)
+		need.Equal(t, requestItem(b, r, menuRows).items[0].label, line)
 		return line
 	}
 	need.Equal(t, first(approval.Request{Kind: approval.Plan, Detail: "**Steps**" + long}), "Steps")

@@ -10,15 +10,16 @@ import (
 // There are twice as many rows as are used, and the one free the longest goes next,
 // so the submenu under the pointer never turns into another request's.
 type rows struct {
+	style menuStyle
 	items [2 * maxRequests]item
 	of    map[string]int // by requestKey
 	free  []int
 }
 
-func newRows() *rows {
-	r := &rows{of: map[string]int{}}
+func newRows(style menuStyle) *rows {
+	r := &rows{style: style, of: map[string]int{}}
 	for i := range r.items {
-		r.items[i].hidden = true
+		r.items[i] = unusedSubmenu
 		r.free = append(r.free, i)
 	}
 	return r
@@ -26,7 +27,7 @@ func newRows() *rows {
 
 // place returns every row, and how many requests have none.
 func (r *rows) place(b Backend, open []approval.Request) (items []item, unlisted int) {
-	listed := open[:min(len(open), maxRequests)]
+	listed := open[:min(len(open), r.style.requests)]
 	keys := make([]string, len(listed))
 	for i, request := range listed {
 		keys[i] = requestKey(request)
@@ -34,13 +35,13 @@ func (r *rows) place(b Backend, open []approval.Request) (items []item, unlisted
 	for key, row := range r.of {
 		if !slices.Contains(keys, key) {
 			delete(r.of, key)
-			r.items[row] = item{hidden: true}
+			r.items[row] = unusedSubmenu
 			r.free = append(r.free, row)
 		}
 	}
 	for i, key := range keys {
 		if _, placed := r.of[key]; !placed {
-			r.of[key], r.items[r.free[0]] = r.free[0], requestItem(b, listed[i])
+			r.of[key], r.items[r.free[0]] = r.free[0], requestItem(b, listed[i], r.style.rows)
 			r.free = r.free[1:]
 		}
 	}

@@ -34,7 +34,7 @@ func Run(ctx context.Context, b Backend, log *slog.Logger) {
 		}
 	}).Stop()
 
-	t := &tray{backend: b, log: log, center: center, rows: newRows(), redraw: make(chan struct{}, 1)}
+	t := &tray{backend: b, log: log, center: center, redraw: make(chan struct{}, 1)}
 	var following sync.WaitGroup
 	following.Go(func() { t.follow(ctx) })
 	t.show(ctx)
@@ -55,6 +55,7 @@ type tray struct {
 	tooltip string
 }
 
+// follow turns changes and alerts into notifications, and asks for the menu to be drawn.
 func (t *tray) follow(ctx context.Context) {
 	changes, alerts := t.backend.Changes(), t.backend.Alerts()
 	var notes map[string]notify.Note
@@ -75,7 +76,7 @@ func (t *tray) follow(ctx context.Context) {
 			if !ok {
 				changes = nil
 			}
-			offer(t.redraw)
+			signal(t.redraw)
 			announce()
 		case alert, ok := <-alerts:
 			if !ok {
@@ -96,11 +97,13 @@ func (t *tray) announce(requests []approval.Request, before map[string]notify.No
 		note, made := before[requestKey(request)]
 		if !made {
 			note = requestNote(t.backend, request)
+			note.Open = func() error { return t.backend.OpenPage(request.ID) }
 		}
 		open, notes[note.Key] = append(open, note), note
 	}
-	t.center.Ask(open, notify.Note{Title: "More requests are waiting", Body: "They are in the tray menu.",
-		Buttons: []notify.Button{{Label: "Show all", Press: func() error { return t.backend.OpenPage("") }}}})
+	showAll := func() error { return t.backend.OpenPage("") }
+	t.center.Ask(open, notify.Note{Title: "More requests are waiting", Body: "They are in the tray menu and on the page.",
+		Buttons: []notify.Button{{Label: "Show all", Press: showAll}}, Open: showAll})
 	return notes
 }
 
@@ -120,17 +123,19 @@ func alertNote(b Backend, alert status.Alert) notify.Note {
 	return note
 }
 
-// gather lets one drawing take in a change and those that follow from it, since a panel reads the whole menu after each.
-const gather = 20 * time.Millisecond
+// drawDelay lets a burst of changes be drawn once, since a panel reads the whole menu after each drawing.
+const drawDelay = 20 * time.Millisecond
 
+// show draws the icon and the menu until ctx ends.
 func (t *tray) show(ctx context.Context) {
-	atomically, err := prepare()
+	style, atomically, err := prepare()
 	if err != nil {
 		t.log.Warn("cannot show the tray icon", "err", err)
 		return
 	}
-	defer t.survive()
-	withIcon(ctx, func(root widget) {
+	defer t.recoverFromLostBus()
+	t.rows = newRows(style)
+	withIcon(ctx, style, func(root widget) {
 		t.root.widget = root
 		t.draw()
 	}, func() {
@@ -139,15 +144,15 @@ func (t *tray) show(ctx context.Context) {
 			case <-ctx.Done():
 				return
 			case <-t.redraw:
-				time.Sleep(gather)
+				time.Sleep(drawDelay)
 				atomically(t.draw)
 			}
 		}
 	})
 }
 
-// survive keeps the app running when the session bus has died, which makes systray panic.
-func (t *tray) survive() {
+// recoverFromLostBus keeps the app running when the session bus has died, which makes systray panic.
+func (t *tray) recoverFromLostBus() {
 	if cause := recover(); cause != nil {
 		t.log.Warn("the tray icon is gone; restart linco-tray to get it back", "cause", cause)
 	}
@@ -167,8 +172,8 @@ func (t *tray) draw() {
 	t.root.draw(menu(t.backend, s, requests, unlisted), t.center.Do)
 }
 
-// offer signals a channel that has room for one signal, without waiting.
-func offer(ch chan<- struct{}) {
+// signal wakes the reader of a channel that has room for one value, without waiting.
+func signal(ch chan<- struct{}) {
 	select {
 	case ch <- struct{}{}:
 	default:

@@ -11,7 +11,7 @@ const maxTrusted = 100
 
 func languagesItem(l *Languages) item {
 	if l == nil {
-		return item{hidden: true}
+		return unusedSubmenu
 	}
 	var items []item
 	for _, server := range l.Servers[:min(len(l.Servers), maxListed)] {
@@ -44,7 +44,7 @@ func trustedItems(l *Languages) (items []item) {
 
 func updatesItem(u *Updates) item {
 	if u == nil {
-		return item{hidden: true}
+		return unusedSubmenu
 	}
 	ifIdle := func(click func() error) func() error {
 		if u.Busy {
@@ -55,7 +55,7 @@ func updatesItem(u *Updates) item {
 	label := "Updates"
 	items := []item{{key: "version", label: "Version " + plain.Line(u.Current, 30)}, {key: "check", label: "Check now", click: ifIdle(u.Check)}}
 	if u.Automatic != nil {
-		automatic := toggle("Check for updates automatically", u.Automatic)
+		automatic := toggle("Check for updates automatically", *u.Automatic)
 		automatic.key = "automatic"
 		items = append(items, automatic)
 	}
@@ -68,10 +68,18 @@ func updatesItem(u *Updates) item {
 	return item{label: label, items: append(items, keyed("status", paragraph(u.Status))...)}
 }
 
-func awakeItem(k *KeepAwake) item {
-	if k == nil {
-		return item{hidden: true}
+func settingsItem(b Backend, s State) item {
+	items := []item{toggle("Start at login", Switch{s.Autostart, b.SetAutostart}), toggle("Serve test page", Switch{s.PageServed, b.ServePage})}
+	if s.TurnNotices != nil {
+		items = append(items, toggle("Notify when a turn finishes", *s.TurnNotices))
 	}
+	if s.KeepAwake != nil {
+		items = append(items, awakeItem(s.KeepAwake))
+	}
+	return item{label: "Settings", items: keyedByLabel(append(items, item{label: "Open logs", click: b.OpenLogs}))}
+}
+
+func awakeItem(k *KeepAwake) item {
 	option := func(label string, when Awake) item {
 		return item{label: label, checkbox: true, checked: when == k.When, click: func() error { return k.Set(when) }}
 	}

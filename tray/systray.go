@@ -14,8 +14,8 @@ import (
 const hasIcon = true
 
 // withIcon runs the native event loop. It calls first and then loop, which returns when ctx ends, on one goroutine.
-func withIcon(ctx context.Context, first func(widget), loop func()) {
-	root := &entry{clicks: hearClicks(ctx)}
+func withIcon(ctx context.Context, style menuStyle, first func(widget), loop func()) {
+	root := &entry{clicks: listenForClicks(ctx), style: style}
 	switch runtime.GOOS {
 	case "darwin": // Cocoa needs the main thread
 		systray.Run(func() {
@@ -62,10 +62,11 @@ func setTooltip(text string) { systray.SetTooltip(text) }
 type entry struct {
 	native *systray.MenuItem
 	clicks *clicks
+	style  menuStyle
 }
 
 func (e *entry) add(it item, clicked func()) widget {
-	child, label := &entry{clicks: e.clicks}, escapeLabel(runtime.GOOS, it.label)
+	child, label := &entry{clicks: e.clicks, style: e.style}, e.style.escape.Replace(it.label)
 	switch {
 	case it.separator:
 		systray.AddSeparator()
@@ -80,6 +81,9 @@ func (e *entry) add(it item, clicked func()) widget {
 		child.native = e.native.AddSubMenuItem(label, "")
 	}
 	child.native.ClickedCh = e.clicks.add(clicked)
+	if it.submenu && len(it.items) == 0 {
+		child.native.AddSubMenuItem("", "").Remove() // systray marks a submenu at its first entry, for good
+	}
 	if it.hidden {
 		child.native.Hide()
 	} else {
@@ -96,16 +100,17 @@ func (e *entry) change(from, to item) {
 		return
 	}
 	if from.hidden || from.label != to.label {
-		e.native.SetTitle(escapeLabel(runtime.GOOS, to.label))
+		e.native.SetTitle(e.style.escape.Replace(to.label))
 	}
-	flip(e.native.Checked(), to.checked, e.native.Check, e.native.Uncheck)
-	flip(!e.native.Disabled(), to.enabled(), e.native.Enable, e.native.Disable)
+	switchTo(e.native.Checked(), to.checked, e.native.Check, e.native.Uncheck)
+	switchTo(!e.native.Disabled(), to.enabled(), e.native.Enable, e.native.Disable)
 	if from.hidden {
 		e.native.Show()
 	}
 }
 
-func flip(is, want bool, on, off func()) {
+// switchTo calls on or off, if the state has to change.
+func switchTo(is, want bool, on, off func()) {
 	if want && !is {
 		on()
 	} else if is && !want {

@@ -12,7 +12,7 @@ import (
 
 const hasIcon = false
 
-func withIcon(_ context.Context, _ func(widget), loop func()) { loop() }
+func withIcon(_ context.Context, _ menuStyle, _ func(widget), loop func()) { loop() }
 
 func setIcon(icons.Status) {}
 

@@ -27,10 +27,12 @@ const (
 
 // userNotifications is UNUserNotificationCenter.
 type userNotifications struct {
-	report  func(any)
-	center  objc.ID
-	shown   []*popup
-	refused atomic.Bool
+	report    func(any)
+	center    objc.ID
+	shown     []*popup
+	onConsent objc.Block // receives the answer to askConsent
+	granted   atomic.Bool
+	refused   atomic.Bool // neither is set while the prompt is up
 }
 
 func newDriver(report func(any)) driver {
@@ -48,6 +50,19 @@ func bundled() bool {
 	defer pool()()
 	bundle := send(class("NSBundle"), "mainBundle")
 	return send(bundle, "bundleIdentifier") != 0 && strings.HasSuffix(goString(send(bundle, "bundlePath")), ".app")
+}
+
+// start asks for consent at launch, while the person is at the computer. At the first request they may be far away.
+func (d *userNotifications) start() {
+	defer pool()()
+	if d.open() == nil { // show reports a failure
+		d.askConsent()
+	}
+}
+
+// askConsent prompts only the first time ever. After that it just learns what System Settings says.
+func (d *userNotifications) askConsent() {
+	send(d.center, "requestAuthorizationWithOptions:completionHandler:", authorizeSoundAndAlert, d.onConsent)
 }
 
 func (d *userNotifications) open() error {
@@ -68,27 +83,41 @@ func (d *userNotifications) open() error {
 	d.center = send(class("UNUserNotificationCenter"), "currentNotificationCenter")
 	send(d.center, "setDelegate:", send(objc.ID(delegate), "new")) // never released: the centre holds it weakly
 	send(d.center, "removeAllDeliveredNotifications")              // those of an earlier run
-	send(d.center, "requestAuthorizationWithOptions:completionHandler:", authorizeSoundAndAlert,
-		objc.NewBlock(func(_ objc.Block, granted bool, _ objc.ID) { d.refused.Store(!granted) }))
+	d.onConsent = objc.NewBlock(func(_ objc.Block, granted bool, _ objc.ID) {
+		d.refused.Store(!granted)
+		if before := d.granted.Swap(granted); granted && !before {
+			d.report(allowed{})
+		}
+	})
 	return nil
 }
 
 func (d *userNotifications) respond(_ objc.ID, _ objc.SEL, _, response, done objc.ID) {
 	defer callBlock(done, 0)
-	if action := goString(send(response, "actionIdentifier")); action != dismissAction && action != defaultAction {
+	action := goString(send(response, "actionIdentifier"))
+	if action != dismissAction && action != defaultAction {
 		d.report(pressed{action: action})
 		return
 	}
 	identifier := goString(send(send(send(response, "notification"), "request"), "identifier"))
-	if id, err := strconv.ParseUint(identifier, 10, 32); err == nil {
-		d.report(closed{id: uint32(id)})
+	id, err := strconv.ParseUint(identifier, 10, 32)
+	if err != nil {
+		return
 	}
+	if action == defaultAction {
+		d.report(clicked{id: uint32(id)})
+	}
+	d.report(closed{id: uint32(id)})
 }
 
 func (d *userNotifications) show(p *popup) (handle, error) {
 	defer pool()()
 	if err := d.open(); err != nil {
 		return handle{}, err
+	}
+	if d.refused.Load() {
+		d.askConsent() // the person may have changed their mind, which brings this popup back
+		return handle{}, errors.New("notifications are not allowed; allow them under System Settings > Notifications")
 	}
 	// Buttons belong to a category, and ours differ each time. So each popup has its own.
 	d.shown = append(slices.DeleteFunc(d.shown, func(old *popup) bool { return !old.up || old == p }), p)
@@ -114,9 +143,6 @@ func (d *userNotifications) show(p *popup) (handle, error) {
 	h := handle{id: uint32(p.serial)}
 	request := send(class("UNNotificationRequest"), "requestWithIdentifier:content:trigger:", identifier(h), content, objc.ID(0))
 	send(d.center, "addNotificationRequest:withCompletionHandler:", request, objc.ID(0))
-	if d.refused.Swap(false) { // said once: the person may allow them at any time
-		return h, errors.New("notifications are not allowed; allow them under System Settings > Notifications")
-	}
 	return h, nil
 }
 
@@ -168,7 +194,7 @@ func pool() func() {
 // Diagnose says what shows notifications. If they will not work, fix is the next step.
 func Diagnose() (found, fix string) {
 	if !bundled() {
-		return "Outside its app bundle, linco-tray shows notifications without buttons.", "Start the app bundle, or answer requests in the menu."
+		return "Outside its app bundle, linco-tray shows notifications without buttons.", "Start it with `make run`, or install it with `make install` or npm."
 	}
 	return "Notification Centre shows notifications, if System Settings allows them.", ""
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"syscall"
 	"time"
 	"unsafe"
@@ -30,12 +31,16 @@ type toasts struct {
 
 func newDriver(report func(any)) driver { return &toasts{report: report} }
 
+func (d *toasts) start() {}
+
 func (d *toasts) register() error {
 	if d.registered {
 		return nil
 	}
 	wintoast.SetActivationCallback(func(_, action string, _ []wintoast.UserData) {
-		if action != "" {
+		if id, err := strconv.ParseUint(action, 10, 32); err == nil {
+			d.report(clicked{id: uint32(id)})
+		} else if action != "" {
 			d.report(pressed{action: action})
 		}
 	})
@@ -67,7 +72,7 @@ func (d *toasts) show(p *popup) (handle, error) {
 		return handle{}, err
 	}
 	d.shown = append(d.shown, p)
-	return handle{}, nil
+	return handle{id: uint32(p.serial)}, nil
 }
 
 // withdraw clears all our toasts and shows again those that should stay, because wintoast cannot name one.

@@ -23,6 +23,11 @@ const (
 	path    = "/org/freedesktop/Notifications"
 	// buttonLife keeps an alert with a button up for long enough to reach it.
 	buttonLife = time.Minute
+
+	// Values from the Desktop Notifications Specification.
+	defaultAction        = "default" // a click on the notification itself
+	reasonExpired        = 1
+	urgencyCritical byte = 2
 )
 
 // xdg speaks to the daemon itself: the client libraries have no timeouts, and hide who sent a signal.
@@ -32,6 +37,8 @@ type xdg struct {
 }
 
 func newDriver(report func(any)) driver { return &xdg{report: report} }
+
+func (d *xdg) start() {}
 
 func (d *xdg) connect() error {
 	if d.conn != nil && d.conn.Connected() {
@@ -64,9 +71,17 @@ func (d *xdg) listen(signals <-chan *dbus.Signal) {
 		var action, name, before, owner string
 		switch {
 		case s.Name == service+".ActionInvoked" && dbus.Store(s.Body, &id, &action) == nil:
-			d.report(pressed{s.Sender, action})
+			if action == defaultAction {
+				d.report(clicked{s.Sender, id})
+			} else {
+				d.report(pressed{s.Sender, action})
+			}
 		case s.Name == service+".NotificationClosed" && dbus.Store(s.Body, &id, &reason) == nil:
-			d.report(closed{s.Sender, id})
+			if reason == reasonExpired {
+				d.report(expired{s.Sender, id})
+			} else {
+				d.report(closed{s.Sender, id})
+			}
 		case s.Sender == "org.freedesktop.DBus" && dbus.Store(s.Body, &name, &before, &owner) == nil:
 			d.report(replaced(owner))
 		}
@@ -91,6 +106,9 @@ func (d *xdg) show(p *popup) (handle, error) {
 		for n, button := range p.Buttons {
 			actions = append(actions, p.action(n), button.Label)
 		}
+		if p.Open != nil {
+			actions = append(actions, defaultAction, "") // with a label, xfce would draw it as one more button
+		}
 	}
 	// dunst keeps its actions in a menu, and draws no buttons.
 	if p.waits && (len(actions) == 0 || slices.Contains(can, "x-dunst-stack-tag")) {
@@ -105,6 +123,11 @@ func (d *xdg) show(p *popup) (handle, error) {
 		life = int32(buttonLife.Milliseconds())
 	}
 	hints := map[string]any{"desktop-entry": "linco-tray", "image-data": picture()}
+	// GNOME hides any other banner after seconds, and shows its buttons only under the pointer. It has room for one
+	// banner, which a patient request must not hold. Other desktops need no urgency that overrules Do Not Disturb.
+	if server, _ := serverName(d.conn); p.waits && !p.Patient && server == "gnome-shell" {
+		hints["urgency"] = urgencyCritical
+	}
 	err := bus.Call(d.conn.Object(h.daemon, path), service+".Notify", appName, uint32(0), "", p.Title, body, actions, hints, life).Store(&h.id)
 	return h, err
 }
@@ -137,16 +160,22 @@ var picture = sync.OnceValue(func() any {
 	}{int32(icon.Rect.Dx()), int32(icon.Rect.Dy()), int32(icon.Stride), true, 8, 4, icon.Pix}
 })
 
+func serverName(conn *dbus.Conn) (name string, err error) {
+	var vendor, version, spec string
+	err = bus.Call(conn.Object(service, path), service+".GetServerInformation").Store(&name, &vendor, &version, &spec)
+	return name, err
+}
+
 // Diagnose says what shows notifications. If they will not work, fix is the next step.
 func Diagnose() (found, fix string) {
-	var name, vendor, version, spec string
+	var name string
 	conn, err := bus.Connect()
 	if err == nil {
 		defer conn.Close()
-		err = bus.Call(conn.Object(service, path), service+".GetServerInformation").Store(&name, &vendor, &version, &spec)
+		name, err = serverName(conn)
 	}
 	if err != nil {
 		return "No notification daemon answers.", "Install and start one, such as xfce4-notifyd. Until then, answer requests in the menu."
 	}
-	return name + " " + version + " shows notifications.", ""
+	return name + " shows notifications.", ""
 }

@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,7 +20,10 @@ type Note struct {
 	Key         string // what it is about
 	Title, Body string
 	Buttons     []Button
-	Patient     bool // a request that may stay open for days, and so takes no other's place on the screen
+	// Open, if set, is run by a click on the notification itself. It must only show more, and never answer.
+	Open func() error
+	// Patient marks a request that may stay open for days, and so takes no other's place on the screen.
+	Patient bool
 	// Over, if set, reports that an alert is no longer true, which withdraws it. It is called after each Ask.
 	Over func() bool
 }
@@ -35,8 +37,8 @@ type Button struct {
 const (
 	// maxShown is how many requests, and how many alerts, are on the screen at once.
 	maxShown = 3
-	// reaction is the least time in which anyone reads a request. A sooner press was meant for what stood
-	// there before, as the second half of a double click is.
+	// reaction is the least time in which anyone reads a request. A sooner press was meant for what stood there before,
+	// as the second half of a double click is. It counts from when the request was shown, or when another left the screen.
 	reaction = 500 * time.Millisecond
 	// closeWait bounds the wait for a stuck desktop at exit.
 	closeWait = 2 * time.Second
@@ -44,6 +46,8 @@ const (
 
 // driver is one system's notifications. It is used from one thread, and reports through Center.report.
 type driver interface {
+	// start runs at launch, before there is anything to show.
+	start()
 	show(p *popup) (handle, error)
 	withdraw(gone []*popup)
 	close()
@@ -65,6 +69,8 @@ type popup struct {
 	at     time.Time
 	up     bool // on the screen, as far as we know
 	seen   bool // the person closed it or pressed a button
+	// displaced says that the system dropped it to make room for a newer one. GNOME keeps three for each app.
+	displaced bool
 }
 
 // action is the name under which the system reports a press of the nth button.
@@ -73,7 +79,11 @@ func (p *popup) action(n int) string { return p.token + "." + strconv.Itoa(n) }
 // What a driver reports.
 type (
 	pressed struct{ daemon, action string }
-	closed  handle
+	clicked handle // on the notification itself
+	closed  handle // by the person
+	expired handle // closed by the system
+	// allowed says that the person has just consented to notifications, so the earlier ones were never shown.
+	allowed struct{}
 	// replaced says that another daemon has taken over, or none if it is empty.
 	replaced string
 )
@@ -95,6 +105,7 @@ type Center struct {
 	more     *popup
 	alerts   []*popup
 	failing  bool
+	lastGone time.Time // when a popup with buttons last left the screen, so that another may have taken its place
 }
 
 type inbox struct {
@@ -105,7 +116,7 @@ type inbox struct {
 	closing bool
 }
 
-// Start returns a Center, which touches the desktop only when it first has something to show.
+// Start returns a Center. Where notifications need the person's consent, it asks for that now.
 func Start(log *slog.Logger) *Center { return start(log, newDriver) }
 
 func start(log *slog.Logger, newDriver func(report func(any)) driver) *Center {
@@ -181,6 +192,7 @@ func (c *Center) serve() {
 		runtime.LockOSThread() // COM and autorelease pools belong to a thread
 	}
 	defer close(c.done)
+	c.driver.start()
 	for range c.wake {
 		c.mu.Lock()
 		in := c.inbox
@@ -196,6 +208,7 @@ func (c *Center) serve() {
 		for _, what := range in.reports {
 			c.handle(what)
 		}
+		c.restoreDisplaced()
 		c.ask(in.open, in.more)
 		for _, note := range in.alerts {
 			c.alert(note)
@@ -208,14 +221,18 @@ func (c *Center) serve() {
 	}
 }
 
+// popups lists all that the Center holds, in the order in which they were shown.
 func (c *Center) popups() []*popup {
 	all := append(slices.Clone(c.alerts), c.more)
 	for _, p := range c.requests {
 		all = append(all, p)
 	}
-	return slices.DeleteFunc(all, func(p *popup) bool { return p == nil })
+	all = slices.DeleteFunc(all, func(p *popup) bool { return p == nil })
+	slices.SortFunc(all, func(a, b *popup) int { return a.serial - b.serial })
+	return all
 }
 
+// settle withdraws the requests that are no longer open.
 func (c *Center) settle(open []Note) {
 	still := make(map[string]bool, len(open))
 	for _, note := range open {
@@ -285,65 +302,22 @@ func (c *Center) show(p *popup) *popup {
 	if err != nil && !c.failing {
 		c.log.Warn("cannot show notifications; requests still appear in the menu", "err", err)
 	}
-	p.up, p.seen, c.failing = err == nil, false, err != nil
+	p.up, p.seen, p.displaced, c.failing = err == nil, false, false, err != nil
 	return p
 }
 
 func (c *Center) withdraw(popups ...*popup) {
 	popups = slices.DeleteFunc(popups, func(p *popup) bool { return p == nil || !p.up })
 	for _, p := range popups {
-		p.up = false
+		c.markGone(p)
 	}
 	if len(popups) > 0 {
 		c.driver.withdraw(popups)
 	}
 }
 
-func (c *Center) handle(what any) {
-	switch what := what.(type) {
-	case pressed:
-		c.press(what)
-	case closed:
-		for _, p := range c.popups() {
-			if p.handle == handle(what) {
-				p.up, p.seen = false, true
-			}
-		}
-	case replaced:
-		popups := c.popups()
-		slices.SortFunc(popups, func(a, b *popup) int { return a.serial - b.serial })
-		for _, p := range popups {
-			if p.daemon == string(what) {
-				continue
-			}
-			if p.up = false; p.waits && !p.seen && what != "" {
-				c.show(p)
-			}
-		}
-	}
-}
-
-func (c *Center) press(press pressed) {
-	for _, p := range c.popups() {
-		for n, button := range p.Buttons {
-			switch {
-			case p.action(n) != press.action:
-				continue
-			case p.daemon != press.daemon:
-				c.log.Warn("ignored a button press that did not come from the notification daemon", "from", press.daemon)
-			case p.waits && time.Since(p.at) < reaction:
-				c.withdraw(p)
-				c.show(p) // the press has closed it
-			default:
-				p.seen = true
-				c.withdraw(p)
-				c.Do(button.Press)
-			}
-			return
-		}
-	}
-	// A D-Bus daemon may tell us of other programs' buttons too.
-	if press.daemon == "" || strings.HasPrefix(press.action, c.run) {
-		c.alert(Note{Title: "That notification is out of date", Body: "Nothing was changed. Open requests are in the tray menu."})
+func (c *Center) markGone(p *popup) {
+	if p.up = false; len(p.Buttons) > 0 {
+		c.lastGone = time.Now()
 	}
 }

@@ -19,6 +19,7 @@ type screen struct {
 	daemon  string
 	up      []popup
 	shown   int
+	room    int // how many it keeps, if not all
 	stuck   chan struct{}
 	presses chan string
 }
@@ -33,7 +34,10 @@ func (s *screen) show(p *popup) (handle, error) {
 	s.shown++
 	copied := *p
 	copied.handle = handle{s.daemon, uint32(s.shown)}
-	s.up = append(s.up, copied)
+	if s.up = append(s.up, copied); s.room > 0 && len(s.up) > s.room {
+		s.report(expired(s.up[0].handle))
+		s.up = s.up[1:]
+	}
 	return copied.handle, nil
 }
 
@@ -42,6 +46,8 @@ func (s *screen) withdraw(gone []*popup) {
 		s.up = slices.DeleteFunc(s.up, func(up popup) bool { return up.handle == p.handle })
 	}
 }
+
+func (s *screen) start() {}
 
 func (s *screen) close() {}
 
@@ -55,7 +61,8 @@ func onScreen(t *testing.T, test func(*screen)) {
 }
 
 func (s *screen) note(title string) Note {
-	return Note{Key: title, Title: title, Patient: strings.HasPrefix(title, "trust"), Buttons: []Button{{"Approve", func() error { s.presses <- title; return nil }}}}
+	return Note{Key: title, Title: title, Patient: strings.HasPrefix(title, "trust"), Buttons: []Button{{"Approve", func() error { s.presses <- title; return nil }}},
+		Open: func() error { s.presses <- "details of " + title; return nil }}
 }
 
 func (s *screen) open(titles ...string) {
@@ -139,6 +146,19 @@ func TestSecondHalfOfADoubleClickApprovesNothing(t *testing.T) {
 	})
 }
 
+// GNOME shows the next banner in the same place, however long that one has waited.
+func TestADoubleClickDoesNotReachTheRequestBehind(t *testing.T) {
+	onScreen(t, func(s *screen) {
+		s.open("a", "b")
+		time.Sleep(time.Minute)
+		s.click(s.up[0])
+		time.Sleep(reaction / 2)
+		s.click(s.up[0])
+		s.approved("a")
+		s.shows("b")
+	})
+}
+
 func TestManyRequestsDoNotFlood(t *testing.T) {
 	onScreen(t, func(s *screen) {
 		var titles []string
@@ -193,6 +213,58 @@ func TestNewDaemonShowsWhatWasNotDismissed(t *testing.T) {
 		s.report(replaced(s.daemon))
 		s.shows("b", "c")
 		s.approved()
+	})
+}
+
+func TestAClickShowsDetailsAndKeepsTheRequestUp(t *testing.T) {
+	onScreen(t, func(s *screen) {
+		s.open("a", "b")
+		first := s.up[0].handle
+		s.report(clicked{":1.9", first.id}) // not from the daemon
+		s.report(clicked(first))
+		s.report(closed(first))
+		s.shows("b", "a")
+		s.approved("details of a")
+		time.Sleep(reaction)
+		s.click(s.up[1])
+		s.approved("a")
+	})
+}
+
+func TestARequestThatWasDisplacedComesBack(t *testing.T) {
+	onScreen(t, func(s *screen) {
+		s.room = 3
+		s.open("a", "b", "c", "d")
+		s.shows("b", "c", "more")
+		s.open("a", "c", "d")
+		s.shows("c", "more", "a")
+		s.open("a")
+		for _, title := range []string{"1", "2", "3"} {
+			s.Alert(Note{Title: title})
+			synctest.Wait()
+		}
+		s.shows("2", "3", "a")
+	})
+}
+
+func TestARequestThatTimesOutIsNotShownForEver(t *testing.T) {
+	onScreen(t, func(s *screen) {
+		s.open("a")
+		gone := s.up[0].handle
+		s.up = nil
+		s.report(expired(gone))
+		s.shows()
+	})
+}
+
+func TestOpenRequestsAreShownOnceConsentIsGiven(t *testing.T) {
+	onScreen(t, func(s *screen) {
+		s.open("while asked")
+		s.up, s.daemon = nil, "" // the system has dropped it, and then refuses
+		s.open("while asked", "while refused")
+		s.daemon = ":1.1"
+		s.report(allowed{})
+		s.shows("while asked", "while refused")
 	})
 }
 

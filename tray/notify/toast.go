@@ -2,13 +2,14 @@ package notify
 
 import (
 	"html"
+	"strconv"
 	"strings"
 )
 
-// toastXML is a popup in the Windows toast schema. A click on its body is no button, so it answers nothing.
+// toastXML is a popup in the Windows toast schema. A click on its body reports its serial number, and answers nothing.
 func toastXML(p *popup) string {
 	var b strings.Builder
-	b.WriteString(`<toast`)
+	b.WriteString(`<toast launch="` + strconv.Itoa(p.serial) + `"`)
 	if p.waits {
 		b.WriteString(` scenario="reminder"`) // stays on the screen
 	}

@@ -13,6 +13,8 @@ import (
 // unbundled is what macOS allows a bare program: no buttons, and no way to take a notification back.
 type unbundled struct{ asked time.Time }
 
+func (*unbundled) start() {}
+
 func (d *unbundled) show(p *popup) (handle, error) {
 	if p.waits {
 		if time.Since(d.asked) < 5*time.Second { // they all say the same

@@ -2,7 +2,9 @@
 package bus
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"time"
 
 	"github.com/godbus/dbus/v5"
@@ -34,6 +36,19 @@ func Call(object dbus.BusObject, method string, args ...any) *dbus.Call {
 	ctx, cancel := context.WithTimeout(context.Background(), Timeout)
 	defer cancel()
 	return object.CallWithContext(ctx, method, 0, args...)
+}
+
+// Read stores the values of an outgoing message as its receiver would get them, whatever types its sender used.
+func Read(msg *dbus.Message, values ...any) error {
+	var wire bytes.Buffer
+	if err := msg.EncodeTo(&wire, binary.LittleEndian); err != nil {
+		return err
+	}
+	received, err := dbus.DecodeMessage(&wire)
+	if err != nil {
+		return err
+	}
+	return dbus.Store(received.Body, values...)
 }
 
 // Owner returns the unique name of the connection that holds name, or "" if none does.

@@ -9,9 +9,10 @@ import (
 
 // AnswerInOrder makes an idle connection answer the calls to one interface in the order in which they came.
 // godbus otherwise answers each on its own goroutine, in any order.
+// It hands each call and its answer to answered, on a goroutine of its own.
 // The function that it returns runs a change between two answers. The change must not wait for a reply on conn.
-func AnswerInOrder(conn *dbus.Conn, iface string) (between func(change func()), err error) {
-	o := &order{iface: iface, turn: make(chan struct{}, 1), closed: conn.Context().Done()}
+func AnswerInOrder(conn *dbus.Conn, iface string, answered func(call, answer *dbus.Message)) (between func(change func()), err error) {
+	o := &order{iface: iface, answered: answered, turn: make(chan struct{}, 1), closed: conn.Context().Done()}
 	o.serial.Store(1 << 16) // clear of those that the connection has used
 	// The connection's reader looks at these options without a lock. While it hands its messages to an eavesdropper
 	// it does not, and the first of them proves that it has finished with the earlier ones.
@@ -30,12 +31,13 @@ func AnswerInOrder(conn *dbus.Conn, iface string) (between func(change func()), 
 // order holds each call back until the answer to the one before has been written.
 // It is the serial generator because retiring a serial is the only sign of that.
 type order struct {
-	iface  string
-	turn   chan struct{} // full while a call is being answered, or a change is being made
-	closed <-chan struct{}
-	call   atomic.Pointer[dbus.Message]
-	answer atomic.Uint32
-	serial atomic.Uint32
+	iface    string
+	answered func(call, answer *dbus.Message)
+	turn     chan struct{} // full while a call is being answered, or a change is being made
+	closed   <-chan struct{}
+	call     atomic.Pointer[dbus.Message]
+	answer   atomic.Uint32
+	serial   atomic.Uint32
 }
 
 func (o *order) between(change func()) {
@@ -63,6 +65,9 @@ func (o *order) sending(msg *dbus.Message) {
 	if call != nil && msg.Headers[dbus.FieldReplySerial].Value() == call.Serial() &&
 		msg.Headers[dbus.FieldDestination].Value() == call.Headers[dbus.FieldSender].Value() {
 		o.answer.Store(msg.Serial())
+		if msg.Type == dbus.TypeMethodReply {
+			go o.answered(call, msg)
+		}
 	}
 }
 

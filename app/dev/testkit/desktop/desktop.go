@@ -1,5 +1,5 @@
-// Package desktop runs a real Linux desktop with no screen: Xvfb, a private session bus, xfce4-panel and a
-// notification daemon. Methods that wait give up after need.Patience, with an error that says what they saw.
+// Package desktop runs a real Linux desktop with no screen: Xvfb, a private session bus, and either xfce4-panel with a
+// notification daemon, or GNOME or Plasma. Methods that wait give up after need.Patience, with an error that says what they saw.
 package desktop
 
 import (
@@ -34,6 +34,7 @@ const (
 type Options struct {
 	Daemon  Daemon
 	NoPanel bool
+	Shell   Shell // in place of xfce's panel and the daemon
 }
 
 // Missing is the error for a program that is not installed.
@@ -50,6 +51,9 @@ const (
 type Rig struct {
 	dir, display          string
 	x, bus, panel, daemon *exec.Cmd
+	shell                 []*exec.Cmd
+	dark                  bool // the shell writes light on dark
+	shellEnv              []string
 	conn                  *dbus.Conn
 	seen                  *monitor
 }
@@ -94,7 +98,7 @@ func (r *Rig) start(options Options) (err error) {
 	if err = r.configure(); err != nil {
 		return err
 	}
-	if r.x, r.display, err = r.announce("Xvfb", "-displayfd", "1", "-screen", "0", "1280x800x24", "-nolisten", "tcp", "-noreset"); err != nil {
+	if r.x, r.display, err = r.announce("Xvfb", "-displayfd", "1", "-screen", "0", fmt.Sprintf("%dx%dx24", width, height), "-nolisten", "tcp", "-noreset"); err != nil {
 		return err
 	}
 	if r.bus, _, err = r.announce("dbus-daemon", "--nofork", "--print-address", "--config-file", filepath.Join(r.dir, "bus.conf")); err != nil {
@@ -105,6 +109,9 @@ func (r *Rig) start(options Options) (err error) {
 	}
 	if r.seen, err = watch(r.BusAddress()); err != nil {
 		return err
+	}
+	if options.Shell != "" {
+		return r.startShell(options.Shell)
 	}
 	if !options.NoPanel {
 		if err = r.StartPanel(); err != nil {
@@ -120,13 +127,18 @@ func (r *Rig) configure() error {
 	if err != nil {
 		return Missing{"xfconfd", "xfconf"}
 	}
-	for name, content := range map[string]string{
+	return r.write(map[string]string{
 		"services/org.xfce.Xfconf.service": string(xfconf),
 		"bus.conf":                         fmt.Sprintf(busConfig, html.EscapeString(r.BusAddress()), html.EscapeString(r.dir)),
 		".config/xfce4/xfconf/xfce-perchannel-xml/xfce4-panel.xml": panelConfig,
 		".config/gtk-3.0/gtk.css":                                  buttonStyle(),
 		".config/gtk-3.0/settings.ini":                             "[Settings]\ngtk-enable-animations=false\n",
-	} {
+	})
+}
+
+// write creates files under the desktop's home.
+func (r *Rig) write(files map[string]string) error {
+	for name, content := range files {
 		path := filepath.Join(r.dir, name)
 		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
 			return err
@@ -208,7 +220,7 @@ func (r *Rig) StopBus() { stop(r.bus) }
 
 // Close ends everything that the rig started.
 func (r *Rig) Close() {
-	for _, cmd := range []*exec.Cmd{r.daemon, r.panel, r.bus} {
+	for _, cmd := range append(r.shell, r.daemon, r.panel, r.bus) {
 		stop(cmd)
 	}
 	// Asked politely, Xvfb removes its socket. Connections to the bus have closed with it.
@@ -222,6 +234,7 @@ func (r *Rig) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Env = append(r.Env(), "PATH="+os.Getenv("PATH"), "HOME="+r.dir, "XDG_RUNTIME_DIR="+r.dir,
 		"LANG=C.UTF-8", "NO_AT_BRIDGE=1", "GDK_BACKEND=x11", "GSETTINGS_BACKEND=memory", "GIO_USE_VFS=local")
+	cmd.Env = append(cmd.Env, r.shellEnv...)
 	isolate(cmd)
 	return cmd
 }

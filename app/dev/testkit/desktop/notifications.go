@@ -80,7 +80,9 @@ func (m *monitor) follow(messages <-chan *dbus.Message) {
 		case "Notify":
 			n := Notification{Title: msg.Body[3].(string), Body: msg.Body[4].(string)}
 			for action := range slices.Chunk(msg.Body[5].([]string), 2) {
-				n.Keys, n.Buttons = append(n.Keys, action[0]), append(n.Buttons, action[1])
+				if action[0] != "default" { // a click on the notification itself
+					n.Keys, n.Buttons = append(n.Keys, action[0]), append(n.Buttons, action[1])
+				}
 			}
 			asked[fmt.Sprint(header(dbus.FieldSender), "/", msg.Serial())] = n
 		case nil:

@@ -7,11 +7,26 @@ import (
 	"image"
 	"image/color"
 	"image/png"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
+
+// The screen is a small laptop's.
+const width, height = 1280, 800
+
+// Shoot saves the screen if LINCO_SCREENSHOTS names a folder, for a person to look at.
+func (r *Rig) Shoot(name string) error {
+	dir := os.Getenv("LINCO_SCREENSHOTS")
+	if dir == "" {
+		return nil
+	}
+	time.Sleep(time.Second) // nothing says when painting is done
+	return r.Screenshot(filepath.Join(dir, name+".png"))
+}
 
 // Screenshot writes the whole screen to a PNG file.
 func (r *Rig) Screenshot(path string) error {
@@ -51,8 +66,8 @@ func buttonStyle() string {
 	return css
 }
 
-// reaction is how long a notification is up before Press clicks, since the tray ignores a click
-// that comes sooner than anyone could read.
+// reaction is how long Press waits before it clicks. The tray ignores a click that comes sooner than anyone could read,
+// after a notification has come or gone.
 const reaction = 600 * time.Millisecond
 
 // Press waits for a notification with text in its title or body, clicks one of its buttons with the pointer,
@@ -66,7 +81,7 @@ func (r *Rig) Press(text, button string) error {
 	if nth < 0 {
 		return fmt.Errorf("no button %q among %q", button, n.Buttons)
 	}
-	time.Sleep(time.Until(n.Shown.Add(reaction)))
+	time.Sleep(reaction)
 	same := func(other Notification) bool { return other.Shown.Equal(n.Shown) }
 
 	// One click only: a second could land on the next notification.
@@ -109,7 +124,13 @@ func (r *Rig) locate(window int, want color.RGBA) (image.Point, error) {
 	if _, err := fmt.Sscanf(out, "WINDOW=%d\nX=%d\nY=%d\nWIDTH=%d\nHEIGHT=%d", &window, &x, &y, &w, &h); err != nil {
 		return image.Point{}, err
 	}
-	shot, err := r.command("import", "-silent", "-window", "root", "-crop", fmt.Sprintf("%dx%d+%d+%d", w, h, x, y), "png24:-").Output()
+	return r.locateIn(image.Rect(x, y, x+w, y+h), func(c color.RGBA) bool { return c == want })
+}
+
+// locateIn returns the middle of the pixels that match, from the corner of an area of the screen.
+func (r *Rig) locateIn(area image.Rectangle, match func(color.RGBA) bool) (image.Point, error) {
+	w, h := area.Dx(), area.Dy()
+	shot, err := r.command("import", "-silent", "-window", "root", "-crop", fmt.Sprintf("%dx%d+%d+%d", w, h, area.Min.X, area.Min.Y), "png24:-").Output()
 	if err != nil {
 		return image.Point{}, err
 	}
@@ -120,13 +141,13 @@ func (r *Rig) locate(window int, want color.RGBA) (image.Point, error) {
 	var box image.Rectangle
 	for y := range h {
 		for x := range w {
-			if color.RGBAModel.Convert(picture.At(x, y)) == want {
+			if match(color.RGBAModel.Convert(picture.At(x, y)).(color.RGBA)) {
 				box = box.Union(image.Rect(x, y, x+1, y+1))
 			}
 		}
 	}
 	if box.Dx() < 10 || box.Dy() < 10 {
-		return image.Point{}, errors.New("the button is not drawn")
+		return image.Point{}, errors.New("it is not drawn")
 	}
 	return box.Min.Add(box.Max).Div(2), nil
 }

@@ -1,0 +1,159 @@
+package desktop
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	"image/color"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// GNOME and Plasma draw their own widgets, so these methods find text by reading the screen, as a person does.
+// What is scrolled out of sight, or appears only under the pointer, is not found.
+
+// zoom brings a desktop's small letters to a size that tesseract reads well.
+const zoom = 2
+
+type word struct {
+	text string
+	box  image.Rectangle
+}
+
+// read returns the lines of text on the screen.
+func (r *Rig) read() (lines [][]word, err error) {
+	if _, err := exec.LookPath("tesseract"); err != nil {
+		return nil, Missing{"tesseract", "tesseract-ocr"}
+	}
+	args := []string{"-silent", "-window", "root", "-colorspace", "Gray", "-resize", fmt.Sprint(zoom*100, "%"), "-depth", "8"}
+	if r.dark { // tesseract wants black on white
+		args = append(args, "-negate", "-level", "35%,85%")
+	}
+	shot, err := r.command("import", append(args, "pgm:-")...).Output()
+	if err != nil {
+		return nil, err
+	}
+	// Scattered text (11), with a threshold that follows the background (2).
+	ocr := r.command("tesseract", "-", "-", "--psm", "11", "-c", "thresholding_method=2", "tsv")
+	ocr.Stdin, ocr.Env = bytes.NewReader(shot), append(ocr.Env, "OMP_THREAD_LIMIT=1")
+	table, err := ocr.Output()
+	for row := range strings.Lines(string(table)) {
+		switch f := strings.Split(strings.TrimSuffix(row, "\n"), "\t"); f[0] {
+		case "4":
+			lines = append(lines, nil)
+		case "5":
+			n := func(i int) int { n, _ := strconv.Atoi(f[i]); return n / zoom }
+			lines[len(lines)-1] = append(lines[len(lines)-1], word{f[11], image.Rect(n(6), n(7), n(6)+n(8), n(7)+n(9))})
+		}
+	}
+	return lines, err
+}
+
+// places returns where the lines have these words in a row.
+func places(lines [][]word, text string) (found []image.Rectangle) {
+	want := strings.Fields(text)
+	for _, line := range lines {
+		for i := 0; i+len(want) <= len(line); i++ {
+			if slices.EqualFunc(line[i:i+len(want)], want, func(w word, text string) bool { return w.text == text }) {
+				found = append(found, line[i].box.Union(line[i+len(want)-1].box))
+			}
+		}
+	}
+	return found
+}
+
+// find reads the screen until pick returns a place on it.
+func (r *Rig) find(text string, pick func(lines [][]word) []image.Rectangle) (at image.Point, err error) {
+	err = until(func() error {
+		// GNOME leaves a banner up, with the others queued behind it, while nobody touches the computer.
+		if _, err := r.xdotool("mousemove_relative 1 0 mousemove_relative -- -1 0"); err != nil {
+			return err
+		}
+		lines, err := r.read()
+		if err != nil {
+			return err
+		}
+		found := pick(lines)
+		if len(found) == 0 {
+			return fmt.Errorf("the screen does not show %q, but %v", text, lines)
+		}
+		at = found[0].Min.Add(found[0].Max).Div(2)
+		return nil
+	})
+	if err != nil {
+		err = errors.Join(err, r.Shoot("failure"))
+	}
+	return at, err
+}
+
+// WaitText waits until the screen shows these words.
+func (r *Rig) WaitText(text string) error {
+	_, err := r.find(text, func(lines [][]word) []image.Rectangle { return places(lines, text) })
+	return err
+}
+
+// ClickText waits until the screen shows these words, and clicks them with the pointer.
+func (r *Rig) ClickText(text string) error {
+	return r.clickText(text, func(lines [][]word) []image.Rectangle { return places(lines, text) })
+}
+
+// ClickTextBeside is ClickText for an entry above or below another, when a notification has the same words.
+func (r *Rig) ClickTextBeside(text, neighbour string) error {
+	return r.clickText(text, func(lines [][]word) []image.Rectangle {
+		others := places(lines, neighbour)
+		return slices.DeleteFunc(places(lines, text), func(box image.Rectangle) bool {
+			return len(others) == 0 || box.Overlaps(others[0]) || !box.Min.Sub(others[0].Min).In(image.Rect(-5, -80, 5, 80))
+		})
+	})
+}
+
+func (r *Rig) clickText(text string, pick func(lines [][]word) []image.Rectangle) error {
+	at, err := r.find(text, pick)
+	if err != nil {
+		return err
+	}
+	time.Sleep(reaction)
+	return r.clickAt(at)
+}
+
+func (r *Rig) clickAt(at image.Point) error {
+	// A menu wants to see the pointer move over an entry before it takes a click.
+	_, err := r.xdotool("mousemove", at.X-1, at.Y, "mousemove", at.X, at.Y, "click 1")
+	return err
+}
+
+// ClickIcon finds the app's icon on a shell's panel by its main colour, and clicks it.
+func (r *Rig) ClickIcon() error {
+	panels := []image.Rectangle{image.Rect(width/2, 0, width, 30), image.Rect(width/2, height-44, width, height)}
+	return until(func() error {
+		icon, err := r.Icon()
+		if err != nil {
+			return err
+		}
+		main := mainColour(icon)
+		near := func(a, b uint8) bool { return max(a, b)-min(a, b) < 20 } // GNOME dims it a little
+		match := func(c color.RGBA) bool { return near(c.R, main.R) && near(c.G, main.G) && near(c.B, main.B) }
+		for _, panel := range panels {
+			if at, err := r.locateIn(panel, match); err == nil {
+				return r.clickAt(panel.Min.Add(at))
+			}
+		}
+		return errors.New("no panel shows the icon")
+	})
+}
+
+func mainColour(icon *image.NRGBA) (main color.RGBA) {
+	counts := map[color.RGBA]int{}
+	for p := range slices.Chunk(icon.Pix, 4) {
+		if c := (color.RGBA{R: p[0], G: p[1], B: p[2], A: p[3]}); c.A == 255 {
+			if counts[c]++; counts[c] > counts[main] {
+				main = c
+			}
+		}
+	}
+	return main
+}
