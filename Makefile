@@ -1,16 +1,29 @@
 PREFIX ?= $(HOME)/.local
 BIN := bin/linco-tray$(shell go env GOEXE)
 # Only the macOS tray needs cgo.
-CGO := $(if $(filter darwin,$(shell go env GOOS)),1,0)
+CGO := 0
+RUN := $(BIN)
+VERSION ?= $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' app/version/version.go)
+
+ifeq ($(shell go env GOOS),darwin)
+CGO := 1
+# Notifications have buttons only from inside the app.
+RUN := 'bin/Linco Tray.app/Contents/MacOS/linco-tray'
+BUNDLE = packaging/macos/bundle.sh $(BIN) '$(VERSION)' bin
+# Otherwise the program would need a macOS as new as the one that built it.
+export CGO_CFLAGS := -O2 -g -mmacosx-version-min=12.0
+export CGO_LDFLAGS := -mmacosx-version-min=12.0
+endif
 
 .PHONY: build run check test test-all bench soak install uninstall dist
 
 build:
 	@echo 'Building $(BIN). The first time takes about a minute.'
 	@CGO_ENABLED=$(CGO) go build -trimpath -ldflags '-s -w' -o $(BIN) ./app/linco-tray
+	@$(BUNDLE)
 
 run: build
-	$(BIN) --welcome
+	$(RUN) --welcome
 
 # The quick check needs no network, C compiler or system package: it skips each test that runs a real program.
 check: export LINCO_TEST_QUICK := 1
@@ -49,7 +62,6 @@ uninstall:
 	packaging/install.sh --uninstall
 
 # docs/releasing.md describes the variables.
-VERSION ?= $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' app/version/version.go)
 DIST ?= dist
 dist:
 	go build -C packaging -o ../bin/dist ./dist

@@ -14,12 +14,14 @@ alias=$to/bin/linco-connect
 entry=$to/share/applications/linco-tray.desktop
 unit=$to/share/systemd/user/linco-tray.service
 icons=$to/share/icons/hicolor
+app='libexec/Linco Tray.app'
 
 case ${1:-} in
   '') ;;
   --uninstall)
     [ "$(readlink "$alias")" != linco-tray ] || rm "$alias"
     rm -f "$to/bin/linco-tray" "$entry" "$unit" "$icons"/*/apps/linco-tray.png "$icons/scalable/apps/linco-tray.svg"
+    rm -rf "${to:?}/$app"
     echo "Removed linco-tray from $prefix. Your settings and chats are kept."
     exit
     ;;
@@ -37,7 +39,16 @@ put() {
   mv -f "$2.new" "$2"
 }
 
-put 755 "$to/bin/linco-tray" <"$top/bin/linco-tray"
+if [ "$(uname)" = Darwin ]; then
+  mkdir -p "$to/libexec"
+  rm -rf "${to:?}/$app"
+  cp -R "$top/bin/Linco Tray.app" "$to/$app"
+  # A script, because a program that is started through a link does not find its app.
+  quoted=$(printf '%s\n' "$prefix/$app" | sed "s/'/'\\\\''/g")
+  printf '%s\n' '#!/bin/sh' "exec '$quoted/Contents/MacOS/linco-tray' \"\$@\"" | put 755 "$to/bin/linco-tray"
+else
+  put 755 "$to/bin/linco-tray" <"$top/bin/linco-tray"
+fi
 if [ ! -e "$alias" ] && [ ! -L "$alias" ]; then
   ln -s linco-tray "$alias"
 elif [ "$(readlink "$alias")" != linco-tray ]; then

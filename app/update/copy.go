@@ -33,7 +33,7 @@ const (
 	Archive    Kind = "archive"
 	NPM        Kind = "npm"
 	System     Kind = "system" // the system's package manager owns it
-	Bundle     Kind = "bundle" // a macOS app, whose seal covers more than the program
+	Bundle     Kind = "bundle" // the macOS app as it is downloaded, whose signature is not ours to replace
 )
 
 // Copy is an installed program.
@@ -70,13 +70,21 @@ func kindOf(path string, release bool) Kind {
 		return System
 	case !release:
 		return FromSource
-	case strings.HasSuffix(dir, ".app/Contents/MacOS"):
-		return Bundle
 	case slices.Contains(strings.Split(filepath.ToSlash(dir), "/"), "node_modules"):
 		return NPM
+	case appOf(path) != "":
+		return Bundle
 	default:
 		return Archive
 	}
+}
+
+// appOf returns the macOS app that the program is part of, or "".
+func appOf(program string) string {
+	if dir, inside := strings.CutSuffix(filepath.ToSlash(filepath.Dir(program)), ".app/Contents/MacOS"); inside {
+		return dir + ".app"
+	}
+	return ""
 }
 
 // Declines returns why this copy does not update itself, and what to do instead. It is nil if it does.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -143,6 +144,10 @@ func (up *Update) install(ctx context.Context, args, env, links []string) error 
 		return up.updater.unwritable(err)
 	}
 	_ = os.RemoveAll(up.dir) // on Windows it holds this running program, and goes at a later start
+	if app := appOf(up.updater.Path); app != "" {
+		// The app's ad hoc signature covers the program. If this fails the program still runs, and logs that it cannot notify.
+		_ = exec.Command("codesign", "--force", "--sign", "-", app).Run()
+	}
 	return nil
 }
 

@@ -153,6 +153,7 @@ func TestCopiesThatDecline(t *testing.T) {
 		{"/src/bin/linco-tray", false, true, Source{"registry", "package", ""}, "LINCO_UPDATE_PUBLIC_KEY"},
 		{"/src/bin/linco-tray", false, true, whole, "<nil>"},
 		{"/lib/node_modules/x/bin/linco-tray", true, false, whole, "<nil>"},
+		{"/lib/node_modules/x/Linco Tray.app/Contents/MacOS/linco-tray", true, false, whole, "<nil>"},
 	} {
 		err := Copy{Path: c.path, Kind: kindOf(c.path, c.release), Allowed: c.allowed, Source: c.source}.Declines()
 		if !strings.Contains(fmt.Sprint(err), c.want) {

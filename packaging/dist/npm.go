@@ -20,9 +20,18 @@ func (r *release) npmPlatform(t target, program string) error {
 		"name": r.pkg + "-" + t.platform(), "description": "The " + t.platform() + " program of " + r.pkg,
 		"os": []string{system}, "cpu": []string{cpu}, "preferUnplugged": true,
 	}
-	return r.npmPack(t.platform(), manifest,
-		member{name: "package/bin/" + t.program(), mode: 0o755, data: data},
-		member{name: "package/bin/" + t.program() + ".minisig", mode: 0o644, data: r.signer.sign(data, r.version, t.platform())})
+	members := []member{
+		{name: "package/bin/" + t.program(), mode: 0o755, data: data},
+		{name: "package/bin/" + t.program() + ".minisig", mode: 0o644, data: r.signer.sign(data, r.version, t.platform())},
+	}
+	if t.os == "darwin" { // the launcher runs the app, and an update takes the bare program
+		app, err := bundleMembers(filepath.Dir(program))
+		if err != nil {
+			return err
+		}
+		members = append(members, app...)
+	}
+	return r.npmPack(t.platform(), manifest, members...)
 }
 
 // npmLauncher packs what people install. npm picks the one dependency that fits the computer, and runs no script.

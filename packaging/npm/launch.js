@@ -7,6 +7,8 @@ const { isatty } = require('node:tty');
 
 const platform = `${require('./package.json').name}-${process.platform}-${process.arch}`;
 const windows = process.platform === 'win32';
+// On macOS, notifications have buttons only from inside the app.
+const folder = process.platform === 'darwin' ? 'Linco Tray.app/Contents/MacOS' : 'bin';
 const args = process.argv.slice(2);
 
 /** @param {string} why @returns {never} */
@@ -18,7 +20,7 @@ function fail(why) {
 /** @returns {string} */
 function find() {
   try {
-    return require.resolve(`${platform}/bin/linco-tray${windows ? '.exe' : ''}`);
+    return require.resolve(`${platform}/${folder}/linco-tray${windows ? '.exe' : ''}`);
   } catch {
     return fail(`${platform} is not installed. Install again without --omit=optional, or build linco-tray from source.`);
   }
