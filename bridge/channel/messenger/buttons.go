@@ -31,19 +31,26 @@ func button(label, kind string, args ...string) Button {
 	return Button{Label: cmp.Or(render.Shorten(label, 60), "(no name)"), Data: kind + ":" + strings.Join(args, ":")}
 }
 
+func (c *Channel) hasButtons() bool { return c.traits.ButtonRows > 0 }
+
 // room is how many choices get a button, beside so many rows of other buttons.
 func (c *Channel) room(beside int) int {
+	if !c.hasButtons() {
+		return maxNumbered
+	}
 	return min(maxButtons, (c.traits.ButtonRows-beside)*c.traits.ButtonsPerRow)
 }
 
-// arrange puts more buttons in each row, if there are more rows than the service allows.
-func (c *Channel) arrange(rows [][]Button) [][]Button {
-	most := c.traits.ButtonRows
-	if len(rows) <= most {
-		return rows
+// arrange fits a message's buttons to the service: more in each row if there are too many rows, or else reactions.
+func (c *Channel) arrange(m Message) Message {
+	if !c.hasButtons() {
+		return withLegend(m)
 	}
-	all := slices.Concat(rows...)
-	return slices.Collect(slices.Chunk(all, (len(all)+most-1)/most))
+	if most := c.traits.ButtonRows; len(m.Buttons) > most {
+		all := slices.Concat(m.Buttons...)
+		m.Buttons = slices.Collect(slices.Chunk(all, (len(all)+most-1)/most))
+	}
+	return m
 }
 
 func parseButton(data string) (kind string, args [3]string) {
@@ -126,9 +133,7 @@ func (c *Channel) closePickers(to route, command string) {
 // withdraw takes a menu's buttons off its message, soon. The caller holds mu.
 func (c *Channel) withdraw(m *menu) {
 	shown := m.message
-	bare := shown.shown
-	bare.Buttons = nil
-	c.spawn(func() { c.note("cannot remove buttons", shown.put(bare)) })
+	c.spawn(func() { c.note("cannot remove buttons", shown.show(shown.shown.Text, nil)) })
 }
 
 // press takes a paired person's press on a button.

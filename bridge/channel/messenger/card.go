@@ -128,7 +128,7 @@ func (k *card) block(body string) render.Text {
 }
 
 func (k *card) view(body string, attached bool, foot render.Text) render.Text {
-	head, more := k.head(), render.Literal("This is only the start. For all of it, send /show "+k.request.ID)
+	head, more := k.head(), k.c.withPrefix(render.Literal("This is only the start. For all of it, send /show "+k.request.ID))
 	if attached {
 		more = render.Literal("This is only the start. The file above has all of it.")
 	}
@@ -145,6 +145,7 @@ func (k *card) foot() (render.Text, [][]Button) {
 	var b render.Builder
 	var buttons [][]Button
 	deny := button("Deny", verdictButton, r.ID, string(approval.Deny))
+	deny.Style = Refusing
 	switch {
 	case k.outcome != "":
 		b.Styled(render.Bold, func() { b.Write(k.outcome) })
@@ -165,10 +166,16 @@ func (k *card) foot() (render.Text, [][]Button) {
 		b.Write("Choose, or reply to this message in your own words.")
 		buttons = append(k.options(n), []Button{deny})
 	default:
-		buttons = [][]Button{{button("Approve", verdictButton, r.ID, string(approval.Allow)), deny}}
+		approve := button("Approve", verdictButton, r.ID, string(approval.Allow))
+		approve.Style = Approving
+		buttons = [][]Button{{approve, deny}}
 		if r.CanRemember() {
 			buttons = append(buttons, []Button{button("Approve for this chat", verdictButton, r.ID, string(approval.AllowForChat))})
 		}
+	}
+	if k.outcome == "" && !r.LocalOnly && !k.c.hasButtons() {
+		b.Gap(1)
+		b.Add(k.c.withPrefix(render.Markdown(r.HowToAnswer())))
 	}
 	return b.Text(), buttons
 }
@@ -176,6 +183,9 @@ func (k *card) foot() (render.Text, [][]Button) {
 // options are one question's buttons. They name it, so that a double tap cannot answer the next.
 func (k *card) options(n int) (rows [][]Button) {
 	q := k.request.Questions[n]
+	if !k.c.hasButtons() && (q.Multi || len(k.request.Questions) > 1) {
+		return nil // a reaction cannot name its question, or be given twice
+	}
 	for i, o := range q.Options[:min(len(q.Options), k.c.room(1))] {
 		rows = append(rows, []Button{button(ticked(o.Label, slices.Contains(k.ticked, o.Label)), optionButton, k.request.ID, strconv.Itoa(n), strconv.Itoa(i))})
 	}
@@ -242,6 +252,19 @@ func (k *card) pick(question, option string) string {
 	return k.advance(choice)
 }
 
+// answerInWords takes an option's number or label, or anything else, for the question at hand.
+func (k *card) answerInWords(text string) string {
+	k.c.mu.Lock()
+	one, n := k.request, min(len(k.answers), len(k.request.Questions)-1)
+	k.c.mu.Unlock()
+	one.Questions = one.Questions[n : n+1]
+	choices, err := approval.ParseChoices(one, text)
+	if err != nil {
+		return err.Error()
+	}
+	return k.advance(choices[0])
+}
+
 // advance answers the question at hand, and with the last one the request.
 func (k *card) advance(choice []string) string {
 	k.c.mu.Lock()
@@ -269,7 +292,7 @@ func (c *Channel) answerByReply(to route, repliedTo, text string) bool {
 	case id == "", k != nil && len(k.request.Questions) == 0:
 		return false
 	case k != nil:
-		problem = k.advance([]string{text})
+		problem = k.answerInWords(text)
 	}
 	if problem != "" {
 		c.say(to, problem)

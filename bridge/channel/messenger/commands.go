@@ -16,6 +16,8 @@ const (
 	useAbout   = "List the agents, or choose one for this chat"
 )
 
+var ownCommands = []Command{{Name: useCommand, About: useAbout}}
+
 // offerCommands fills one chat's menu, once. A menu for everyone would tell strangers what the bot is.
 func (c *Channel) offerCommands(in Place) {
 	service, ok := c.service.(CommandMenu)
@@ -27,7 +29,7 @@ func (c *Channel) offerCommands(in Place) {
 	}
 	l.offered = true
 	c.spawn(func() {
-		err := service.SetCommands(c.ctx, in, slices.Concat(c.cfg.Commands, []Command{{useCommand, useAbout}}))
+		err := service.SetCommands(c.ctx, in, slices.Concat(c.cfg.Commands, ownCommands))
 		c.note("cannot fill the bot's menu", err)
 		c.mu.Lock()
 		defer c.mu.Unlock()

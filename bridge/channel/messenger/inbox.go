@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -74,7 +73,7 @@ func (in Inbox) take(from Place, handle func()) <-chan struct{} {
 }
 
 func (c *Channel) receive(m Incoming) {
-	to, text := route{Place: m.Place, Message: m.ID}, c.command(m.Text)
+	to, text := route{Place: m.Place, Message: m.ID}, c.command(c.withSlash(m.Text))
 	if m.Forwarded && text != "" { // someone else's words are never a command
 		text = "Forwarded message:\n" + m.Text
 	}
@@ -121,7 +120,7 @@ func SplitCommand(text string) (name, rest string) {
 func (c *Channel) command(text string) string {
 	name, rest := SplitCommand(text)
 	name = strings.ReplaceAll(name, "_", "-") // some menus allow no hyphen
-	if !slices.ContainsFunc(c.cfg.Commands, func(known Command) bool { return known.Name == name }) {
+	if !c.knows(name) {
 		return text
 	}
 	if flag, ok := strings.CutPrefix(rest, "—"); ok { // what phones make of two hyphens

@@ -62,7 +62,9 @@ func (k Kind) New(cfg Config, log *slog.Logger) *Channel {
 		lanes: map[string]*lane{}, replies: map[string]*reply{}, cards: map[string]*card{},
 	}
 	_, c.botID, _ = k.Read(cfg.Login)
-	c.traits = c.service.Traits()
+	if c.traits = c.service.Traits(); !c.hasButtons() {
+		c.traits.Text.Size -= legendRoom
+	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	files := filepath.Join(cfg.DataDir, k.Name, c.botID)
 	c.agents = load[string](files+".json", c.log)

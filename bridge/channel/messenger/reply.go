@@ -142,7 +142,11 @@ func (r *reply) finish(end event.End) error {
 		}
 	}
 
-	pages := c.traits.Text.Split(render.Markdown(text))
+	formatted := render.Markdown(text)
+	if r.turn.Command || r.turn.ID == "" || end.Reason != event.Completed { // not an agent's own words
+		formatted = c.withPrefix(formatted)
+	}
+	pages := c.traits.Text.Split(formatted)
 	long := len(text) > render.MaxMarkdown || len(pages) > maxPages
 	if long {
 		pages = append(pages[:min(len(pages), 1)], render.Literal("That is only the start. The whole answer follows as a file."))

@@ -70,7 +70,7 @@ type sentMessage struct {
 
 // show sends the message, or edits it.
 func (m *message) show(text render.Text, buttons [][]Button) error {
-	next := Message{Text: text, Buttons: m.c.arrange(buttons), Quiet: m.quiet, ReplyTo: m.to.Message}
+	next := Message{Text: text, Buttons: buttons, Quiet: m.quiet, ReplyTo: m.to.Message}
 	if m.id != "" && reflect.DeepEqual(next, m.shown) {
 		return nil
 	}
@@ -92,6 +92,7 @@ func (m *message) show(text render.Text, buttons [][]Button) error {
 
 func (m *message) put(content Message) error {
 	c, to := m.c, m.to.Place
+	content = c.arrange(content)
 	return c.deliver(to, func() (err error) {
 		defer m.remember(content)()
 		if m.id != "" {

@@ -41,8 +41,11 @@ type ButtonRemover interface {
 type Traits struct {
 	// Text bounds one message. It needs room for 2,000 characters.
 	Text render.Limit
-	// ButtonRows and ButtonsPerRow bound a message's buttons.
+	// ButtonRows and ButtonsPerRow bound a message's buttons. With none, reactions stand in for them, and Text needs
+	// room for 4,000 characters.
 	ButtonRows, ButtonsPerRow int
+	// Prefix starts a command, where the service keeps "/" for itself.
+	Prefix byte
 	// CallsPerMinute and GroupCallsPerMinute bound what is sent, edited and deleted in one chat with all its threads.
 	CallsPerMinute, GroupCallsPerMinute int
 	// MaxUpload and MaxDownload are in bytes; 0 is no limit.
@@ -80,7 +83,19 @@ type Message struct {
 type Button struct {
 	Label string // plain text of at most 60 characters
 	Data  string // at most 64 bytes of ASCII, which come back in a Press
+	Style ButtonStyle
+	// Emoji is set where the service has no buttons. The adapter may put it on the message, so that one tap reacts with it.
+	Emoji string
 }
+
+// ButtonStyle is a button's colour, where there are any.
+type ButtonStyle int
+
+// The styles besides the plain one.
+const (
+	Approving ButtonStyle = iota + 1
+	Refusing
+)
 
 // Upload is a file to send.
 type Upload struct {

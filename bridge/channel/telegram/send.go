@@ -31,12 +31,14 @@ func entities(t render.Text) []entity {
 	return list
 }
 
+var buttonStyles = [...]string{messenger.Approving: "success", messenger.Refusing: "danger"}
+
 // keyboard is never null, so that in an edit an empty one removes the buttons.
 func keyboard(buttons [][]messenger.Button) params {
 	rows := make([][]models.InlineKeyboardButton, len(buttons))
 	for i, row := range buttons {
 		for _, b := range row {
-			rows[i] = append(rows[i], models.InlineKeyboardButton{Text: b.Label, CallbackData: b.Data})
+			rows[i] = append(rows[i], models.InlineKeyboardButton{Text: b.Label, CallbackData: b.Data, Style: buttonStyles[b.Style]})
 		}
 	}
 	return params{"inline_keyboard": rows}

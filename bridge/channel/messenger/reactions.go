@@ -1,0 +1,72 @@
+package messenger
+
+import (
+	"slices"
+	"strings"
+
+	"linco-tray/bridge/render"
+)
+
+// Where a service has no buttons, a reaction stands for each, and the message says which.
+
+const (
+	// maxNumbered is how many choices have a keycap.
+	maxNumbered = 9
+	// legendRoom holds the longest legend.
+	legendRoom = 2000
+)
+
+// Reaction is an emoji that anyone has put on a message.
+type Reaction struct {
+	Place
+	ID      string // unique among reactions, and the same if it comes again
+	Message string
+	Emoji   string
+}
+
+// React takes a reaction. One that stands for no button of the bot's latest messages means nothing.
+func (in Inbox) React(r Reaction) <-chan struct{} {
+	return in.take(r.Place, func() {
+		for _, b := range in.c.recall(r.Place, r.Message).buttons {
+			if b.Emoji != "" && bareEmoji(b.Emoji) == bareEmoji(r.Emoji) {
+				in.c.press(Press{Place: r.Place, ID: r.ID, Message: r.Message, Data: b.Data})
+			}
+		}
+	})
+}
+
+// bareEmoji drops what apps add to an emoji: the variation selector and a skin tone.
+func bareEmoji(emoji string) string {
+	return strings.Map(func(c rune) rune {
+		if c == 0xFE0F || c >= 0x1F3FB && c <= 0x1F3FF {
+			return -1
+		}
+		return c
+	}, emoji)
+}
+
+// withLegend gives each button its emoji, and lists them below the text.
+func withLegend(m Message) Message {
+	buttons, numbered := slices.Concat(m.Buttons...), rune(0)
+	if len(buttons) == 0 {
+		return m
+	}
+	var legend []string
+	for i := range buttons {
+		b := &buttons[i]
+		switch kind, _ := parseButton(b.Data); {
+		case kind == stopButton:
+			b.Emoji = "🛑"
+		case b.Style == Approving:
+			b.Emoji = "👍"
+		case b.Style == Refusing:
+			b.Emoji = "👎"
+		default:
+			numbered++
+			b.Emoji = string('0'+numbered) + "\uFE0F\u20E3"
+		}
+		legend = append(legend, b.Emoji+" "+b.Label)
+	}
+	m.Text, m.Buttons = render.Join(2, m.Text, render.Literal("React with:\n"+strings.Join(legend, "\n"))), [][]Button{buttons}
+	return m
+}
