@@ -43,7 +43,7 @@ type Info struct {
 	Local bool
 	// Buttons is true where a person can answer a request while the message that raised it waits.
 	Buttons bool
-	// Push is true where a message can be sent that nobody asked for.
+	// Push is true where a message can be sent that nobody asked for. There a prompt joins the turn that is running.
 	Push bool
 	// FreshStart is true where /new makes sense, because the service has no way of its own to begin a conversation.
 	FreshStart bool
@@ -85,7 +85,8 @@ type Turn struct {
 	// The chat sets the rest.
 	Command bool `json:"command,omitempty"` // the message was one of our commands, not a prompt
 	Late    bool `json:"-"`                 // the reply follows a restart
-	// Unprompted marks a reply that nobody asked for, with the Route of the chat's latest message. It needs Info.Push.
+	// Unprompted marks a reply to no message of the channel's: news, or a scheduled prompt's turn. Its Route is an
+	// earlier message's. It needs Info.Push.
 	Unprompted bool `json:"unprompted,omitempty"`
 }
 
@@ -94,6 +95,11 @@ type Message struct {
 	Turn
 	Text  string
 	Files []Attachment
+	// Answers is the code of the request whose card the message replies to. While that is open, the text answers its
+	// question, or denies it with that reason.
+	Answers string
+	// Literal marks a text that is a prompt whatever it says, such as a transcribed voice note.
+	Literal bool
 	// Profiles are for a chat that has none yet, each under an agent's word for one. The chat takes its own agent's.
 	Profiles map[string]string
 }

@@ -18,6 +18,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/journal"
@@ -129,6 +130,39 @@ func (h *Hub) StopChat(id string) {
 	if c := h.find(id); c != nil {
 		c.Stop()
 	}
+}
+
+// Remove ends all that belongs to a chat which is gone for good: its turns, its agent, its requests and its yolo mode.
+// Its files stay.
+func (h *Hub) Remove(addr channel.Address) {
+	h.EndYolo(func(other channel.Address) bool { return other == addr })
+	h.mu.Lock()
+	c := h.chats[addr.ID()]
+	delete(h.chats, addr.ID())
+	h.mu.Unlock()
+	if c != nil {
+		c.outbox.suggestRoute("", channel.Turn{})
+		c.requests.drop(yoloKey)
+		c.Stop()
+		c.runner.idle()
+	}
+}
+
+// HandOver ends a chat's idle agent, and returns the folder and the command that continue its conversation in a terminal.
+func (h *Hub) HandOver(id string) (dir string, argv []string, err error) {
+	c := h.find(id)
+	if c == nil || !c.Status().Resumable {
+		return "", nil, errors.New("This chat has no conversation that a terminal could continue.")
+	}
+	s := c.runner.live()
+	if c.Busy() || s != nil && !s.endIfIdle(errStopped) {
+		return "", nil, errors.New("The agent is working. Wait for it, or stop the chat first.")
+	}
+	if s != nil {
+		<-s.closed
+	}
+	saved := c.Saved()
+	return saved.Workspace, c.Setup().Agent.(agent.Library).ResumeArgs(saved.Conversation), nil
 }
 
 // TrustChanged stops the agents that run with a trust which their folder no longer has.

@@ -26,8 +26,11 @@ var errNoBackgroundWork = fmt.Errorf("%w", errStopped)
 // idle is called when the chat may have nothing left to do. Its agent then stays for a while.
 func (r *runner) idle() {
 	c := r.chat
-	if s := r.live(); s != nil && s.usable() && !c.Status().Busy() {
-		cfg := c.hub.config.Load()
+	switch s, cfg := r.live(), c.hub.config.Load(); {
+	case s == nil || !s.usable():
+	case c.hub.find(c.id) != c: // it was removed
+		s.end(errStopped)
+	case !c.Status().Busy():
 		c.hub.kept.remove(c)
 		c.hub.warm.add(c, cfg.AgentIdle, cfg.MaxIdle, s.evict, s.evict)
 	}

@@ -10,6 +10,7 @@ import (
 	"linco-tray/app/dev/testkit/fake"
 	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
 )
 
@@ -99,5 +100,22 @@ func TestBackgroundWorkNeverEndsWithoutAWord(t *testing.T) {
 	ends(t, b.Chat.Say("a", "hi"), event.Completed, "`npm run dev`")
 	if text := b.Chat.Say("a", "hi").End().Text; text != "echo: hi" {
 		t.Errorf("told again: %q", text)
+	}
+}
+
+func TestARemovedChatLeavesNothingRunning(t *testing.T) {
+	b, _ := withServers(t, 2, chatApp)
+	need.Must(t, b.Hub.SetChatMode(b.Chat.Address("idle"), approval.Yolo, fake.Desk))
+	b.Chat.Say("idle", "hi").End()
+	running, waiting := hold(b, "busy"), b.Chat.Say("busy", "/compact")
+	b.Chat.Say("busy", "/approve yolo").End()
+	for _, key := range []string{"idle", "busy"} {
+		b.Hub.Remove(b.Chat.Address(key))
+	}
+	ends(t, running, event.Cancelled)
+	ends(t, waiting, event.Cancelled)
+	need.Until(t, "their agents are gone", func() bool { return b.Agent.Alive() == 0 })
+	if s := b.Hub.Snapshot(); len(s.Chats)+len(s.Requests) > 0 || b.Hub.ChatMode(b.Chat.Address("idle")) != approval.Manual {
+		t.Errorf("left: %+v", s)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
@@ -31,6 +32,11 @@ func planLaunch(c *Chat) (launch, error) {
 		return launch{}, fmt.Errorf("Cannot create the chat's folder: %w. Check the computer's disk space and permissions.", err)
 	}
 	rec := c.store.get()
+	if rec.Damaged {
+		return launch{}, fmt.Errorf("Nothing ran, because this chat's saved state was damaged and its project is not known. It is in manual mode now. "+
+			"Choose a project with `/cd`, or a conversation with `/bind`, and send the message again. The old file is %s.",
+			Code(filepath.Join(c.store.dir, recordFile+".damaged")))
+	}
 	if info, err := os.Stat(rec.workspace); err != nil || !info.IsDir() {
 		return launch{}, fmt.Errorf("The project folder %s is missing, so nothing ran. Bring it back and send the message again, or choose another project.", Code(rec.workspace))
 	}

@@ -4,20 +4,27 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
 )
 
 const recordFile = "session.json"
 
+var byteOrderMark = []byte("\uFEFF")
+
 // record is what a chat keeps in session.json. The exported fields are our own block in it; the folder and the
 // conversation stand where linco-connect has them, and every other key is kept as it was.
 type record struct {
+	Address channel.Address `json:"address,omitzero"`
+	// Damaged is set from when the file could not be read until a project is chosen again.
+	Damaged       bool        `json:"damaged,omitempty"`
 	Title         string      `json:"title,omitempty"`
 	Mode          *chosenMode `json:"approval,omitempty"`
 	Model         string      `json:"model,omitempty"`
@@ -32,7 +39,6 @@ type record struct {
 	Untold        string      `json:"untold,omitempty"`   // where earlier versions kept news
 
 	workspace, conversation string
-	rest                    map[string]json.RawMessage
 }
 
 // Usage is what a conversation has used.
@@ -51,12 +57,16 @@ func (u *Usage) add(e event.Usage) {
 	u.CacheWrite += e.CacheWrite
 }
 
-// stored is the part of session.json that is read. linco-connect's approveMode is not: it wrote "auto" unasked.
+// stored is the part of session.json that says where and how the chat works.
+// linco-connect's approveMode is not read: it wrote "auto" unasked.
 type stored struct {
 	Workspace    string  `json:"workspace"`
 	Conversation string  `json:"agentSessionId"`
 	Ours         *record `json:"lincoTray"`
+}
 
+// storedByConnect is what a chat takes over from linco-connect, if it can be read.
+type storedByConnect struct {
 	OpenClawAgent string `json:"openclawAgentId"`
 	HermesProfile string `json:"hermesProfile"`
 	OpenClawModel string `json:"openclawModelOverride"`
@@ -70,20 +80,22 @@ type stored struct {
 }
 
 func parseRecord(data []byte) (record, error) {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	data = bytes.TrimPrefix(data, byteOrderMark)
 	var rec record
-	var rest map[string]json.RawMessage
-	if err := json.Unmarshal(data, &rest); err != nil {
+	var s *stored
+	if err := json.Unmarshal(data, &s); err != nil {
 		return rec, err
 	}
-	// The file is valid JSON, so this fails only on a value of another type, and reads the others all the same.
-	var s stored
-	_ = json.Unmarshal(data, &s)
+	if s == nil || s.Workspace != "" && !filepath.IsAbs(s.Workspace) {
+		return rec, errors.New("it names no usable folder")
+	}
 	if s.Ours != nil {
 		rec = *s.Ours
 	} else {
-		rec.Profile, rec.Model = cmp.Or(s.OpenClawAgent, s.HermesProfile), cmp.Or(s.OpenClawModel, s.HermesModel)
-		for _, h := range s.History {
+		var old storedByConnect
+		_ = json.Unmarshal(data, &old) // a value of another type spoils only itself
+		rec.Profile, rec.Model = cmp.Or(old.OpenClawAgent, old.HermesProfile), cmp.Or(old.OpenClawModel, old.HermesModel)
+		for _, h := range old.History {
 			if h.ID == s.Conversation {
 				rec.Title, rec.Usage = h.FirstMessage, h.Usage
 				rec.Usage.Turns = h.MessageCount
@@ -96,10 +108,7 @@ func parseRecord(data []byte) (record, error) {
 	if rec.Untold != "" {
 		rec.News, rec.Untold = append(rec.News, news{Text: rec.Untold}), ""
 	}
-	if filepath.IsAbs(s.Workspace) {
-		rec.workspace = s.Workspace
-	}
-	rec.conversation, rec.rest = s.Conversation, rest
+	rec.workspace, rec.conversation = s.Workspace, s.Conversation
 	return rec, nil
 }
 

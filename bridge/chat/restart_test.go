@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"linco-tray/app/dev/testkit/fake"
+	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
@@ -80,12 +81,21 @@ func TestStorageIDIsLincoConnects(t *testing.T) {
 	}
 }
 
-func TestDamagedRecordIsKeptAside(t *testing.T) {
-	b := fake.NewBridge(t)
-	path := b.Write(recordPath(b, "a"), `{"agentSessionId":"ol`)
-	ends(t, b.Chat.Say("a", "hi"), event.Completed, "echo: hi", "damaged")
-	if data, _ := os.ReadFile(path + ".damaged"); string(data) != `{"agentSessionId":"ol` {
-		t.Errorf("kept %q", data)
+func TestADamagedRecordRunsNothingAndIsKeptAside(t *testing.T) {
+	for _, damaged := range []string{`{"agentSessionId":"ol`, "", "null", `{"workspace":7}`, `{"workspace":"shop"}`, `{"lincoTray":{"approval":"manual"}}`} {
+		b := fake.NewBridge(t)
+		need.Must(t, b.Hub.SetMode(approval.Auto, fake.Desk))
+		path := b.Write(recordPath(b, "a"), damaged)
+		ends(t, b.Chat.Say("a", "run touch a"), event.Failed, "damaged")
+		b.Chat.Say("a", "/model status").End()
+		b.Restart()
+		ends(t, b.Chat.Say("a", "run touch b"), event.Failed, "damaged")
+		if data, _ := os.ReadFile(path + ".damaged"); string(data) != damaged || len(b.Agent.Sessions()) > 0 {
+			t.Errorf("kept %q of %q, and started %d agents", data, damaged, len(b.Agent.Sessions()))
+		}
+		b.Chat.Say("a", "/cd "+b.Project("shop")).End()
+		b.Restart()
+		asked(b.Chat.Say("a", "run touch c"), 1)
 	}
 }
 

@@ -15,6 +15,7 @@ type Saved struct {
 	Model, Effort, Profile  string // the chat's own choices; empty means the default
 	Original                string // the conversation that the chat began in, if it has gone on in a copy
 	Usage                   Usage
+	Damaged                 bool // the state was lost, and nothing runs until Bind
 }
 
 // Current maps the id that a platform knows the chat's conversation by to the one that it has now. Others stay.
@@ -30,7 +31,7 @@ func (c *Chat) Saved() Saved {
 	r := c.store.get()
 	return Saved{
 		Workspace: r.workspace, Conversation: r.conversation, Original: r.Original,
-		Model: r.Model, Effort: r.Effort, Profile: r.Profile, Usage: r.Usage,
+		Model: r.Model, Effort: r.Effort, Profile: r.Profile, Usage: r.Usage, Damaged: r.Damaged,
 	}
 }
 
@@ -47,7 +48,7 @@ func (t *Turn) Bind(dir, conversation, title string) error {
 	c.rules.Forget()
 	err := c.store.update(func(r *record) {
 		r.workspace, r.conversation, r.Title = cmp.Or(dir, c.store.ownWorkspace()), conversation, title
-		r.Original, r.Usage, r.ForAgent = "", Usage{}, nil
+		r.Original, r.Usage, r.ForAgent, r.Damaged = "", Usage{}, nil, false
 	})
 	t.Send(c.describe())
 	return err

@@ -1,8 +1,8 @@
 package chat
 
 import (
+	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -32,15 +32,20 @@ type store struct {
 func (s *store) load() error {
 	path := filepath.Join(s.dir, recordFile)
 	data, err := os.ReadFile(path)
-	if err == nil {
-		if s.rec, err = parseRecord(data); err != nil {
-			err = safefile.Rename(path, path+".damaged")
-			s.rec.addNews(fmt.Sprintf("This chat's saved state was damaged, so it starts afresh. The old file is %s.", Code(path+".damaged")))
-		}
-	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("Cannot read this chat's saved state: %w. Fix its permissions on the computer.", err)
 	}
+	if err == nil {
+		s.rec, err = parseRecord(data)
+		if err != nil {
+			// Its mode may have been stricter than the default.
+			s.rec = record{Damaged: true, Mode: &chosenMode{approval.Manual, s.chat.hub.policy.Load().Epoch}}
+			if err := safefile.WriteFile(path+".damaged", data); err != nil {
+				return fmt.Errorf("This chat's saved state is damaged, and cannot be put aside: %w. Check the computer's disk space.", err)
+			}
+		}
+	}
+	s.rec.Address = s.chat.addr
 	s.rec.workspace = cmp.Or(s.rec.workspace, s.ownWorkspace())
 	if policy := s.chat.hub.policy.Load(); policy.lapsed(s.chat.addr, s.rec.Mode) {
 		s.rec.Mode = nil
@@ -75,21 +80,21 @@ func (s *store) update(change func(*record)) error {
 func (s *store) save() error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	rec, addr, doc := s.get(), s.chat.addr, map[string]any{}
-	for key, value := range rec.rest {
-		doc[key] = value
+	rec, path := s.get(), filepath.Join(s.dir, recordFile)
+	doc := map[string]any{
+		"sessionId": rec.Address.Key, "storageId": rec.Address.StorageID(), "agentType": rec.Address.Agent,
+		"workspace": rec.workspace, "agentSessionId": nil, "approveMode": s.chat.Mode(),
+		"lincoTray": rec, "updatedAt": time.Now().UTC(),
 	}
-	doc["sessionId"], doc["storageId"], doc["agentType"] = addr.Key, addr.StorageID(), addr.Agent
-	doc["workspace"], doc["agentSessionId"], doc["approveMode"] = rec.workspace, nil, s.chat.Mode()
-	doc["lincoTray"], doc["updatedAt"] = rec, time.Now().UTC()
 	if rec.conversation != "" {
 		doc["agentSessionId"] = rec.conversation
 	}
-	data, err := json.MarshalIndent(doc, "", "  ")
+	old, _ := os.ReadFile(path) // a new chat has none
+	data, err := safefile.MergeJSON(bytes.TrimPrefix(old, byteOrderMark), doc)
 	if err != nil {
 		return err
 	}
-	return safefile.WriteFile(filepath.Join(s.dir, recordFile), append(data, '\n'))
+	return safefile.WriteFile(path, data)
 }
 
 // saveAnswer saves the chat and its latest answer. It returns a line for the person if that fails.

@@ -436,3 +436,19 @@ func TestManualHasEachRowOfTheTable(t *testing.T) {
 		}
 	}
 }
+
+func TestHandingOverToATerminalEndsOnlyAnIdleAgent(t *testing.T) {
+	b, l := start(t)
+	b.Chat.Say("a", "/bind s1")
+	running, id := b.Chat.Say("a", "hold"), b.Chat.Address("a").ID()
+	fake.Await[event.Text](running, 1)
+	if _, _, err := b.Hub.HandOver(id); err == nil {
+		t.Error("a working agent was handed over")
+	}
+	b.Agent.Release <- struct{}{}
+	running.End()
+	dir, argv, err := b.Hub.HandOver(id)
+	if err != nil || dir != l.project || strings.Join(argv, " ") != "fake --resume s1" || b.Agent.Alive() != 0 {
+		t.Errorf("got %s, %q, %v, with %d agents alive", dir, argv, err, b.Agent.Alive())
+	}
+}

@@ -40,7 +40,7 @@ func planMove(call Call, path string) Plan {
 		if err != nil {
 			return "", err
 		}
-		if dir != saved.Workspace {
+		if dir != saved.Workspace || saved.Damaged {
 			if saved.Conversation != "" {
 				return "", locked(t, "works in "+chat.Code(saved.Workspace))
 			}

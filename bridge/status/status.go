@@ -55,6 +55,8 @@ type Chat struct {
 	State   ChatState       `json:"state"`
 	Queued  int             `json:"queued"`
 	Active  time.Time       `json:"active"`
+	// Resumable is set if a terminal can continue its conversation.
+	Resumable bool `json:"resumable,omitempty"`
 }
 
 // Busy reports whether the chat has something to stop.
