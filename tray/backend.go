@@ -25,6 +25,9 @@ type Backend interface {
 	SetMode(chat string, mode approval.Mode, origin approval.Origin) error
 	SetYoloFromChat(on bool) error
 	StopChat(chat string) error
+	// ContinueInTerminal opens a terminal in which the agent resumes the chat's conversation.
+	ContinueInTerminal(chat string) error
+	OpenFolder(path string) error
 	// OpenPage opens the test page in a browser, serving it if needed, at the request if one is given.
 	OpenPage(request string) error
 	ServePage(on bool) error

@@ -153,52 +153,6 @@ func modeItems(b Backend, chat string, current approval.Mode) []item {
 	}
 }
 
-// chatItems lists the busy chats and then the latest. One that is drawn keeps its place, so that it stays under the pointer.
-func chatItems(b Backend, chats []status.Chat) []item {
-	if len(chats) == 0 {
-		return []item{{key: "none", label: "No chats yet"}}
-	}
-	var listed []status.Chat
-	for _, wantBusy := range []bool{true, false} {
-		for i := 0; i < len(chats) && len(listed) < maxListed; i++ {
-			if chats[i].Busy() == wantBusy {
-				listed = append(listed, chats[i])
-			}
-		}
-	}
-	slices.SortFunc(listed, func(a, b status.Chat) int {
-		return cmp.Or(cmp.Compare(a.Project, b.Project), cmp.Compare(a.ID, b.ID))
-	})
-	var items []item
-	for _, chat := range listed {
-		stop := item{label: "Stop"}
-		if chat.Busy() {
-			stop.click = func() error { return b.StopChat(chat.ID) }
-		}
-		rows := append([]item{stop}, modeItems(b, chat.ID, chat.Mode)...)
-		if chat.Unasked != "" {
-			rows = append(rows, paragraph("In every mode, its agent "+chat.Unasked+" without asking.")...)
-		}
-		items = append(items, item{key: "chat " + chat.ID, label: chatLabel(chat), anywhere: true,
-			items: keyed("", rows)})
-	}
-	return append(items, moreItem(len(chats)-len(listed), "linco-tray status")...)
-}
-
-func chatLabel(chat status.Chat) string {
-	parts := []string{plain.Line(chat.Title, 28), folderName(chat.Project), plain.Line(chat.Address.Agent, 12), string(chat.Mode)}
-	if chat.Unasked != "" && chat.Mode != approval.Yolo {
-		parts[3] = "partly " + parts[3]
-	}
-	if chat.Busy() {
-		parts = append(parts, string(chat.State))
-	}
-	if chat.Queued > 0 {
-		parts = append(parts, fmt.Sprintf("%d queued", chat.Queued))
-	}
-	return joined(parts...)
-}
-
 func joined(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
 }

@@ -28,17 +28,19 @@ func (r *recorder) Answer(id string, a approval.Answer) error {
 func (r *recorder) SetMode(chat string, m approval.Mode, _ approval.Origin) error {
 	return r.note("mode", chat+":"+string(m))
 }
-func (r *recorder) State() State                  { return State{} }
-func (r *recorder) Changes() <-chan struct{}      { return nil }
-func (r *recorder) Alerts() <-chan status.Alert   { return nil }
-func (r *recorder) SetYoloFromChat(on bool) error { return r.note("yolo from chat", on) }
-func (r *recorder) StopChat(chat string) error    { return r.note("stop", chat) }
-func (r *recorder) Plain(text string) string      { return strings.ReplaceAll(text, "*", "") }
-func (r *recorder) OpenPage(id string) error      { return r.note("page", id) }
-func (r *recorder) ServePage(on bool) error       { return r.note("serve", on) }
-func (r *recorder) SetAutostart(on bool) error    { return r.note("autostart", on) }
-func (r *recorder) OpenLogs() error               { return r.note("logs") }
-func (r *recorder) Quit()                         { _ = r.note("quit") }
+func (r *recorder) State() State                         { return State{} }
+func (r *recorder) Changes() <-chan struct{}             { return nil }
+func (r *recorder) Alerts() <-chan status.Alert          { return nil }
+func (r *recorder) SetYoloFromChat(on bool) error        { return r.note("yolo from chat", on) }
+func (r *recorder) StopChat(chat string) error           { return r.note("stop", chat) }
+func (r *recorder) Plain(text string) string             { return strings.ReplaceAll(text, "*", "") }
+func (r *recorder) OpenPage(id string) error             { return r.note("page", id) }
+func (r *recorder) ServePage(on bool) error              { return r.note("serve", on) }
+func (r *recorder) SetAutostart(on bool) error           { return r.note("autostart", on) }
+func (r *recorder) OpenLogs() error                      { return r.note("logs") }
+func (r *recorder) OpenFolder(path string) error         { return r.note("folder", path) }
+func (r *recorder) ContinueInTerminal(chat string) error { return r.note("terminal", chat) }
+func (r *recorder) Quit()                                { _ = r.note("quit") }
 
 // fake is a widget with systray's limits and Plasma's: it only appends, a hidden entry takes no submenu, and an entry
 // is a submenu from the start or never.
@@ -265,6 +267,21 @@ func TestAChatWhoseAgentDoesNotAlwaysAskSaysSo(t *testing.T) {
 		need.Has(t, b.top.find("Chats", "test 1").labels(), "its agent edits files without asking")
 		need.Equal(t, strings.Contains(b.top.find("Chats", "test 0").labels(), "without asking"), false)
 	}
+}
+
+func TestAChatOffersOnlyWhatItCanDo(t *testing.T) {
+	b, s := newBench(t), crowded(0, 1)
+	s.Chats[0].Project = ""
+	b.draw(s)
+	need.Has(t, b.top.find("Chats", "test 0").labels(), "Stop | Manual")
+
+	s.Chats[0].Project, s.Chats[0].Resumable = "/src/shop", true
+	for _, s.Chats[0].State = range []status.ChatState{status.Working, status.Idle} {
+		b.draw(s)
+		b.top.find("Chats", "test 0", "Continue in terminal").clicked()
+		b.top.find("Chats", "test 0", "Open folder").clicked()
+	}
+	need.Equal(t, b.calls, []string{"folder /src/shop", "terminal 0", "folder /src/shop"})
 }
 
 func TestAProblemHasAShortHeadlineAndItsWholeText(t *testing.T) {

@@ -60,6 +60,14 @@ func (d *desk) StopChat(chat string) error {
 	return nil
 }
 
+func (d *desk) ContinueInTerminal(chat string) error {
+	dir, argv, err := d.app.Hub.HandOver(chat)
+	if err != nil {
+		return err
+	}
+	return d.app.Runner.OpenTerminal(d.app.Ctx, dir, argv)
+}
+
 func (d *desk) OpenPage(request string) error {
 	if request != "" {
 		request = "request=" + request
@@ -89,4 +97,5 @@ func (d *desk) Answer(id string, a approval.Answer) error { return d.app.Hub.Ans
 func (d *desk) SetYoloFromChat(on bool) error             { return d.app.Hub.SetYoloFromChat(on) }
 func (d *desk) ServePage(on bool) error                   { return d.page.Serve(on) }
 func (d *desk) OpenLogs() error                           { return proc.Open(d.app.Config().LogDir()) }
+func (d *desk) OpenFolder(path string) error              { return proc.Open(path) }
 func (d *desk) Quit()                                     { d.app.Quit() }

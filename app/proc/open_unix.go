@@ -5,6 +5,7 @@ package proc
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"syscall"
 	"time"
@@ -14,12 +15,19 @@ import (
 const openWait = time.Second
 
 func openOnDesktop(target string) error {
-	opener := "xdg-open"
+	cmd := exec.Command("xdg-open", target)
 	if runtime.GOOS == "darwin" {
-		opener = "/usr/bin/open"
+		cmd = exec.Command("/usr/bin/open", target)
+		if filepath.IsAbs(target) && filepath.Ext(target) != "" { // a folder such as x.app would be run, so it is only revealed
+			cmd = exec.Command("/usr/bin/open", "-R", target)
+		}
 	}
-	cmd := exec.Command(opener, target)
 	cmd.Env = scrub(os.Environ(), nil)
+	return startDetached(cmd)
+}
+
+// startDetached starts a program that outlives us, and reports a failure that comes soon.
+func startDetached(cmd *exec.Cmd) error {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return err

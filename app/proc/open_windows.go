@@ -1,8 +1,15 @@
 package proc
 
-import "golang.org/x/sys/windows"
+import (
+	"path/filepath"
+
+	"golang.org/x/sys/windows"
+)
 
 func openOnDesktop(target string) error {
+	if filepath.IsAbs(target) { // without the backslash, a program of the same name beside the folder could be run
+		target += `\`
+	}
 	file, err := windows.UTF16PtrFromString(target)
 	if err != nil {
 		return err

@@ -118,12 +118,14 @@ func (p *puppet) ServePage(on bool) error {
 	return nil
 }
 
-func (p *puppet) Changes() <-chan struct{}      { return p.changes }
-func (p *puppet) Alerts() <-chan status.Alert   { return p.alerts }
-func (p *puppet) SetYoloFromChat(on bool) error { return say("yolo from chat", on) }
-func (p *puppet) StopChat(chat string) error    { return say("stop", chat) }
-func (p *puppet) Plain(text string) string      { return text }
-func (p *puppet) OpenPage(request string) error { return say("page", request) }
-func (p *puppet) SetAutostart(on bool) error    { return say("autostart", on) }
-func (p *puppet) OpenLogs() error               { return errors.New("No program opens folders.") }
-func (p *puppet) Quit()                         { p.quit() }
+func (p *puppet) Changes() <-chan struct{}             { return p.changes }
+func (p *puppet) Alerts() <-chan status.Alert          { return p.alerts }
+func (p *puppet) SetYoloFromChat(on bool) error        { return say("yolo from chat", on) }
+func (p *puppet) StopChat(chat string) error           { return say("stop", chat) }
+func (p *puppet) Plain(text string) string             { return text }
+func (p *puppet) OpenPage(request string) error        { return say("page", request) }
+func (p *puppet) SetAutostart(on bool) error           { return say("autostart", on) }
+func (p *puppet) OpenLogs() error                      { return errors.New("No program opens folders.") }
+func (p *puppet) OpenFolder(path string) error         { return say("folder", path) }
+func (p *puppet) ContinueInTerminal(chat string) error { return say("terminal", chat) }
+func (p *puppet) Quit()                                { p.quit() }
