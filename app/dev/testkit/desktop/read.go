@@ -29,11 +29,11 @@ func (r *Rig) read() (lines [][]word, err error) {
 	if _, err := exec.LookPath("tesseract"); err != nil {
 		return nil, Missing{"tesseract", "tesseract-ocr"}
 	}
-	args := []string{"-silent", "-window", "root", "-colorspace", "Gray", "-resize", fmt.Sprint(zoom*100, "%"), "-depth", "8"}
+	args := []string{"x:root", "-colorspace", "Gray", "-resize", fmt.Sprint(zoom*100, "%"), "-depth", "8"}
 	if r.dark { // tesseract wants black on white
 		args = append(args, "-negate", "-level", "35%,85%")
 	}
-	shot, err := r.command("import", append(args, "pgm:-")...).Output()
+	shot, err := r.command("convert", append(args, "pgm:-")...).Output()
 	if err != nil {
 		return nil, err
 	}
@@ -53,13 +53,13 @@ func (r *Rig) read() (lines [][]word, err error) {
 	return lines, err
 }
 
-// places returns where the lines have these words in a row.
+// places finds these words in a row, and returns where the first of them is each time.
 func places(lines [][]word, text string) (found []image.Rectangle) {
 	want := strings.Fields(text)
 	for _, line := range lines {
 		for i := 0; i+len(want) <= len(line); i++ {
 			if slices.EqualFunc(line[i:i+len(want)], want, func(w word, text string) bool { return w.text == text }) {
-				found = append(found, line[i].box.Union(line[i+len(want)-1].box))
+				found = append(found, line[i].box)
 			}
 		}
 	}
@@ -106,7 +106,7 @@ func (r *Rig) ClickTextBeside(text, neighbour string) error {
 	return r.clickText(text, func(lines [][]word) []image.Rectangle {
 		others := places(lines, neighbour)
 		return slices.DeleteFunc(places(lines, text), func(box image.Rectangle) bool {
-			return len(others) == 0 || box.Overlaps(others[0]) || !box.Min.Sub(others[0].Min).In(image.Rect(-5, -80, 5, 80))
+			return len(others) == 0 || box.Overlaps(others[0]) || !box.Min.Sub(others[0].Min).In(image.Rect(-15, -90, 15, 90))
 		})
 	})
 }
