@@ -130,7 +130,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	awake.Add(a.App)
-	hooks.Add(a.App, a.accounts.Bots.Chats)
+	hooks.Add(a.App, a.accounts.Chats)
 	updates.Start()
 	control.HandleApp(a.Control, controlled{a})
 	a.Control.Serve(func(pid int) bool { return a.Runner.Owner(pid) != nil })

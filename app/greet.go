@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"linco-tray/app/accounts/apps"
 	"linco-tray/app/config"
 	"linco-tray/app/version"
 )
@@ -29,7 +30,7 @@ func (a *running) greet(cfg *config.Config, opts Options) error {
 	welcome := opts.Welcome && len(cfg.Accounts) == 0
 	if !welcome && !opts.Page && !cfg.Page.Enabled {
 		if len(cfg.Accounts) == 0 {
-			fmt.Fprintln(console, "No account is set up. Add one with `linco-tray init` or `linco-tray telegram add`, or try the test page with `linco-tray page`.")
+			fmt.Fprintln(console, "No account is set up. Add one with `linco-tray init` or "+apps.AddCommand()+", or try the test page with `linco-tray page`.")
 		}
 		return nil
 	}

@@ -2,37 +2,41 @@
 package accounts
 
 import (
+	"maps"
+	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 
+	"linco-tray/app/accounts/apps"
 	"linco-tray/app/agents"
-	"linco-tray/app/bots"
 	"linco-tray/app/config"
 	"linco-tray/app/feature"
 	"linco-tray/app/update"
-	"linco-tray/app/version"
 	"linco-tray/bridge/channel"
-	"linco-tray/bridge/channel/linco"
 	"linco-tray/bridge/channel/page"
 )
 
 // Manager holds the running app's accounts. It is safe for concurrent use.
 type Manager struct {
-	*feature.App
-	Bots    *bots.Bots
+	app     *feature.App
 	agents  *agents.Set
 	updates *update.Service
+	// accounts is replaced whole, so that reading it never waits for a channel to stop.
+	accounts atomic.Pointer[map[string]runningAccount]
 
-	mu       sync.Mutex
-	accounts map[string]runningAccount
+	mu      sync.Mutex
+	pairing *pairing // the latest
 }
 
 // New connects nothing yet.
 func New(app *feature.App, agents *agents.Set, updates *update.Service) *Manager {
-	a := &Manager{App: app, agents: agents, updates: updates}
-	a.Bots = a.newBots()
-	return a
+	m := &Manager{app: app, agents: agents, updates: updates}
+	m.accounts.Store(&map[string]runningAccount{})
+	return m
 }
+
+func (m *Manager) running() map[string]runningAccount { return *m.accounts.Load() }
 
 type runningAccount struct {
 	settings config.Account
@@ -42,43 +46,47 @@ type runningAccount struct {
 }
 
 // Connect makes the running channels match the settings. It leaves alone those that already do.
-func (a *Manager) Connect(cfg *config.Config) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+// Only one call may run at a time.
+func (m *Manager) Connect(cfg *config.Config) {
 	var device config.Device
 	if len(cfg.Accounts) > 0 {
 		var err error
 		if device, err = cfg.Device(); err != nil {
-			a.Log.Warn("cannot save this computer's id", "error", err)
+			m.app.Log.Warn("cannot save this computer's id", "error", err)
 		}
 	}
-	kept := map[string]runningAccount{}
+	kept, stale := map[string]runningAccount{}, maps.Clone(m.running())
 	for _, account := range cfg.Accounts {
-		if old, ok := a.accounts[account.ID()]; ok && old.settings == connection(account) && old.device == device {
+		if old, ok := stale[account.ID()]; ok && reflect.DeepEqual(old.settings, connection(account)) && old.device == device {
 			kept[account.ID()] = old
-			delete(a.accounts, account.ID())
-			if bot := a.Bots.Channel(account); bot != nil {
+			delete(stale, account.ID())
+			if bot := m.bot(account); bot != nil {
 				bot.StopUnpaired()
 			}
 		}
 	}
 	var leaving sync.WaitGroup
-	for _, old := range a.accounts {
+	for _, old := range stale {
 		leaving.Go(old.detach)
 	}
 	leaving.Wait()
 	for _, account := range cfg.Accounts {
 		if _, ok := kept[account.ID()]; !ok {
-			ch := a.channel(account, device)
-			kept[account.ID()] = runningAccount{connection(account), device, ch, a.Hub.Attach(ch)}
+			var ch channel.Channel
+			if kind, isBot := apps.Find(account.Channel); isBot {
+				ch = m.openBot(kind, account)
+			} else {
+				ch = m.openLinco(account, device)
+			}
+			kept[account.ID()] = runningAccount{connection(account), device, ch, m.app.Hub.Attach(ch)}
 		}
 	}
-	a.accounts = kept
+	m.accounts.Store(&kept)
 }
 
 // EndOrphanedYolo keeps the chat of a removed account from holding the icon on yolo, and from returning in it.
-func (a *Manager) EndOrphanedYolo(cfg *config.Config) {
-	a.Hub.EndYolo(func(chat channel.Address) bool {
+func (m *Manager) EndOrphanedYolo(cfg *config.Config) {
+	m.app.Hub.EndYolo(func(chat channel.Address) bool {
 		return chat.Channel != page.Name && !slices.ContainsFunc(cfg.Accounts, func(account config.Account) bool {
 			return account.Channel == chat.Channel && account.Name == chat.Account
 		})
@@ -89,20 +97,6 @@ func (a *Manager) EndOrphanedYolo(cfg *config.Config) {
 func connection(account config.Account) config.Account {
 	account.Profile = ""
 	return account
-}
-
-func (a *Manager) channel(account config.Account, device config.Device) channel.Channel {
-	if account.Channel == config.TelegramChannel {
-		return a.Bots.Open(account)
-	}
-	l := account.Linco
-	return linco.New(linco.Config{
-		Channel: account.Channel, Account: account.Name, Agent: account.Agent,
-		URL: l.URL, AppID: l.AppID, AppSecret: l.AppSecret, AgentID: l.AgentID, AllowInsecure: l.AllowInsecure,
-		Device: linco.Device(device), Version: version.Version, InstallType: a.updates.InstallType(), SelfUpdate: a.updates.Declines() == nil,
-		ReconnectMin: l.ReconnectMin, ReconnectMax: l.ReconnectMax, Heartbeat: l.Heartbeat, ConnectTimeout: l.ConnectTimeout,
-		EarlyReply: l.EarlyReply, MaxFrame: l.MaxFrameBytes,
-	}, a.Log.Logger)
 }
 
 // Editor changes config.json for chat commands. The file's watcher then puts the change into force.

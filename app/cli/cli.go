@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -88,7 +89,9 @@ func root() *cobra.Command {
 			cmd.AddCommand(c)
 		}
 	}
-	group("Set up", initCommand(), telegramCommand(), removeAccountCommand(), wsPrefixCommand(), autostartCommand(), hooksCommand(), keepAwakeCommand(), notifyCommand(), doctorCommand(), updateCommand())
+	group("Set up", slices.Concat([]*cobra.Command{initCommand()}, botCommands(), []*cobra.Command{
+		removeAccountCommand(), wsPrefixCommand(), autostartCommand(), hooksCommand(), keepAwakeCommand(), notifyCommand(), doctorCommand(), updateCommand(),
+	})...)
 	group("Run", startCommand(), stopCommand(), statusCommand(), reloadCommand(), pageCommand())
 	group("Approve", approvalsCommand(), approveCommand(), denyCommand(), answerCommand(), modeCommand(), trustCommand())
 	group("Language servers", lspCommand(), mcpCommand(), piCommand())

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"linco-tray/app/accounts/apps"
 	"linco-tray/app/config"
 	"linco-tray/app/control"
 	"linco-tray/app/hooks"
@@ -115,14 +116,15 @@ func pairedChat(c call, name string) (string, error) {
 		return "", fmt.Errorf("Choosing a chat needs the running app. %w", err)
 	}
 	var choices []string
+	_, namesApp := apps.Find(name)
 	for _, id := range slices.Sorted(maps.Keys(chats)) {
-		if strings.EqualFold(name, id) || strings.EqualFold(name, "telegram") && len(chats) == 1 {
+		if strings.EqualFold(name, id) || namesApp && len(chats) == 1 {
 			return id, nil
 		}
 		choices = append(choices, fmt.Sprintf("--chat %s for %s", id, chats[id]))
 	}
 	if len(choices) == 0 {
-		return "", errors.New("No Telegram chat is paired. Pair one with `linco-tray telegram add`, and try again.")
+		return "", fmt.Errorf("No chat is paired. Pair one with %s, and try again.", apps.AddCommand())
 	}
 	return "", fmt.Errorf("Name one of the paired chats: %s.", strings.Join(choices, ", or "))
 }
@@ -174,7 +176,7 @@ func sayHook(c call, a hooks.Agent, changed bool) error {
 		if _, paired := chats[s.Chat]; paired || err != nil {
 			c.say("  It also asks in the chat %s.", s.Chat)
 		} else {
-			c.say("  Its chat, %s, is no longer paired. Choose another with `linco-tray hooks install --chat telegram`.", s.Chat)
+			c.say("  Its chat, %s, is no longer paired. Choose another with `linco-tray hooks install --chat %s`.", s.Chat, apps.All[0].Name)
 		}
 	}
 	if a.HoldsDialog {

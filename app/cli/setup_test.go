@@ -67,7 +67,7 @@ func TestSlipsChangeNothing(t *testing.T) {
 		"autostart maybe":                       "not on, off or status",
 		"help statu":                            "status",
 		"statu":                                 "status",
-		"telegram hunter2":                      "Use one of add, pair, list, unpair.",
+		"telegram hunter2":                      "Use one of add, pair, list, unpair, allow-group.",
 		"telegram pair":                         "No Telegram bot is in use",
 		"trust nowhere":                         "There is no folder nowhere",
 		"status":                                "linco-tray start --daemon",

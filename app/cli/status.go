@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"linco-tray/app/accounts/apps"
 	"linco-tray/app/config"
 	"linco-tray/app/control"
 	"linco-tray/app/proc"
@@ -102,7 +103,7 @@ func (c call) sayStatus(st control.Status) {
 		requests = append(requests, r.ID+"  "+r.Title())
 	}
 	if len(accounts) == 0 {
-		c.say("No account is in use. Add one with `linco-tray init` or `linco-tray telegram add`.")
+		c.say("No account is in use. Add one with `linco-tray init` or %s.", apps.AddCommand())
 	}
 	c.sayList("Accounts:", accounts)
 	c.sayList("Chats:", chats)

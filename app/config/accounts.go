@@ -25,11 +25,21 @@ type listed struct {
 
 func (a Account) is(other Account) bool { return strings.EqualFold(a.ID(), other.ID()) }
 
-func (r *resolver) accounts(agents map[string]Agent) (accounts []Account, skipped int) {
-	skip := func(a listed, why string, args ...any) {
-		skipped++
-		r.warn("The account %s is skipped: %s", a.ID(), fmt.Sprintf(why, args...))
-	}
+func (r *resolver) skip(a listed, format string, args ...any) {
+	why := fmt.Sprintf(format, args...)
+	r.skipped = append(r.skipped, Skipped{a.Account, why})
+	r.warn("The account %s is skipped: %s", a.ID(), why)
+}
+
+// account fills in an account that speaks Linco's protocol.
+func (r *resolver) account(a listed, alone bool) Account {
+	key := profileKey(a.Agent)
+	a.Profile = r.text("", a.entry.value(key), profileVariable(a.Agent), r.root.Child("agents", a.Agent).value(key))
+	a.Linco = r.linco(a, alone)
+	return a.Account
+}
+
+func (r *resolver) accounts(agents map[string]Agent) (accounts []Account) {
 	candidates := r.enabledAccounts()
 	if len(candidates) == 0 && r.chosenEntry == nil {
 		unlisted := listed{Account: r.chosen}
@@ -45,35 +55,33 @@ func (r *resolver) accounts(agents map[string]Agent) (accounts []Account, skippe
 	for _, c := range candidates {
 		a, known := agents[c.Agent]
 		if !known {
-			skip(c, "there is no agent %q. Correct the name, or set agents.%[1]s.command.", c.Agent)
+			r.skip(c, "there is no agent %q. Correct the name, or set agents.%[1]s.command.", c.Agent)
 		}
 		if !known || a.Off {
 			continue
 		}
-		key := profileKey(c.Agent)
-		c.Profile = r.text("", c.entry.value(key), profileVariable(c.Agent), r.root.Child("agents", c.Agent).value(key))
-		c.Linco = r.linco(c, len(candidates) == 1)
-		login := [3]string{c.Linco.URL, c.Linco.AppID, c.Linco.AppSecret}
+		c.Account = r.account(c, len(candidates) == 1)
+		login := [3]string{linco.Server(c.Channel, c.Agent, c.Linco.URL), c.Linco.AppID, c.Linco.AppSecret}
 		switch {
 		case c.Linco.AppID == "" || c.Linco.AppSecret == "":
-			skip(c, "it lacks an appId or an appSecret. Run `linco-tray init --force` with its token.")
+			r.skip(c, "it lacks an appId or an appSecret. Run `linco-tray init --force` with its token.")
 		case c.Linco.URL == "":
-			skip(c, "its channel has no default address. Set its \"wsUrl\".")
+			r.skip(c, "its channel has no default address. Set its \"wsUrl\".")
 		case taken[login] != "":
-			skip(c, "it has the token of %s, and they would disconnect each other. Remove one.", taken[login])
+			r.skip(c, "it has the token of %s, and they would disconnect each other. Remove one.", taken[login])
 		default:
 			taken[login] = c.ID()
 			accounts = append(accounts, c.Account)
 		}
 	}
-	return accounts, skipped
+	return accounts
 }
 
 // enabledAccounts lists the file's enabled accounts in active channels, as far as the environment selects them.
 func (r *resolver) enabledAccounts() (found []listed) {
 	channels := r.object(r.root, "channels")
 	for _, channel := range channels.Keys() {
-		if !r.isActive[fold(channel)] || strings.EqualFold(channel, TelegramChannel) {
+		if !r.isActive[fold(channel)] || isChatApp(channel) {
 			continue
 		}
 		agents := r.object(channels, channel, "agents")

@@ -13,6 +13,7 @@ import (
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/channel/messenger"
 )
 
 // Config is the user's settings at one moment, with every default filled in. Nothing in it changes afterwards.
@@ -28,12 +29,14 @@ type Config struct {
 	Agents map[string]Agent
 	// Accounts are those to connect: enabled, complete, in an active channel and with an agent that is not off.
 	Accounts []Account
-	// Paired lists who may use each Telegram account, by its ID. It is apart because a change needs no reconnect.
+	// Paired lists who may use each bot, and Groups the shared chats in which it may post, by the account's ID.
+	// They are apart because a change needs no reconnect.
 	Paired map[string][]Person
+	Groups map[string][]string
 	// Warnings name what was skipped or ignored, each with its fix. They cover the keys of settings.json and trust.json too.
 	Warnings []string
-	// Skipped counts the enabled accounts that cannot be used.
-	Skipped int
+	// Skipped are the enabled accounts that cannot be used.
+	Skipped []Skipped
 
 	secrets  []string
 	profiles map[channel.Address]string // by account and agent, without a Key
@@ -85,8 +88,14 @@ type Account struct {
 	Profile              string // empty means the agent's default
 	// Linco is set where the channel speaks Linco's protocol.
 	Linco Linco
-	// Telegram is set instead for a bot. Agent is then only the one that its chats start with.
-	Telegram Telegram
+	// Login is set instead for a bot. Agent is then only the one that its chats start with.
+	Login messenger.Login
+}
+
+// Skipped is an account that cannot be used.
+type Skipped struct {
+	Account
+	Why string
 }
 
 // ID tells the account from all others.
@@ -160,6 +169,7 @@ func Load(home string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	cfg.Warnings = withoutRepeats(append(slips(home, root), cfg.Warnings...)) // a slip is often the cause of the others
 	if cfg.DataDir != home {
 		exposed = append(exposed, makePrivate(cfg.DataDir)...)
 	}
@@ -172,4 +182,13 @@ func Defaults(home string) *Config {
 	cfg, _ := resolve(home, &Object{}) // only values in a file can fail
 	cfg.Accounts = nil
 	return cfg
+}
+
+func withoutRepeats(warnings []string) []string {
+	said := map[string]bool{}
+	return slices.DeleteFunc(warnings, func(warning string) bool {
+		repeat := said[warning]
+		said[warning] = true
+		return repeat
+	})
 }

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"linco-tray/app/accounts/apps"
 )
 
 // NewAccount is what `init` is told. Empty names mean the defaults.
@@ -19,15 +21,38 @@ type NewAccount struct {
 	Force                   bool // replace other credentials
 }
 
+// ErrOtherToken is wrapped by the error about an account that has another token, where Force is not set.
+var ErrOtherToken = errors.New("already has another token")
+
 // AddAccount saves an account, makes it the default and returns its names.
 func AddAccount(home string, n NewAccount) (Account, error) {
+	return n.add(home, Edit)
+}
+
+// PreviewAccount returns the account that AddAccount would put into use, and saves nothing.
+func PreviewAccount(home string, n NewAccount) (Account, error) {
+	root, err := read(home)
+	if errors.Is(err, ErrEmpty) {
+		root = &Object{}
+	} else if err != nil {
+		return Account{}, err
+	}
+	a, err := n.add(home, func(_ string, change func(*Object) error) error { return change(root) })
+	if err != nil {
+		return a, err
+	}
+	r := newResolver(home, root)
+	return r.account(listed{a, root.Child("channels", a.Channel, "agents", a.Agent, "accounts", a.Name)}, false), r.err
+}
+
+func (n NewAccount) add(home string, edit func(home string, change func(root *Object) error) error) (Account, error) {
 	a := Account{
 		Channel: channelName(cmp.Or(strings.TrimSpace(n.Channel), DefaultChannel)),
 		Agent:   cmp.Or(strings.ToLower(strings.TrimSpace(n.Agent)), DefaultAgent),
 		Name:    cmp.Or(strings.TrimSpace(n.Name), DefaultAccount),
 	}
-	if strings.EqualFold(a.Channel, TelegramChannel) {
-		return a, errors.New("Add a Telegram bot with `linco-tray telegram add`.")
+	if kind, isBot := apps.Find(a.Channel); isBot {
+		return a, fmt.Errorf("Add a %s bot with `linco-tray %s add`.", kind.Label, kind.Name)
 	}
 	// cmd.exe passes single quotes on.
 	token := parseToken(strings.Trim(n.Token, "\"' \t\r\n"))
@@ -35,7 +60,7 @@ func AddAccount(home string, n NewAccount) (Account, error) {
 	if login.id == "" || login.secret == "" {
 		return a, errors.New(`Give the account's token as --token "appId:appSecret", or as --app-id and --app-secret.`)
 	}
-	return a, Edit(home, func(root *Object) error {
+	return a, edit(home, func(root *Object) error {
 		r := resolver{reader: reader{file: File(home)}, root: root, im: root.Child("im")}
 		r.object(root, "channels", a.Channel, "agents", a.Agent, "accounts", a.Name)
 		active := r.list(nil, root.value("activeChannels"))
@@ -56,7 +81,7 @@ func AddAccount(home string, n NewAccount) (Account, error) {
 		agent.Set("defaultAccount", a.Name)
 		entry := agent.Make("accounts", a.Name)
 		if old := r.written(entry); old != (credentials{}) && old != login && !n.Force {
-			return fmt.Errorf("The account %s already has another token. Add --force to replace it, or name a new account with --account.", a.ID())
+			return fmt.Errorf("The account %s %w. Add --force to replace it, or name a new account with --account.", a.ID(), ErrOtherToken)
 		}
 		entry.Delete("token")
 		entry.Set("appId", login.id)

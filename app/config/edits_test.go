@@ -121,3 +121,20 @@ func TestSetURLPrefix(t *testing.T) {
 	_, err = SetURLPrefix(home, "", "codex", "x")
 	need.Fails(t, err, "no account for codex")
 }
+
+func TestOneTokenIsNotUsedForTwoAgentsOfThePlatform(t *testing.T) {
+	home := t.TempDir()
+	for _, agent := range []string{"claude", "codex"} {
+		must(AddAccount(home, NewAccount{Channel: "linco-demo", Agent: agent, Token: "id:s", AllowInsecure: true}))
+	}
+	cfg := must(Load(home))
+	need.Equal(t, len(cfg.Accounts), 1)
+	need.Has(t, cfg.Skipped[0].Why, "would disconnect each other")
+}
+
+func TestAPreviewSavesNothing(t *testing.T) {
+	home := homeWith(t, `{"defaultChannel":"own"}`)
+	account := must(PreviewAccount(home, NewAccount{Channel: "linco-demo", Agent: "pi", Token: "id:s", AllowInsecure: true}))
+	need.Equal(t, account.Linco.URL+" "+account.Linco.AppSecret, "ws://127.0.0.1:3300/bridge/ws/pi s")
+	need.Equal(t, saved(home), `{"defaultChannel":"own"}`)
+}

@@ -15,6 +15,7 @@ type Object struct {
 	members []*member
 	// The members by key, and the first by each folded key. A change to the list drops them, and find makes them again.
 	exact, folded map[string]*member
+	onFind        func(key string) // if set, is told of each key that is looked up
 }
 
 type member struct {
@@ -49,6 +50,9 @@ func fold(key string) string { return strings.ToLower(strings.TrimSpace(key)) }
 func (o *Object) find(key string) *member {
 	if o == nil {
 		return nil
+	}
+	if o.onFind != nil {
+		o.onFind(key)
 	}
 	if o.exact == nil {
 		o.exact, o.folded = map[string]*member{}, map[string]*member{}

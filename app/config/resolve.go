@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"linco-tray/app/accounts/apps"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/files"
@@ -26,12 +27,18 @@ type resolver struct {
 	// chosen names the overall default account, whose entry is chosenEntry if the file has one.
 	chosen      Account
 	chosenEntry *Object
+	skipped     []Skipped
 }
 
-func resolve(home string, root *Object) (*Config, error) {
+func newResolver(home string, root *Object) *resolver {
 	r := &resolver{reader: reader{file: File(home)}, root: root}
 	r.im = r.object(root, "im")
 	r.choose()
+	return r
+}
+
+func resolve(home string, root *Object) (*Config, error) {
+	r := newResolver(home, root)
 	cfg := &Config{Home: home, DataDir: home, LogLevel: r.logLevel(), Page: r.page(), Limits: r.limits()}
 	if moved := r.path(root.value("lincoHome")); moved != "" && !variable("LINCO_HOME").given() {
 		cfg.DataDir = under(home, moved)
@@ -42,22 +49,19 @@ func resolve(home string, root *Object) (*Config, error) {
 			r.warn("There is no agent %q to be the default. Correct \"defaultAgent\" or \"defaultLocalAgent\".", name)
 		}
 	}
-	cfg.Accounts, cfg.Skipped = r.accounts(cfg.Agents)
+	cfg.Accounts = r.accounts(cfg.Agents)
 	cfg.profiles = map[channel.Address]string{}
-	r.addBots(cfg)
+	cfg.Paired, cfg.Groups = map[string][]Person{}, map[string][]string{}
+	for _, kind := range apps.All {
+		r.addBots(cfg, kind)
+	}
 	for _, a := range cfg.Accounts {
 		if a.Profile != "" {
 			cfg.profiles[channel.Address{Channel: a.Channel, Account: a.Name, Agent: a.Agent}] = a.Profile
 		}
 	}
 	cfg.secrets = secrets(root, cfg)
-	said := map[string]bool{}
-	for _, warning := range append(r.slips(home), r.warnings...) { // a slip is often the cause of the others
-		if !said[warning] {
-			said[warning] = true
-			cfg.Warnings = append(cfg.Warnings, warning)
-		}
-	}
+	cfg.Skipped, cfg.Warnings = r.skipped, r.warnings
 	return cfg, r.err
 }
 
@@ -149,13 +153,13 @@ func attachmentsDirName(v value) (string, bool) {
 }
 
 func (r *resolver) blockedExtensions() []string {
-	if variable("ALLOW_UNSAFE_ATTACHMENTS").text == "1" || r.flag(false, r.root.value("allowUnsafeAttachments")) {
-		return nil
-	}
 	blocked := r.list(slices.Clone(files.DefaultBlocked),
 		variable("UNSAFE_ATTACHMENT_EXTENSIONS"), r.root.value("unsafeAttachmentExtensions"))
 	for i, ext := range blocked {
 		blocked[i] = "." + strings.ToLower(strings.TrimLeft(ext, "*."))
+	}
+	if r.flag(false, r.root.value("allowUnsafeAttachments")) || variable("ALLOW_UNSAFE_ATTACHMENTS").text == "1" {
+		return nil
 	}
 	return blocked
 }

@@ -22,11 +22,11 @@ func (s *speller) check(o *Object, at place, path ...string) {
 	if o == nil {
 		return
 	}
-	known, first := s.knownAt(at), map[string]*member{}
+	keys, first := s.knownAt(at), map[string]*member{}
 	for _, m := range o.members {
 		key, advice := s.loosely(m.key), ""
 		switch twin := first[key]; {
-		case !known[key]:
+		case !keys[key]:
 			advice = s.guess(m.key, at)
 		case twin != nil:
 			advice = fmt.Sprintf("repeats %q on line %d, and only one of them counts. Remove the other.", twin.key, twin.line)

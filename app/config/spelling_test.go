@@ -97,7 +97,7 @@ func TestEveryKeyThatIsReadIsKnown(t *testing.T) {
 	for _, path := range must(filepath.Glob("*.go")) {
 		for _, m := range use.FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
 			if count++; !slices.Contains(known, m[1]) {
-				t.Errorf("%s reads %q, which keys.go lacks", path, m[1])
+				t.Errorf("%s reads %q, which is not known", path, m[1])
 			}
 		}
 	}
@@ -107,7 +107,7 @@ func TestEveryKeyThatIsReadIsKnown(t *testing.T) {
 }
 
 func TestEachDroppedOrSwappedLetterIsCaught(t *testing.T) {
-	for _, at := range []place{atTop, inAgent, inDefaultAccount, inBot} {
+	for _, at := range []place{known().top, known().agent, known().defaultAccount, known().bot} {
 		for name := range strings.FieldsSeq(at.keys) {
 			for i := 1; i < len(name) && len(name) >= 4; i++ {
 				for _, typed := range []string{name[:i] + name[i+1:], name[:i-1] + name[i:i+1] + name[i-1:i] + name[i+1:]} {

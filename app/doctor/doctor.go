@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"linco-tray/app/accounts/apps"
 	"linco-tray/app/config"
 	"linco-tray/app/control"
 	"linco-tray/app/hooks"
@@ -110,10 +111,10 @@ func settings(cfg *config.Config) []Check {
 		checks = append(checks, Check{Name: "settings", Result: Note, Detail: warning})
 	}
 	switch {
-	case cfg.Skipped > 0:
-		checks = append(checks, Check{"accounts", Failed, fmt.Sprintf("%d of the enabled accounts cannot be used.", cfg.Skipped), "See the notes above."})
+	case len(cfg.Skipped) > 0:
+		checks = append(checks, Check{"accounts", Failed, fmt.Sprintf("%d of the enabled accounts cannot be used.", len(cfg.Skipped)), "See the notes above."})
 	case len(cfg.Accounts) == 0:
-		checks = append(checks, Check{"accounts", Note, "None is in use.", "Add one with `linco-tray init` or `linco-tray telegram add`. The test page needs none: `linco-tray page`."})
+		checks = append(checks, Check{"accounts", Note, "None is in use.", "Add one with `linco-tray init` or " + apps.AddCommand() + ". The test page needs none: `linco-tray page`."})
 	}
 	for _, account := range cfg.Accounts {
 		if err := account.Linco.CheckURL(); account.Linco.URL != "" && err != nil {

@@ -35,7 +35,7 @@ type Options struct {
 
 // Flags adds the options to a command line.
 func (o *Options) Flags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.Chat, "chat", "", "also ask in this paired Telegram `chat`, or in the only one with \"telegram\"")
+	flags.StringVar(&o.Chat, "chat", "", "also ask in this paired `chat`, or in the only one with its chat app's name")
 	flags.DurationVar(&o.Wait, "wait", DefaultWait, "how long a dialog that cannot be shown meanwhile, such as Codex's, waits for an answer from elsewhere")
 }
 

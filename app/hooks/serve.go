@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"linco-tray/app/bots"
+	"linco-tray/app/accounts"
 	"linco-tray/app/control"
 	"linco-tray/app/desk"
 	"linco-tray/app/feature"
@@ -17,12 +17,12 @@ import (
 // server answers the hooks for the running app.
 type server struct {
 	*feature.App
-	chats func() []bots.Chat
+	chats func() []accounts.Chat
 }
 
 // Add answers the hooks of agents that were started in a terminal.
 // chats lists those to which a hook may send its requests.
-func Add(app *feature.App, chats func() []bots.Chat) {
+func Add(app *feature.App, chats func() []accounts.Chat) {
 	a := server{app, chats}
 	control.Handle(a.Control, AskCall, a.askForTerminal)
 	control.Handle(a.Control, FinishedCall, func(_ context.Context, f Finished) (struct{}, error) {
@@ -61,11 +61,11 @@ func (a server) askForTerminal(ctx context.Context, ask Ask) (approval.Answer, e
 }
 
 // terminalChat finds the chat that a hook names, if that is still paired.
-func (a server) terminalChat(id string) (bots.Chat, bool) {
+func (a server) terminalChat(id string) (accounts.Chat, bool) {
 	for _, c := range a.chats() {
 		if c.ID == id {
 			return c, true
 		}
 	}
-	return bots.Chat{}, false
+	return accounts.Chat{}, false
 }

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"linco-tray/app/bots"
+	"linco-tray/app/accounts"
 	"linco-tray/app/control"
 	"linco-tray/app/dev/testkit/browser"
 	"linco-tray/app/dev/testkit/desktop"
@@ -252,7 +252,7 @@ func TestPairingTriesARejectedBotAgain(t *testing.T) {
 	app.Start("--headless")
 	need.Until(t, "the bot is rejected", func() bool { return strings.Contains(app.Run("status"), "rejected") })
 	server.Before(nil)
-	pairing, err := control.Call[bots.Pairing](t.Context(), app.Home, bots.CallPair, "")
+	pairing, err := control.Call[accounts.Pairing](t.Context(), app.Home, accounts.CallPair, "telegram/demo/shop_bot")
 	if err != nil || pairing.Code == "" {
 		t.Errorf("got %+v, %v", pairing, err)
 	}

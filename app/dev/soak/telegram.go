@@ -34,7 +34,7 @@ func (s *stage) openBot() {
 		s.botChats = append(s.botChats, s.bot.Group(users[i], users[i+1]))
 	}
 	s.check(config.Edit(s.data(), func(root *config.Object) error {
-		root.Make("channels").Set(config.TelegramChannel, s.bot.Account("claude", users...)[config.TelegramChannel])
+		root.Make("channels").Set("telegram", s.bot.Account("claude", users...)["telegram"])
 		return nil
 	}))
 }

@@ -103,7 +103,7 @@ func (t *trouble) changeAccounts() {
 	from := time.Now()
 	t.check(config.Edit(t.data(), func(root *config.Object) error {
 		root.Make("im").Set("heartbeatMs", 30_001+len(t.restarts))
-		bot := root.Child("channels", config.TelegramChannel, "agents", "claude", "accounts", telegram.Username)
+		bot := root.Child("channels", "telegram", "agents", "claude", "accounts", telegram.Username)
 		address, had := strings.CutSuffix(bot.Text("apiUrl"), "/")
 		if !had {
 			address += "/"

@@ -5,7 +5,7 @@ import { call } from "../static/api.js";
 import { attempt, confirmStep, el } from "../static/dom.js";
 
 /** @typedef {{stage: "code" | "confirm" | "paired" | "failed", bot: string, code: string, link: string, who?: string, problem?: string}} Pairing */
-/** @typedef {{Name: string, People: {ID: number, Name: string}[]}} Bot */
+/** @typedef {{id: string, label: string, pairs: boolean, people: {id: string, name: string}[]}} Bot */
 
 const services = {
   telegram: {
@@ -50,8 +50,8 @@ function radios(legend, name, options) {
 
 /** @param {HTMLElement} root */
 async function showForm(root) {
-  /** @type {[Hello, Bot[]]} */
-  const [{ agents }, bots] = await Promise.all([call("/api/hello"), ask("bots")]);
+  /** @type {[Hello, {accounts: Bot[]}]} */
+  const [{ agents }, { accounts }] = await Promise.all([call("/api/hello"), ask("list")]);
   const [field, hint] = [el("span", { className: "caption" }), el("small")];
   const token = el("textarea", { name: "token", rows: 3, required: true, spellcheck: false, autocomplete: "off" });
   const address = el("input", { type: "text", name: "address", placeholder: "https://api.telegram.org", ariaLabel: "The Bot API server's address" });
@@ -82,8 +82,9 @@ async function showForm(root) {
     [submit.ariaDisabled, submit.textContent, problem.textContent] = ["true", "Checking…", ""];
     const chosen = service();
     try {
-      const result = await ask(chosen, Object.fromEntries(new FormData(form)));
-      if (chosen === "telegram") await follow(root, result);
+      const agent = new FormData(form).get("agent");
+      const { account: result } = await ask("save", { kind: chosen, agent, fields: { token: token.value, apiUrl: address.value } });
+      if (chosen === "telegram") await follow(root, await ask("pair", { id: result.id }));
       else if (result.state === "connected") await showDone(root, "Connected", `${result.label} is connected. Send it a message from Linco.`);
       else show(root, "Saved, but not connected yet", el("p", {}, `${result.detail ?? ""} linco-tray keeps trying.`), back(root));
     } catch (error) {
@@ -92,7 +93,7 @@ async function showForm(root) {
     }
   };
   describe();
-  root.replaceChildren(el("p", {}, "Talk to the agents on this computer from your phone."), form, ...bots.map((bot) => botCard(root, bot)));
+  root.replaceChildren(el("p", {}, "Talk to the agents on this computer from your phone."), form, ...accounts.filter((account) => account.pairs).map((bot) => botCard(root, bot)));
 }
 
 /**
@@ -100,17 +101,17 @@ async function showForm(root) {
  * @param {Bot} bot
  */
 function botCard(root, bot) {
-  /** @param {Bot["People"][number]} person */
+  /** @param {Bot["people"][number]} person */
   const unpair = async (person) => {
-    if (!(await confirmStep(`Unpair ${person.Name}?`, "The bot will no longer hear or answer this account.", "Unpair"))) return;
-    await ask("unpair", { bot: bot.Name, id: person.ID });
+    if (!(await confirmStep(`Unpair ${person.name}?`, "The bot will no longer hear or answer this account.", "Unpair"))) return;
+    await ask("unpair", { id: bot.id, person: person.id });
     await showForm(root);
   };
-  const people = bot.People.map((person) =>
-    el("li", {}, el("span", {}, person.Name, " ", el("small", {}, `user ${person.ID}`)), el("button", { onclick: () => attempt(() => unpair(person)) }, "Unpair")),
+  const people = bot.people.map((person) =>
+    el("li", {}, el("span", {}, person.name, " ", el("small", {}, `user ${person.id}`)), el("button", { onclick: () => attempt(() => unpair(person)) }, "Unpair")),
   );
-  const pair = el("button", { onclick: () => attempt(async () => follow(root, await ask("pair", { bot: bot.Name }))) }, "Pair someone");
-  return el("section", {}, el("h2", {}, `@${bot.Name}`), people.length ? el("ul", {}, people) : el("p", {}, "Nobody is paired yet."), el("div", { className: "actions" }, pair));
+  const pair = el("button", { onclick: () => attempt(async () => follow(root, await ask("pair", { id: bot.id }))) }, "Pair someone");
+  return el("section", {}, el("h2", {}, bot.label), people.length ? el("ul", {}, people) : el("p", {}, "Nobody is paired yet."), el("div", { className: "actions" }, pair));
 }
 
 /**
@@ -136,7 +137,7 @@ function back(root) {
 async function follow(root, pairing) {
   while (pairing.stage === "code" || pairing.stage === "confirm") {
     if (pairing.stage === "code") {
-      const link = el("a", { href: pairing.link, target: "_blank", rel: "noreferrer" }, `@${pairing.bot}`);
+      const link = el("a", { href: pairing.link, target: "_blank", rel: "noreferrer" }, pairing.bot);
       const waiting = el("p", { className: "state waiting" }, "Waiting for the code. It works once, for ten minutes.");
       show(root, "The token works. Now pair your account", el("p", {}, "Send this code to ", link, " in Telegram, or open the link and press Start."), el("p", { className: "code" }, pairing.code), waiting);
     } else {
@@ -145,7 +146,7 @@ async function follow(root, pairing) {
     const seen = pairing;
     pairing = await ask("await", seen).catch((error) => ({ ...seen, stage: "failed", problem: error.message }));
   }
-  if (pairing.stage === "paired") await showDone(root, "Paired", `Telegram ${pairing.who} can now write to @${pairing.bot}. Nobody else gets an answer.`);
+  if (pairing.stage === "paired") await showDone(root, "Paired", `Telegram ${pairing.who} can now write to ${pairing.bot}. Nobody else gets an answer.`);
   else show(root, "Not paired", el("p", { className: "problem" }, pairing.problem), back(root));
 }
 

@@ -57,6 +57,15 @@ func DefaultURL(channel, agent string) string {
 	}
 }
 
+// Server is the same for the addresses at which one token is one connection. The open-source platform ignores the
+// agent at the end of the path.
+func Server(channel, agent, address string) string {
+	if channel == openSource {
+		return strings.TrimSuffix(address, "/"+agent)
+	}
+	return address
+}
+
 // WithDefaults fills in what is zero.
 func (c Config) WithDefaults() Config {
 	c.URL = cmp.Or(strings.TrimSpace(c.URL), DefaultURL(c.Channel, c.Agent))

@@ -1,10 +1,17 @@
 package accounts
 
 import (
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"linco-tray/app/config"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/platform"
+	"linco-tray/bridge/channel/linco"
 )
 
 func TestPastedLincoSetup(t *testing.T) {
@@ -30,4 +37,21 @@ func TestPastedLincoSetup(t *testing.T) {
 			t.Errorf("%q gave %v", text, err)
 		}
 	}
+}
+
+func TestATrialSaysWhatIsWrongInPlainWords(t *testing.T) {
+	server := platform.New(t)
+	busy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
+	defer busy.Close()
+	hanging := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() }))
+	defer hanging.Close()
+	attempt := func(address, secret string, patience time.Duration) error {
+		return try(t.Context(), linco.New(linco.Config{
+			Channel: "linco-demo", URL: strings.Replace(address, "http", "ws", 1), AllowInsecure: true, AppID: platform.AppID, AppSecret: secret, ConnectTimeout: patience,
+		}, slog.New(slog.DiscardHandler)))
+	}
+	need.Must(t, attempt(server.URL, platform.AppSecret, 0))
+	need.Fails(t, attempt(server.URL, "wrong", 0), "Get a new token")
+	need.Fails(t, attempt(busy.URL, "any", 0), "503 Service Unavailable")
+	need.Fails(t, attempt(hanging.URL, "any", time.Millisecond), "The server does not answer. Check the address")
 }
