@@ -33,24 +33,32 @@ func load(h *Hub, addr channel.Address) (*Chat, error) {
 	c := &Chat{hub: h, addr: addr, id: addr.ID(), setup: h.config.Load().Agents[addr.Agent]}
 	c.store.chat, c.queue.chat, c.runner.chat, c.requests.chat, c.outbox.chat = c, c, c, c, c
 	c.store.dir, c.requests.kept = h.chatDir(addr), map[string]*keptRequest{}
+	c.queue.joining = make(chan struct{}, 1)
 	c.rules = h.rules.Chat(c.store.dir, c.Mode)
 	return c, c.store.load()
 }
 
-func (c *Chat) jobFor(m channel.Message) Job {
+// jobFor reads a message. With steer, a prompt joins the running turn.
+func (c *Chat) jobFor(m channel.Message, steer bool) Job {
 	text := strings.TrimSpace(m.Text)
-	switch {
-	case len(m.Files) > 0:
-	case text == "":
+	job := Job{Prompt: &agent.Prompt{Text: text}}
+	switch commands := c.hub.deps.Commands; {
+	case text == "" && len(m.Files) == 0:
 		return Job{Lane: Inline, Run: func(context.Context, *Turn) (string, error) {
 			return "", errors.New("The message was empty. Send some text or a file.")
 		}}
-	case c.hub.deps.Commands != nil:
-		if job, ok := c.hub.deps.Commands(c, text); ok {
-			return job
+	case len(m.Files) == 0 && !m.Literal && commands != nil:
+		for _, text := range []string{text, c.requests.asAnswer(m.Answers, text)} {
+			if job, ok := commands(c, text); ok {
+				return job
+			}
 		}
+		job.mayBeCommand = slashWord.MatchString(text)
 	}
-	return Job{Prompt: &agent.Prompt{Text: text}}
+	if steer && !job.mayBeCommand {
+		job.Lane = Joining
+	}
+	return job
 }
 
 // accept runs a turn or queues it.

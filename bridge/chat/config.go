@@ -52,6 +52,7 @@ type Finished struct {
 // Trust knows which folders may run their own code.
 type Trust interface {
 	Trusted(dir string) bool
+	Listed() []string
 	// Need raises the question at this computer, and does not wait for the answer.
 	Need(dir string)
 }

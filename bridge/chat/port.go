@@ -117,7 +117,7 @@ func (p *port) Receive(m channel.Message) {
 	c, refusal := p.hub.chat(m.Chat)
 	var job Job
 	if c != nil {
-		job = c.jobFor(m)
+		job = c.jobFor(m, p.info.Push && !m.Unprompted)
 		m.Command = job.Prompt == nil
 	}
 	err := p.hub.journal.Begin(p.info.ID, m.Turn)

@@ -14,37 +14,21 @@ import (
 	"linco-tray/bridge/files"
 )
 
-func (t *Turn) prompt(ctx context.Context, prompt agent.Prompt) error {
-	c, text := t.chat, prompt.Text
-	if len(t.files) > 0 {
-		t.fetch(ctx)
-		accepted, err := files.Accept(c.Roots().Attachments, t.files, c.hub.config.Load().Attachments)
-		t.files = nil
-		if err != nil {
-			return err
-		}
-		defer func() {
-			if t.began.IsZero() {
-				accepted.Remove()
-			} else if c.hub.deps.Stored != nil {
-				c.hub.deps.Stored()
-			}
-		}()
-		images := c.Setup().Agent.Info().Images
-		prompt.Text = accepted.Prompt(text, images)
-		if images {
-			prompt.Images = accepted.Images
-		}
+func (t *Turn) prompt(ctx context.Context) error {
+	c, text := t.chat, t.job.Prompt.Text
+	prompt, err := t.preparePrompt(ctx)
+	if err != nil {
+		return err
 	}
 	c.store.set(func(r *record) {
 		r.Title = cmp.Or(r.Title, strings.Join(strings.Fields(fmt.Sprintf("%.80s", text)), " "))
 	})
-
 	return c.runner.use(ctx, t, func(s *session) error {
-		if t.hooks.wait(); ctx.Err() != nil {
-			return ctx.Err()
+		prompt, err := t.resolveCommand(ctx, s, prompt)
+		if t.hooks.wait(); err != nil || ctx.Err() != nil {
+			return cmp.Or(err, ctx.Err())
 		}
-		t.began = time.Now()
+		t.began, t.sent = time.Now(), true
 		t.Send(event.Started{})
 		c.store.set(func(r *record) {
 			r.Usage.Turns++
@@ -52,12 +36,46 @@ func (t *Turn) prompt(ctx context.Context, prompt agent.Prompt) error {
 				prompt.Text, r.ForAgent = paragraphs(paragraphs(slices.Clone(r.ForAgent)...), prompt.Text), nil
 			}
 		})
-		err := s.Turn(ctx, prompt)
+		stopSteering := acceptSteering(t, s)
+		err = s.Turn(ctx, prompt)
+		stopSteering()
 		if tooling := c.hub.deps.Tooling; tooling != nil && err == nil {
 			t.Note(tooling.Summary(ctx, c.id, s.dir()))
 		}
 		return err
 	})
+}
+
+// preparePrompt returns the message as the agent gets it. The first call saves its attachments.
+func (t *Turn) preparePrompt(ctx context.Context) (agent.Prompt, error) {
+	c, prompt := t.chat, *t.job.Prompt
+	if len(t.files) > 0 {
+		t.fetch(ctx)
+		accepted, err := files.Accept(c.Roots().Attachments, t.files, c.hub.config.Load().Attachments)
+		if t.files = nil; err != nil {
+			return prompt, err
+		}
+		t.saved = &accepted
+	}
+	if t.saved != nil {
+		images := c.Setup().Agent.Info().Images
+		if prompt.Text = t.saved.Prompt(prompt.Text, images); images {
+			prompt.Images = t.saved.Images
+		}
+	}
+	return prompt, nil
+}
+
+// releaseFiles removes the attachments of a message that never reached the agent.
+func (t *Turn) releaseFiles() {
+	files.Discard(t.files)
+	switch stored := t.port.hub.deps.Stored; {
+	case t.saved == nil:
+	case !t.sent:
+		t.saved.Remove()
+	case stored != nil:
+		stored()
+	}
 }
 
 // fetch gets the attachments that are still with the service. It stops at the first that fails, since that fails the message.
@@ -103,4 +121,20 @@ func (t *Turn) EndAgent() bool {
 func (t *Turn) Restart(ctx context.Context) error {
 	t.EndAgent()
 	return t.chat.runner.use(ctx, t, func(*session) error { return nil })
+}
+
+// Measure asks the agent what it has used. A Queued job starts the agent if need be; any other gets zero then.
+func (t *Turn) Measure(ctx context.Context) (usage agent.Usage, err error) {
+	measure := func(s *session) (err error) {
+		if meter, ok := s.Session.(agent.Meter); ok {
+			usage, err = meter.Usage(ctx)
+		}
+		return err
+	}
+	if s := t.chat.runner.live(); s != nil && s.usable() {
+		err = measure(s)
+	} else if t.job.Lane == Queued {
+		err = t.chat.runner.use(ctx, t, measure)
+	}
+	return usage, err
 }

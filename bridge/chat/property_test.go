@@ -27,7 +27,7 @@ func TestRandomInterleavings(t *testing.T) {
 }
 
 func interleave(t *testing.T, rng *rand.Rand) {
-	b := fake.NewBridge(t, func(b *fake.Bridge) {
+	b, steered := withSteering(t, func(b *fake.Bridge) {
 		b.Config.MaxQueue, b.Config.MaxWorking, b.Config.MaxIdle = 3, 2, 1
 		b.Chat.Traits.Buttons, b.Chat.Traits.Push = rng.IntN(2) == 0, rng.IntN(2) == 0
 	})
@@ -35,6 +35,7 @@ func interleave(t *testing.T, rng *rand.Rand) {
 	channels := []*fake.Channel{b.Chat}
 	var sent []channel.Message
 	for step := range 150 {
+		steered.closed.Store(rng.IntN(2) == 0)
 		key := pick("a", "b", "c")
 		say := func(text string) {
 			m := channel.Message{Turn: channel.Turn{Chat: b.Chat.Address(key), ID: fmt.Sprint("m", step)}, Text: text}
@@ -43,7 +44,7 @@ func interleave(t *testing.T, rng *rand.Rand) {
 		}
 		switch n := rng.IntN(20); {
 		case n < 6:
-			say(fmt.Sprintf(pick("hello %d", "run touch %d", "run touch %[1]d.a; touch %[1]d.b", "hold %d", "crash %d"), step))
+			say(fmt.Sprintf(pick("hello %d", "run touch %d", "run touch %[1]d.a; touch %[1]d.b", "hold %d", "crash %d", "/steer %d", "/queue %d"), step))
 		case n < 9:
 			say(pick("/stop", "/reload", "/status", "/compact", "/last", "", "/approve auto", "/approve manual", "/approve yolo", "/get ~/x"))
 		case n < 14:
@@ -94,7 +95,7 @@ func interleave(t *testing.T, rng *rand.Rand) {
 			t.Errorf("%q got %d outcomes", m.Text, arrived[m.ID])
 		}
 	}
-	prompts := slices.Sorted(slices.Values(b.Agent.Prompts()))
+	prompts := slices.Sorted(slices.Values(append(b.Agent.Prompts(), steered.Taken()...)))
 	if len(slices.Compact(slices.Clone(prompts))) != len(prompts) {
 		t.Errorf("a prompt ran twice: %s", strings.Join(prompts, ", "))
 	}

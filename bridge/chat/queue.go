@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/nudge"
 )
 
 // Lane says when a job runs.
@@ -19,6 +21,7 @@ const (
 	Queued     Lane = iota // after the chat's earlier queued jobs, and before its later ones
 	Inline                 // at once, before the next message is read; the job must not wait for anything
 	Background             // at once, beside whatever else runs
+	Joining                // a Prompt that joins the running turn if the agent takes it, and is Queued otherwise
 )
 
 // Job is what a message asks for: a Prompt for the agent, or a command to Run.
@@ -31,6 +34,8 @@ type Job struct {
 	Run func(ctx context.Context, t *Turn) (string, error)
 	// Refused, if set, is called in place of Run when the job is turned away or stopped before it began.
 	Refused func(t *Turn, cause error)
+
+	mayBeCommand bool // the Prompt's text may name one of the agent's own commands
 }
 
 // maxBackground bounds a chat's background commands, each of which may hold a file or a process.
@@ -38,8 +43,11 @@ const maxBackground = 100
 
 // queue runs a chat's turns. It has at most one worker, and only while it is not empty.
 type queue struct {
-	chat *Chat
-	mu   sync.Mutex
+	chat    *Chat
+	joining chan struct{} // signals that a Joining message has come
+
+	mu      sync.Mutex
+	claimed *Turn // the waiting message that is being offered to the running turn
 	queueState
 }
 
@@ -104,12 +112,18 @@ func (q *queue) enqueue(t *Turn) error {
 		return nil
 	case ahead >= q.chat.hub.config.Load().MaxQueue:
 		return fmt.Errorf("This message did not run: %d are already waiting. Send it again later, or clear them with `/stop`.", ahead)
+	case t.job.Lane == Joining && q.running.job.Prompt != nil && !q.running.stopped():
+		t.joining = true
+		nudge.Send(q.joining)
 	case ahead > 0 || !q.running.stopped(): // /stop is not waiting in line behind what it stops
-		// Under the lock, so that the notice cannot follow the turn's own output.
-		t.Send(event.Notice{Text: paragraphs(fmt.Sprintf("Waiting in line, number %d.", ahead+1), t.reminder())})
+		t.sendPlace(ahead, "") // under the lock, so that the notice cannot follow the turn's own output
 	}
 	q.waiting = append(q.waiting, t)
 	return nil
+}
+
+func (t *Turn) sendPlace(ahead int, why string) {
+	t.Send(event.Notice{Text: paragraphs(strings.TrimSpace(fmt.Sprintf("Waiting in line, number %d. %s", ahead+1, why)), t.reminder())})
 }
 
 func (q *queue) work(t *Turn) {
@@ -139,8 +153,14 @@ func (q *queue) stop(match func(*Turn) bool) (found bool) {
 			found = true
 		}
 	}
-	dropped := slices.DeleteFunc(slices.Clone(q.waiting), func(t *Turn) bool { return !match(t) })
-	q.waiting = slices.DeleteFunc(q.waiting, match)
+	var dropped []*Turn
+	q.waiting = slices.DeleteFunc(q.waiting, func(t *Turn) bool {
+		drop := match(t) && t != q.claimed
+		if drop {
+			dropped = append(dropped, t)
+		}
+		return drop
+	})
 	q.mu.Unlock()
 	for _, t := range dropped {
 		t.refuse(errStopped)

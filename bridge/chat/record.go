@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
@@ -36,9 +37,19 @@ type record struct {
 	ToldUnasked   bool        `json:"toldUnasked,omitempty"`
 	News          []news      `json:"news,omitempty"`
 	ForAgent      []string    `json:"forAgent,omitempty"` // notes that go in front of the next prompt
-	Untold        string      `json:"untold,omitempty"`   // where earlier versions kept news
+	// Commands are the agent's own, as it last listed them.
+	Commands []agent.Command `json:"agentCommands,omitempty"`
+	Previous Place           `json:"previous,omitzero"`
+	Untold   string          `json:"untold,omitempty"` // where earlier versions kept news
 
 	workspace, conversation string
+}
+
+// Place is a conversation in its folder.
+type Place struct {
+	Dir          string `json:"dir"`
+	Conversation string `json:"conversation"`
+	Title        string `json:"title,omitempty"`
 }
 
 // Usage is what a conversation has used.

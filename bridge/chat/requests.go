@@ -124,6 +124,24 @@ func (q *requests) list() string {
 	return list(slices.DeleteFunc(q.chat.hub.broker.Requests(), func(r approval.Request) bool { return r.Chat != q.chat.id }))
 }
 
+// asAnswer returns the command that a reply to a request's card stands for, or nothing if that request is not open.
+// Prose never approves.
+func (q *requests) asAnswer(code, text string) string {
+	if code == "" {
+		return ""
+	}
+	for _, r := range q.chat.hub.broker.Requests() {
+		switch {
+		case r.ID != code || r.Chat != q.chat.id:
+		case r.Kind == approval.Questions:
+			return "/answer " + code + " " + text
+		default:
+			return "/deny " + code + " " + text
+		}
+	}
+	return ""
+}
+
 // Confirm asks before a command does something risky, and returns nil if it may go on. Where a person cannot answer
 // while the message waits, the error says so, and an approval given afterwards lets the same key through once.
 func (t *Turn) Confirm(ctx context.Context, key string, r approval.Request) error {

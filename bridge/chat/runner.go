@@ -128,6 +128,7 @@ func (r *runner) start(ctx context.Context, l launch) (*session, error) {
 	r.session = s
 	r.mu.Unlock()
 	c.hub.tasks.Go(s.supervise)
+	c.hub.tasks.Go(func() { _, _ = s.listCommands(s.ctx) }) // only for /help, which can do without
 	if id := c.Saved().Conversation; id != "" && id == opts.Conversation {
 		s.Emit(event.Conversation{ID: id}) // an agent announces only a new one
 	}

@@ -6,6 +6,7 @@ import (
 
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/files"
+	"linco-tray/bridge/paths"
 	"linco-tray/bridge/policy"
 )
 
@@ -15,7 +16,8 @@ type Saved struct {
 	Model, Effort, Profile  string // the chat's own choices; empty means the default
 	Original                string // the conversation that the chat began in, if it has gone on in a copy
 	Usage                   Usage
-	Damaged                 bool // the state was lost, and nothing runs until Bind
+	Previous                Place // the latest conversation that the chat has left
+	Damaged                 bool  // the state was lost, and nothing runs until Bind
 }
 
 // Current maps the id that a platform knows the chat's conversation by to the one that it has now. Others stay.
@@ -31,7 +33,7 @@ func (c *Chat) Saved() Saved {
 	r := c.store.get()
 	return Saved{
 		Workspace: r.workspace, Conversation: r.conversation, Original: r.Original,
-		Model: r.Model, Effort: r.Effort, Profile: r.Profile, Usage: r.Usage, Damaged: r.Damaged,
+		Model: r.Model, Effort: r.Effort, Profile: r.Profile, Usage: r.Usage, Previous: r.Previous, Damaged: r.Damaged,
 	}
 }
 
@@ -47,6 +49,12 @@ func (t *Turn) Bind(dir, conversation, title string) error {
 	t.EndAgent()
 	c.rules.Forget()
 	err := c.store.update(func(r *record) {
+		if r.conversation != "" && r.conversation != conversation {
+			r.Previous = Place{r.workspace, r.conversation, r.Title}
+		}
+		if dir != r.workspace {
+			r.Commands = nil
+		}
 		r.workspace, r.conversation, r.Title = cmp.Or(dir, c.store.ownWorkspace()), conversation, title
 		r.Original, r.Usage, r.ForAgent, r.Damaged = "", Usage{}, nil, false
 	})
@@ -75,7 +83,7 @@ func (c *Chat) Setup() Setup {
 
 // Trusted reports whether a folder may run its own code in this chat.
 func (c *Chat) Trusted(dir string) bool {
-	return dir == c.store.ownWorkspace() || c.hub.deps.Trust != nil && c.hub.deps.Trust.Trusted(dir)
+	return paths.Inside(dir, c.store.ownWorkspace()) || c.hub.deps.Trust != nil && c.hub.deps.Trust.Trusted(dir)
 }
 
 // Roots are the folders that decide which files the chat gets unasked.

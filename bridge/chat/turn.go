@@ -21,12 +21,16 @@ type Turn struct {
 	address channel.Turn
 	job     Job
 	files   []channel.Attachment
+	saved   *files.Accepted // the files, once they are in the chat's folder
 	hooks   turnHooks
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	done    func() // tells the port that the outcome is sent
 	came    time.Time
 	began   time.Time // when the agent got the prompt; zero if it never did
+	sent    bool      // the agent has the message, in a turn of its own or not
+	joining bool      // it waits to join the running turn; guarded by the queue's lock
+	failure error
 }
 
 const fileCutShort = "The connection ended before the file was known to have arrived. If it is missing, send the command again."
@@ -54,6 +58,9 @@ func (t *Turn) Origin() approval.Origin { return t.port.origin() }
 
 // SelfStarted reports whether the turn is work that the agent began without a message.
 func (t *Turn) SelfStarted() bool { return t.job.Prompt == nil && t.job.Run == nil }
+
+// Err is why the turn failed or was stopped, for a hook that runs after it.
+func (t *Turn) Err() error { return t.failure }
 
 // Recap adds the news and the open requests to the outcome.
 func (t *Turn) Recap() {
@@ -83,7 +90,7 @@ func (t *Turn) perform() (string, error) {
 		}
 		return "", t.ctx.Err()
 	case t.job.Prompt != nil:
-		return "", t.prompt(t.ctx, *t.job.Prompt)
+		return "", t.prompt(t.ctx)
 	}
 	return t.job.Run(t.ctx, t)
 }
@@ -99,7 +106,8 @@ func (t *Turn) end(text string, err error) { t.finish(t.outcome(text, err)) }
 
 // outcome words how the turn ended, and saves that.
 func (t *Turn) outcome(text string, err error) event.End {
-	files.Discard(t.files)
+	t.releaseFiles()
+	t.failure = err
 	end := event.End{Reason: event.Completed}
 	var why string
 	switch {

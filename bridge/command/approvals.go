@@ -89,7 +89,11 @@ func planAllow(call Call) Plan {
 
 func planDeny(call Call) Plan {
 	return withRequest(call, func(t *chat.Turn, r approval.Request, reason string) (string, error) {
-		return settle(t, r, approval.Answer{Verdict: approval.Deny, Reason: reason}, "denied")
+		done := "denied"
+		if reason != "" {
+			done = "denied, with your words as the reason"
+		}
+		return settle(t, r, approval.Answer{Verdict: approval.Deny, Reason: reason}, done)
 	})
 }
 

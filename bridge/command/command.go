@@ -63,9 +63,11 @@ type Table struct {
 func New(accounts Accounts, version string, extra ...Command) *Table {
 	t := &Table{accounts: accounts, version: version}
 	t.commands = append([]Command{
-		{Name: "help", About: "List the commands", Plan: now(t.help)},
+		{Name: "help", Args: "[all]", About: "List the commands, the agent's own too", Plan: t.planHelp},
 		{Name: "status", About: "Show what this chat is doing, and its open requests", Plan: now(t.status)},
 		{Name: "stop", About: "Stop the agent, and drop the messages that wait", Plan: planStop},
+		{Name: "steer", Args: "TEXT", About: "Add a message to the running turn", Plan: planPrompt(chat.Joining)},
+		{Name: "queue", Args: "TEXT", About: "Send a message after the running turn", Plan: planPrompt(chat.Queued)},
 		{Name: "last", About: "Repeat the latest answer", Plan: aside(last)},
 		{Name: "approve", Args: "[manual|auto|yolo]", About: "Show or set this chat's approval mode", Plan: planApprove},
 		{Name: "allow", Args: "CODE [chat]", About: "Approve a request; with chat, also each repeat of it in this chat", Plan: planAllow},
@@ -73,9 +75,9 @@ func New(accounts Accounts, version string, extra ...Command) *Table {
 		{Name: "answer", Args: "CODE <number or text>", About: "Answer the agent's question", Plan: planAnswer},
 		{Name: "show", Args: "CODE", About: "Show the whole of a request", Plan: planShow},
 		{Name: "get", Args: "PATH", About: "Send a file from the computer", Plan: planGet},
-		{Name: "new", About: "Start a new conversation in the same project", Plan: planNew},
+		{Name: "new", Aliases: []string{"clear"}, About: "Start a new conversation in the same project", Plan: planNew},
 		{Name: "pwd", About: "Show the project folder", Plan: now(pwd)},
-		{Name: "cd", Args: "PATH", About: "Choose the project folder, before the first message", Plan: planCd},
+		{Name: "cd", Args: "[NAME|PATH|-]", About: "Choose a project, or go back to the last conversation", Plan: planCd},
 		{Name: "project", Aliases: []string{"projects"}, Args: "[--select PATH]", About: "List the agent's projects, or choose one", For: has[agent.Library], Plan: planProject},
 		{Name: "sessions", Args: "[--project PATH] [N]", About: "List a project's saved conversations", For: has[agent.Library], Plan: planSessions},
 		{Name: "chats", Args: "[N]", About: "List the saved conversations that have no project", For: has[agent.LooseLister], Plan: planChats},
@@ -91,7 +93,7 @@ func New(accounts Accounts, version string, extra ...Command) *Table {
 		{Name: "profile", Aliases: []string{"profiles"}, Args: "[--bind NAME]", About: "List the profiles, or choose one for new chats", For: profiled("profile"), Plan: t.planProfile("profile")},
 		{Name: "compact", Aliases: []string{"compress"}, About: "Have the agent shorten its context", Plan: planCompact},
 		{Name: "reload", About: "Restart the agent on the same conversation", Plan: planReload},
-		{Name: "usage", About: "Show the tokens that this conversation has used", Plan: now(usage)},
+		{Name: "usage", About: "Show cost, context and the plan's limits", Plan: planUsage},
 		{Name: "base", About: "Show this chat's folders", Plan: now(base)},
 		{Name: "accounts", Args: "[--channel NAME]", About: "List a channel's accounts on this computer", Plan: t.planAccounts},
 		{Name: "remove-account", Aliases: []string{"delete-account"}, About: "Remove this chat's account from the computer", Plan: t.planRemoveAccount},
@@ -113,6 +115,16 @@ func (tb *Table) Commands(a agent.Agent) []Command {
 	return slices.DeleteFunc(slices.Clone(tb.commands), func(c Command) bool { return a != nil && c.For != nil && !c.For(a) })
 }
 
+// common are the commands that a person needs every day, in the order of a menu.
+var common = []string{"cd", "new", "sessions", "status", "stop", "diff", "undo", "approve", "plan", "model", "usage", "schedule", "help"}
+
+// Menu lists the everyday commands that apply to an agent, or with nil all of them.
+func (tb *Table) Menu(a agent.Agent) []Command {
+	menu := slices.DeleteFunc(tb.Commands(a), func(c Command) bool { return !slices.Contains(common, c.Name) })
+	slices.SortFunc(menu, func(x, y Command) int { return slices.Index(common, x.Name) - slices.Index(common, y.Name) })
+	return menu
+}
+
 // Job returns the job for a message, if it is one of our commands. Any other text is a prompt.
 func (tb *Table) Job(c *chat.Chat, text string) (chat.Job, bool) {
 	if strings.EqualFold(text, "getModelsAndReasons") { // linco-connect takes this bare word
@@ -127,7 +139,7 @@ func (tb *Table) Job(c *chat.Chat, text string) (chat.Job, bool) {
 	if instead, ok := retired(call.Name); ok {
 		return Fail(fmt.Errorf("There is no `/%s` any more. %s", call.Name, instead)).job(), true
 	}
-	i := slices.IndexFunc(tb.commands, func(c Command) bool { return c.Name == call.Name || slices.Contains(c.Aliases, call.Name) })
+	i := tb.find(call.Name)
 	if i < 0 {
 		return chat.Job{}, false
 	}
@@ -137,6 +149,11 @@ func (tb *Table) Job(c *chat.Chat, text string) (chat.Job, bool) {
 		plan = plan.failing(fmt.Errorf("`/%s` does not apply to %s. `/help` lists what does.", command.Name, a.Info().Label))
 	}
 	return plan.job(), true
+}
+
+// find returns the index of the command with this name or alias, or -1.
+func (tb *Table) find(name string) int {
+	return slices.IndexFunc(tb.commands, func(c Command) bool { return c.Name == name || slices.Contains(c.Aliases, name) })
 }
 
 func (p Plan) job() chat.Job {

@@ -315,6 +315,7 @@ func TestCdAsksAboutFoldersThatAreNoProjects(t *testing.T) {
 	b, _ := start(t, func(b *fake.Bridge) { b.Chat.Traits.Buttons = true })
 	says(t, b, "a", "/cd ~/my shop", event.Completed, "my shop")
 	says(t, b, "a", "/cd "+b.Home, event.Failed, "own folder")
+	says(t, b, "a", "/cd absent", event.Failed, "No known project")
 	says(t, b, "a", "/cd ~/absent", event.Failed, "no folder")
 	for _, dir := range []string{"~", b.Project(".ssh"), b.Project(".config/tool")} {
 		r := b.Chat.Say("a", "/cd "+dir)

@@ -55,7 +55,7 @@ func planChats(call Call) Plan {
 }
 
 func listConversations(t *chat.Turn, command string, list event.Conversations, saved []event.Saved) string {
-	where, flag := "in "+chat.Code(list.Dir), "--project "+quote(list.Dir)
+	where, flag := "in "+place(t.Chat(), list.Dir), "--project "+quote(list.Dir)
 	if list.Loose {
 		where, flag = "without a project", "--chat"
 	}
@@ -88,14 +88,13 @@ func planBind(call Call) Plan {
 	}
 	return whenIdle(call, func(ctx context.Context, t *chat.Turn) (string, error) {
 		saved := call.Chat.Saved()
-		switch own := saved.Conversation; own {
-		case saved.Current(id):
+		switch own := saved.Conversation; {
+		case own == saved.Current(id):
 			return "This chat already continues " + chat.Code(own) + ".", nil
-		case "":
-			return bind(ctx, t, a.flags["project"], id)
-		default:
+		case own != "" && !t.Channel().FreshStart:
 			return "", locked(t, "it is "+chat.Code(own))
 		}
+		return bind(ctx, t, a.flags["project"], id)
 	})
 }
 
@@ -112,7 +111,11 @@ func bind(ctx context.Context, t *chat.Turn, project, id string) (string, error)
 	if err := enter(ctx, t, "/bind", saved); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("This chat now continues %s, in %s.", chat.Code(saved.ID), chat.Code(t.Chat().Saved().Workspace)), nil
+	return continues(t.Chat(), saved), nil
+}
+
+func continues(c *chat.Chat, s event.Saved) string {
+	return fmt.Sprintf("This chat now continues %s, in %s.", chat.Code(fmt.Sprintf("%.80s", cmp.Or(s.Title, s.FirstMessage, s.ID))), place(c, c.Saved().Workspace))
 }
 
 func notFound(id string, err error) error {

@@ -10,50 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
 )
-
-const maxProjects = 20
-
-func planCd(call Call) Plan {
-	if call.Text == "" {
-		return Plan{Lane: chat.Inline, Run: pwd}
-	}
-	// People type a path with spaces without quoting it.
-	path := call.Text
-	if words, err := split(path); err == nil && len(words) == 1 {
-		path = words[0]
-	}
-	return planMove(call, path)
-}
-
-func planMove(call Call, path string) Plan {
-	return whenIdle(call, func(ctx context.Context, t *chat.Turn) (string, error) {
-		c := call.Chat
-		saved := c.Saved()
-		dir, err := folder(c, path)
-		if err != nil {
-			return "", err
-		}
-		if dir != saved.Workspace || saved.Damaged {
-			if saved.Conversation != "" {
-				return "", locked(t, "works in "+chat.Code(saved.Workspace))
-			}
-			if real := paths.Real(dir); paths.NearTop(real) {
-				return "", fmt.Errorf("%s is too near the top of the disk to be a project. Choose a folder inside it.", chat.Code(real))
-			}
-			if err := enter(ctx, t, "/cd", event.Saved{Dir: dir}); err != nil {
-				return "", err
-			}
-		}
-		return pwd(ctx, t)
-	})
-}
 
 func locked(t *chat.Turn, what string) error {
 	next := "Start a new chat"
@@ -79,7 +41,7 @@ func folder(c *chat.Chat, path string) (string, error) {
 		return "", fmt.Errorf("%s is a network or device path. Give the share a drive letter on the computer, and use that.", chat.Code(fmt.Sprintf("%.500s", path)))
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("There is no folder %s on the computer. Give its full path, or pick one with `/project`.", chat.Code(fmt.Sprintf("%.500s", path)))
+		return "", fmt.Errorf("There is no folder %s on the computer. Give its full path, or pick one with `/cd`.", chat.Code(fmt.Sprintf("%.500s", path)))
 	}
 	return path, nil
 }
@@ -91,7 +53,27 @@ func enter(ctx context.Context, t *chat.Turn, command string, to event.Saved) er
 			return err
 		}
 	}
+	if t.Chat().Saved().Conversation != "" && t.Channel().FreshStart {
+		offerWayBack(t)
+	}
 	return t.Bind(to.Dir, to.ID, cmp.Or(to.Title, to.FirstMessage))
+}
+
+func offerWayBack(t *chat.Turn) {
+	t.Note("`/cd -` goes back to the conversation before.")
+	t.Offer("Go back", "/cd -")
+}
+
+// place words a folder for a sentence. The path of a chat's own folder would tell a person nothing.
+func place(c *chat.Chat, dir string) string {
+	if isScratch(c, dir) {
+		return "a scratch folder"
+	}
+	return chat.Code(dir)
+}
+
+func isScratch(c *chat.Chat, dir string) bool {
+	return paths.Inside(dir, c.Roots().LincoHome) && filepath.Base(dir) == paths.Workspace
 }
 
 // mayEnter asks before a chat works in a folder that is no ordinary project, since an agent reads its project unasked.
@@ -106,7 +88,7 @@ func mayEnter(ctx context.Context, t *chat.Turn, command, dir string) error {
 	switch {
 	case paths.Inside(real, roots.Runtime):
 		return nil
-	case command == "/bind" && paths.Inside(real, roots.LincoHome) && !danger.AppState(real, roots.LincoHome):
+	case command != "/cd" && paths.Inside(real, roots.LincoHome) && !danger.AppState(real, roots.LincoHome):
 		return nil // the conversation began in another chat's own folder
 	case slices.ContainsFunc(homes, func(home string) bool { return paths.Inside(real, home) }):
 		return errors.New("That is linco-tray's own folder, which holds its credentials. Choose a project folder.")
@@ -130,47 +112,4 @@ func mayEnter(ctx context.Context, t *chat.Turn, command, dir string) error {
 		return nil
 	}
 	return t.Confirm(ctx, "cd "+real, r)
-}
-
-func planProject(call Call) Plan {
-	a, err := parse(call, "select=", "list")
-	if path := cmp.Or(a.flags["select"], strings.Join(a.words, " ")); err == nil && path != "" {
-		return planMove(call, path)
-	}
-	list := event.Projects{Current: call.Chat.Saved().Workspace}
-	plan := Plan{Lane: chat.Background, Empty: event.Result{Command: "project", Data: list}}
-	if err != nil {
-		return plan.failing(err)
-	}
-	plan.Run = func(ctx context.Context, t *chat.Turn) (string, error) {
-		all, err := as[agent.Library](t).Projects(ctx)
-		if err != nil {
-			return "", err
-		}
-		roots := call.Chat.Roots()
-		var choices []event.Choice
-		for _, p := range all {
-			if len(choices) == maxProjects {
-				break
-			}
-			if !paths.IsProject(p.Path, roots.UserHome, roots.LincoHome) || slices.ContainsFunc(choices, func(c event.Choice) bool { return c.Value == p.Path }) {
-				continue
-			}
-			choice := event.Choice{
-				Label: cmp.Or(p.Label, filepath.Base(p.Path)), Value: p.Path,
-				Command: "/project --select " + quote(p.Path), Current: p.Path == roots.Project,
-			}
-			p.Label, choices = choice.Label, append(choices, choice)
-			list.Items = append(list.Items, event.ListedProject{
-				Project: p, Real: paths.Real(p.Path), Select: choice.Command, Sessions: "/sessions --project " + quote(p.Path),
-			})
-		}
-		list.Current = roots.Project
-		t.Send(event.Result{Command: "project", Data: list})
-		if len(choices) == 0 {
-			return "The agent has no projects on this computer yet. Choose a folder with `/cd PATH`.", nil
-		}
-		return offer(t, "project", "Projects, latest first:", choices), nil
-	}
-	return plan
 }

@@ -10,23 +10,6 @@ import (
 	"linco-tray/bridge/event"
 )
 
-// Usage is the command with its arguments, as people type it.
-func (c Command) Usage() string { return strings.TrimSpace("/" + c.Name + " " + c.Args) }
-
-func (tb *Table) help(_ context.Context, t *chat.Turn) (string, error) {
-	help := event.Help{Note: "Any other message goes to the agent as it is."}
-	var lines []string
-	for _, c := range tb.Commands(t.Chat().Setup().Agent) {
-		if c.Name == "new" && !t.Channel().FreshStart {
-			continue
-		}
-		help.Commands = append(help.Commands, event.Option{Command: "/" + c.Name, Label: c.Usage(), Description: c.About})
-		lines = append(lines, fmt.Sprintf("- `%s`: %s", c.Usage(), c.About))
-	}
-	t.Send(event.Result{Command: "help", Data: help})
-	return strings.Join(lines, "\n") + "\n\n" + help.Note, nil
-}
-
 func (tb *Table) status(_ context.Context, t *chat.Turn) (string, error) {
 	c := t.Chat()
 	now, saved, setup := c.Status(), c.Saved(), c.Setup()
@@ -42,33 +25,25 @@ func (tb *Table) status(_ context.Context, t *chat.Turn) (string, error) {
 	return facts(
 		"State", state,
 		"Agent", setup.Agent.Info().Label,
-		"Project", chat.Code(saved.Workspace)+" ("+trust+")",
+		"Project", place(c, saved.Workspace)+" ("+trust+")",
 		"Approval mode", string(now.Mode),
 		"Model", codeOr(cmp.Or(saved.Model, setup.Model), "the agent's default"),
 		"Effort", codeOr(cmp.Or(saved.Effort, setup.Effort), "the agent's default"),
-		"Conversation", codeOr(saved.Conversation, "not started"),
+		"Conversation", codeOr(cmp.Or(now.Title, saved.Conversation), "not started"),
 		"linco-tray", tb.version,
 	), nil
 }
 
 func pwd(_ context.Context, t *chat.Turn) (string, error) {
-	return "The project folder is " + chat.Code(t.Chat().Saved().Workspace) + ".", nil
+	if c := t.Chat(); !t.Channel().FreshStart { // Linco's programs read the path from this
+		return "The project folder is " + chat.Code(c.Saved().Workspace) + ".", nil
+	}
+	return whereItWorks(t.Chat()), nil
 }
 
 func base(_ context.Context, t *chat.Turn) (string, error) {
 	roots := t.Chat().Roots()
 	return facts("Project", chat.Code(roots.Project), "Chat's own folder", chat.Code(roots.Runtime), "Attachments", chat.Code(roots.Attachments)), nil
-}
-
-func usage(_ context.Context, t *chat.Turn) (string, error) {
-	u := t.Chat().Saved().Usage
-	if u.Input+u.Output+u.CacheRead+u.CacheWrite == 0 {
-		return fmt.Sprintf("Turns: %d. The agent has reported no token counts in this chat.", u.Turns), nil
-	}
-	return facts(
-		"Turns", fmt.Sprint(u.Turns), "Input tokens", fmt.Sprint(u.Input), "Output tokens", fmt.Sprint(u.Output),
-		"Read from cache", fmt.Sprint(u.CacheRead), "Written to cache", fmt.Sprint(u.CacheWrite),
-	), nil
 }
 
 func session(_ context.Context, t *chat.Turn) (string, error) {

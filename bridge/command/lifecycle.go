@@ -3,7 +3,9 @@ package command
 import (
 	"context"
 	"errors"
+	"fmt"
 
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/chat"
 )
 
@@ -24,6 +26,16 @@ func afterStop(run func(ctx context.Context, t *chat.Turn, stopped bool) (string
 		Lane:   chat.Queued,
 		Before: func(c *chat.Chat) { stopped = c.Stop() },
 		Run:    func(ctx context.Context, t *chat.Turn) (string, error) { return run(ctx, t, stopped) },
+	}
+}
+
+// planPrompt plans /steer or /queue.
+func planPrompt(lane chat.Lane) func(Call) Plan {
+	return func(call Call) Plan {
+		if call.Text == "" {
+			return Fail(fmt.Errorf("Give the message too: `/%s TEXT`.", call.Name))
+		}
+		return Plan{Lane: lane, Prompt: &agent.Prompt{Text: call.Text}}
 	}
 }
 
@@ -50,8 +62,11 @@ func planNew(call Call) Plan {
 		if !t.Channel().FreshStart {
 			return "", errors.New("Here one chat is one conversation. Start a new chat in the chat app.")
 		}
-		dir := call.Chat.Saved().Workspace
-		return "The next message starts a new conversation in " + chat.Code(dir) + ".", t.Bind(dir, "", "")
+		saved := call.Chat.Saved()
+		if saved.Conversation != "" {
+			offerWayBack(t)
+		}
+		return "The next message starts a new conversation in " + place(call.Chat, saved.Workspace) + ".", t.Bind(saved.Workspace, "", "")
 	})
 }
 

@@ -142,7 +142,7 @@ func crash(u *user) {
 func queue(u *user) {
 	_, gate := u.hold("First in line")
 	second := u.model.Script(model.Say("Second in line"))
-	u.say(second)
+	u.say("/queue " + second)
 	u.running("Waiting in line")
 	if len(u.model.Requests(second)) > 0 {
 		u.t.Error("the second message overtook the first")

@@ -142,6 +142,9 @@ func (b *Bridge) SetTrusted(dirs ...string) {
 // Trusted implements chat.Trust.
 func (b *Bridge) Trusted(dir string) bool { return slices.Contains(snapshot(b, &b.trusted), dir) }
 
+// Listed implements chat.Trust.
+func (b *Bridge) Listed() []string { return snapshot(b, &b.trusted) }
+
 // Need implements chat.Trust.
 func (b *Bridge) Need(dir string) { b.locked(func() { b.needed = append(b.needed, dir) }) }
 

@@ -1,0 +1,94 @@
+package chat
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"linco-tray/bridge/agent"
+)
+
+// steerRetry is how soon a message is offered again to an agent that could not take it, as just after its turn began.
+const steerRetry = 200 * time.Millisecond
+
+// acceptSteering hands the Joining messages that wait to the agent's running turn, until the result is called.
+// Those that the agent has not taken by then get turns of their own.
+func acceptSteering(running *Turn, s *session) (stop func()) {
+	q, turnOver, stopped := &running.chat.queue, make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for !running.stopped() {
+			var retry <-chan time.Time
+			if t := q.takeJoining(); t != nil && steer(t, s) {
+				continue
+			} else if t != nil {
+				retry = time.After(steerRetry)
+			}
+			select {
+			case <-q.joining:
+			case <-retry:
+			case <-turnOver:
+				return
+			}
+		}
+	}()
+	return func() {
+		close(turnOver)
+		<-stopped
+	}
+}
+
+// steer offers a message from takeJoining to the agent. It reports whether that is settled, for better or worse.
+func steer(t *Turn, s *session) bool {
+	q := &t.chat.queue
+	steerer, ok := s.Session.(agent.Steerer)
+	if !ok {
+		q.stopJoining(t, t.chat.Setup().Agent.Info().Label+" takes no message during a turn.")
+		return true
+	}
+	prompt, err := t.preparePrompt(t.ctx)
+	if err == nil {
+		err = steerer.Steer(t.ctx, prompt)
+	}
+	if errors.Is(err, agent.ErrNotSteered) && !t.stopped() {
+		q.putBack(t, true)
+		return false
+	}
+	q.putBack(t, false)
+	text := ""
+	if t.sent = err == nil; t.sent {
+		text = "Added to the running turn."
+		if t.port.showsAll() && t.chat.requests.list() != "" {
+			text += " The agent reads it once its open request is answered."
+		}
+	}
+	t.end(text, err)
+	return true
+}
+
+// takeJoining claims the first Joining message that waits, or returns nil. It keeps its place in line, and a stop
+// only cancels it, until putBack.
+func (q *queue) takeJoining() *Turn {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if i := slices.IndexFunc(q.waiting, func(t *Turn) bool { return t.joining }); i >= 0 {
+		q.claimed = q.waiting[i]
+	}
+	return q.claimed
+}
+
+// putBack ends the claim on a message, which goes on waiting or leaves the line.
+func (q *queue) putBack(t *Turn, waits bool) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.claimed = nil
+	q.waiting = slices.DeleteFunc(q.waiting, func(other *Turn) bool { return other == t && !waits })
+}
+
+// stopJoining ends the claim on a message, and has it wait like any other.
+func (q *queue) stopJoining(t *Turn, why string) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.claimed, t.joining = nil, false
+	t.sendPlace(slices.Index(q.waiting, t), why)
+}
