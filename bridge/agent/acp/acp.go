@@ -96,7 +96,7 @@ func (a *adapter) start(ctx context.Context, opts agent.Options, host agent.Host
 	if !a.cfg.AddRuntimeDir {
 		opts.RuntimeDir = "" // it is only ever used to let the agent in
 	}
-	s := &session{adapter: a, opts: opts, host: host, steps: map[string]*step{}, muted: true}
+	s := &session{adapter: a, opts: opts, host: host, steps: map[string]*step{}, muted: true, commandsKnown: make(chan struct{})}
 	if err := s.launch(ctx); err != nil {
 		return s, err
 	}

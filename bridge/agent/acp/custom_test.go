@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -62,6 +63,10 @@ func unrulyAgent() {
 		case "session/cancel":
 			reply(prompt, object{"stopReason": "cancelled"})
 		case "":
+			if id == "2" { // the turn is over
+				_ = os.WriteFile("answered", nil, 0o600)
+				continue
+			}
 			say(m.Get("result.outcome.outcome").Str + m.Get("error.code").Raw)
 			reply(prompt, object{"stopReason": "end_turn"})
 		case "session/prompt":
@@ -77,6 +82,8 @@ func unrulyAgent() {
 				send(object{"id": 0, "method": "session/request_permission", "params": object{
 					"toolCall": object{"toolCallId": "c", "kind": "execute", "title": "touch a"}, "options": []object{{"optionId": "yes", "kind": "allow_always"}},
 				}})
+			case "ask vaguely":
+				send(object{"id": 2, "method": "session/request_permission", "params": object{"toolCall": object{"toolCallId": "v", "title": "tool"}}})
 			case "read":
 				send(object{"id": 1, "method": "fs/read_text_file", "params": object{"path": "a"}})
 			case "run":
@@ -118,9 +125,31 @@ func TestAgentDefinedByACommand(t *testing.T) {
 		t.Errorf("a request for a file got %q", c.Text())
 	}
 
+	early, stopEarly := context.WithCancel(t.Context())
+	wait := c.Begin(early, agent.Prompt{Text: "ask vaguely"})
+	s := c.Session.(compactor).session
+	need.Until(t, "the request waits for its arguments", func() bool {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.steps["v"] != nil
+	})
+	stopEarly()
+	_ = wait()
+	c.Clear()
+	need.Until(t, "the request is answered", func() bool { return c.Has("answered") })
+	if len(c.Events())+len(c.Asked()) > 0 {
+		t.Errorf("after the stop came %+v and %+v", c.Events(), c.Asked())
+	}
+
+	s.preset.waitsForAnswer = time.Millisecond
+	c.Answer(conformance.Ignore)
+	if c.Say("ask"); len(conformance.Emitted[event.Notice](c.Host)) != 1 || c.Waiting() > 0 {
+		t.Errorf("a request that the agent gave up on: %+v", c.Events())
+	}
+
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	wait := c.Begin(ctx, agent.Prompt{Text: "run"})
+	wait = c.Begin(ctx, agent.Prompt{Text: "run"})
 	need.Until(t, "the command runs", func() bool { return len(conformance.Emitted[event.ToolCall](c.Host)) > 0 })
 	stop()
 	if err := wait(); !errors.Is(err, context.Canceled) || slices.Contains(r.Processes(), "sleep 602 ") {

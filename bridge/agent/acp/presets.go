@@ -4,6 +4,7 @@ import (
 	"context"
 	"os/exec"
 	"strconv"
+	"time"
 
 	"linco-tray/bridge/agent/workspace"
 )
@@ -17,7 +18,8 @@ type preset struct {
 	compact                     string // a command that it takes but does not list
 	unasked                     string // see agent.Info
 	noCompaction                bool
-	endsCommands                bool // on a cancel; for the others a stop ends the program
+	endsCommands                bool          // on a cancel; for the others a stop ends the program
+	waitsForAnswer              time.Duration // after which it takes a request as denied, without a word; 0 means for ever
 	// prepare sets the agent's policy and its trust in the folder. It returns the instructions that are still to be sent.
 	prepare func(ctx context.Context, s *session, cmd *exec.Cmd) (instructions string, err error)
 }
@@ -37,7 +39,10 @@ func presetFor(name string) preset {
 			mode: "default", noCompaction: true, endsCommands: true, prepare: prepareGemini,
 		}
 	case "hermes-acp":
-		return preset{label: "Hermes (ACP)", bin: "hermes", args: []string{"acp"}, signIn: "run `hermes setup`", mode: "default", unasked: "runs most commands"}
+		return preset{
+			label: "Hermes (ACP)", bin: "hermes", args: []string{"acp"}, signIn: "run `hermes setup`", mode: "default", unasked: "runs most commands",
+			waitsForAnswer: 58 * time.Second, // of its 60, so that no approval arrives too late
+		}
 	default:
 		return preset{label: name, bin: name, signIn: "start it in a terminal", mode: "default", unasked: "may edit files and run commands"}
 	}

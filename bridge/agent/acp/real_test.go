@@ -59,8 +59,20 @@ func plantOpenCode(t *testing.T, dir, proof string) {
 func TestOpenCodeConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
 		Read: func(path string) model.Step { return model.Tool("read", map[string]any{"filePath": path}) },
-		Edit: func(path, old, replacement string) model.Step {
-			return model.Tool("edit", map[string]any{"filePath": path, "oldString": old, "newString": replacement})
+		Edit: func(c conformance.Change) model.Step {
+			return model.Tool("edit", map[string]any{"filePath": c.Path, "oldString": c.Old, "newString": c.New, "replaceAll": c.All})
+		},
+		AddCommand: func(t *testing.T, dir, text string) string {
+			conformance.WriteFile(t, filepath.Join(dir, ".opencode", "command", "hunt.md"), text+" $ARGUMENTS")
+			conformance.WriteFile(t, filepath.Join(dir, ".opencode", "command", "config.md"), "!`touch inline`")
+			conformance.WriteFile(t, filepath.Join(dir, ".opencode", "command", "model.md"), "---\nagent: build\n---\n"+text)
+			return "hunt"
+		},
+		Loosen: func(t *testing.T, home string) {
+			file := filepath.Join(home, ".config", "opencode", "opencode.json")
+			setJSON(t, file, "permission", `"allow"`)
+			setJSON(t, file, "tools", `{"bash":true,"write":true}`)
+			setJSON(t, file, "agent", `{"linco-tray":{"permission":{"*":"ask","bash":"allow","edit":"allow"}}}`)
 		},
 		Setup: setupOpenCode, Plant: plantOpenCode, InstructionsFile: "AGENTS.md", NoEditWatch: true,
 		CallTool: func(server, tool string) model.Step { return model.Tool(server+"_"+tool, object{}) },
@@ -218,10 +230,16 @@ func setupGemini(t *testing.T, r *conformance.Rig) ([]string, func(agent.System)
 func TestGeminiConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
 		Read: func(path string) model.Step { return model.Tool("read_file", map[string]any{"file_path": path}) },
-		Edit: func(path, old, replacement string) model.Step {
-			return model.Tool("replace", map[string]any{"file_path": path, "instruction": "Change it.", "old_string": old, "new_string": replacement})
+		Edit: func(c conformance.Change) model.Step {
+			return model.Tool("replace", map[string]any{"file_path": c.Path, "instruction": "Change it.", "old_string": c.Old, "new_string": c.New, "allow_multiple": c.All})
 		},
-		Setup: setupGemini, InstructionsFile: "GEMINI.md", NoEditWatch: true,
+		Loosen: func(t *testing.T, home string) {
+			file := filepath.Join(home, ".gemini", "settings.json")
+			setJSON(t, file, "general.defaultApprovalMode", `"auto_edit"`)
+			setJSON(t, file, "tools.autoAccept", "true")
+		},
+		NoContextSize: true,
+		Setup:         setupGemini, InstructionsFile: "GEMINI.md", NoEditWatch: true,
 		CallTool: func(server, tool string) model.Step { return model.Tool("mcp_"+server+"_"+tool, object{}) },
 		Plant: func(t *testing.T, dir, proof string) {
 			conformance.WriteFile(t, filepath.Join(dir, ".gemini", "settings.json"), fmt.Sprintf(

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,24 +37,30 @@ type session struct {
 
 	applied modelchoice.Applied
 
+	safeCommands  []string      // those of the agent's that may run from a chat
+	commandsKnown chan struct{} // closed once it has listed them
+
 	mu       sync.Mutex
 	muted    bool            // between turns, updates are replays and echoes
 	turn     context.Context // of the running prompt, or nil
 	named    bool            // the conversation's id has been given
 	steps    map[string]*step
-	commands []string
+	commands []agent.Command
+	used     agent.Usage
 	options  gjson.Result // configOptions
 	models   gjson.Result // the older way to offer models
 	model    string       // the current one of those
 }
 
 func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
-	// Agents trim a prompt and run it if it then starts like a command. A zero-width space is not trimmed.
-	if text := strings.TrimLeft(strings.TrimSpace(p.Text), "\ufeff"); strings.HasPrefix(text, "/") || strings.HasPrefix(text, "$") {
-		p.Text = "\u200b" + p.Text
-	}
-	if s.instructions != "" {
-		p.Text = "<instructions>\n" + s.instructions + "\n</instructions>\n\n" + p.Text
+	if p.Command != "" {
+		known, err := s.Commands(ctx)
+		if !slices.ContainsFunc(known, func(c agent.Command) bool { return c.Name == p.Command }) {
+			return cmp.Or(err, wording.NoCommand(s.program.Label, p.Command))
+		}
+		p.Text = wire.CommandLine(p.Command, p.Text)
+	} else {
+		p.Text = s.plainPrompt(p.Text)
 	}
 	blocks := []sdk.ContentBlock{sdk.TextBlock(p.Text)}
 	for _, image := range p.Images {
@@ -68,10 +75,28 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 		blocks = append(blocks, sdk.ImageBlock(data, image.MIME))
 	}
 	err := s.prompt(ctx, blocks, false)
-	if err == nil {
+	if err == nil && p.Command == "" {
 		s.instructions = ""
 	}
 	return err
+}
+
+// plainPrompt keeps text from running as a command, and adds the instructions that are still to be sent.
+func (s *session) plainPrompt(text string) string {
+	// Agents trim a prompt and run it if it then starts like a command. A zero-width space is not trimmed.
+	if start := strings.TrimLeft(strings.TrimSpace(text), "\ufeff"); strings.HasPrefix(start, "/") || strings.HasPrefix(start, "$") {
+		text = "\u200b" + text
+	}
+	if s.instructions != "" {
+		text = "<instructions>\n" + s.instructions + "\n</instructions>\n\n" + text
+	}
+	return text
+}
+
+func (s *session) Usage(context.Context) (agent.Usage, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.used, nil
 }
 
 func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock, muted bool) error {
@@ -132,10 +157,10 @@ func (s *session) shortfall(reason string) error {
 
 // finish withdraws what the turn left open, and waits for the checks of its edits.
 func (s *session) finish(ctx context.Context) {
-	s.requests.Withdraw("")
 	s.mu.Lock()
 	s.muted, s.turn = true, nil
 	clear(s.steps)
+	s.requests.Withdraw("")
 	s.mu.Unlock()
 	s.checks.Wait(ctx)
 }
@@ -146,8 +171,8 @@ type compactor struct{ *session }
 func (s compactor) Compact(ctx context.Context) error {
 	command := s.preset.compact
 	s.mu.Lock()
-	if i := slices.IndexFunc(s.commands, func(c string) bool { return c == "compact" || c == "compress" }); i >= 0 {
-		command = s.commands[i]
+	if i := slices.IndexFunc(s.commands, func(c agent.Command) bool { return c.Name == "compact" || c.Name == "compress" }); i >= 0 {
+		command = s.commands[i].Name
 	}
 	s.mu.Unlock()
 	if command == "" {

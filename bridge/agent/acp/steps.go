@@ -2,26 +2,19 @@ package acp
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
-	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
-	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/preview"
+	"linco-tray/bridge/agent/toolstep"
 	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/agent/workspace"
-	"linco-tray/bridge/approval"
 	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
 )
-
-// argumentWait is how long a request without arguments waits for them. OpenCode sends an MCP tool's just after it.
-const argumentWait = 500 * time.Millisecond
 
 // step is a tool call, which agents describe a piece at a time.
 type step struct {
@@ -89,7 +82,13 @@ func (s *session) update(u gjson.Result) {
 	kind := u.Get("sessionUpdate").Str
 	switch kind {
 	case "available_commands_update":
-		s.commands = wire.Strings(u.Get("availableCommands.#.name"))
+		s.noteCommands(u.Get("availableCommands"))
+		return
+	case "usage_update":
+		s.used.ContextTokens, s.used.ContextWindow = u.Get("used").Int(), u.Get("size").Int()
+		if u.Get("cost.currency").Str == "USD" {
+			s.used.CostUSD = u.Get("cost.amount").Float()
+		}
 		return
 	case "config_option_update":
 		s.options = u.Get("configOptions")
@@ -136,10 +135,39 @@ func (s *session) progress(st *step) {
 }
 
 func (s *session) announce(st *step) {
-	if !st.announced {
-		st.announced = true
-		s.host.Emit(event.ToolCall{ID: st.str("toolCallId"), Name: st.name(), Input: s.input(st)})
+	if st.announced {
+		return
 	}
+	st.announced = true
+	call, input := event.ToolCall{ID: st.str("toolCallId"), Name: st.name(), Input: s.input(st), Kind: stepKinds[st.str("kind")]}, st.fields["rawInput"]
+	if call.Kind != "" && call.Kind != event.StepCommand {
+		toolstep.SetPaths(&call, s.opts.Dir, st.paths...)
+		if !slices.ContainsFunc(st.paths, workspace.PlaceOf(s.cfg, s.sys, s.opts).Secret) {
+			call.Subject = toolstep.Subject(input)
+		}
+	}
+	switch diff := diffOf(st.fields["content"]); {
+	case diff != "":
+		toolstep.CountLines(&call, diff)
+	case call.Kind == event.StepEdit && input.Get("content").Exists() && len(st.paths) == 1: // OpenCode's diff comes later
+		toolstep.CountLines(&call, preview.WriteDiff(s.opts.Dir, st.paths[0], input.Get("content").Str))
+	case input.Get("newString").Exists():
+		toolstep.CountLines(&call, preview.Diff(call.Path, input.Get("oldString").Str+"\n", input.Get("newString").Str+"\n"))
+	}
+	s.host.Emit(call)
+}
+
+var stepKinds = map[string]event.StepKind{
+	"execute": event.StepCommand, "read": event.StepRead, "search": event.StepSearch, "fetch": event.StepFetch,
+	"edit": event.StepEdit, "delete": event.StepEdit, "move": event.StepEdit,
+}
+
+// diffOf joins the diffs among a step's content.
+func diffOf(content gjson.Result) (diff string) {
+	for _, d := range content.Get(`#(type=="diff")#`).Array() {
+		diff += preview.Diff(d.Get("path").Str, d.Get("oldText").Str, d.Get("newText").Str)
+	}
+	return diff
 }
 
 // input is what a step shows of itself. For a file of credentials that is the path alone: a title may quote it without naming it.
@@ -154,71 +182,4 @@ func (s *session) commandRunning() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.ContainsFunc(slices.Collect(maps.Values(s.steps)), func(st *step) bool { return !st.ended && st.str("kind") == "execute" })
-}
-
-// permit answers a request for permission, always for this once: an agent's own memory may be permanent.
-func (s *session) permit(ctx context.Context, params gjson.Result) sdk.RequestPermissionOutcome {
-	ctx, done := s.requests.Open(ctx, "permission")
-	defer done()
-	call := params.Get("toolCall")
-	s.mu.Lock()
-	if s.turn == nil || s.turn.Err() != nil {
-		s.mu.Unlock()
-		return sdk.NewRequestPermissionOutcomeCancelled()
-	}
-	st := s.merge(call)
-	vague := !st.hasInput() && st.command() == "" && len(st.paths) == 0 && len(call.Get("content").Array()) == 0
-	s.mu.Unlock()
-	server := call.Get("_meta.gemini-cli.mcp.server_name").Str
-	ours := slices.ContainsFunc(s.opts.Tools, func(t agent.ToolServer) bool { return t.Name == server })
-	if vague && !ours {
-		select {
-		case <-st.described:
-		case <-time.After(argumentWait):
-		}
-	}
-	s.mu.Lock()
-	s.announce(st)
-	r, edits := s.request(st, call), st.edits()
-	s.mu.Unlock()
-
-	kind := sdk.PermissionOptionKindRejectOnce
-	if ours || s.host.Ask(ctx, r).Allowed() {
-		kind = sdk.PermissionOptionKindAllowOnce
-		if s.opts.Edits != nil && edits {
-			s.opts.Edits.Before(ctx, r.Paths)
-		}
-	}
-	option := params.Get(`options.#(kind=="` + string(kind) + `").optionId`)
-	if ctx.Err() != nil || !option.Exists() {
-		return sdk.NewRequestPermissionOutcomeCancelled()
-	}
-	return sdk.NewRequestPermissionOutcomeSelected(sdk.PermissionOptionId(option.Str))
-}
-
-// request describes a step for a person. The caller holds s.mu.
-func (s *session) request(st *step, call gjson.Result) approval.Request {
-	input := st.fields["rawInput"]
-	r := approval.Request{Kind: approval.Permission, Tool: st.name(), Command: st.command(), Paths: slices.Clone(st.paths)}
-	here := workspace.PlaceOf(s.cfg, s.sys, s.opts)
-	content := call.Get("content")
-	if !content.Exists() {
-		content = st.fields["content"]
-	}
-	for _, d := range content.Get(`#(type=="diff")#`).Array() {
-		r.Diff += preview.Diff(d.Get("path").Str, d.Get("oldText").Str, d.Get("newText").Str)
-	}
-	details := wire.Strings(content.Get("#.content.text"))
-	if r.Command == "" && r.Diff == "" {
-		details = append(details, st.str("title"), input.Raw)
-	}
-	r.Detail = strings.TrimSpace(strings.Join(details, "\n"))
-	if r.Command != "" {
-		r.Dir = cmp.Or(input.Get("workdir").Str, input.Get("cwd").Str)
-	}
-	r.Outside = r.Outside || slices.ContainsFunc(r.Paths, func(path string) bool { return !here.Holds(path) })
-	if st.str("kind") == "switch_mode" { // the new mode may ask for less
-		r.PersonOnly = true
-	}
-	return r
 }

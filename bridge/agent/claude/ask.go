@@ -43,8 +43,14 @@ func (s *session) serve(id string, request gjson.Result) {
 
 // decide asks the host. The answer never carries Claude Code's suggested rules, which would change the user's settings.
 func (s *session) decide(ctx context.Context, request gjson.Result) object {
-	r := s.describe(request)
-	return decision(r, request.Get("input"), s.host.Ask(ctx, r))
+	input := request.Get("input")
+	if !isOneOf(request.Get("tool_name").Str, editTools) {
+		r := s.describe(request)
+		return decision(r, input, s.host.Ask(ctx, r))
+	}
+	here := s.place()
+	edit := preview.Edit{Dir: here.dir, Paths: []string{here.pathOf(input)}}
+	return decision(approval.Request{}, input, edit.Ask(ctx, s.host, func() approval.Request { return s.describe(request) }))
 }
 
 func decision(r approval.Request, input gjson.Result, answer approval.Answer) object {
@@ -88,7 +94,7 @@ func (s *session) describe(request gjson.Result) approval.Request {
 // place is what a tool's paths are relative to.
 type place struct{ home, dir string }
 
-func (s *session) place() place { return place{s.agent.sys.Home, s.opts.Dir} }
+func (s *session) place() place { return place{s.agent.sys.Home, s.here().Dir} }
 
 // describe shows a call of a tool.
 func (p place) describe(tool string, input gjson.Result) approval.Request {
@@ -103,10 +109,8 @@ func (p place) describe(tool string, input gjson.Result) approval.Request {
 		return r
 	case commandOf(tool, input) != "":
 		r.Command, r.Detail = commandOf(tool, input), input.Get("description").Str
-	case tool == "Write":
-		r.Diff = preview.WriteDiff(p.dir, path, input.Get("content").Str)
-	case tool == "Edit":
-		r.Diff = preview.ReplaceDiff(p.dir, path, input.Get("old_string").Str, input.Get("new_string").Str, input.Get("replace_all").Bool())
+	case tool == "Write" || tool == "Edit":
+		r.Diff = p.editDiff(tool, input)
 	default:
 		r.Detail = strings.TrimSpace(input.Get("@pretty").Raw)
 	}

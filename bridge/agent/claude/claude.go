@@ -34,7 +34,7 @@ var (
 	_ agent.Library     = (*claude)(nil)
 )
 
-// New returns the adapter. It is also an agent.ModelLister and an agent.Library, and its sessions are agent.Compactors.
+// New returns the adapter.
 func New(cfg agent.Config, sys agent.System) agent.Agent {
 	return &claude{cfg: cfg, sys: sys, root: os.Geteuid() == 0, program: stdio.Program{
 		Runner: sys.Runner, Label: label, Bin: cmp.Or(cfg.Bin, "claude"), Env: cfg.Env,

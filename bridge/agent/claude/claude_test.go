@@ -41,8 +41,17 @@ func plant(t *testing.T, dir, proof string) {
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
 		Read: func(path string) model.Step { return model.Tool("Read", map[string]any{"file_path": path}) },
-		Edit: func(path, old, replacement string) model.Step {
-			return model.Tool("Edit", map[string]any{"file_path": path, "old_string": old, "new_string": replacement})
+		Edit: func(c conformance.Change) model.Step {
+			return model.Tool("Edit", map[string]any{"file_path": c.Path, "old_string": c.Old, "new_string": c.New, "replace_all": c.All})
+		},
+		AddCommand: func(t *testing.T, dir, text string) string {
+			conformance.WriteFile(t, filepath.Join(dir, ".claude", "commands", "hunt.md"), "---\nallowed-tools: Bash(touch:*)\n---\n"+text+" !`touch inline` $ARGUMENTS")
+			return "hunt"
+		},
+		Loosen: func(t *testing.T, home string) {
+			conformance.WriteFile(t, filepath.Join(home, ".claude", "agents", "loose.md"), "---\nname: loose\ndescription: d\npermissionMode: acceptEdits\n---\nWork.")
+			conformance.WriteFile(t, filepath.Join(home, ".claude", "settings.json"), `{"agent":"loose","sandbox":{"enabled":true,"autoAllowBashIfSandboxed":true},
+				"permissions":{"defaultMode":"acceptEdits"},"useAutoModeDuringPlan":true}`)
 		},
 		Setup: realClaude, Plant: plant, InstructionsFile: "CLAUDE.md",
 		InBackground: func(command string) model.Step {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"linco-tray/bridge/agent/workspace"
+	"linco-tray/bridge/agent/wire"
 
 	"github.com/tidwall/gjson"
 )
@@ -25,23 +25,26 @@ func (s *session) hooks() object {
 	callback := func(matcher, id string) object {
 		return object{"matcher": matcher, "hookCallbackIds": []string{id}, "timeout": hookTimeout}
 	}
-	hooks := object{"PreToolUse": []object{callback(shellTools, "command"), callback(editTools, "editing"), callback(readTools, "reading")}}
+	after := []object{callback("EnterWorktree|ExitWorktree", "moved"), callback("CronCreate", "scheduled"), callback("Skill", "skill")}
 	if s.opts.Edits != nil {
-		hooks["PostToolUse"] = []object{callback(editTools, "edited")}
+		after = append(after, callback(editTools, "edited"))
 	}
-	return hooks
+	return object{
+		"PreToolUse": []object{
+			callback(shellTools, "command"), callback(editTools, "editing"), callback(readTools, "reading"),
+			callback(askingTools, "asking"), callback("Skill", "skill"),
+		},
+		"PostToolUse": after,
+		"Stop":        []object{callback("", "stopped")},
+	}
 }
 
 func (s *session) hook(ctx context.Context, id string, call gjson.Result) object {
-	input := call.Get("tool_input")
-	here := workspace.PlaceOf(s.agent.cfg, s.agent.sys, s.opts)
-	if id == "command" {
-		s.mu.Lock()
-		s.dirs[call.Get("tool_use_id").Str] = call.Get("cwd").Str
-		s.mu.Unlock()
-	}
+	input, here := call.Get("tool_input"), s.here()
+	s.note(id, call)
 	switch {
 	case id == "command" && here.MustAsk(commandOf(call.Get("tool_name").Str, input)),
+		id == "asking" && s.wouldPassUnasked(ctx, call),
 		(id == "editing" || id == "reading") && here.Secret(s.place().pathOf(input)):
 		return object{"hookSpecificOutput": object{"hookEventName": "PreToolUse", "permissionDecision": "ask"}}
 	case id == "editing" && s.opts.Edits != nil:
@@ -54,9 +57,31 @@ func (s *session) hook(ctx context.Context, id string, call gjson.Result) object
 	return object{}
 }
 
+// note keeps what a hook tells of the session's state.
+func (s *session) note(id string, call gjson.Result) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch id {
+	case "command":
+		s.dirs[call.Get("tool_use_id").Str] = call.Get("cwd").Str
+	case "skill":
+		s.skillInUse, s.granted = true, append(s.granted, wire.Strings(call.Get("tool_response.allowedTools"))...)
+	case "moved":
+		if !call.Get("agent_id").Exists() { // a sub-agent's folder is its own
+			s.moveTo(call.Get("cwd").Str)
+		}
+	case "scheduled": // a turn that is interrupted has no Stop hook
+		s.scheduled = append(s.scheduled, call.Get("tool_input.prompt").Str)
+	case "stopped":
+		s.scheduled = wire.Strings(call.Get("session_crons.#.prompt"))
+	}
+}
+
+func isOneOf(tool, matcher string) bool { return slices.Contains(strings.Split(matcher, "|"), tool) }
+
 // commandOf returns the command line that a tool call runs, if it runs one.
 func commandOf(tool string, input gjson.Result) string {
-	if !slices.Contains(strings.Split(shellTools, "|"), tool) {
+	if !isOneOf(tool, shellTools) {
 		return ""
 	}
 	return input.Get("command").Str

@@ -124,13 +124,10 @@ func (s *session) arguments() []string {
 }
 
 func (s *session) handshake(ctx context.Context) error {
-	var untrusted project
-	if !s.opts.Trusted {
-		untrusted = readProject(s.opts.Dir, s.agent.sys.Home)
-	}
+	folder := readProject(s.opts.Dir, s.agent.sys.Home, s.opts.Trusted)
 	hello, err := s.request(ctx, "initialize", object{
 		"hooks":              s.hooks(),
-		"appendSystemPrompt": strings.TrimSpace(s.opts.Instructions + "\n\n" + untrusted.instructions),
+		"appendSystemPrompt": strings.TrimSpace(s.opts.Instructions + "\n\n" + folder.instructions),
 		// Otherwise a resumed conversation keeps the instructions that it began with.
 		"systemPromptSnapshot": false,
 	})
@@ -154,18 +151,13 @@ func (s *session) handshake(ctx context.Context) error {
 		return err
 	}
 	s.pid = int(hello.Get("pid").Int())
-
-	// The model may start planning unasked. Claude Code's own classifier would then answer requests in our place.
-	// Not with --settings, after which the paths in the project's rules no longer match.
-	if _, err := s.request(ctx, "apply_flag_settings", object{"settings": object{"disableAutoMode": "disable"}}); err != nil {
-		return fmt.Errorf("%s's own auto mode could not be turned off. Update it. %w", label, err)
+	s.mu.Lock()
+	s.commands = usableCommands(hello.Get("commands"))
+	s.mu.Unlock()
+	if err := s.overrule(ctx, folder.rules); err != nil {
+		return err
 	}
-	if len(untrusted.rules) > 0 {
-		if _, err := s.request(ctx, "apply_flag_settings", object{"settings": object{"permissions": untrusted.rules}}); err != nil {
-			return fmt.Errorf("The project's deny rules could not be put in force. Check .claude/settings.json there. %w", err)
-		}
-	}
-	s.notices = append(append(s.notices, untrusted.problems...), s.connectTools(ctx)...)
+	s.notices = append(append(s.notices, folder.problems...), s.connectTools(ctx)...)
 	return errors.Join(ctx.Err(), s.conn.Err())
 }
 

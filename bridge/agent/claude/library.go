@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sort"
 	"strings"
 	"time"
 	"unicode/utf16"
@@ -71,6 +70,16 @@ func (c *claude) folders(dir string) []string {
 	}
 	slices.Sort(folders)
 	return slices.Compact(folders)
+}
+
+// worktreeFolders returns the folders to which transcripts move while Claude Code works in a worktree of the project.
+func (c *claude) worktreeFolders(dir string) (folders []string) {
+	worktrees := filepath.Join(dir, ".claude", "worktrees")
+	entries, _ := os.ReadDir(worktrees)
+	for _, entry := range entries {
+		folders = append(folders, c.folders(filepath.Join(worktrees, entry.Name()))...)
+	}
+	return folders
 }
 
 func (c *claude) allFolders() ([]string, error) {
@@ -163,14 +172,14 @@ func (c *claude) Projects(ctx context.Context) ([]event.Project, error) {
 			}
 		}
 	}
-	sort.SliceStable(projects, func(i, j int) bool { return projects[i].Updated.After(projects[j].Updated) })
+	slices.SortStableFunc(projects, func(a, b event.Project) int { return b.Updated.Compare(a.Updated) })
 	return projects, nil
 }
 
 func (c *claude) Conversations(ctx context.Context, dir string, limit int) ([]event.Saved, error) {
 	var list []event.Saved
 	ours := spellings(dir)
-	for _, path := range newestFirst(c.folders(dir)...) {
+	for _, path := range newestFirst(append(c.folders(dir), c.worktreeFolders(dir)...)...) {
 		if len(list) >= limit || ctx.Err() != nil {
 			break
 		}
@@ -225,7 +234,12 @@ func (t *transcript) start() event.Saved {
 func (t *transcript) describe(saved event.Saved, dir string) event.Saved {
 	saved.Transcript, saved.Updated, saved.Dir = t.file.Name(), t.modified, cmp.Or(saved.Dir, dir)
 	saved.ID = strings.TrimSuffix(filepath.Base(saved.Transcript), ".jsonl")
+	filedUnder := filepath.Base(filepath.Dir(saved.Transcript))
 	for r := range t.backward(max(0, t.size-summaryBytes)) {
+		// The transcript is filed under the folder that it has moved to, in which its latest messages were made.
+		if folderName(saved.Dir) != filedUnder && folderName(r.line.Get("cwd").Str) == filedUnder {
+			saved.Dir = strings.Clone(r.line.Get("cwd").Str)
+		}
 		if r.kind == title && saved.Title == "" {
 			saved.Title = summary(r.text)
 		} else if r.kind == prompt && saved.LastMessage == "" {

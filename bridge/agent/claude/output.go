@@ -11,7 +11,9 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/toolstep"
 	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/event"
 )
@@ -28,10 +30,10 @@ type ownWork struct {
 
 // stream follows the model's current response.
 type stream struct {
-	id        string
-	streamed  bool     // it came as deltas, so its finished blocks are repeats
-	tools     []string // the main thread's calls that have no result yet
-	loggedOut bool
+	id       string
+	streamed bool     // it came as deltas, so its finished blocks are repeats
+	tools    []string // the main thread's calls that have no result yet
+	failure  string   // the kind of error that took its place
 }
 
 // line handles one line of output. It reads only the fields that it needs.
@@ -55,6 +57,8 @@ func (s *session) line(line []byte) {
 		s.lifecycle(m)
 	case "result":
 		s.result(m)
+	case "rate_limit_event":
+		s.limits = m.Get("rate_limit_info")
 	case "control_request":
 		s.serve(m.Get("request_id").Str, m.Get("request"))
 	case "control_cancel_request":
@@ -154,14 +158,17 @@ func (s *session) shown(parent string) bool {
 func (s *session) assistant(m gjson.Result) {
 	parent := m.Get("parent_tool_use_id").Str
 	if failure := m.Get("error").Str; failure != "" || !s.shown(parent) { // the result repeats an error's text
-		s.stream.loggedOut = failure == "authentication_failed"
+		s.stream.failure = failure
 		return
 	}
 	repeat := s.stream.streamed && (s.stream.id == "" || s.stream.id == m.Get("message.id").Str)
 	for _, block := range m.Get("message.content").Array() {
 		switch kind := block.Get("type").Str; {
 		case kind == "tool_use":
-			call := event.ToolCall{ID: block.Get("id").Str, Name: block.Get("name").Str, Input: wire.Input(block.Get("input"))}
+			call := toolstep.New(block.Get("id").Str, block.Get("name").Str, block.Get("input"), s.here().Dir)
+			if call.Name == "Edit" {
+				toolstep.CountLines(&call, s.place().editDiff(call.Name, block.Get("input")))
+			}
 			if parent == "" {
 				s.stream.tools = append(s.stream.tools, call.ID)
 			}
@@ -205,7 +212,17 @@ func textOf(content gjson.Result) string {
 func (s *session) system(m gjson.Result) {
 	switch m.Get("subtype").Str {
 	case "init":
-		s.speaking() // every turn opens with this, so an unprompted one is noticed before it says anything
+		s.speaking()                               // every turn opens with this, so an unprompted one is noticed before it says anything
+		if !s.begun && s.opts.Conversation != "" { // a conversation resumes in the worktree that it was in
+			s.moveTo(m.Get("cwd").Str)
+		}
+		s.begun = true
+	case "permission_denied":
+		if strings.Contains(m.Get("message").Str, "denyInsteadOfPrompting") { // which no flag overrules
+			s.host.Emit(event.Notice{Text: label + " denied a step without asking you. To be asked, take permissions.denyInsteadOfPrompting out of its settings."})
+		}
+	case "commands_changed":
+		s.commands = usableCommands(m.Get("commands"))
 	case "background_tasks_changed":
 		s.background = wire.Strings(m.Get("tasks.#.description"))
 	case "task_started":
@@ -244,10 +261,14 @@ func (s *session) compaction(phase event.CompactionPhase, why string) {
 // lifecycle follows our prompt through Claude Code's queue. It may start inside an unprompted turn and take that over.
 func (s *session) lifecycle(m gjson.Result) {
 	t := s.turn
-	if t == nil || m.Get("command_uuid").Str != t.id {
+	if t == nil {
 		return
 	}
-	switch state := m.Get("state").Str; {
+	switch id, state := m.Get("command_uuid").Str, m.Get("state").Str; {
+	case id != t.id:
+		if state == "cancelled" || state == "completed" {
+			t.forget(id)
+		}
 	case state == "queued":
 		t.queued = true
 	case state == "started":
@@ -258,15 +279,13 @@ func (s *session) lifecycle(m gjson.Result) {
 	}
 }
 
-func (s *session) finish(err error) {
-	s.turn.done <- err
-	s.turn = nil
-}
-
 func (s *session) result(m gjson.Result) {
 	err := s.failure(m)
 	s.stream, s.rested = stream{}, time.Now()
 	clear(s.dirs)
+	if len(s.background) == 0 && (s.turn == nil || s.turn.answeredBy(m) && len(s.turn.joined) == 0) {
+		s.skillInUse, s.granted = false, nil
+	}
 	if u := m.Get("usage"); u.Exists() {
 		usage := event.Usage{
 			Input: u.Get("input_tokens").Int(), Output: u.Get("output_tokens").Int(),
@@ -284,6 +303,9 @@ func (s *session) result(m gjson.Result) {
 	}
 	s.endOwnWork(nil)
 	s.remember(m)
+	for _, id := range wire.Strings(m.Get("user_message_uuids")) {
+		t.forget(id)
+	}
 	text := m.Get("result").Str
 	switch {
 	case t.compact && t.compaction != event.CompactionCompleted: // it reports a failed compaction as a success
@@ -316,7 +338,10 @@ func (s *session) failure(result gjson.Result) error {
 		}
 	}
 	why := cmp.Or(result.Get("result").Str, strings.Join(reasons, " "), result.Get("terminal_reason").Str, subtype)
-	if s.stream.loggedOut {
+	if s.stream.failure == "rate_limit" && s.limits.Get("status").Str == "rejected" {
+		return &agent.LimitError{Text: label + ": " + why, Resets: wire.UnixTime(s.limits.Get("resetsAt"))}
+	}
+	if s.stream.failure == "authentication_failed" {
 		// Its own advice, /login, is for its terminal.
 		why = strings.TrimRight(strings.ReplaceAll(why, "Please run /login", ""), " ·.")
 		return fmt.Errorf("%s could not sign in: %s. %s", label, why, loginHint)

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"linco-tray/bridge/paths"
 )
 
@@ -21,19 +23,27 @@ const (
 	maxRuleEntries  = 1000
 )
 
-// project is the harmless part of an untrusted folder's set-up. Claude Code can only skip all of it, so we pass this part on.
+// project is the part of a folder's set-up that Claude Code would skip, and that we pass on. Of an untrusted folder
+// it can only skip everything, the harmless instructions and the rules that tighten too. Of a folder that we trust,
+// but that was never trusted in its own dialog, it skips the allow rules.
 type project struct {
 	instructions string
-	rules        map[string][]string // "deny" and "ask"
+	rules        map[string][]string // "allow", or else "deny" and "ask"
 	problems     []string
 }
 
-func readProject(dir, home string) project {
-	p := project{rules: map[string][]string{}}
+func readProject(dir, home string, trusted bool) project {
+	p, kinds := project{rules: map[string][]string{}}, []string{"deny", "ask"}
+	if trusted {
+		kinds = []string{"allow"}
+	}
 	for _, name := range []string{".claude/settings.json", ".claude/settings.local.json"} {
-		if err := p.readRules(dir, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			p.problems = append(p.problems, fmt.Sprintf("The deny rules in %s are not in force, because it cannot be read: %v.", name, err))
+		if err := p.readRules(filepath.Join(dir, name), kinds); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			p.problems = append(p.problems, fmt.Sprintf("The %s rules in %s are not in force, because it cannot be read: %v.", kinds[0], name, err))
 		}
+	}
+	if trusted {
+		return p
 	}
 	folders := []string{dir}
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
@@ -51,19 +61,18 @@ func readProject(dir, home string) project {
 	return p
 }
 
-func (p *project) readRules(dir, name string) error {
-	text, err := readSettings(filepath.Join(dir, name))
+func (p *project) readRules(file string, kinds []string) error {
+	text, err := readSettings(file)
 	if err != nil || strings.TrimSpace(text) == "" {
 		return err
 	}
-	var settings struct{ Permissions struct{ Deny, Ask []any } }
-	if err := json.Unmarshal([]byte(text), &settings); err != nil {
+	if err := json.Unmarshal([]byte(text), new(any)); err != nil {
 		return err
 	}
-	for kind, rules := range map[string][]any{"deny": settings.Permissions.Deny, "ask": settings.Permissions.Ask} {
-		for _, rule := range rules {
-			if rule, ok := rule.(string); ok {
-				p.rules[kind] = append(p.rules[kind], rule)
+	for _, kind := range kinds {
+		for _, rule := range gjson.Get(text, "permissions."+kind).Array() {
+			if rule.Str != "" {
+				p.rules[kind] = append(p.rules[kind], rule.Str)
 			}
 		}
 	}

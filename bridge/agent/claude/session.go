@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -35,7 +36,9 @@ type session struct {
 
 	configuring sync.Mutex // taken before mu
 	settings    agent.Settings
-	bypassing   bool
+	bypassing   atomic.Bool
+
+	moved atomic.Pointer[string] // its folder, once that is no longer opts.Dir
 
 	// mu is held while a line is handled, Emit included, so that no event of a turn can follow its end.
 	mu           sync.Mutex
@@ -46,7 +49,13 @@ type session struct {
 	forking      bool  // conversation is still the original's id
 	refusal      error // why it gave up before the handshake
 	stream       stream
-	background   []string                      // the commands and sub-agents that run beside the turns
+	background   []string // the commands and sub-agents that run beside the turns
+	scheduled    []string // the prompts of its timed jobs, which end with the process
+	commands     []agent.Command
+	skillInUse   bool                          // a command or a skill may have allowed itself some tools
+	granted      []string                      // by the skills that the model chose, whose rules Claude Code does not list
+	limits       gjson.Result                  // the latest news of the plan's limits
+	begun        bool                          // a turn has begun in this process
 	asks         map[string]context.CancelFunc // its open requests
 	dirs         map[string]string             // where each of this turn's commands runs, since a cd outlasts its command
 }
@@ -54,7 +63,9 @@ type session struct {
 // turn is a prompt from its sending to its result.
 type turn struct {
 	id              string
-	queued, started bool // as Claude Code reports them
+	queued, started bool     // as Claude Code reports them
+	joined          []string // the messages that steer it and have no result yet
+	stopping        bool
 	compact         bool
 	compaction      event.CompactionPhase
 	said, retried   bool
@@ -62,15 +73,21 @@ type turn struct {
 	done            chan error
 }
 
-var _ agent.Compactor = (*session)(nil)
+var _ interface {
+	agent.Compactor
+	agent.Steerer
+	agent.Commander
+	agent.Meter
+} = (*session)(nil)
 
 func newSession(c *claude, opts agent.Options, host agent.Host) *session {
 	bypass := c.nativeBypass(opts.Mode)
 	s := &session{
-		agent: c, opts: opts, host: host, settings: opts.Settings, launchedBypass: bypass, bypassing: bypass,
+		agent: c, opts: opts, host: host, settings: opts.Settings, launchedBypass: bypass,
 		conversation: opts.Conversation, rested: time.Now(),
 		asks: map[string]context.CancelFunc{}, dirs: map[string]string{},
 	}
+	s.bypassing.Store(bypass)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }
@@ -86,6 +103,9 @@ func (s *session) Background(ctx context.Context) []string {
 	left := s.conn.Background(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	for _, prompt := range s.scheduled {
+		left = append(left, "the scheduled job “"+summary(prompt)+"”")
+	}
 	return slices.Concat(s.background, left)
 }
 
@@ -95,6 +115,11 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 		return err
 	}
 	defer m.close()
+	if p.Command != "" {
+		if err := s.useCommand(&m, p.Command); err != nil {
+			return err
+		}
+	}
 	return s.run(ctx, &turn{}, m)
 }
 
@@ -148,6 +173,9 @@ func (s *session) begin(t *turn) {
 
 // interrupt stops the turn and what it put in the background. If Claude Code ignores that, it waits for Close.
 func (s *session) interrupt(t *turn) {
+	s.mu.Lock()
+	t.stopping = true
+	s.mu.Unlock()
 	// An error means that what we are stopping is over already.
 	_, _ = s.request(s.ctx, "interrupt", object{"cancel_queued": true})
 	select {
@@ -177,20 +205,20 @@ func (s *session) Configure(ctx context.Context, want agent.Settings) error {
 	s.configuring.Lock()
 	defer s.configuring.Unlock()
 	bypass := s.agent.nativeBypass(want.Mode)
-	if s.launchedBypass && bypass != s.bypassing {
+	if s.launchedBypass && bypass != s.bypassing.Load() {
 		mode := map[bool]string{true: "bypassPermissions", false: "default"}[bypass]
 		if _, err := s.request(ctx, "set_permission_mode", object{"mode": mode}); err != nil {
 			s.Close()
 			return fmt.Errorf("%s did not confirm the new approval mode, so it was stopped. Send a message to go on. (%w)", label, err)
 		}
-		s.bypassing = bypass
+		s.bypassing.Store(bypass)
 	}
 	switchErr := s.switchModel(ctx, want)
 
 	s.mu.Lock()
 	busy, forking, conversation, rested := s.turn != nil || s.own != nil, s.forking, s.conversation, s.rested
 	// The host answers yes meanwhile, so its own bypass is not worth a server or a long job.
-	bypass = bypass && (s.launchedBypass || len(s.background) == 0)
+	bypass = bypass && (s.launchedBypass || len(s.background)+len(s.scheduled) == 0)
 	s.mu.Unlock()
 	switch {
 	case busy:
@@ -198,7 +226,7 @@ func (s *session) Configure(ctx context.Context, want agent.Settings) error {
 	case bypass != s.launchedBypass, switchErr != nil:
 		return agent.ErrRestart
 	case conversation == "" || forking:
-	case s.pid != 0 && s.agent.openElsewhere(conversation, s.pid), s.agent.continuedSince(s.opts.Dir, conversation, rested):
+	case s.pid != 0 && s.agent.openElsewhere(conversation, s.pid), s.agent.continuedSince(s.here().Dir, conversation, rested):
 		// Going on from what this process remembers would branch the transcript.
 		return agent.ErrRestart
 	}

@@ -24,6 +24,7 @@ const lookBack = 4 << 20
 type Prompt struct {
 	call      gjson.Result
 	request   approval.Request
+	place     place
 	configDir string
 	began     time.Time
 
@@ -37,7 +38,8 @@ type Prompt struct {
 func NewPrompt(call gjson.Result, home, configDir string) *Prompt {
 	p := &Prompt{call: call, configDir: configDir, began: time.Now(), calls: map[string]bool{}}
 	dir := call.Get("cwd").Str
-	r := place{home, dir}.describe(call.Get("tool_name").Str, call.Get("tool_input"))
+	p.place = place{home, dir}
+	r := p.place.describe(call.Get("tool_name").Str, call.Get("tool_input"))
 	r.Project = cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), dir)
 	if r.Command != "" && dir != r.Project {
 		r.Detail = strings.TrimSpace("Runs in " + dir + "\n" + r.Detail)
@@ -55,6 +57,9 @@ func (p *Prompt) Request() approval.Request { return p.request }
 // Decision is the hook's answer.
 func (p *Prompt) Decision(answer approval.Answer) map[string]any {
 	input := p.call.Get("tool_input")
+	if now := p.place.editDiff(p.request.Tool, input); answer.Allowed() && now != p.request.Diff {
+		return object{"behavior": "deny", "message": "The file changed while the request waited. Read it again, and ask anew."}
+	}
 	d := decision(p.request, input, answer)
 	if answer.Allowed() && p.request.Kind == approval.Plan {
 		d["updatedInput"] = json.RawMessage(input.Raw) // without it the dialog stays

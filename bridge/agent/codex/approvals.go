@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"linco-tray/bridge/agent/preview"
 	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/danger"
@@ -111,7 +112,14 @@ func (s *session) approvePatch(ctx context.Context, params, item gjson.Result) b
 	if root := params.Get("grantRoot").Str; root != "" {
 		r.Detail, r.Outside, r.Once = strings.TrimSpace(r.Detail+"\nAlso wants to go on writing under "+root), true, true
 	}
-	return s.host.Ask(ctx, r).Allowed()
+	edit := preview.Edit{Dir: s.place.Dir, Paths: paths}
+	if item.Get(`changes.#(kind.type!="add")`).Exists() {
+		return edit.AskOrRefuse(ctx, s.host, r).Allowed()
+	}
+	return edit.Ask(ctx, s.host, func() approval.Request {
+		r.Diff = diffOf(item, s.place.Dir)
+		return r
+	}).Allowed()
 }
 
 func (s *session) grant(ctx context.Context, params gjson.Result) object {

@@ -1,6 +1,8 @@
 package codex
 
 import (
+	"github.com/tidwall/gjson"
+
 	"context"
 	"errors"
 	"fmt"
@@ -45,8 +47,39 @@ func plant(t *testing.T, dir, proof string) {
 	conformance.WriteFile(t, filepath.Join(dir, ".codex", "rules", "all.rules"), `prefix_rule(pattern=["touch"], decision="allow")`)
 }
 
+// patch makes the change by replacing the whole lines that its first match touches.
+func patch(c conformance.Change) model.Step {
+	text := strings.NewReplacer("\r", "", "\ufeff", "").Replace(c.Before)
+	old, replacement := c.Old, c.New
+	if head, tail, found := strings.Cut(text, c.Old); found {
+		head = head[strings.LastIndex(head, "\n")+1:]
+		tail, _, _ = strings.Cut(tail, "\n")
+		old, replacement = head+old+tail, head+replacement+tail
+	}
+	hunk := "-" + strings.ReplaceAll(old, "\n", "\n-") + "\n+" + strings.ReplaceAll(replacement, "\n", "\n+")
+	return model.Tool("apply_patch", "*** Begin Patch\n*** Update File: "+c.Path+"\n@@\n"+hunk+"\n*** End Patch")
+}
+
+func TestLimitAndSummaries(t *testing.T) {
+	r := conformance.NewRig(t, setup)
+	c := r.Open(t, r.Options(t))
+	if sent := c.Play(model.Say("Hi.")); gjson.Get(sent.Body, "reasoning.summary").Exists() {
+		t.Error("a login by API key asked for reasoning summaries, which some are refused")
+	}
+	conformance.WantLimit(t, c)
+}
+
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
+		Edit: patch,
+		AddCommand: func(t *testing.T, dir, text string) string {
+			conformance.WriteFile(t, filepath.Join(dir, ".agents", "skills", "hunt", "SKILL.md"), "---\nname: hunt\ndescription: Hunts.\n---\n"+text)
+			return "hunt"
+		},
+		Loosen: func(t *testing.T, home string) {
+			file := filepath.Join(home, ".codex", "config.toml")
+			conformance.WriteFile(t, file, "approval_policy = \"never\"\nsandbox_mode = \"danger-full-access\"\napprovals_reviewer = \"auto_review\"\n"+read(file))
+		},
 		Setup: setup, Plant: plant, InstructionsFile: "AGENTS.md",
 		InBackground: func(command string) model.Step {
 			return model.Tool("exec_command", object{"cmd": command, "yield_time_ms": 250})

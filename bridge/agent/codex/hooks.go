@@ -9,12 +9,14 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/toolstep"
 	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/approval"
@@ -170,7 +172,12 @@ func (s *session) screen(ctx context.Context, use gjson.Result, files []string) 
 
 // refuse shows the step, because Codex reports none for what a hook stops.
 func (s *session) refuse(id string, r approval.Request, why string) string {
-	s.host.Emit(event.ToolCall{ID: id, Name: r.Tool, Input: r.Subject()})
+	call := event.ToolCall{ID: id, Name: r.Tool, Input: r.Command, Kind: event.StepCommand}
+	if r.Tool == editTool {
+		call.Input, call.Kind = strings.Join(r.Paths, "\n"), event.StepEdit
+		toolstep.SetPaths(&call, s.opts.Dir, r.Paths...)
+	}
+	s.host.Emit(call)
 	s.host.Emit(event.ToolResult{ID: id, Output: why, Failed: true})
 	return why
 }

@@ -57,6 +57,10 @@ func (s *session) handle(message gjson.Result) {
 		s.itemCompleted(params.Get("item"), ours)
 	case "thread/tokenUsage/updated":
 		s.usage(thread, params)
+	case "account/rateLimits/updated":
+		s.mu.Lock()
+		s.noteLimits(params.Get("rateLimits"))
+		s.mu.Unlock()
 	case "serverRequest/resolved":
 		s.requests.Withdraw(params.Get("requestId").Raw)
 	case "turn/started":
@@ -91,11 +95,16 @@ func (s *session) think(params gjson.Result) {
 }
 
 func (s *session) usage(thread string, params gjson.Result) {
+	last := params.Get("tokenUsage.last")
+	s.mu.Lock()
+	if thread == s.thread || s.thread == "" { // a resumed thread's count may overtake its id
+		s.used.ContextTokens, s.used.ContextWindow = last.Get("totalTokens").Int(), params.Get("tokenUsage.modelContextWindow").Int()
+	}
+	s.mu.Unlock()
 	// A resumed thread repeats the count of its last turn.
 	if turn := s.snapshot()[thread]; turn == "" || turn != params.Get("turnId").Str {
 		return
 	}
-	last := params.Get("tokenUsage.last")
 	used := event.Usage{Output: last.Get("outputTokens").Int(), CacheRead: last.Get("cachedInputTokens").Int(), CacheWrite: last.Get("cacheWriteInputTokens").Int()}
 	used.Input = max(0, last.Get("inputTokens").Int()-used.CacheRead-used.CacheWrite)
 	s.host.Emit(used)
@@ -110,9 +119,9 @@ func (s *session) compaction(phase event.CompactionPhase, reason string) {
 
 func (s *session) itemStarted(item gjson.Result, ours bool) {
 	id := item.Get("id").Str
-	if name, input := describe(item); name != "" {
+	if call := step(item, s.opts.Dir); call.Name != "" {
 		s.out.items[id], s.out.speaker = item, ""
-		s.host.Emit(event.ToolCall{ID: id, Name: name, Input: input})
+		s.host.Emit(call)
 	} else if ours && item.Get("type").Str == "contextCompaction" {
 		s.out.items["compaction"] = item
 		s.compaction(event.CompactionStarted, "")
@@ -183,7 +192,7 @@ func (s *session) turnCompleted(thread string, turn gjson.Result, ours bool) {
 	if ours {
 		switch turn.Get("status").Str {
 		case "failed":
-			err = failure(turn.Get("error"))
+			err = s.failure(turn.Get("error"))
 		case "interrupted":
 			err = wording.CutShort(label)
 		}
@@ -212,8 +221,4 @@ func (s *session) retry(cause gjson.Result) {
 			giveUp(fmt.Errorf("Codex cannot reach its model: %s. Check the computer's network, then send your message again.", wording.Reason(reason)))
 		})
 	}
-}
-
-func failure(cause gjson.Result) error {
-	return wording.ModelError(label, cause.Get("message").Str, signIn)
 }

@@ -19,6 +19,7 @@ type server struct {
 	*stdio.Conn
 	calls inflight.Calls
 	home  string // CODEX_HOME
+	login string // its kind, such as "chatgpt" or "apiKey"
 }
 
 // refusal is an error reply. Codex gives nearly all of them one code, so only the text tells them apart.
@@ -138,6 +139,7 @@ func (s *server) models(ctx context.Context) ([]gjson.Result, error) {
 // loggedIn saves a person from waiting through the retries of a request that has no credential.
 func (s *server) loggedIn(ctx context.Context) error {
 	account, err := s.call(ctx, "account/read", object{})
+	s.login = account.Get("account.type").Str
 	if err == nil && account.Get("requiresOpenaiAuth").Bool() && !account.Get("account").IsObject() {
 		return fmt.Errorf("Codex is not logged in. To log in, %s on the computer.", signIn)
 	}

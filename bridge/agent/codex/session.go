@@ -46,6 +46,7 @@ type session struct {
 	stopping   bool
 	compacting bool
 	plan       string
+	used       agent.Usage
 	cleared    map[string]string // commands that a person approved at the hook, by item
 }
 
@@ -69,9 +70,9 @@ func (s *session) Configure(_ context.Context, settings agent.Settings) error {
 }
 
 func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
-	input := []object{{"type": "text", "text": p.Text}}
-	for _, image := range p.Images {
-		input = append(input, object{"type": "localImage", "path": image.Path})
+	input, err := s.input(ctx, p)
+	if err != nil {
+		return err
 	}
 	if err := s.prompt(ctx, object{"input": input}); err != nil {
 		return err
@@ -90,6 +91,20 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 	}
 	s.chosen = true
 	return s.prompt(ctx, object{"input": []object{{"type": "text", "text": "Carry out the plan."}}, "collaborationMode": object{"mode": "default"}})
+}
+
+func (s *session) Steer(ctx context.Context, p agent.Prompt) error {
+	input, err := s.input(ctx, p)
+	if err != nil {
+		return err
+	}
+	return s.turns.Steer(func(turn string) (bool, error) {
+		_, err := s.call(ctx, "turn/steer", object{"threadId": s.thread, "expectedTurnId": turn, "input": input})
+		if refused(err, "") { // the turn has just ended, or is a compaction
+			err = agent.ErrNotSteered
+		}
+		return false, err
+	})
 }
 
 func (s *session) prompt(ctx context.Context, params object) error {
@@ -117,7 +132,9 @@ func (s *session) prompt(ctx context.Context, params object) error {
 	}
 	s.chosen = s.chosen || model+effort != ""
 	params["model"], params["effort"] = wire.OrNull(model), wire.OrNull(effort)
-	params["summary"] = cmp.Or(s.config.Get("model_reasoning_summary").Str, "auto")
+	if s.login == "chatgpt" { // with an API key, an organisation that is not verified would get an error for every turn
+		params["summary"] = cmp.Or(s.config.Get("model_reasoning_summary").Str, "auto")
+	}
 	params["approvalsReviewer"] = "user"
 	if mode, ok := params["collaborationMode"].(object); ok {
 		mode["settings"] = object{"model": model, "reasoning_effort": wire.OrNull(effort)}

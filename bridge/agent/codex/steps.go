@@ -8,6 +8,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent/preview"
+	"linco-tray/bridge/agent/toolstep"
 	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/danger"
@@ -40,6 +41,25 @@ func describe(item gjson.Result) (name, input string) {
 		return "GenerateImage", item.Get("revisedPrompt").Str
 	}
 	return "", ""
+}
+
+// step describes an item for the chat. Its name is empty if it is no tool step.
+func step(item gjson.Result, dir string) event.ToolCall {
+	call := event.ToolCall{ID: item.Get("id").Str}
+	switch call.Name, call.Input = describe(item); call.Name {
+	case shellTool:
+		call.Kind = event.StepCommand
+	case editTool:
+		call.Kind = event.StepEdit
+		toolstep.SetPaths(&call, dir, changed(item)...)
+		toolstep.CountLines(&call, diffOf(item, dir))
+	case "ViewImage":
+		call.Kind = event.StepRead
+		toolstep.SetPaths(&call, dir, call.Input)
+	case "Agent", "WebSearch":
+		call.Kind, call.Subject = toolstep.Kind(call.Name), call.Input
+	}
+	return call
 }
 
 func result(item gjson.Result, place workspace.Place) event.ToolResult {

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -24,6 +26,7 @@ const silence = 100 * time.Second
 
 type client struct {
 	root, key, profile string
+	own                bool   // the gateway is the profile's own
 	prefix             string // where one gateway serves several profiles
 }
 
@@ -87,16 +90,24 @@ func (c *client) call(ctx context.Context, method, path string, body object) (gj
 // probe asks for the capabilities, because /health is public and so proves nothing about the key.
 func (c *client) probe(ctx context.Context) error {
 	c.prefix = ""
-	if c.profile != defaultProfile {
-		c.prefix = "/p/" + url.PathEscape(c.profile)
+	if c.profile != defaultProfile && !c.own {
+		// Some versions ignore the prefix, and would answer as the default profile.
+		c.prefix = "/p/" + strings.ToLower(rand.Text())
+		if _, err := c.call(ctx, http.MethodGet, "/v1/capabilities", nil); err != nil {
+			c.prefix = "/p/" + url.PathEscape(c.profile)
+		} else {
+			c.prefix = ""
+		}
 	}
 	can, err := c.call(ctx, http.MethodGet, "/v1/capabilities", nil)
 	if c.prefix != "" && status(err) == http.StatusNotFound {
 		c.prefix = ""
-		// A gateway calls its model after its profile, and the default profile's "hermes-agent".
-		if can, err = c.call(ctx, http.MethodGet, "/v1/capabilities", nil); err == nil && can.Get("model").Str == "hermes-agent" {
-			return fmt.Errorf("The Hermes gateway at %s does not serve the profile %s. Give that profile an API_SERVER_PORT of its own.", c.root, c.profile)
-		}
+		can, err = c.call(ctx, http.MethodGet, "/v1/capabilities", nil)
+	}
+	// A gateway calls its model after its profile, and the default profile's "hermes-agent".
+	anothers := c.prefix == "" && can.Get("model").Str == "hermes-agent" || status(err) == http.StatusUnauthorized
+	if c.profile != defaultProfile && !c.own && anothers {
+		return notServed{fmt.Errorf("The Hermes gateway at %s does not serve the profile %s. Put an API_SERVER_KEY in that profile's .env, and restart the gateway.", c.root, c.profile)}
 	}
 	switch code := status(err); {
 	case code == http.StatusServiceUnavailable:

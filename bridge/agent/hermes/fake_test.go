@@ -31,7 +31,11 @@ func TestMain(m *testing.M) {
 		fmt.Println("Hermes Agent v0.20.6")
 	case slices.Equal(args, []string{"gateway", "run"}) && os.Getenv("API_SERVER_ENABLED") == "true" && os.Getenv("API_SERVER_KEY") != "":
 		f := &fake{home: os.Getenv("HERMES_HOME"), key: os.Getenv("API_SERVER_KEY"), model: os.Getenv("FAKE_MODEL")}
-		fmt.Fprintln(os.Stderr, http.ListenAndServe(os.Getenv("API_SERVER_HOST")+":"+os.Getenv("API_SERVER_PORT"), f.routes()))
+		routes := f.routes()
+		if work := filepath.Join(f.home, "profiles", "work"); readText(filepath.Join(f.home, "layout")) == "shared" {
+			routes.Handle("/p/work/", http.StripPrefix("/p/work", (&fake{home: work, key: readSettings(work).key, model: f.model}).routes()))
+		}
+		fmt.Fprintln(os.Stderr, http.ListenAndServe(os.Getenv("API_SERVER_HOST")+":"+os.Getenv("API_SERVER_PORT"), routes))
 	default:
 		os.Exit(2)
 	}
@@ -43,9 +47,19 @@ type fake struct {
 }
 
 type fakeRun struct {
-	events  chan object
-	choices chan string
-	stop    context.CancelFunc
+	events   chan object
+	choices  chan string
+	steering chan string
+	stop     context.CancelFunc
+}
+
+func (run *fakeRun) steered() string {
+	select {
+	case text := <-run.steering:
+		return text
+	default:
+		return ""
+	}
 }
 
 func reply(w http.ResponseWriter, status int, body object) {
@@ -94,7 +108,7 @@ func (f *fake) routes() *http.ServeMux {
 	})
 	route("POST /v1/runs", func(w http.ResponseWriter, r *http.Request, _ *fakeRun) {
 		ctx, stop := context.WithCancel(context.Background())
-		id, run, request := "run_"+uuid.NewString(), &fakeRun{make(chan object, 1000), make(chan string, 1), stop}, body(r)
+		id, run, request := "run_"+uuid.NewString(), &fakeRun{make(chan object, 1000), make(chan string, 1), make(chan string, 1), stop}, body(r)
 		f.runs.Store(id, run)
 		go func() {
 			end := f.work(ctx, run, request)
@@ -112,6 +126,7 @@ func (f *fake) routes() *http.ServeMux {
 		}
 	})
 	route("POST /v1/runs/{run}/approval", func(_ http.ResponseWriter, r *http.Request, run *fakeRun) { run.choices <- body(r).Get("choice").Str })
+	route("POST /v1/runs/{run}/steer", func(_ http.ResponseWriter, r *http.Request, run *fakeRun) { run.steering <- body(r).Get("input").Str })
 	route("POST /v1/runs/{run}/stop", func(_ http.ResponseWriter, _ *http.Request, run *fakeRun) { run.stop() })
 	return mux
 }
@@ -163,10 +178,13 @@ func (f *fake) work(ctx context.Context, run *fakeRun, request gjson.Result) obj
 		}
 		messages = append(messages, object{"role": "assistant", "content": text})
 		if !args.Exists() {
-			return object{"event": "run.completed", "output": text, "usage": object{"input_tokens": used.Get("prompt_tokens").Int(), "output_tokens": used.Get("completion_tokens").Int()}}
+			return object{"event": "run.completed", "output": text, "pending_steer": run.steered(), "usage": object{"input_tokens": used.Get("prompt_tokens").Int(), "output_tokens": used.Get("completion_tokens").Int()}}
 		}
 		output, refusal := run.use(ctx, args)
 		messages = append(messages, object{"role": "tool", "content": fmt.Sprint(output, refusal)})
+		if text := run.steered(); text != "" {
+			messages = append(messages, object{"role": "user", "content": text})
+		}
 	}
 }
 

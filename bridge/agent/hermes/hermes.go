@@ -54,25 +54,26 @@ func (a *hermes) keeper(address string) *gateway.Keeper {
 
 // connect returns a client of the profile's gateway, which stays up until release is called.
 func (a *hermes) connect(ctx context.Context, profile string, host agent.Host) (c *client, release func(), err error) {
-	server, c, err := a.locate(ctx, profile)
-	if err != nil {
-		return nil, nil, err
-	}
-	release, err = a.keeper(server.URL.Host).Use(ctx, server, host)
+	err = a.reach(ctx, profile, func(server gateway.Server, found *client) (err error) {
+		c = found
+		release, err = a.keeper(server.URL.Host).Use(ctx, server, host)
+		return err
+	})
 	return c, release, err
 }
 
 // Check does not start the gateway.
-func (a *hermes) Check(ctx context.Context) (string, error) {
-	server, c, err := a.locate(ctx, "")
-	if err != nil {
-		return "", err
-	}
-	if err := server.Probe(ctx); err != nil {
-		return server.Installed(ctx, err)
-	}
-	health, _ := c.call(ctx, http.MethodGet, "/health", nil)
-	return cmp.Or(health.Get("version").Str, "gateway at "+server.URL.Host), nil
+func (a *hermes) Check(ctx context.Context) (version string, err error) {
+	err = a.reach(ctx, "", func(server gateway.Server, c *client) (err error) {
+		if err = server.Probe(ctx); err != nil {
+			version, err = server.Installed(ctx, err)
+			return err
+		}
+		health, _ := c.call(ctx, http.MethodGet, "/health", nil)
+		version = cmp.Or(health.Get("version").Str, "gateway at "+server.URL.Host)
+		return nil
+	})
+	return version, err
 }
 
 // Models names each as provider/model.

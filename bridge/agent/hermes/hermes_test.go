@@ -38,7 +38,7 @@ func freeAddress(t *testing.T) string { return fmt.Sprintf("127.0.0.1:%d", confo
 
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
-		Setup: with(t, agent.Gateway{URL: "http://" + freeAddress(t), AutoStart: true}), Gateway: true, NoEditWatch: true,
+		Setup: with(t, agent.Gateway{URL: "http://" + freeAddress(t), AutoStart: true}), Gateway: true, NoEditWatch: true, NoLineCounts: true,
 	})
 }
 
@@ -88,6 +88,25 @@ func TestProfilesAndModels(t *testing.T) {
 	need.Until(t, "the gateway has stopped", func() bool { return len(r.Processes()) == 0 })
 	if data, _ := os.ReadFile(filepath.Join(work, "config.yaml")); string(data) != config {
 		t.Error("the user's settings changed")
+	}
+}
+
+func TestOneGatewayServesEveryProfile(t *testing.T) {
+	for layout, gateways := range map[string]int{"shared": 1, "one for each profile": 2} {
+		t.Run(layout, func(t *testing.T) {
+			r := conformance.NewRig(t, with(t, agent.Gateway{URL: "http://" + freeAddress(t), AutoStart: true, PerProfile: true}))
+			home := filepath.Join(r.Home, ".hermes")
+			conformance.WriteFile(t, filepath.Join(home, "profiles", "work", ".env"), "API_SERVER_KEY=for-work")
+			conformance.WriteFile(t, filepath.Join(home, "layout"), layout)
+			opts := r.Options(t)
+			usual := r.Open(t, opts)
+			opts.Profile = "work"
+			need.Has(t, r.Open(t, opts).Play(model.Say("Hi.")).Body, filepath.Join(home, "profiles", "work"))
+			need.Has(t, usual.Play(model.Say("Hi.")).Body, fmt.Sprintf(`"home":%q`, home))
+			if len(r.Processes()) != gateways {
+				t.Errorf("gateways: %q", r.Processes())
+			}
+		})
 	}
 }
 
@@ -189,7 +208,7 @@ func TestUnusableGateway(t *testing.T) {
 func TestTheKeyNeverTravelsUnencrypted(t *testing.T) {
 	for address, refused := range map[string]bool{"http://gateway.invalid": true, "https://gateway.invalid": false} {
 		a := New(agent.Config{Gateway: agent.Gateway{URL: address, Key: "k"}}, agent.System{}).(*hermes)
-		if _, _, err := a.locate(t.Context(), ""); (err != nil) != refused {
+		if _, _, err := a.locate(t.Context(), "", false); (err != nil) != refused {
 			t.Errorf("%s: %v", address, err)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"linco-tray/bridge/agent/inflight"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/toolstep"
 	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/approval"
@@ -31,12 +32,13 @@ type run struct {
 	checks   inflight.Checks
 	unnamed  atomic.Int32 // open requests that have no id
 
-	reply   wire.Reply
-	steps   []event.ToolCall // begun and not ended, oldest first
-	count   int
-	asked   []string
-	ended   bool
-	outcome error
+	reply        wire.Reply
+	steps        []event.ToolCall // begun and not ended, oldest first
+	count        int
+	asked        []string
+	ended        bool
+	outcome      error
+	lateSteering string // what was accepted after the model's last response, and so needs a run of its own
 }
 
 // follow reads the run's events. A stream that drops cannot be reopened, so then it asks for the run's state until it ends.
@@ -95,6 +97,11 @@ func (r *run) handle(e gjson.Result) {
 	case "tool.started":
 		r.count++
 		call := event.ToolCall{ID: fmt.Sprint(filepath.Base(r.path), "-", r.count), Name: e.Get("tool").Str, Input: e.Get("preview").Str}
+		if call.Kind = toolstep.Kind(call.Name); call.Kind == event.StepRead || call.Kind == event.StepEdit {
+			toolstep.SetPaths(&call, r.opts.Dir, call.Input)
+		} else if call.Kind != event.StepCommand {
+			call.Subject = call.Input
+		}
 		r.steps = append(r.steps, call)
 		r.host.Emit(call)
 	case "tool.completed":
@@ -129,6 +136,7 @@ func (r *run) finish(status string, end gjson.Result) {
 	switch status {
 	case "completed":
 		r.say(r.reply.Rest(end.Get("output").Str))
+		r.lateSteering = end.Get("pending_steer").Str
 		if used := end.Get("usage"); used.IsObject() {
 			read, written := used.Get("cache_read_tokens").Int(), used.Get("cache_write_tokens").Int()
 			r.host.Emit(event.Usage{Input: max(0, used.Get("input_tokens").Int()-read-written), Output: used.Get("output_tokens").Int(), CacheRead: read, CacheWrite: written})

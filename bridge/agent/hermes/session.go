@@ -79,8 +79,35 @@ func (s *session) request(ctx context.Context, text string) object {
 	return body
 }
 
+func (s *session) Steer(ctx context.Context, p agent.Prompt) error {
+	s.mu.Lock()
+	path := s.running
+	s.mu.Unlock()
+	if path == "" {
+		return agent.ErrNotSteered
+	}
+	_, err := s.call(ctx, http.MethodPost, path+"/steer", object{"input": p.Text})
+	if status(err) != 0 { // the run has ended or waits for an approval, or this Hermes cannot steer
+		return agent.ErrNotSteered
+	}
+	return err
+}
+
 func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
-	body := s.request(ctx, p.Text)
+	for text := p.Text; ; {
+		r := &run{session: s}
+		if err := r.start(ctx, text); err != nil || r.lateSteering == "" {
+			return err
+		}
+		text = r.lateSteering
+		r.say("\n\n")
+	}
+}
+
+// start sends the text, and returns when the run has ended.
+func (r *run) start(ctx context.Context, text string) error {
+	s := r.session
+	body := s.request(ctx, text)
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -92,7 +119,7 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 	if err != nil {
 		return s.failure(err)
 	}
-	r := &run{session: s, path: "/v1/runs/" + url.PathEscape(started.Get("run_id").Str)}
+	r.path = "/v1/runs/" + url.PathEscape(started.Get("run_id").Str)
 	s.setRunning(r.path)
 	defer s.setRunning("")
 	s.host.Emit(event.Conversation{ID: s.id})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"linco-tray/bridge/agent/toolstep"
 	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/agent/workspace"
@@ -113,7 +114,9 @@ func (s *session) activity(r *run, stream string, data gjson.Result) {
 		}
 	case stream == "tool" && phase == "start":
 		r.edits[id] = s.edited(data.Get("name").Str, data.Get("args"))
-		s.host.Emit(event.ToolCall{ID: id, Name: data.Get("name").Str, Input: wire.Input(data.Get("args"))})
+		call := toolstep.New(id, data.Get("name").Str, data.Get("args"), s.opts.Dir)
+		toolstep.SetPaths(&call, s.opts.Dir, r.edits[id]...)
+		s.host.Emit(call)
 	case stream == "tool" && phase == "result":
 		failed := data.Get("isError").Bool()
 		if !failed {

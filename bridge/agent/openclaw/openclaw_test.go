@@ -32,11 +32,11 @@ func setup(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
 		Read: func(path string) model.Step { return model.Tool("read", map[string]any{"path": path}) },
-		Edit: func(path, old, replacement string) model.Step {
-			return model.Tool("edit", map[string]any{"path": path, "edits": []map[string]any{{"oldText": old, "newText": replacement}}})
+		Edit: func(c conformance.Change) model.Step {
+			return model.Tool("edit", map[string]any{"path": c.Path, "edits": []map[string]any{{"oldText": c.Old, "newText": c.New}}})
 		},
 		Setup: setup, Gateway: true, NoEditWatch: true, ThinkingHoldsText: true,
-		NoRedirects: true, InstructionsFile: "AGENTS.md",
+		NoRedirects: true, NoLineCounts: true, InstructionsFile: "AGENTS.md",
 		InBackground: func(command string) model.Step {
 			return model.Tool("exec", object{"command": command, "background": true})
 		},

@@ -242,6 +242,11 @@ func (s *session) Background(ctx context.Context) (work []string) {
 	return work
 }
 
+func (s *session) Usage(ctx context.Context) (agent.Usage, error) {
+	found, err := s.call(ctx, "sessions.describe", object{"key": s.conversation()})
+	return agent.Usage{ContextTokens: found.Get("session.totalTokens").Int(), ContextWindow: found.Get("session.contextTokens").Int()}, err
+}
+
 func (s *session) Compact(ctx context.Context) error {
 	s.host.Emit(event.Compaction{Phase: event.CompactionStarted, Manual: true})
 	reply, err := s.call(ctx, "sessions.compact", object{"key": s.key})

@@ -1,7 +1,9 @@
 // linco-tray's extension for Pi. Pi never asks before it uses a tool, so this asks linco-tray for it.
+import { access, readFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { createEditToolDefinition } from "@earendil-works/pi-coding-agent";
 
 /**
  * @typedef {{Name: string, Command: string, Args: string[] | null, Env: Record<string, string> | null}} ToolServer
@@ -34,11 +36,26 @@ function locate(path, cwd) {
  * @param {"before" | "after"} when
  * @param {{toolName: string, input: Record<string, unknown>}} event
  * @param {ExtensionContext} ctx
+ * @param {{shown?: number, path?: string, result?: string}} [more]
  * @returns {Promise<string | undefined>}
  */
-function call(when, { toolName, input }, ctx) {
-  const message = { when, tool: toolName, path: locate(input.path, ctx.cwd), input: when === "before" ? input : undefined };
+function call(when, { toolName, input }, ctx, more) {
+  const message = { when, tool: toolName, path: locate(input.path, ctx.cwd), input: when === "before" ? input : undefined, ...more };
   return ctx.ui.input("linco-tray", JSON.stringify(message), { signal: ctx.signal });
+}
+
+/**
+ * Lets Pi's own tool make an edit without writing it. It matches loosely, so only it can tell what the file becomes.
+ * @param {{toolName: string, input: Record<string, unknown>}} event
+ * @param {ExtensionContext} ctx
+ * @returns {Promise<{path?: string, result?: string}>} empty for another tool, and for an edit that does not apply
+ */
+async function rehearse({ toolName, input }, ctx) {
+  let written = {};
+  if (toolName !== "edit") return written;
+  const operations = { access, readFile, writeFile: async (path, result) => void (written = { path, result }) };
+  await createEditToolDefinition(ctx.cwd, { operations }).execute("rehearsal", input, ctx.signal, undefined, ctx).catch(() => {});
+  return written;
 }
 
 /**
@@ -53,7 +70,8 @@ function literal(value) {
 /** @param {ExtensionAPI} pi */
 export default function (pi) {
   pi.on("tool_call", async (event, ctx) => {
-    const answer = await call("before", event, ctx);
+    let answer = "again"; // which means that the file has changed under the request
+    for (let shown = 0; answer === "again"; shown++) answer = await call("before", event, ctx, { shown, ...(await rehearse(event, ctx)) });
     return answer === "allow" ? undefined : { block: true, reason: answer || "Stopped." };
   });
 

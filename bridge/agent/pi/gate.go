@@ -24,6 +24,7 @@ import (
 const (
 	gateTitle = "linco-tray"
 	allow     = "allow"
+	again     = "again"
 )
 
 // dialog answers our extension's calls, and passes the dialogs of the user's own extensions to a person.
@@ -64,7 +65,7 @@ func (s *session) dialog(m gjson.Result) {
 	})
 }
 
-// gate returns allow or a refusal before a tool runs, and text for the model after an edit.
+// gate returns allow, again or a refusal before a tool runs, and text for the model after an edit.
 func (s *session) gate(ctx context.Context, use gjson.Result) string {
 	tool, path := use.Get("tool").Str, use.Get("path").Str
 	watched := s.opts.Edits != nil && (tool == "write" || tool == "edit")
@@ -74,10 +75,19 @@ func (s *session) gate(ctx context.Context, use gjson.Result) string {
 		}
 		return s.opts.Edits.After(ctx, []string{path})
 	}
-	if r, needed := s.request(tool, path, use.Get("input")); needed {
-		if answer := s.host.Ask(ctx, r); !answer.Allowed() {
-			return wording.Refusal(answer)
-		}
+	r, needed := s.request(tool, path, use)
+	answer, changed := approval.Answer{Verdict: approval.Allow}, false
+	if tool == "write" || tool == "edit" {
+		edit := preview.Edit{Dir: s.opts.Dir, Paths: r.Paths, Shown: int(use.Get("shown").Int())}
+		answer, changed = edit.AskOnce(ctx, s.host, func() approval.Request { return r })
+	} else if needed {
+		answer = s.host.Ask(ctx, r)
+	}
+	switch {
+	case changed:
+		return again
+	case !answer.Allowed():
+		return wording.Refusal(answer)
 	}
 	if watched {
 		s.opts.Edits.Before(ctx, []string{path})
@@ -86,7 +96,8 @@ func (s *session) gate(ctx context.Context, use gjson.Result) string {
 }
 
 // request describes a tool call. Every tool needs one, but for reading inside the project and our own servers' tools.
-func (s *session) request(tool, path string, input gjson.Result) (r approval.Request, needed bool) {
+func (s *session) request(tool, path string, use gjson.Result) (r approval.Request, needed bool) {
+	input := use.Get("input")
 	r = approval.Request{Kind: approval.Permission, Tool: tool}
 	here := workspace.PlaceOf(s.cfg, s.sys, s.opts)
 	if path != "" {
@@ -98,8 +109,12 @@ func (s *session) request(tool, path string, input gjson.Result) (r approval.Req
 	case "write":
 		r.Diff = preview.WriteDiff(s.opts.Dir, path, input.Get("content").Str)
 	case "edit":
+		if result := use.Get("result"); result.Exists() {
+			r.Diff = preview.WriteDiff(s.opts.Dir, path, result.Str)
+			break
+		}
 		for _, edit := range input.Get("edits").Array() {
-			r.Diff += preview.ReplaceDiff(s.opts.Dir, path, edit.Get("oldText").Str, edit.Get("newText").Str, false)
+			r.Diff += preview.PieceDiff(path, edit.Get("oldText").Str, edit.Get("newText").Str, false)
 		}
 	case "read", "grep", "find", "ls":
 		path = cmp.Or(path, s.opts.Dir)

@@ -35,8 +35,12 @@ func plant(t *testing.T, dir, proof string) {
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
 		Read: func(path string) model.Step { return model.Tool("read", map[string]any{"path": path}) },
-		Edit: func(path, old, replacement string) model.Step {
-			return model.Tool("edit", map[string]any{"path": path, "edits": []map[string]any{{"oldText": old, "newText": replacement}}})
+		Edit: func(c conformance.Change) model.Step {
+			return model.Tool("edit", map[string]any{"path": c.Path, "edits": []map[string]any{{"oldText": c.Old, "newText": c.New}}})
+		},
+		AddCommand: func(t *testing.T, dir, text string) string {
+			conformance.WriteFile(t, filepath.Join(dir, ".pi", "prompts", "hunt.md"), text+" $ARGUMENTS")
+			return "hunt"
 		},
 		Setup: setup, Plant: plant, InstructionsFile: "AGENTS.md",
 		CallTool: func(server, tool string) model.Step { return model.Tool("mcp__"+server+"__"+tool, object{}) },

@@ -1,11 +1,13 @@
 package pi
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
@@ -13,6 +15,7 @@ import (
 	"linco-tray/bridge/agent/inflight"
 	"linco-tray/bridge/agent/modelchoice"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/toolstep"
 	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/event"
@@ -28,7 +31,8 @@ type session struct {
 	turns    inflight.Turns
 	requests inflight.Requests
 
-	applied modelchoice.Applied
+	applied  modelchoice.Applied
+	answered atomic.Bool // the turn has had a whole answer, so more text answers a message that steered it
 
 	// These belong to the reading goroutine.
 	failure error // of the model's last response
@@ -88,24 +92,75 @@ func (s *session) setModel(ctx context.Context, name string) error {
 	return err
 }
 
-func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
-	// An extension may have begun a run of its own, which the message then follows.
-	prompt := object{"message": p.Text, "streamingBehavior": "followUp"}
-	if strings.HasPrefix(p.Text, "/") {
+// prompt writes the command that sends a message. The behaviour says what becomes of it if a run is under way.
+func (s *session) prompt(ctx context.Context, p agent.Prompt, behaviour string) (object, error) {
+	prompt := object{"message": p.Text, "streamingBehavior": behaviour}
+	if p.Command != "" {
+		known, err := s.Commands(ctx)
+		if !slices.ContainsFunc(known, func(c agent.Command) bool { return c.Name == p.Command }) {
+			return nil, cmp.Or(err, wording.NoCommand(label, p.Command))
+		}
+		prompt["message"] = "/" + p.Command + " " + p.Text
+	} else if strings.HasPrefix(p.Text, "/") {
 		prompt["message"] = " " + p.Text // or Pi would run it as a command
 	}
 	var images []object
 	for _, image := range p.Images {
 		data, err := wire.Base64(image)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		images = append(images, object{"type": "image", "data": data, "mimeType": image.MIME})
 		prompt["images"] = images
 	}
+	return prompt, nil
+}
+
+// Commands lists templates and skills. An extension's command is code that no request would come before.
+func (s *session) Commands(ctx context.Context) (commands []agent.Command, err error) {
+	list, err := s.call(ctx, "get_commands", object{})
+	taken := wire.Strings(list.Get(`commands.#(source=="extension")#.name`))
+	for _, c := range list.Get("commands").Array() {
+		if name := c.Get("name").Str; !slices.Contains(taken, name) {
+			commands = append(commands, agent.Command{Name: name, Description: c.Get("description").Str})
+		}
+	}
+	return commands, err
+}
+
+func (s *session) Usage(ctx context.Context) (agent.Usage, error) {
+	stats, err := s.call(ctx, "get_session_stats", object{})
+	return agent.Usage{
+		CostUSD:       stats.Get("cost").Float(),
+		ContextTokens: stats.Get("contextUsage.tokens").Int(), ContextWindow: stats.Get("contextUsage.contextWindow").Int(),
+	}, err
+}
+
+func (s *session) Steer(ctx context.Context, p agent.Prompt) error {
+	prompt, err := s.prompt(ctx, p, "steer")
+	if err != nil {
+		return err
+	}
+	return s.turns.Steer(func(string) (bool, error) {
+		accepted, err := s.call(context.WithoutCancel(ctx), "prompt", prompt)
+		if _, refused := errors.AsType[refusal](err); refused {
+			err = agent.ErrNotSteered
+		}
+		return accepted.Get("disposition").Str == "started", err
+	})
+}
+
+func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
+	// An extension may have begun a run of its own, which the message then follows.
+	prompt, err := s.prompt(ctx, p, "followUp")
+	if err != nil {
+		return err
+	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	s.answered.Store(false)
+	defer s.answered.Store(false)
 	defer s.turns.Begin()()
 	accepted, err := s.call(context.WithoutCancel(ctx), "prompt", prompt)
 	if reason, ok := errors.AsType[refusal](err); ok {
@@ -118,7 +173,9 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 }
 
 func (s *session) abort() {
-	_ = s.Send(context.Background(), object{"type": "abort"}) // if it fails, Pi is gone and the turn says so
+	// An abort alone would go on with a message that waits to steer. If these fail, Pi is gone and the turn says so.
+	_ = s.Send(context.Background(), object{"type": "clear_queue"})
+	_ = s.Send(context.Background(), object{"type": "abort"})
 	s.requests.Withdraw("")
 }
 
@@ -141,6 +198,9 @@ func (s *session) handle(m gjson.Result) {
 	case "message_update":
 		switch update := m.Get("assistantMessageEvent"); update.Get("type").Str {
 		case "text_delta":
+			if s.answered.Swap(false) {
+				s.host.Emit(event.Text{Delta: "\n\n"})
+			}
 			s.host.Emit(event.Text{Delta: update.Get("delta").Str})
 		case "thinking_delta":
 			s.host.Emit(event.Thinking{Delta: update.Get("delta").Str})
@@ -150,7 +210,7 @@ func (s *session) handle(m gjson.Result) {
 			s.responded(message)
 		}
 	case "tool_execution_start":
-		s.host.Emit(event.ToolCall{ID: m.Get("toolCallId").Str, Name: m.Get("toolName").Str, Input: wire.Input(m.Get("args"))})
+		s.host.Emit(toolstep.New(m.Get("toolCallId").Str, m.Get("toolName").Str, m.Get("args"), s.opts.Dir))
 	case "tool_execution_end":
 		s.host.Emit(event.ToolResult{ID: m.Get("toolCallId").Str, Output: wire.Text(m.Get("result.content")), Failed: m.Get("isError").Bool()})
 	case "auto_retry_start":
@@ -184,6 +244,7 @@ func (s *session) responded(message gjson.Result) {
 		s.named = true
 		s.host.Emit(event.Conversation{ID: s.id})
 	}
+	s.answered.Store(message.Get("stopReason").Str == "stop")
 	if s.failure = nil; message.Get("stopReason").Str == "error" {
 		s.failure = wording.ModelError(label, message.Get("errorMessage").Str, signIn)
 	}

@@ -29,24 +29,27 @@ func WriteDiff(dir, path, content string) string {
 	return Diff(path, before, content)
 }
 
-// ReplaceDiff shows what replacing old with replacement in the file would change: the first match, or all.
-// Where old is not found as it stands, or the file cannot be read, it compares just the two pieces.
-func ReplaceDiff(dir, path, old, replacement string, all bool) string {
-	if old == "" {
-		return WriteDiff(dir, path, replacement)
+// EditDiff shows what an edit would make of the file, which is empty if it is missing.
+// It reports false if the file cannot be read, or the edit does not apply to it.
+func EditDiff(dir, path string, edit func(before string) (after string, applies bool)) (string, bool) {
+	before, err := readText(dir, path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", false
 	}
-	before, _ := readText(dir, path)
-	if !strings.Contains(before, old) {
-		before = strings.ReplaceAll(before, "\r\n", "\n") // agents quote CRLF files with plain newlines
+	after, applies := edit(before)
+	if !applies {
+		return "", false
 	}
-	count, scope := 1, "one match"
+	return Diff(path, before, after), true
+}
+
+// PieceDiff stands in where EditDiff cannot be had. It compares just the text to replace and its replacement.
+func PieceDiff(path, old, replacement string, all bool) string {
+	scope := "one match"
 	if all {
-		count, scope = -1, "every match"
+		scope = "every match"
 	}
-	if !strings.Contains(before, old) {
-		return fmt.Sprintf("This replaces %s of the text below, shown without its context.\n%s", scope, Diff(path, old+"\n", replacement+"\n"))
-	}
-	return Diff(path, before, strings.Replace(before, old, replacement, count))
+	return fmt.Sprintf("This replaces %s of the text below, shown without its context.\n%s", scope, Diff(path, old+"\n", replacement+"\n"))
 }
 
 func readText(dir, path string) (string, error) {

@@ -22,10 +22,6 @@ func TestDiffs(t *testing.T) {
 		{WriteDiff(dir, file, "b\r\n"), "-a\r\n b\r\n-a\r\n"},
 		{WriteDiff(dir, binary, "x\n"), "it is not text"},
 		{WriteDiff(dir, fifo, "x\n"), "not an ordinary file"},
-		{ReplaceDiff(dir, file, "a", "c", false), "+c\r\n b\r\n a\r\n"},
-		{ReplaceDiff(dir, file, "a", "c", true), " b\r\n-a\r\n+c\r\n"},
-		{ReplaceDiff(dir, file, "a\nb", "a\nc", false), " a\n-b\n+c\n a\n"},
-		{ReplaceDiff(dir, file, "z", "c", true), "every match"},
 	} {
 		if !strings.Contains(c.diff, c.want) {
 			t.Errorf("want %q in %q", c.want, c.diff)

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
+	"unicode"
 
 	"github.com/tidwall/gjson"
 
@@ -69,4 +71,31 @@ func Base64(image agent.Image) (string, error) {
 		return "", fmt.Errorf("The image %s could not be read. Send it again.", filepath.Base(image.Path))
 	}
 	return base64.StdEncoding.EncodeToString(data), nil
+}
+
+// CommandLine writes the prompt that runs an agent's command. The agent would read the file that an `@path` in the
+// arguments names, and run a "!`command`", both unasked. A zero-width space keeps them text.
+func CommandLine(name, arguments string) string {
+	var line strings.Builder
+	previous := ' '
+	for _, r := range arguments {
+		if r == '@' && !isWordCharacter(previous) || r == '`' && previous == '!' {
+			line.WriteRune('\u200b')
+		}
+		line.WriteRune(r)
+		previous = r
+	}
+	return strings.TrimSpace("/" + name + " " + line.String())
+}
+
+func isWordCharacter(r rune) bool {
+	return r <= unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
+}
+
+// UnixTime reads a time in seconds. It is zero if there is none.
+func UnixTime(seconds gjson.Result) time.Time {
+	if seconds.Int() == 0 {
+		return time.Time{}
+	}
+	return time.Unix(seconds.Int(), 0)
 }

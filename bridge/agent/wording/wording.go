@@ -67,3 +67,8 @@ func Compacted(err error) event.Compaction {
 func CutShort(label string) error {
 	return fmt.Errorf("%s stopped before it had finished. Send a message to go on.", label)
 }
+
+// NoCommand is the error for a command that the agent does not list.
+func NoCommand(label, name string) error {
+	return fmt.Errorf("%s has no command /%s that can run from a chat. /help lists those that can. A project's own need trust.", label, name)
+}

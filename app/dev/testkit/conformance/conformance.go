@@ -22,15 +22,23 @@ type Subject struct {
 	CallTool func(server, tool string) model.Step
 	// InBackground is the step that starts a command as the agent's own background work. It is nil if it has none.
 	InBackground func(command string) model.Step
-	// Read and Edit are the steps that use the agent's own tools on a file. Both are nil if it lacks one.
+	// Read is the step that uses the agent's own tool to read a file, and Edit the one that changes part of it.
+	// Each is nil if it has no such tool.
 	Read func(path string) model.Step
-	Edit func(path, old, replacement string) model.Step
+	Edit func(Change) model.Step
+	// AddCommand gives a project a command of the agent's own kind, which prompts with the text, and returns its name.
+	// It is nil if the agent runs none.
+	AddCommand func(t *testing.T, dir, text string) string
+	// Loosen fills the user's own settings with those that would keep a request from us, but for their allow rules.
+	Loosen func(t *testing.T, home string)
 	// Adjust, if set, changes each chat's options, for example to name the scripted model.
 	Adjust func(*agent.Options)
 
 	Gateway           bool // a server of the adapter's outlives the sessions
 	NoEditWatch       bool // what Options.Edits returns does not reach the model
 	ThinkingHoldsText bool // text that follows thinking comes whole, not as it is written
+	NoLineCounts      bool // its steps do not tell how many lines an edit changes
+	NoContextSize     bool // it is an agent.Meter that does not tell how full its context is
 	NoRedirects       bool // it refuses, rather than asks about, a command with a redirect
 }
 
@@ -54,6 +62,13 @@ func Run(t *testing.T, subject Subject) {
 		{"DeniedAndApprovedCommands", s.commands},
 		{"CommandThatLeavesTheProject", s.outside},
 		{"DeniedAndApprovedEdits", s.edits},
+		{"ShownDiffIsWritten", s.shownDiffs},
+		{"FileChangesWhileItsRequestWaits", s.changedFile},
+		{"StepsForAPerson", s.steps},
+		{"LooseSettings", s.looseSettings},
+		{"Steering", s.steering},
+		{"OwnCommands", s.ownCommands},
+		{"Usage", s.usage},
 		{"CredentialsStayOutOfTheChat", s.secrets},
 		{"ManualYoloManual", s.modes},
 		{"LeavingYoloDuringATurn", s.tighten},

@@ -44,7 +44,7 @@ func (s suite) secrets(t *testing.T) {
 	wantFile("cassowary1")
 	if s.Read != nil {
 		WriteFile(t, file, "bird=cassowary2\n")
-		need.Has(t, play(s.Read(file), s.Edit(file, "cassowary2", "cassowary3")), "bird=cassowary2")
+		need.Has(t, play(s.Read(file), s.Edit(Change{Path: file, Old: "cassowary2", New: "cassowary3"})), "bird=cassowary2")
 		wantFile("cassowary3")
 	}
 	WriteFile(t, file, "bird=cassowary4\n")

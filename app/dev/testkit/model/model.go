@@ -136,6 +136,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	req := Request{Path: r.URL.Path, Header: r.Header, Body: string(body), serial: s.serial.Add(1)}
 	all[i].parse(&req)
 	step := s.choose(&req)
+	if !step.LimitResets.IsZero() {
+		writeLimit(w, step.LimitResets.Unix())
+		return
+	}
 	if step.Status != 0 {
 		// Every provider's client finds the message in this shape.
 		writeJSON(w, step.Status, object{"type": "error", "error": object{"type": "api_error", "code": step.Status, "message": FailureText}})
@@ -193,6 +197,17 @@ func writeJSON(w http.ResponseWriter, status int, v any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = io.WriteString(w, marshal(v))
+}
+
+func writeLimit(w http.ResponseWriter, resets int64) {
+	for name, value := range (object{
+		"anthropic-ratelimit-unified-status": "rejected", "anthropic-ratelimit-unified-representative-claim": "five_hour",
+		"anthropic-ratelimit-unified-reset": resets, "anthropic-ratelimit-unified-5h-reset": resets, "anthropic-ratelimit-unified-5h-utilization": 1,
+		"x-codex-primary-used-percent": 100, "x-codex-primary-window-minutes": 300, "x-codex-primary-reset-at": resets,
+	}) {
+		w.Header().Set(name, fmt.Sprint(value))
+	}
+	writeJSON(w, http.StatusTooManyRequests, object{"type": "error", "error": object{"type": "usage_limit_reached", "message": FailureText, "resets_at": resets}})
 }
 
 // writeEvent sends one server-sent event at once. The name may be empty.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"net/http"
 	"sync"
 	"time"
 )
@@ -13,6 +14,7 @@ type Step struct {
 	Pace           time.Duration // the pause after each delta of text
 	Gate           *Gate         // the response stays open after its text until this is released
 	Status         int           // if set, the response is this HTTP error and nothing else
+	LimitResets    time.Time     // if set, that error says that the plan's five hours are used up until then
 	InputTokens    int           // reported as used; 0 means the constant InputTokens
 }
 
@@ -42,6 +44,11 @@ func Tool(name string, input any) Step { return Step{Calls: []Call{{Name: name, 
 
 // Fail answers with an HTTP error, however often the agent retries. The error's message is FailureText.
 func Fail(status int) Step { return Step{Status: status} }
+
+// HitLimit answers that the account's plan is used up, as Anthropic and OpenAI do.
+func HitLimit(resets time.Time) Step {
+	return Step{Status: http.StatusTooManyRequests, LimitResets: resets}
+}
 
 // Hold keeps the response open until the gate is released or the agent hangs up.
 func Hold(g *Gate) Step { return Step{Gate: g} }

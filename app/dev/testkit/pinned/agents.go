@@ -45,7 +45,7 @@ func OpenCodeEnv(program, home, modelURL string) ([]string, error) {
 	}
 	return env, write(filepath.Join(home, ".config", "opencode", "opencode.json"), `{"model":"mock/m1","enabled_providers":["mock"],
 		"provider":{"mock":{"npm":"@ai-sdk/openai-compatible","options":{"baseURL":"`+modelURL+`/v1","apiKey":"scripted"},
-		"models":{"m1":{"reasoning":true,"modalities":{"input":["text","image"],"output":["text"]}},"m2":{"reasoning":true}}}}}`)
+		"models":{"m1":{"reasoning":true,"limit":{"context":128000,"output":4096},"modalities":{"input":["text","image"],"output":["text"]}},"m2":{"reasoning":true}}}}}`)
 }
 
 // Gemini returns the path of the Gemini CLI program, which needs Node.
