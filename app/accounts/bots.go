@@ -9,6 +9,7 @@ import (
 
 	"linco-tray/app/accounts/apps"
 	"linco-tray/app/config"
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/command"
@@ -16,14 +17,19 @@ import (
 
 // openBot makes the channel of a chat app's account.
 func (m *Manager) openBot(kind messenger.Kind, account config.Account) *messenger.Channel {
-	var menu []messenger.Command
-	for _, c := range command.New(nil, "", m.app.Commands...).Commands(nil) {
-		if c.Name != "remove-account" { // one tap in the menu sends a command
-			menu = append(menu, messenger.Command{Name: c.Name, About: c.About})
-		}
-	}
+	table := command.New(nil, "", m.app.Commands...)
 	return kind.New(messenger.Config{
-		Account: account.Name, Login: account.Login, Agent: account.Agent, DataDir: m.app.Config().DataDir, Commands: menu, Agents: m.botAgents,
+		Account: account.Name, Login: account.Login, Agent: account.Agent, DataDir: m.app.Config().DataDir, Agents: m.botAgents,
+		Commands: named(table.Commands(nil)),
+		Menu: func(name string) []messenger.Command {
+			var chosen agent.Agent
+			for _, installed := range m.agents.Installed() {
+				if installed.Info().Name == name {
+					chosen = installed
+				}
+			}
+			return named(table.Menu(chosen))
+		},
 		Allowed: func() []string { return m.app.Config().Groups[account.ID()] },
 		Paired: func() (ids []string) {
 			for _, p := range m.app.Config().Paired[account.ID()] {
@@ -32,6 +38,13 @@ func (m *Manager) openBot(kind messenger.Kind, account config.Account) *messenge
 			return ids
 		},
 	}, m.app.Log.Logger)
+}
+
+func named(commands []command.Command) (list []messenger.Command) {
+	for _, c := range commands {
+		list = append(list, messenger.Command{Name: c.Name, About: c.About})
+	}
+	return list
 }
 
 func (m *Manager) botAgents() (agents []messenger.Agent) {

@@ -98,6 +98,8 @@ type Message struct {
 	// Answers is the code of the request whose card the message replies to. While that is open, the text answers its
 	// question, or denies it with that reason.
 	Answers string
+	// RepliesTo is the ID of the turn to whose reply this message is an answer, where the channel still knows that.
+	RepliesTo string
 	// Literal marks a text that is a prompt whatever it says, such as a transcribed voice note.
 	Literal bool
 	// Profiles are for a chat that has none yet, each under an agent's word for one. The chat takes its own agent's.

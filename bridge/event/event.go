@@ -139,6 +139,8 @@ type Choice struct {
 type Reference struct {
 	Name, Path, Relative string
 	Command              string // the message that fetches it
+	// Picture marks an image that Command sends without a question.
+	Picture bool `json:",omitempty"`
 }
 
 // File is a file to send. Content is the open file that was judged; the channel closes it when done.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/render"
 )
@@ -27,8 +28,7 @@ const (
 )
 
 func button(label, kind string, args ...string) Button {
-	label = strings.Join(strings.Fields(approval.Visible(label)), " ")
-	return Button{Label: cmp.Or(render.Shorten(label, 60), "(no name)"), Data: kind + ":" + strings.Join(args, ":")}
+	return Button{Label: cmp.Or(render.Line(label, 60), "(no name)"), Data: kind + ":" + strings.Join(args, ":")}
 }
 
 func (c *Channel) hasButtons() bool { return c.traits.ButtonRows > 0 }
@@ -72,16 +72,17 @@ type menu struct {
 	to      route
 	agent   string
 	items   []event.Choice
-	picks   []string // the commands that settle it; none if it only has files
+	actions int      // how many of them come first, side by side
+	picks   []string // the commands that settle it; none if it has only actions and files
 	message *message // once it is shown; guarded by Channel.mu
 }
 
 // newMenu returns nil if there is nothing to offer.
-func (c *Channel) newMenu(to route, choices []event.Choice, files []event.Reference) *menu {
-	if len(choices)+len(files) == 0 {
+func (c *Channel) newMenu(to route, actions, choices []event.Choice, files []event.Reference) *menu {
+	if len(actions)+len(choices)+len(files) == 0 {
 		return nil
 	}
-	m := &menu{tag: newTag(), to: to, agent: c.agentOf(to.Place), items: choices}
+	m := &menu{tag: newTag(), to: to, agent: c.agentOf(to.Place), items: slices.Concat(actions, choices), actions: len(actions)}
 	for _, choice := range choices {
 		if name, _ := SplitCommand(choice.Command); !slices.Contains(m.picks, name) {
 			m.picks = append(m.picks, name)
@@ -102,7 +103,12 @@ func (m *menu) buttons() (rows [][]Button) {
 		return nil
 	}
 	for i, item := range m.items {
-		rows = append(rows, []Button{button(ticked(item.Label, item.Current), menuButton, m.tag, strconv.Itoa(i))})
+		b := button(ticked(item.Label, item.Current), menuButton, m.tag, strconv.Itoa(i))
+		if i%2 == 1 && i < m.actions {
+			rows[len(rows)-1] = append(rows[len(rows)-1], b)
+		} else {
+			rows = append(rows, []Button{b})
+		}
 	}
 	return rows
 }
@@ -133,7 +139,9 @@ func (c *Channel) closePickers(to route, command string) {
 // withdraw takes a menu's buttons off its message, soon. The caller holds mu.
 func (c *Channel) withdraw(m *menu) {
 	shown := m.message
-	c.spawn(func() { c.note("cannot remove buttons", shown.show(shown.shown.Text, nil)) })
+	if shown.priority = forTidying; !shown.moved() {
+		c.spawn(func() { c.note("cannot remove buttons", shown.show(shown.shown.Text, nil)) })
+	}
 }
 
 // press takes a paired person's press on a button.
@@ -151,7 +159,7 @@ func (c *Channel) press(q Press) {
 	kind, args := parseButton(q.Data)
 	if service, ok := c.service.(ButtonRemover); ok && !live && c.cards[args[0]] == nil && kind != stopButton {
 		c.spawn(func() {
-			c.note("cannot remove buttons", c.deliver(q.Place, func() error { return service.RemoveButtons(c.ctx, q.Place, q.Message) }))
+			c.note("cannot remove buttons", c.tidy(q.Place, func() error { return service.RemoveButtons(c.ctx, q.Place, q.Message) }))
 		})
 	}
 	if q.Answer != nil {
@@ -176,7 +184,7 @@ func (c *Channel) act(q Press) (text string, live bool) {
 		c.mu.Lock()
 		r := c.replies[args[0]]
 		c.mu.Unlock()
-		if r == nil || r.to.Chat != q.Chat {
+		if r == nil || !c.sameChat(r.to.Place, q.Place) {
 			return "", false
 		}
 		c.host.Stop(r.turn.Chat, r.turn.ID)
@@ -189,10 +197,10 @@ func (c *Channel) act(q Press) (text string, live bool) {
 		}
 		c.mu.Unlock()
 		i, err := strconv.Atoi(args[1])
-		if m == nil || m.to.Chat != q.Chat || m.agent != c.agentOf(m.to.Place) || err != nil || i < 0 || i >= len(m.items) {
+		if m == nil || !c.sameChat(m.to.Place, q.Place) || m.agent != c.agentOf(m.to.Place) || err != nil || i < 0 || i >= len(m.items) {
 			return "", false
 		}
-		c.submit(route{Place: Place{m.to.Chat, m.to.Thread, q.User}}, "press:"+q.ID, m.items[i].Command, nil)
+		c.submit(route{Place: Place{q.Chat, m.to.Thread, q.User}}, "press:"+q.ID, channel.Message{Text: m.items[i].Command})
 		return "", true
 	}
 	return "", false

@@ -20,6 +20,7 @@ const footRoom = 600
 // card is the message that shows a request, with the buttons that answer it.
 type card struct {
 	message
+	place   Place // where it was first shown
 	chat    channel.Address
 	request approval.Request
 	wake    chan struct{}
@@ -31,15 +32,20 @@ type card struct {
 }
 
 // openCard is called with mu held.
-func (c *Channel) openCard(chat channel.Address, to route, r approval.Request) {
-	if c.cards[r.ID] != nil {
-		return
+func (c *Channel) openCard(chat channel.Address, to Place, r approval.Request) *card {
+	if k := c.cards[r.ID]; k != nil {
+		return k
 	}
-	to.Message = ""
-	k := &card{message: message{c: c, to: to, request: r.ID}, chat: chat, request: r, wake: make(chan struct{}, 1)}
+	// Requests that arrive together notify once, and so do those that join one which is still unanswered.
+	quiet := c.quiet(to, forRequest)
+	for _, other := range c.cards {
+		quiet = quiet || other.chat == chat && other.outcome == ""
+	}
+	k := &card{message: message{c: c, to: route{Place: to}, quiet: quiet, request: r.ID, question: len(r.Questions) > 0}, place: to, chat: chat, request: r, wake: make(chan struct{}, 1)}
 	if c.spawn(k.run) {
 		c.cards[r.ID] = k
 	}
+	return k
 }
 
 // settleCard is called with mu held.
@@ -71,7 +77,7 @@ func (k *card) run() {
 	room.Size -= footRoom
 	if _, whole := room.Start(k.block(body)); !whole { // the whole comes first, so that the buttons never do without it
 		name := "request-" + r.ID + ".txt"
-		err := c.upload(k.to.Place, textFile(name, body))
+		err := c.upload(k.place, forRequest, textFile(name, body))
 		c.note("cannot send the whole of a request", err)
 		attached = err == nil
 	}
@@ -88,6 +94,9 @@ func (k *card) run() {
 		foot, buttons := k.foot()
 		last := k.outcome != ""
 		c.mu.Unlock()
+		if last {
+			k.priority, k.quiet = forTidying, true
+		}
 		if err := k.show(k.view(body, attached, foot), buttons); err != nil || last {
 			c.note("cannot show a request", err)
 			if CauseOf(err) == Overheard && !last {
@@ -99,7 +108,7 @@ func (k *card) run() {
 		case <-k.wake:
 		case <-expired:
 			over = true
-		case <-c.closing:
+		case <-c.open.Done():
 			over = true
 		}
 	}
@@ -166,12 +175,11 @@ func (k *card) foot() (render.Text, [][]Button) {
 		b.Write("Choose, or reply to this message in your own words.")
 		buttons = append(k.options(n), []Button{deny})
 	default:
-		approve := button("Approve", verdictButton, r.ID, string(approval.Allow))
-		approve.Style = Approving
-		buttons = [][]Button{{approve, deny}}
-		if r.CanRemember() {
-			buttons = append(buttons, []Button{button("Approve for this chat", verdictButton, r.ID, string(approval.AllowForChat))})
+		for _, offer := range r.Approvals() {
+			buttons = append(buttons, []Button{button(offer.Label, verdictButton, r.ID, string(offer.Verdict))})
 		}
+		buttons[0][0].Style = Approving
+		buttons[0] = append(buttons[0], deny)
 	}
 	if k.outcome == "" && !r.LocalOnly && !k.c.hasButtons() {
 		b.Gap(1)
@@ -199,7 +207,7 @@ func (k *card) options(n int) (rows [][]Button) {
 func (c *Channel) openIn(to Place, id string) *card {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if k := c.cards[id]; k != nil && k.to.Chat == to.Chat && k.outcome == "" {
+	if k := c.cards[id]; k != nil && c.sameChat(k.place, to) && k.outcome == "" {
 		return k
 	}
 	return nil
@@ -281,21 +289,13 @@ func (k *card) advance(choice []string) string {
 	return k.answer(approval.Answer{Verdict: approval.Allow, Choices: answers})
 }
 
-// answerByReply takes a text that replies to a question as its answer. Words never answer any other kind of request.
-func (c *Channel) answerByReply(to route, repliedTo, text string) bool {
-	if text == "" || text[0] == '/' {
-		return false
-	}
-	id := c.recall(to.Place, repliedTo).request
-	k, problem := c.openIn(to.Place, id), "That request is no longer open, so nothing was done."
-	switch {
-	case id == "", k != nil && len(k.request.Questions) == 0:
-		return false
-	case k != nil:
+// answerByReply takes a text that replies to a question.
+func (c *Channel) answerByReply(to route, request, text string) {
+	problem := "That question is no longer open, so nothing was done."
+	if k := c.openIn(to.Place, request); k != nil {
 		problem = k.answerInWords(text)
 	}
 	if problem != "" {
 		c.say(to, problem)
 	}
-	return true
 }

@@ -10,30 +10,34 @@ import (
 	"linco-tray/bridge/event"
 )
 
-// The channel's own command. The agent is part of a chat's address, so no chat of the bridge could change it.
+// The channel's own commands. The agent is part of a chat's address, so no chat of the bridge could change it.
 const (
-	useCommand = "use"
-	useAbout   = "List the agents, or choose one for this chat"
+	useCommand     = "use"
+	useAbout       = "List the agents, or choose one for this chat"
+	backlogCommand = "backlog"
 )
 
-var ownCommands = []Command{{Name: useCommand, About: useAbout}}
+var ownCommands = []Command{{Name: useCommand, About: useAbout}, {Name: backlogCommand, About: "Run or drop the messages that waited too long"}}
 
-// offerCommands fills one chat's menu, once. A menu for everyone would tell strangers what the bot is.
+// offerCommands fills one chat's menu, for the agent that was last used there. A menu for everyone would tell strangers
+// what the bot is.
 func (c *Channel) offerCommands(in Place) {
 	service, ok := c.service.(CommandMenu)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	l := c.lane(in)
-	if !ok || l.offered {
+	l, agent := c.lane(in), c.agentOf(in)
+	if !ok || c.cfg.Menu == nil || l.menuFor == agent {
 		return
 	}
-	l.offered = true
+	l.menuFor = agent
 	c.spawn(func() {
-		err := service.SetCommands(c.ctx, in, slices.Concat(c.cfg.Commands, ownCommands))
+		err := service.SetCommands(c.ctx, in, append(c.cfg.Menu(agent), Command{useCommand, useAbout}))
 		c.note("cannot fill the bot's menu", err)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		l.offered = err == nil || refused(err)
+		if err != nil && !refused(err) {
+			l.menuFor = ""
+		}
 	})
 }
 

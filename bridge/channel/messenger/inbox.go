@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 	"unicode"
 
 	"linco-tray/bridge/channel"
@@ -29,6 +30,9 @@ func (in Inbox) Receive(m Incoming) <-chan struct{} {
 	c := in.c
 	if c.claim(m) {
 		return closed
+	}
+	if !m.Sent.IsZero() && time.Since(m.Sent) > maxAge && c.paired(m.User) {
+		return c.hold(m)
 	}
 	return in.take(m.Place, func() { c.receive(m) })
 }
@@ -72,34 +76,59 @@ func (in Inbox) take(from Place, handle func()) <-chan struct{} {
 	return done
 }
 
+func (m Incoming) turnID() string { return m.Chat + ":" + m.ID }
+
 func (c *Channel) receive(m Incoming) {
-	to, text := route{Place: m.Place, Message: m.ID}, c.command(c.withSlash(m.Text))
-	if m.Forwarded && text != "" { // someone else's words are never a command
-		text = "Forwarded message:\n" + m.Text
-	}
-	if len(m.Files) == 0 && c.answerByReply(to, m.ReplyTo, text) {
-		return
-	}
-	var attachments []channel.Attachment
+	to, replied := route{Place: m.Place, Message: m.ID}, c.recall(m.Place, m.ReplyTo)
+	message := channel.Message{Text: c.command(c.withSlash(m.Text)), RepliesTo: replied.turn}
 	for _, file := range m.Files {
-		attachments = append(attachments, c.attachment(file))
+		message.Files = append(message.Files, c.attachment(file))
 	}
-	c.submit(to, m.Chat+":"+m.ID, text, attachments)
+	inWords := len(m.Files) == 0 && m.Text != ""
+	switch name, _ := SplitCommand(message.Text); {
+	case m.Forwarded && m.Text != "": // someone else's words are never a command
+		message.Text = "Forwarded message:\n" + m.Text
+	case name != "" && !strings.ContainsAny(name, "/."): // a command, and no path
+	case inWords && replied.question:
+		c.answerByReply(to, replied.request, m.Text)
+		return
+	case inWords && c.openIn(m.Place, replied.request) != nil:
+		message.Answers = replied.request // which denies it, for this reason
+	default:
+		message.Text = c.quote(m) + message.Text
+	}
+	c.submit(to, m.turnID(), message)
+}
+
+// quote is what a reply refers to, as Markdown to go before it. The bot's latest message needs none.
+func (c *Channel) quote(m Incoming) string {
+	const longest = 1000
+	quote := m.Quote
+	if quote == "" && m.ReplyTo != c.newest(m.Place) {
+		quote = render.Shorten(m.RepliedText, longest)
+	}
+	if quote == "" {
+		return ""
+	}
+	return "> " + strings.ReplaceAll(quote, "\n", "\n> ") + "\n\n"
 }
 
 // submit runs what a person typed, or what a button stands for.
-func (c *Channel) submit(to route, id, text string, attachments []channel.Attachment) {
-	name, rest := SplitCommand(text)
+func (c *Channel) submit(to route, id string, m channel.Message) {
+	name, rest := SplitCommand(m.Text)
 	if rest != "" {
 		to.Command = render.Head(name, 32)
 	}
 	switch {
-	case len(attachments) == 0 && name == "start":
+	case len(m.Files) == 0 && name == "start":
 		c.say(to, c.greeting(to.Place))
-	case len(attachments) == 0 && name == useCommand:
+	case len(m.Files) == 0 && name == useCommand:
 		c.use(to, rest)
+	case len(m.Files) == 0 && name == backlogCommand:
+		c.settleBacklog(to, rest)
 	default:
-		c.host.Receive(channel.Message{Turn: c.turn(to, id), Text: text, Files: attachments})
+		m.Turn = c.turn(to, id)
+		c.host.Receive(m)
 	}
 	c.offerCommands(to.Place)
 }

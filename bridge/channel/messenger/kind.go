@@ -48,6 +48,8 @@ type Config struct {
 	DataDir string
 	// Commands are those that the bridge knows.
 	Commands []Command
+	// Menu lists those for the menu of a chat with this agent. It may be nil.
+	Menu func(agent string) []Command
 	// Paired lists the ids of the people who may use the bot. It is asked at every step, and must be quick.
 	Paired func() []string
 	// Allowed lists the group chats in which the owner lets the bot post although others can read them. It may be nil.
@@ -58,7 +60,7 @@ type Config struct {
 	Second time.Duration
 }
 
-// Command is an entry of the bot's menu.
+// Command is one that a chat may send.
 type Command struct{ Name, About string }
 
 // Agent is one that a chat may choose.

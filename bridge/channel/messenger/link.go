@@ -3,7 +3,9 @@ package messenger
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,6 +21,8 @@ type link struct {
 	failures int    // since it was last up
 	logged   string // the latest failure, so that one that repeats is logged once
 	wasUp    bool
+	up       bool
+	troubles map[*lane]string // why chats get nothing although the link is up
 }
 
 // listen keeps the service listening until ctx ends.
@@ -44,7 +48,8 @@ func (in Inbox) Connected() {
 	c, l := in.c, &in.c.link
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	c.host.SetLink(channel.Connected, "")
+	l.up = true
+	c.showLink()
 	// A link that only breaks while it is held open, as through some proxies, earns no longer wait.
 	if l.failures = 0; !l.wasUp {
 		l.wasUp = true
@@ -63,7 +68,7 @@ func (c *Channel) lost(err error) time.Duration {
 		l.logged = text
 		c.log.Warn("cannot get updates", "error", text)
 	}
-	l.failures++
+	l.failures, l.up = l.failures+1, false
 	state, wait := channel.Offline, c.backoff(err, l.failures)
 	if named, _ := errors.AsType[Error](err); named.Cause == Rejected {
 		if state = channel.Rejected; named.Wait == 0 {
@@ -75,7 +80,39 @@ func (c *Channel) lost(err error) time.Duration {
 }
 
 // Retry implements channel.Retrier.
-func (c *Channel) Retry() { nudge.Send(c.link.again) }
+func (c *Channel) Retry() {
+	c.link.mu.Lock()
+	defer c.link.mu.Unlock()
+	if c.showLink(); !c.link.up {
+		nudge.Send(c.link.again)
+	}
+}
+
+// setTrouble notes why a chat gets nothing, or with an empty text that it does again.
+func (c *Channel) setTrouble(of *lane, trouble string) {
+	l := &c.link
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.troubles[of] == trouble {
+		return
+	}
+	if l.troubles[of] = trouble; trouble == "" {
+		delete(l.troubles, of)
+	}
+	c.showLink()
+}
+
+// showLink reports a link that is up. One over which answers cannot leave does not count as connected. The caller holds link.mu.
+func (c *Channel) showLink() {
+	switch l := &c.link; {
+	case !l.up:
+	case len(l.troubles) == 0:
+		c.host.SetLink(channel.Connected, "")
+	default:
+		trouble := slices.Max(slices.Collect(maps.Values(l.troubles)))
+		c.host.SetLink(channel.Offline, trouble+" Prompts still run, and their answers follow later. Answer requests at this computer meanwhile.")
+	}
+}
 
 func (c *Channel) backoff(err error, failures int) time.Duration {
 	if named, _ := errors.AsType[Error](err); named.Wait > 0 {

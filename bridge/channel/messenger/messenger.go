@@ -34,16 +34,18 @@ type Channel struct {
 
 	ctx     context.Context // of everything that is sent; outlasts Run's by lastWords
 	cancel  context.CancelFunc
-	started chan struct{} // closed once host is set
-	closing chan struct{}
+	started chan struct{}   // closed once host is set
+	open    context.Context // ends with Run's
+	shut    context.CancelFunc
 	host    channel.Host
 	tasks   sync.WaitGroup
 
-	link   link
-	agents *stored[string] // each chat's choice, by its key
+	link    link
+	agents  *stored[string] // each chat's choice, by its key
+	moves   *stored[string] // groups' new ids, by their old ones
+	backlog backlog
 
 	mu      sync.Mutex
-	closed  bool
 	lanes   map[string]*lane  // by chat
 	replies map[string]*reply // those without an outcome yet, by their tag
 	cards   map[string]*card  // by request id
@@ -58,7 +60,7 @@ func (k Kind) New(cfg Config, log *slog.Logger) *Channel {
 	}
 	c := &Channel{
 		kind: k, cfg: cfg, service: k.Open(cfg), log: log.With("channel", k.Name, "account", cfg.Account),
-		started: make(chan struct{}), closing: make(chan struct{}), link: link{again: make(chan struct{}, 1)},
+		started: make(chan struct{}), link: link{again: make(chan struct{}, 1), troubles: map[*lane]string{}},
 		lanes: map[string]*lane{}, replies: map[string]*reply{}, cards: map[string]*card{},
 	}
 	_, c.botID, _ = k.Read(cfg.Login)
@@ -66,8 +68,10 @@ func (k Kind) New(cfg Config, log *slog.Logger) *Channel {
 		c.traits.Text.Size -= legendRoom
 	}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
+	c.open, c.shut = context.WithCancel(c.ctx)
 	files := filepath.Join(cfg.DataDir, k.Name, c.botID)
-	c.agents = load[string](files+".json", c.log)
+	c.agents, c.moves = load[string](files+".json", c.log), load[string](files+".moves.json", c.log)
+	c.backlog = backlog{stored: load[[]Incoming](files+".backlog.json", c.log), latest: map[string]time.Time{}, running: map[string]bool{}}
 	return c
 }
 
@@ -83,12 +87,14 @@ func (c *Channel) Info() channel.Info {
 func (c *Channel) Run(ctx context.Context, host channel.Host) error {
 	c.host = host
 	close(c.started)
+	for key := range c.backlog.all() {
+		c.askAboutBacklog(key)
+	}
 	c.listen(ctx)
 
 	c.mu.Lock()
-	c.closed = true
+	c.shut()
 	c.mu.Unlock()
-	close(c.closing)
 	defer time.AfterFunc(lastWords, c.cancel).Stop()
 	c.tasks.Wait()
 	c.cancel()
@@ -100,13 +106,14 @@ func (c *Channel) Run(ctx context.Context, host channel.Host) error {
 
 // spawn runs a task once Run has begun. After Run it reports false. The caller holds mu.
 func (c *Channel) spawn(task func()) bool {
-	if !c.closed {
+	open := c.open.Err() == nil
+	if open {
 		c.tasks.Go(func() {
 			<-c.started
 			task()
 		})
 	}
-	return !c.closed
+	return open
 }
 
 // Describe words an error briefly, without the address that was called or any of the secrets.

@@ -92,7 +92,7 @@ func (c *Channel) StopUnpaired() {
 
 // audience fails with Overheard unless all who can read a chat are paired, or the owner has allowed it.
 func (c *Channel) audience(ctx context.Context, in Place) error {
-	allowed := !in.Group() || c.cfg.Allowed != nil && slices.Contains(c.cfg.Allowed(), in.Chat)
+	allowed := !in.Group() || c.cfg.Allowed != nil && slices.ContainsFunc(c.cfg.Allowed(), func(chat string) bool { return c.sameChat(Place{Chat: chat}, in) })
 	switch {
 	case !allowed:
 		return c.service.Audience(ctx, in, c.cfg.Paired())
@@ -104,7 +104,14 @@ func (c *Channel) audience(ctx context.Context, in Place) error {
 
 // admit reports whether a paired person may be served in the group where they wrote. If not, they are told in private.
 func (c *Channel) admit(ctx context.Context, group Place) bool {
-	err := c.retry(ctx, nil, func() error { return c.audience(ctx, group) })
+	err := c.retry(ctx, func() error {
+		group.Chat = c.currentID(group.Chat)
+		err := c.audience(ctx, group)
+		if err != nil {
+			c.record(group, err)
+		}
+		return err
+	})
 	if refused(err) {
 		c.warnOfGroup(group, "Nothing was done for your message in a group.", err)
 	}
@@ -113,6 +120,7 @@ func (c *Channel) admit(ctx context.Context, group Place) bool {
 
 func (c *Channel) warnOfGroup(in Place, what string, why error) {
 	if in.Group() {
-		c.say(route{Place: Private(in.User)}, what+" "+c.describe(why))
+		c.say(route{Place: Private(in.User)}, what+" "+c.describe(why)+" To use the bot there although others can read along, run "+
+			"`linco-tray "+c.kind.Name+" allow-group -- "+c.firstID(in.Chat)+"` at the computer.")
 	}
 }

@@ -3,17 +3,21 @@ package messenger
 import (
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/nudge"
 	"linco-tray/bridge/render"
 )
 
 const (
 	// maxPages is the most messages that one answer takes. A longer one comes as a file.
 	maxPages = 10
+	// maxPictures is how many of the pictures that an answer links to are sent with it.
+	maxPictures = 4
 	// watchedSeconds is how long someone is taken to be still looking. An edit makes no sound, so a later answer
 	// is a new message.
 	watchedSeconds = 10
@@ -21,13 +25,16 @@ const (
 
 // reply shows one turn: its progress in one message that is edited, and then its outcome.
 type reply struct {
-	c    *Channel
-	turn channel.Turn
-	to   route
-	tag  string // names it in its Stop button
+	c     *Channel
+	turn  channel.Turn
+	to    route
+	tag   string // names it in its Stop button
+	ended chan event.Reason
 
 	// Channel.mu guards these until the outcome.
 	progress *progress
+	ran      ran
+	cards    []*card
 	asked    bool
 	help     bool
 	choices  []event.Choice
@@ -36,7 +43,7 @@ type reply struct {
 
 // Open implements channel.Channel.
 func (c *Channel) Open(turn channel.Turn) channel.Reply {
-	r := &reply{c: c, turn: turn, to: decodeRoute(turn.Route), tag: newTag()}
+	r := &reply{c: c, turn: turn, to: decodeRoute(turn.Route), tag: newTag(), ended: make(chan event.Reason, 1)}
 	if turn.Unprompted {
 		r.to.Message, r.to.Command = "", ""
 	}
@@ -62,6 +69,7 @@ func (r *reply) Send(e event.Event) {
 	c := r.c
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	r.ran.take(e)
 	switch e := e.(type) {
 	case event.Started, event.Text, event.ToolCall, event.Notice, event.Compaction:
 		if r.progress == nil {
@@ -70,10 +78,12 @@ func (r *reply) Send(e event.Event) {
 		r.progress.take(e)
 	case event.Asked:
 		r.asked = true
-		c.openCard(r.turn.Chat, r.to, e.Request)
+		r.cards = append(slices.DeleteFunc(r.cards, func(k *card) bool { return k.outcome != "" }), c.openCard(r.turn.Chat, r.to.Place, e.Request))
 	case event.Settled:
 		r.asked = true
-		c.settleCard(e.Request, e.Answer)
+		if c.settleCard(e.Request, e.Answer); r.progress != nil {
+			nudge.Send(r.progress.wake)
+		}
 	case event.Result:
 		r.help = e.Command == "help"
 	case event.Choices:
@@ -85,32 +95,69 @@ func (r *reply) Send(e event.Event) {
 	}
 }
 
+// outcomeOrder names the outcomes that keep their order.
+type outcomeOrder struct {
+	thread   string
+	priority priority
+}
+
+func (r *reply) priority() priority {
+	if r.turn.Command || r.turn.ID == "" {
+		return forRequest
+	}
+	return forAnswer
+}
+
+// earlierOutcomes are those that must be sent before anything of this reply. A command's outcome passes those of prompts,
+// so that /status never waits behind a backlog. The caller holds mu.
+func (r *reply) earlierOutcomes() (sent []chan struct{}) {
+	for order, done := range r.c.lane(r.to.Place).lastOutcome {
+		if isClosed(done) {
+			delete(r.c.lane(r.to.Place).lastOutcome, order)
+		} else if order.thread == r.to.Thread && order.priority <= r.priority() {
+			sent = append(sent, done)
+		}
+	}
+	return sent
+}
+
+func awaitAll(all []chan struct{}) {
+	for _, done := range all {
+		<-done
+	}
+}
+
 func (r *reply) end(end event.End) {
 	c := r.c
 	delete(c.replies, r.tag)
+	r.ended <- end.Reason
 	if r.progress != nil {
-		close(r.progress.over)
+		r.progress.end()
 	}
 	if end.Reason == event.Completed {
 		c.closePickers(r.to, r.to.Command)
 	}
-	// Outcomes keep their order, but none waits for an upload.
-	l := c.lane(r.to.Place)
-	before, done := l.last, make(chan struct{})
-	if len(r.files) == 0 {
-		l.last = done
+	l, before, done := c.lane(r.to.Place), r.earlierOutcomes(), make(chan struct{})
+	if l.wake(); len(r.files) == 0 { // none waits for an upload
+		l.lastOutcome[outcomeOrder{r.to.Thread, r.priority()}] = done
 	}
+	// A run of refusals sounds once, and the note that a message has joined the running turn not at all.
+	joined := end.Reason == event.Completed && r.progress == nil && r.priority() == forAnswer && !r.turn.Unprompted && !r.turn.Late
+	quiet := joined || end.Reason != event.Completed && c.quiet(r.to.Place, forAnswer)
 	if !c.spawn(func() {
 		defer close(done)
 		defer r.closeFiles()
-		<-before
-		err := r.finish(end)
+		awaitAll(before)
+		err := r.finish(end, quiet)
 		c.note("cannot send a reply", err)
 		if CauseOf(err) == Overheard {
 			c.warnOfGroup(r.to.Place, "A reply was kept from a group. /last there repeats it.", err)
 		}
 		if r.turn.ID != "" && (err == nil || refused(err)) {
 			c.host.Delivered(r.turn)
+		}
+		if err == nil {
+			r.fetchPictures(end.References)
 		}
 	}) {
 		close(done)
@@ -124,7 +171,7 @@ func (r *reply) closeFiles() {
 	}
 }
 
-func (r *reply) finish(end event.End) error {
+func (r *reply) finish(end event.End, quiet bool) error {
 	c, text := r.c, end.Text
 	if r.progress != nil {
 		<-r.progress.stopped
@@ -132,12 +179,14 @@ func (r *reply) finish(end event.End) error {
 	switch {
 	case r.turn.Unprompted && r.asked && r.progress == nil:
 		return nil // the request's own message says how it ended
+	case r.to.Picture && len(r.files) == 0:
+		return nil // the answer has a button for it
 	case r.help:
 		text += fmt.Sprintf("\n\nOn %s there is also `/%s [AGENT]`: %s.", c.kind.Label, useCommand, useAbout)
 	}
 	if len(r.files) > 0 {
 		var err error
-		if text, err = r.sendFiles(); text == "" {
+		if text, err = r.sendFiles(); text == "" || r.to.Picture {
 			return err
 		}
 	}
@@ -146,20 +195,21 @@ func (r *reply) finish(end event.End) error {
 	if r.turn.Command || r.turn.ID == "" || end.Reason != event.Completed { // not an agent's own words
 		formatted = c.withPrefix(formatted)
 	}
-	pages := c.traits.Text.Split(formatted)
+	pages := c.traits.Text.Split(render.Join(2, formatted, r.ran.text()))
 	long := len(text) > render.MaxMarkdown || len(pages) > maxPages
 	if long {
-		pages = append(pages[:min(len(pages), 1)], render.Literal("That is only the start. The whole answer follows as a file."))
+		pages = append(pages[:min(len(pages), 1)], render.Join(2, render.Literal("That is only the start. The whole answer follows as a file."), r.ran.text()))
 	} else if len(pages) == 0 { // all of it was markup
 		pages = []render.Text{render.Literal("“" + render.Shorten(text, 500) + "”")}
 	}
-	menu := c.newMenu(r.to, r.choices, end.References)
+	menu := c.newMenu(r.to, end.Actions, r.choices, end.References)
 
 	m, stale := r.firstMessage()
 	for i, page := range pages {
 		if i > 0 {
-			m = &message{c: c, to: route{Place: r.to.Place}, quiet: true}
+			m = &message{c: c, to: route{Place: r.to.Place}}
 		}
+		m.priority, m.quiet, m.turn = r.priority(), quiet || i > 0, r.turn.ID
 		var buttons [][]Button
 		if i == len(pages)-1 {
 			buttons = menu.buttons()
@@ -169,11 +219,13 @@ func (r *reply) finish(end event.End) error {
 		}
 	}
 	c.placeMenu(menu, m)
-	if stale != "" {
-		c.note("cannot remove a progress message", r.remove(stale))
+	if stale.id != "" {
+		c.mu.Lock()
+		c.spawn(func() { c.note("cannot remove a progress message", stale.remove()) })
+		c.mu.Unlock()
 	}
 	if long {
-		return c.upload(r.to.Place, textFile("answer.md", text))
+		return c.upload(r.to.Place, forAnswer, textFile("answer.md", text))
 	}
 	return nil
 }
@@ -183,27 +235,37 @@ func textFile(name, text string) Upload {
 }
 
 // remove deletes a progress message. A service may refuse that for an old one, and still allow an edit.
-func (r *reply) remove(id string) error {
-	c, in := r.c, r.to.Place
-	err := c.deliver(in, func() error { return c.service.Delete(c.ctx, in, id) })
+func (m *message) remove() error {
+	c, in := m.c, m.to.Place
+	err := c.tidy(in, func() error { return c.service.Delete(c.ctx, in, m.id) })
 	if CauseOf(err) == Refused {
-		err = (&message{c: c, to: r.to, id: id}).put(Message{Text: render.Literal("This turn is over.")})
+		err = c.tidy(in, func() error {
+			return c.service.Edit(c.ctx, in, m.id, Message{Text: render.Literal("This turn is over.")})
+		})
 	}
 	return err
 }
 
 // firstMessage returns where the outcome starts: in place of the progress, or else below it, which is then stale.
-func (r *reply) firstMessage() (m *message, stale string) {
+func (r *reply) firstMessage() (m, stale *message) {
 	c, p := r.c, r.progress
 	if p == nil {
-		return &message{c: c, to: r.to}, r.to.Progress
+		return &message{c: c, to: r.to}, &message{c: c, to: r.to, id: r.to.Progress}
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if sent := c.lane(r.to.Place).sent; p.id != "" && p.id == sent[len(sent)-1].id && time.Since(p.began) < watchedSeconds*c.cfg.Second {
-		return &p.message, ""
+	if p.id != "" && p.id == c.newest(r.to.Place) && time.Since(p.began) < watchedSeconds*c.cfg.Second {
+		return &p.message, &message{}
 	}
-	return &message{c: c, to: r.to}, p.id
+	return &message{c: c, to: r.to}, &p.message
+}
+
+// fetchPictures has the chat send the project's pictures that an answer links to. They are judged like any other file.
+func (r *reply) fetchPictures(references []event.Reference) {
+	pictures := slices.DeleteFunc(slices.Clone(references), func(ref event.Reference) bool { return !ref.Picture })
+	for i, picture := range pictures[:min(len(pictures), maxPictures)] {
+		turn := r.c.turn(route{Place: r.to.Place, Picture: true}, fmt.Sprint("picture:", i, ":", r.turn.ID))
+		turn.Chat = r.turn.Chat
+		r.c.host.Receive(channel.Message{Turn: turn, Text: picture.Command})
+	}
 }
 
 // sendFiles returns a text only if there is something to explain.
@@ -212,7 +274,7 @@ func (r *reply) sendFiles() (string, error) {
 		if f.Size == 0 {
 			return "The file is empty, and " + r.c.kind.Label + " carries no empty files.", nil
 		}
-		err := r.c.upload(r.to.Place, Upload{Name: f.Name, Size: f.Size, Content: f.Content})
+		err := r.c.upload(r.to.Place, forAnswer, Upload{Name: f.Name, Size: f.Size, Content: f.Content, Picture: r.to.Picture})
 		if CauseOf(err) == Refused {
 			return "The file was not sent: " + r.c.describe(err) + ".", nil
 		} else if err != nil {

@@ -19,6 +19,8 @@ import (
 	"linco-tray/bridge/render"
 )
 
+// The tests here run on synctest's clock, at the real pace.
+
 // memory is a chat app that exists only here, with any traits. It fails the test for a message beyond them.
 // Telegram's tests cover this package too, with that service's traits.
 type memory struct {
@@ -28,6 +30,8 @@ type memory struct {
 
 	mu     sync.Mutex
 	posted []posted
+	calls  []time.Time
+	fault  error // of every call
 }
 
 type posted struct {
@@ -49,7 +53,10 @@ func (m *memory) Send(ctx context.Context, to Place, content Message) (string, e
 	id := strconv.Itoa(len(m.posted))
 	m.posted = append(m.posted, posted{})
 	m.mu.Unlock()
-	return id, m.Edit(ctx, to, id, content)
+	if err := m.Edit(ctx, to, id, content); err != nil {
+		return "", err
+	}
+	return id, nil
 }
 
 func (m *memory) Edit(_ context.Context, _ Place, id string, content Message) error {
@@ -62,6 +69,9 @@ func (m *memory) Edit(_ context.Context, _ Place, id string, content Message) er
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.calls = append(m.calls, time.Now()); m.fault != nil {
+		return m.fault
+	}
 	i, _ := strconv.Atoi(id)
 	m.posted[i] = posted{content, id}
 	return nil
@@ -103,8 +113,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T, traits Traits, turn func(context.Context, *fake.Session, agent.Prompt)) *rig {
-	t.Parallel()
-	traits.Text.Measure, traits.CallsPerMinute, traits.GroupCallsPerMinute = escaped, 60, 60
+	traits.Text.Measure, traits.CallsPerMinute, traits.GroupCallsPerMinute = escaped, 60, 20
 	r := &rig{Bridge: fake.NewBridge(t), memory: &memory{t: t, traits: traits, inbox: make(chan Inbox, 1)}}
 	if turn != nil {
 		r.Agent.Script = func(ctx context.Context, s *fake.Session, p agent.Prompt) (bool, error) {
@@ -117,7 +126,7 @@ func newRig(t *testing.T, traits Traits, turn func(context.Context, *fake.Sessio
 		Read: func(login Login) (Login, string, error) { return login, "bot", nil },
 	}
 	cfg := Config{
-		Account: "bot", Agent: "fake", DataDir: r.Home, Second: 5 * time.Millisecond,
+		Account: "bot", Agent: "fake", DataDir: r.Home,
 		Paired: func() []string { return []string{ann.User} }, Allowed: func() []string { return []string{allowed.Chat} },
 	}
 	for _, c := range command.New(nil, "").Commands(nil) {
@@ -155,4 +164,16 @@ func (r *rig) see(text string) (found posted) {
 		})
 	})
 	return found
+}
+
+func (r *rig) fail(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.fault = err
+}
+
+func (r *rig) callTimes() []time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.calls)
 }

@@ -14,6 +14,8 @@ type route struct {
 	Command string
 	// Progress is the id of the message that showed the turn's progress in an earlier run.
 	Progress string
+	// Picture marks the fetching of one that an answer links to, which nobody asked for.
+	Picture bool
 }
 
 // savedRoute is a route in the journal.
@@ -24,6 +26,7 @@ type savedRoute struct {
 	Message  savedID `json:"message,omitempty"`
 	Command  string  `json:"command,omitempty"`
 	Progress savedID `json:"progress,omitempty"`
+	Picture  bool    `json:"picture,omitempty"`
 }
 
 // savedID is a string, or a number in the files of earlier versions.
@@ -37,7 +40,7 @@ func (id *savedID) UnmarshalJSON(data []byte) error {
 }
 
 func (r route) encode() json.RawMessage {
-	raw, _ := json.Marshal(savedRoute{savedID(r.Chat), savedID(r.Thread), savedID(r.User), savedID(r.Message), r.Command, savedID(r.Progress)})
+	raw, _ := json.Marshal(savedRoute{savedID(r.Chat), savedID(r.Thread), savedID(r.User), savedID(r.Message), r.Command, savedID(r.Progress), r.Picture})
 	return raw
 }
 
@@ -45,15 +48,15 @@ func (r route) encode() json.RawMessage {
 func decodeRoute(raw json.RawMessage) route {
 	var s savedRoute
 	_ = json.Unmarshal(raw, &s)
-	return route{Place{string(s.Chat), string(s.Thread), string(s.User)}, string(s.Message), s.Command, string(s.Progress)}
+	return route{Place{string(s.Chat), string(s.Thread), string(s.User)}, string(s.Message), s.Command, string(s.Progress), s.Picture}
 }
 
 // key names a chat or one of its threads.
 func (c *Channel) key(p Place) string {
 	if p.Thread != "" {
-		return p.Chat + "/" + p.Thread
+		return c.firstID(p.Chat) + "/" + p.Thread
 	}
-	return p.Chat
+	return c.firstID(p.Chat)
 }
 
 func (c *Channel) turn(to route, id string) channel.Turn {

@@ -37,6 +37,12 @@ type ButtonRemover interface {
 	RemoveButtons(ctx context.Context, in Place, id string) error
 }
 
+// Drafter is a Service that can show a passing text in a private chat, with a button that leads to Inbox.StopDraft.
+// A draft lasts 30 seconds at least, or until the bot's next message there. Refused means that there are no drafts.
+type Drafter interface {
+	Draft(ctx context.Context, to Place, id int64, text render.Text) error
+}
+
 // Traits are a service's limits and abilities.
 type Traits struct {
 	// Text bounds one message. It needs room for 2,000 characters.
@@ -102,9 +108,12 @@ type Upload struct {
 	Name    string
 	Size    int64
 	Content io.ReaderAt
+	// Picture asks that it be shown in the chat, even at a loss of quality.
+	Picture bool
 }
 
-// Incoming is a message from anyone. The adapter leaves out the bot's own, other bots', edits and the service's notices.
+// Incoming is a message from anyone. An old one is saved as JSON until a person wants it run.
+// The adapter leaves out the bot's own, other bots', edits and the service's notices.
 type Incoming struct {
 	Place
 	// ID is unique in the chat, and the same if the message comes again.
@@ -116,8 +125,10 @@ type Incoming struct {
 	Files []File
 	// Forwarded marks someone else's words.
 	Forwarded bool
-	// ReplyTo is the id of the message that it answers.
-	ReplyTo string
+	// ReplyTo is the id of the message that it answers, RepliedText that one's text, and Quote a passage chosen from it.
+	ReplyTo, RepliedText, Quote string
+	// Sent is when it was written, by this computer's clock. Zero is now.
+	Sent time.Time
 }
 
 // File is one that is still with the service.
@@ -143,6 +154,7 @@ type Error struct {
 	Cause Cause
 	Text  string
 	Wait  time.Duration
+	To    string
 }
 
 func (e Error) Error() string { return e.Text }
@@ -162,6 +174,8 @@ const (
 	Rejected
 	// Overheard means that someone who is not paired could read the chat. Text tells the person how to mend that.
 	Overheard
+	// Moved means that the group now has the id To.
+	Moved
 )
 
 // CauseOf returns 0 for a passing error, and for none.

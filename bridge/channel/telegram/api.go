@@ -9,7 +9,9 @@ import (
 	"io"
 	"mime/multipart"
 	"net/http"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"linco-tray/bridge/channel/messenger"
@@ -32,6 +34,8 @@ type api struct {
 	http           *http.Client
 	address, token string
 	second         time.Duration
+	// clockAhead is how far this computer's clock is ahead of Telegram's, so that a wrong clock makes no message look old.
+	clockAhead atomic.Int64
 }
 
 // params are a call's arguments.
@@ -72,13 +76,22 @@ func (a *api) username(ctx context.Context) (string, error) {
 
 // updates confirms those before offset and returns the rest, after waiting up to some seconds for one.
 func (a *api) updates(ctx context.Context, offset int64, wait int) (updates []update, err error) {
-	args := params{"offset": offset, "timeout": wait, "allowed_updates": []string{models.AllowedUpdateMessage, models.AllowedUpdateCallbackQuery}}
+	args := params{"offset": offset, "timeout": wait, "allowed_updates": []string{models.AllowedUpdateMessage, models.AllowedUpdateCallbackQuery, models.AllowedUpdateStoppedMessageGeneration}}
 	err = a.callWithin(ctx, time.Duration(wait)*time.Second+callPatience, "getUpdates", args, &updates)
 	return updates, err
 }
 
-// Upload implements messenger.Service. It streams the file.
+// Upload implements messenger.Service. Telegram takes only some sizes and shapes as a photo, and the rest as a document.
 func (a *api) Upload(ctx context.Context, to messenger.Place, f messenger.Upload) error {
+	if f.Picture && f.Size <= maxPhoto {
+		if err := a.stream(ctx, "sendPhoto", "photo", to, f); messenger.CauseOf(err) != messenger.Refused {
+			return err
+		}
+	}
+	return a.stream(ctx, "sendDocument", "document", to, f)
+}
+
+func (a *api) stream(ctx context.Context, method, field string, to messenger.Place, f messenger.Upload) error {
 	ctx, cancel := context.WithTimeout(ctx, filePatience)
 	defer cancel()
 	var frame bytes.Buffer // which cannot fail
@@ -87,13 +100,14 @@ func (a *api) Upload(ctx context.Context, to messenger.Place, f messenger.Upload
 	if to.Thread != "" {
 		_ = form.WriteField("message_thread_id", to.Thread)
 	}
+	_ = form.WriteField("disable_notification", strconv.FormatBool(f.Picture)) // its answer has just made a sound
 	_ = form.WriteField("disable_content_type_detection", "true")
-	_, _ = form.CreateFormFile("document", f.Name)
+	_, _ = form.CreateFormFile(field, f.Name)
 	head := frame.Len()
 	_ = form.Close()
 	file := &exactReader{r: io.NewSectionReader(f.Content, 0, f.Size), left: f.Size}
 	body := io.MultiReader(bytes.NewReader(frame.Bytes()[:head]), file, bytes.NewReader(frame.Bytes()[head:]))
-	return a.post(ctx, "sendDocument", form.FormDataContentType(), body, int64(frame.Len())+f.Size, nil)
+	return a.post(ctx, method, form.FormDataContentType(), body, int64(frame.Len())+f.Size, nil)
 }
 
 // exactReader makes a file that has shrunk or cannot be read a refusal, which is not tried again.
@@ -122,13 +136,14 @@ func (a *api) post(ctx context.Context, method, contentType string, body io.Read
 		return err
 	}
 	defer resp.Body.Close()
+	if now, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
+		a.clockAhead.Store(int64(time.Since(now)))
+	}
 	answer := struct {
 		OK          bool
 		Result      json.RawMessage
 		Description string
-		Parameters  struct {
-			RetryAfter int `json:"retry_after"`
-		}
+		Parameters  failureDetails
 	}{Description: resp.Status}
 	err = json.NewDecoder(io.LimitReader(resp.Body, maxResponse)).Decode(&answer)
 	switch code := resp.StatusCode; {
@@ -143,11 +158,16 @@ func (a *api) post(ctx context.Context, method, contentType string, body io.Read
 		}
 		return nil
 	}
-	return a.failure(resp.StatusCode, answer.Description, answer.Parameters.RetryAfter)
+	return a.failure(resp.StatusCode, answer.Description, answer.Parameters)
+}
+
+type failureDetails struct {
+	RetryAfter int   `json:"retry_after"`
+	MovedTo    int64 `json:"migrate_to_chat_id"`
 }
 
 // failure names one of Telegram's errors.
-func (a *api) failure(status int, description string, retryAfter int) error {
+func (a *api) failure(status int, description string, details failureDetails) error {
 	e := messenger.Error{Text: description}
 	says := func(text string) bool { return strings.Contains(description, text) }
 	switch {
@@ -155,10 +175,12 @@ func (a *api) failure(status int, description string, retryAfter int) error {
 		return nil
 	case says("message to edit not found"), says("message to delete not found"):
 		e.Cause = messenger.Gone
-	case status == http.StatusBadRequest, status == http.StatusForbidden:
+	case details.MovedTo != 0:
+		e.Cause, e.To = messenger.Moved, decimal(details.MovedTo)
+	case status == http.StatusBadRequest, status == http.StatusForbidden, says("method not found"):
 		e.Cause = messenger.Refused
 	case status == http.StatusTooManyRequests:
-		e.Cause, e.Wait = messenger.TooFast, time.Duration(max(retryAfter, 1))*a.second
+		e.Cause, e.Wait = messenger.TooFast, time.Duration(max(details.RetryAfter, 1))*a.second
 	case status == http.StatusUnauthorized, status == http.StatusNotFound:
 		e.Cause, e.Text = messenger.Rejected, "Telegram does not accept the bot's token. Get the current one from @BotFather, and connect the bot with that."
 	case status == http.StatusConflict:

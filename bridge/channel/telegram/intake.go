@@ -3,6 +3,7 @@ package telegram
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"linco-tray/bridge/channel/messenger"
@@ -89,6 +90,15 @@ func (b *bot) take(in messenger.Inbox, parts []update) <-chan struct{} {
 	if q := parts[0].Press; q != nil {
 		return in.Press(b.press(q))
 	}
+	if stop := parts[0].Stop; stop != nil {
+		draft, _ := stop.Draft.Int64()
+		return in.StopDraft(messenger.Private(decimal(stop.Chat.ID)), draft)
+	}
+	if m := parts[0].Message; m != nil && m.MovedTo != 0 {
+		in.Moved(decimal(m.Chat.ID), decimal(m.MovedTo))
+	} else if m != nil && m.MovedFrom != 0 {
+		in.Moved(decimal(m.MovedFrom), decimal(m.Chat.ID))
+	}
 	if m, ours := b.read(parts); ours {
 		return in.Receive(m)
 	}
@@ -107,13 +117,16 @@ func together(updates []update) int {
 		}
 		album := last.Album != "" && last.Album == next.Album
 		// A command is never taken for the rest of a text: it may be a /stop.
-		if split := full(last) && next.Text != "" && next.Text[0] != '/' && next.Date-last.Date <= 1; !album && !split {
+		name, _ := messenger.SplitCommand(next.Text)
+		command := name != "" && !strings.ContainsAny(name, "/.*")
+		if split := full(last) && next.Text != "" && !command && next.Date-last.Date <= 2; !album && !split {
 			break
 		}
 	}
 	return n
 }
 
-func full(m *incoming) bool { return render.Units(m.Text) >= maxText-96 }
+// full reports whether a text may have been cut. Apps look for a good break as far back as the middle.
+func full(m *incoming) bool { return render.Units(m.Text) >= maxText/2-2 }
 
 func mayContinue(m *incoming) bool { return m != nil && (m.Album != "" || full(m)) }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"linco-tray/app/dev/testkit/fake"
 	"linco-tray/app/dev/testkit/need"
@@ -116,7 +117,7 @@ func TestALinkThatBreaksOnlyWhenHeldOpenIsRetriedPromptly(t *testing.T) {
 }
 
 func TestALateStopLeavesTheAnswerItsButtons(t *testing.T) {
-	r := newRig(t)
+	r := prepare(t).withoutDrafts().attach()
 	r.ann.Say("hold")
 	running := r.ann.SeeButton("holding", "Stop")
 	r.Agent.Release <- struct{}{}
@@ -160,9 +161,9 @@ func TestAnAlbumIsOneMessageEvenAcrossPolls(t *testing.T) {
 
 func TestWhatPeopleSendReachesTheAgentAsTheyMeantIt(t *testing.T) {
 	r := prepare(t)
-	long := strings.Repeat("a", maxText)
-	r.ann.Send(map[string]any{"text": long, "date": 1})
-	r.ann.Send(map[string]any{"text": "the rest", "date": 1})
+	long, now := strings.Repeat("a", maxText), time.Now().Unix()
+	r.ann.Send(map[string]any{"text": long, "date": now})
+	r.ann.Send(map[string]any{"text": "the rest", "date": now})
 	r.ann.Send(map[string]any{"text": "😀 see docs and x<y", "entities": []map[string]any{
 		{"type": "text_link", "offset": 7, "length": 4, "url": "https://a.example"}, {"type": "code", "offset": 16, "length": 3}, {"type": "code", "offset": 90, "length": 3},
 	}})
@@ -241,9 +242,10 @@ func TestTopicsAreChatsAndEachKeepsItsAgent(t *testing.T) {
 func TestCommandsAreInTheMenuAndNewStartsAfresh(t *testing.T) {
 	r := newRig(t)
 	need.Until(t, "the menu is filled", func() bool { return len(r.ann.Commands()) > 0 })
-	for _, name := range []string{"new", "use", "history_reload"} {
-		same(t, name+" is listed", slices.Contains(r.ann.Commands(), name), true)
+	for name, listed := range map[string]bool{"new": true, "use": true, "history_reload": false, "remove_account": false} {
+		same(t, name+" is listed", slices.Contains(r.ann.Commands(), name), listed)
 	}
+	same(t, "about a dozen", len(r.ann.Commands()) <= 14, true)
 	r.ann.Say("/history_reload")
 	r.ann.See("/history-reload does not apply")
 	r.ann.Say("/help")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf16"
 
 	"linco-tray/bridge/channel/messenger"
@@ -38,21 +39,24 @@ func (b *bot) read(parts []update) (m messenger.Incoming, ours bool) {
 	m = messenger.Incoming{
 		Place: placeOf(first), ID: decimal(first.ID), Forwarded: first.Forwarded != nil,
 		Name: strings.TrimSpace(first.From.FirstName + " " + first.From.LastName), Username: first.From.Username,
+		Quote: first.Quote.Text, Sent: time.Unix(first.Date, 0).Add(time.Duration(b.clockAhead.Load())),
 	}
 	if first.ReplyTo != nil {
 		m.ReplyTo = decimal(first.ReplyTo.ID)
+		m.RepliedText, _ = contentOf(first.ReplyTo)
 	}
 	var texts []string
 	for _, part := range parts {
-		if text := textOf(part.Message); text != "" {
+		text, files := contentOf(part.Message)
+		if text != "" {
 			texts = append(texts, text)
 		}
-		if file, ok := fileOf(part.Message); ok {
+		for _, file := range files {
 			m.Files = append(m.Files, messenger.File{ID: file.ID, Name: file.Name, MIME: file.MIME, Size: file.Size})
 		}
 	}
 	m.Text, ours = b.withoutName(strings.Join(texts, "\n"))
-	unreadable := first.Sticker != nil || first.Location != nil || first.Contact != nil || first.Poll != nil || first.Dice != nil || first.Rich != nil
+	unreadable := first.Sticker != nil || first.Location != nil || first.Contact != nil || first.Poll != nil || first.Dice != nil
 	return m, ours && (m.Text != "" || len(m.Files) > 0 || unreadable)
 }
 
@@ -76,6 +80,14 @@ func (b *bot) press(q *press) messenger.Press {
 		// It fails for a press that waited while the app was off, and nothing depends on it.
 		_ = b.call(ctx, "answerCallbackQuery", params{"callback_query_id": q.ID, "text": render.Shorten(text, maxToast), "show_alert": text != ""}, nil)
 	}}
+}
+
+func contentOf(m *incoming) (text string, files []remoteFile) {
+	if file, ok := fileOf(m); ok {
+		files = append(files, file)
+	}
+	text = m.Rich.markdown(&files)
+	return cmp.Or(text, textOf(m)), files
 }
 
 // textOf puts back what the sender's app turned into formatting and an agent needs: code marks and links' targets.

@@ -67,7 +67,7 @@ func TestRetryAfterHoldsUpTheWholeChat(t *testing.T) {
 	need.Until(t, "the channel has heard", func() bool { return strings.Contains(r.log.String(), "retry after") })
 	r.ann.Say("run make")
 	r.ann.SeeButton("make", "Approve")
-	r.ann.See("workspace")
+	r.ann.See("scratch folder")
 	for _, c := range r.server.Calls("sendMessage")[1:] {
 		if waited := c.At.Sub(*refusedAt.Load()); waited < after*second {
 			t.Errorf("%q was sent after only %v", c.Params["text"], waited)
@@ -136,7 +136,7 @@ func TestOutcomesKeepTheirOrder(t *testing.T) {
 }
 
 func TestTheStopButtonStopsItsOwnTurn(t *testing.T) {
-	r := newRig(t)
+	r := prepare(t).withoutDrafts().attach()
 	r.ann.Say("hold")
 	live := r.ann.SeeButton("holding", "Stop")
 	r.ann.Press(live, "Stop")
@@ -158,7 +158,8 @@ func TestARequestUpdatesWhereverItIsSettled(t *testing.T) {
 		{func(m tg.Message) { r.ann.Press(m, "Approve for") }, "Approved for this chat."},
 		{func(tg.Message) { _ = r.Answer(r.request().ID, approval.Deny) }, "Denied at the computer."},
 		{func(tg.Message) { r.ann.Say("/allow " + r.request().ID) }, "Approved."},
-		{func(m tg.Message) { r.ann.Reply(m, "yes, approve"); r.ann.Say("/stop") }, "Withdrawn."},
+		{func(m tg.Message) { r.ann.Reply(m, "yes, approve") }, "Denied."},
+		{func(tg.Message) { r.ann.Say("/stop") }, "Withdrawn."},
 	} {
 		command := fmt.Sprint("make <b>", i)
 		r.ann.Say("run " + command)
@@ -298,7 +299,7 @@ func TestARequestThatOutlivesItsTurnStillUpdates(t *testing.T) {
 func TestAKilledTurnsProgressGoesWithItsOutcome(t *testing.T) {
 	for name, left := range map[string][]string{"deleted": nil, "too old to delete": {"This turn is over."}} {
 		t.Run(name, func(t *testing.T) {
-			r := prepare(t).play(func(ctx context.Context, _ *fake.Session, _ agent.Prompt) { <-ctx.Done() }).attach()
+			r := prepare(t).withoutDrafts().play(func(ctx context.Context, _ *fake.Session, _ agent.Prompt) { <-ctx.Done() }).attach()
 			r.server.Before(func(c tg.Call) *tg.Fault {
 				if c.Method == "deleteMessage" && left != nil {
 					return &tg.Fault{Code: 400, Description: "Bad Request: message can't be deleted"}

@@ -78,6 +78,12 @@ func prepare(t *testing.T) *rig {
 	for _, c := range command.New(nil, "").Commands(nil) {
 		r.cfg.Commands = append(r.cfg.Commands, messenger.Command{Name: c.Name, About: c.About})
 	}
+	r.cfg.Menu = func(string) (menu []messenger.Command) {
+		for _, c := range command.New(nil, "").Menu(r.Agent) {
+			menu = append(menu, messenger.Command{Name: c.Name, About: c.About})
+		}
+		return menu
+	}
 	t.Cleanup(func() {
 		if strings.Contains(r.log.String(), tg.Secret) {
 			t.Errorf("the token is in the log:\n%s", &r.log)
@@ -89,6 +95,12 @@ func prepare(t *testing.T) *rig {
 }
 
 func newRig(t *testing.T) *rig { return prepare(t).attach() }
+
+// withoutDrafts has progress shown in a message, as in a group. Call it before attach.
+func (r *rig) withoutDrafts() *rig {
+	r.server.NoDrafts = true
+	return r
+}
 
 func (r *rig) attach() *rig {
 	kind, killed := Kind, new(atomic.Bool)

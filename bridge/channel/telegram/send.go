@@ -71,6 +71,14 @@ func (b *bot) Send(ctx context.Context, to messenger.Place, m messenger.Message)
 	return sent.ID.String(), err
 }
 
+func (b *bot) Draft(ctx context.Context, to messenger.Place, id int64, text render.Text) error {
+	args := params{"chat_id": json.Number(to.Chat), "draft_id": id, "text": text.Plain, "entities": entities(text), "can_stop": true}
+	if to.Thread != "" {
+		args["message_thread_id"] = json.Number(to.Thread)
+	}
+	return b.call(ctx, "sendMessageDraft", args, nil)
+}
+
 func (b *bot) Edit(ctx context.Context, in messenger.Place, id string, m messenger.Message) error {
 	return b.change(ctx, "editMessageText", in, id, content(in, m))
 }

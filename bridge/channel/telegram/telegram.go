@@ -30,6 +30,7 @@ const (
 	maxToast    = 200
 	maxDownload = 20 << 20
 	maxUpload   = 50_000_000
+	maxPhoto    = 10_000_000
 )
 
 const help = "Send /newbot to @BotFather in Telegram to get one."

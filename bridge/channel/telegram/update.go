@@ -10,9 +10,10 @@ import (
 // of the Bot API, all of which would be linked in and, once decoded, kept in memory.
 
 type update struct {
-	ID      int64     `json:"update_id"`
-	Message *incoming `json:"message"`
-	Press   *press    `json:"callback_query"`
+	ID      int64         `json:"update_id"`
+	Message *incoming     `json:"message"`
+	Press   *press        `json:"callback_query"`
+	Stop    *stoppedDraft `json:"stopped_message_generation"`
 }
 
 func (u update) chat() int64 {
@@ -21,8 +22,15 @@ func (u update) chat() int64 {
 		return u.Press.Message.Chat.ID
 	case u.Message != nil:
 		return u.Message.Chat.ID
+	case u.Stop != nil:
+		return u.Stop.Chat.ID
 	}
 	return 0
+}
+
+type stoppedDraft struct {
+	Chat  struct{ ID int64 }
+	Draft json.Number `json:"draft_id"` // which may come in quotes
 }
 
 type press struct {
@@ -45,17 +53,22 @@ type incoming struct {
 	Text, Caption   string
 	Entities        []entity
 	CaptionEntities []entity `json:"caption_entities"`
+	Rich            rich     `json:"rich_message"`
 
 	Photo                         []remoteFile
 	Document, Video, Audio, Voice *remoteFile
 	VideoNote                     *remoteFile `json:"video_note"`
 
 	ReplyTo *incoming `json:"reply_to_message"`
+	Quote   struct{ Text string }
+
+	// A group that has become a supergroup says so at both ends.
+	MovedTo   int64 `json:"migrate_to_chat_id"`
+	MovedFrom int64 `json:"migrate_from_chat_id"`
 
 	// Of the rest it matters only whether they are there.
 	SenderChat json.RawMessage `json:"sender_chat"`
 	Forwarded  json.RawMessage `json:"forward_origin"`
-	Rich       json.RawMessage `json:"rich_message"`
 
 	Sticker, Location, Contact, Poll, Dice json.RawMessage
 }

@@ -22,6 +22,9 @@ type Message struct {
 	File            *File
 	Silent, Preview bool
 	Edits           int
+	// Draft is the id of a draft, whose stop button is among Buttons.
+	Draft   int64
+	drafted time.Time
 }
 
 // Entity is a stretch of formatting.
@@ -68,6 +71,7 @@ func (m Message) Button(label string) (Button, bool) {
 type room struct {
 	id       int64
 	public   bool
+	movedTo  int64
 	members  []int64 // besides the bot
 	topics   []int
 	messages []Message
@@ -76,6 +80,7 @@ type room struct {
 	debt   float64
 	paced  time.Time
 	recent []time.Time
+	drafts []time.Time
 }
 
 func (s *Server) room(id int64) *room {
@@ -158,6 +163,17 @@ func (c Chat) Topic(id int) Chat {
 // Join adds someone to a group.
 func (c Chat) Join(user int64) { c.s.locked(func() { c.room.members = append(c.room.members, user) }) }
 
+// Upgrade makes a supergroup of a group, as turning on its topics does. Unless told to be silent, both say so to the bot.
+func (c Chat) Upgrade(silent bool) Chat {
+	upgraded := c.s.Group(c.room.members...)
+	c.s.locked(func() { c.room.movedTo = upgraded.room.id })
+	if !silent {
+		c.Send(object{"migrate_to_chat_id": upgraded.room.id})
+		upgraded.Send(object{"migrate_from_chat_id": c.room.id})
+	}
+	return upgraded
+}
+
 // MakePublic gives a group a username.
 func (c Chat) MakePublic() { c.s.locked(func() { c.room.public = true }) }
 
@@ -210,6 +226,10 @@ func (c Chat) Press(m Message, label string) (id string) {
 	c.s.locked(func() {
 		c.s.serial++
 		id = strconv.Itoa(c.s.serial)
+		if m.Draft != 0 {
+			c.s.push("stopped_message_generation", object{"chat": c.room.json(), "draft_id": strconv.FormatInt(m.Draft, 10)})
+			return
+		}
 		c.s.toasts[id] = nil
 		c.s.push("callback_query", object{"id": id, "from": person(c.user), "message": c.room.messageJSON(m), "chat_instance": "1", "data": b.Data})
 	})
@@ -231,10 +251,12 @@ func (c Chat) Delete(m Message) {
 	})
 }
 
-// Messages lists the bot's messages, oldest first.
+// Messages lists the bot's messages, oldest first, and its draft while that lasts.
 func (c Chat) Messages() (list []Message) {
 	c.s.locked(func() { list = slices.Clone(c.room.messages) })
-	return slices.DeleteFunc(list, func(m Message) bool { return m.Topic != c.topic })
+	return slices.DeleteFunc(list, func(m Message) bool {
+		return m.Topic != c.topic || m.Draft != 0 && time.Since(m.drafted) > c.s.DraftLife
+	})
 }
 
 // Commands lists the chat's menu.

@@ -1,8 +1,10 @@
 package telegram
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"image/png"
 	"io"
 	"math"
 	"net/http"
@@ -90,7 +92,16 @@ func (s *Server) method(r request) (any, *Fault) {
 	if room == nil {
 		return nil, bad("chat not found")
 	}
+	if room.movedTo != 0 && r.Method != "getChat" {
+		fault := bad("group chat was upgraded to a supergroup chat")
+		fault.movedTo = room.movedTo
+		return nil, fault
+	}
 	switch r.Method {
+	case "sendMessageDraft":
+		if !s.NoDrafts {
+			return true, s.draft(room, r)
+		}
 	case "getChat":
 		return room.json(), nil
 	case "getChatMemberCount":
@@ -101,13 +112,46 @@ func (s *Server) method(r request) (any, *Fault) {
 			status = "member"
 		}
 		return object{"status": status, "user": person(r.number("user_id"))}, nil
-	case "sendMessage", "sendDocument", "editMessageText", "editMessageReplyMarkup", "deleteMessage":
+	case "sendMessage", "sendDocument", "sendPhoto", "editMessageText", "editMessageReplyMarkup", "deleteMessage":
 		if fault := room.pace(s.Second); fault != nil {
 			return nil, fault
 		}
 		return s.write(room, r)
 	}
-	return nil, &Fault{Code: http.StatusNotFound, Description: "Not Found"}
+	return nil, &Fault{Code: http.StatusNotFound, Description: "Not Found: method not found"}
+}
+
+// draft shows one, within the 40 calls in 30 seconds that bots report.
+func (s *Server) draft(room *room, r request) *Fault {
+	m := Message{Text: r.Params["text"], Topic: int(r.number("message_thread_id")), Draft: r.number("draft_id"), Silent: true, drafted: r.At}
+	var fault *Fault
+	room.drafts = append(slices.DeleteFunc(room.drafts, func(at time.Time) bool { return r.At.Sub(at) >= 30*s.Second }), r.At)
+	switch m.Entities, fault = readText(r); {
+	case fault != nil:
+		return fault
+	case room.id < 0:
+		return bad("TEXTDRAFT_PEER_INVALID")
+	case m.Draft == 0:
+		return bad("RANDOM_ID_INVALID")
+	case len(room.drafts) > 40:
+		return &Fault{Code: http.StatusTooManyRequests, Description: "Too Many Requests: retry after 30", RetryAfter: 30}
+	}
+	if r.Params["can_stop"] == "true" {
+		m.Buttons = []Button{{Text: "Stop"}}
+	}
+	if old := room.dropDraft(m.Topic); old.Draft == m.Draft {
+		m.Edits = old.Edits + 1
+	}
+	room.messages = append(room.messages, m)
+	return nil
+}
+
+func (r *room) dropDraft(topic int) (old Message) {
+	if i := slices.IndexFunc(r.messages, func(m Message) bool { return m.Draft != 0 && m.Topic == topic }); i >= 0 {
+		old = r.messages[i]
+		r.messages = slices.Delete(r.messages, i, i+1)
+	}
+	return old
 }
 
 // pace allows one call a second with short bursts, and in a group twenty a minute. Edits count, as they are reported to.
@@ -147,6 +191,13 @@ func (s *Server) write(room *room, r request) (any, *Fault) {
 		if m.File == nil || len(m.File.Data) == 0 {
 			return nil, bad("file must be non-empty")
 		}
+	case "sendPhoto":
+		if m.File == nil {
+			return nil, bad("there is no photo in the request")
+		} else if _, err := png.DecodeConfig(bytes.NewReader(m.File.Data)); err != nil {
+			return nil, bad("IMAGE_PROCESS_FAILED")
+		}
+		m.File.Name = ""
 	case "sendMessage", "editMessageText":
 		if m.Entities, fault = readText(r); fault != nil {
 			return nil, fault
@@ -161,6 +212,7 @@ func (s *Server) write(room *room, r request) (any, *Fault) {
 			To int `json:"message_id"`
 		}
 		_ = json.Unmarshal([]byte(r.Params["reply_parameters"]), &reply) // there may be none
+		room.dropDraft(m.Topic)
 		s.serial++
 		m.ID, m.ReplyTo = s.serial, reply.To
 		room.messages = append(room.messages, m)

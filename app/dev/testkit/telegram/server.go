@@ -39,6 +39,7 @@ type Fault struct {
 	Code        int
 	Description string
 	RetryAfter  int
+	movedTo     int64
 }
 
 func bad(description string) *Fault {
@@ -50,6 +51,9 @@ type Server struct {
 	URL string
 	// Second is the unit of its rate limits and of retry_after. Set it before the first call.
 	Second time.Duration
+	// DraftLife is how long a draft shows. NoDrafts makes it a server from before there were any. Set them before the first call.
+	DraftLife time.Duration
+	NoDrafts  bool
 
 	t   testing.TB
 	web *httptest.Server
@@ -80,7 +84,7 @@ type Call struct {
 // New starts a server until the test ends.
 func New(t testing.TB) *Server {
 	s := &Server{
-		t: t, Second: time.Second, changed: make(chan struct{}), nextID: 900,
+		t: t, Second: time.Second, DraftLife: 30 * time.Second, changed: make(chan struct{}), nextID: 900,
 		chats: map[int64]*room{}, files: map[string][]byte{}, toasts: map[string]*string{},
 	}
 	server := httptest.NewServer(s)
@@ -181,6 +185,8 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		answer = object{"ok": false, "error_code": fault.Code, "description": fault.Description}
 		if fault.RetryAfter > 0 {
 			answer["parameters"] = object{"retry_after": fault.RetryAfter}
+		} else if fault.movedTo != 0 {
+			answer["parameters"] = object{"migrate_to_chat_id": fault.movedTo}
 		}
 		w.WriteHeader(fault.Code)
 	}
@@ -227,7 +233,7 @@ func (s *Server) call(method string, r *http.Request) (any, *Fault) {
 	}
 	// A bot cannot know of these beforehand.
 	unforeseeable := func(text string) bool { return strings.Contains(fault.Description, text) }
-	if fault != nil && !slices.ContainsFunc([]string{"not modified", "to edit not found", "query is too old", "unexpected EOF"}, unforeseeable) {
+	if fault != nil && !slices.ContainsFunc([]string{"not modified", "to edit not found", "query is too old", "unexpected EOF", "was upgraded", "method not found", "IMAGE_PROCESS"}, unforeseeable) {
 		s.broken = append(s.broken, fmt.Sprintf("%s: %s", method, fault.Description))
 	}
 	return result, fault

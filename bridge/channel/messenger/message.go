@@ -13,65 +13,30 @@ import (
 // maxSent is how many of a chat's messages are remembered, for replies to them.
 const maxSent = 200
 
-// retry repeats a call until it works, or never can. A service that says to slow down holds up the lane, if there is one.
-func (c *Channel) retry(ctx context.Context, l *lane, call func() error) error {
-	for failures := 1; ; failures++ {
-		err := call()
-		if err == nil || refused(err) || CauseOf(err) == Rejected || ctx.Err() != nil {
-			return err
-		}
-		wait := c.backoff(err, failures)
-		if CauseOf(err) == TooFast && l != nil {
-			l.paused.Store(new(time.Now().Add(wait)))
-		}
-		if failures == 1 {
-			c.note("a call failed, and is tried again", err)
-		}
-		if !Sleep(ctx, wait) {
-			return ctx.Err()
-		}
-	}
-}
-
-// deliver makes a call that shows something in a chat: at the chat's pace, and only to paired people.
-func (c *Channel) deliver(to Place, call func() error) error {
-	l := c.laneOf(to)
-	return c.retry(c.ctx, l, func() error {
-		if err := l.wait(c.ctx); err != nil {
-			return err
-		}
-		if err := c.audience(c.ctx, to); err != nil {
-			return err
-		}
-		return call()
-	})
-}
-
-func (c *Channel) upload(to Place, f Upload) error {
-	return c.deliver(to, func() error { return c.service.Upload(c.ctx, to, f) })
-}
-
 // message is one of ours in a chat. It belongs to one goroutine at a time.
 type message struct {
-	c     *Channel
-	to    route
-	quiet bool   // it comes without a sound
-	id    string // empty until it is sent
-	shown Message
-	// request is the id of the one that it shows.
-	request string
+	c        *Channel
+	to       route
+	priority priority
+	quiet    bool   // it comes without a sound
+	id       string // empty until it is sent
+	shown    Message
+	// turn and request are the ids of what it shows.
+	turn, request string
+	question      bool
 }
 
 // sentMessage is what is remembered of a message.
 type sentMessage struct {
-	id, request string
-	buttons     []Button
+	id, thread, turn, request string
+	question                  bool
+	buttons                   []Button
 }
 
 // show sends the message, or edits it.
 func (m *message) show(text render.Text, buttons [][]Button) error {
-	next := Message{Text: text, Buttons: buttons, Quiet: m.quiet, ReplyTo: m.to.Message}
-	if m.id != "" && reflect.DeepEqual(next, m.shown) {
+	next := Message{Text: text, Buttons: buttons, Quiet: m.quiet}
+	if m.id != "" && !m.moved() && reflect.DeepEqual(next, m.shown) {
 		return nil
 	}
 	err := m.put(next)
@@ -91,16 +56,37 @@ func (m *message) show(text render.Text, buttons [][]Button) error {
 }
 
 func (m *message) put(content Message) error {
-	c, to := m.c, m.to.Place
+	c := m.c
 	content = c.arrange(content)
-	return c.deliver(to, func() (err error) {
+	call := func(to Place) (err error) {
+		if to.Chat != m.to.Chat { // no message came along to the group's new id
+			m.to, m.id = route{Place: to}, ""
+		}
 		defer m.remember(content)()
-		if m.id != "" {
+		if content.ReplyTo = m.to.Message; m.id != "" {
 			return c.service.Edit(c.ctx, to, m.id, content)
 		}
 		m.id, err = c.service.Send(c.ctx, to, content)
 		return err
-	})
+	}
+	if m.priority == forProgress { // which has waited for its turn, and is never repeated
+		return c.attempt(c.ctx, m.to.Place, call)
+	}
+	return c.deliver(m.to.Place, m.priority, call)
+}
+
+func (m *message) moved() bool { return m.c.currentID(m.to.Chat) != m.to.Chat }
+
+// newest is the id of our latest message in a thread.
+func (c *Channel) newest(in Place) string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, sent := range slices.Backward(c.lane(in).sent) {
+		if sent.thread == in.Thread {
+			return sent.id
+		}
+	}
+	return ""
 }
 
 // remember notes that a message is on its way, and returns what to call when it has arrived or failed.
@@ -117,7 +103,8 @@ func (m *message) remember(content Message) (arrived func()) {
 		delete(l.posting, m)
 		buttons := slices.Concat(content.Buttons...)
 		if i := slices.IndexFunc(l.sent, func(s sentMessage) bool { return s.id == m.id }); i < 0 && m.id != "" {
-			l.sent = append(slices.Delete(l.sent, 0, max(0, len(l.sent)+1-maxSent)), sentMessage{m.id, m.request, buttons})
+			l.sent = append(slices.Delete(l.sent, 0, max(0, len(l.sent)+1-maxSent)), sentMessage{m.id, m.to.Thread, m.turn, m.request, m.question, buttons})
+			c.redraw(m.to.Place)
 		} else if i >= 0 {
 			l.sent[i].buttons = buttons
 		}
