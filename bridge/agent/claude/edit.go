@@ -1,6 +1,8 @@
 package claude
 
 import (
+	"github.com/aymanbagabas/go-udiff"
+
 	"strings"
 	"unicode/utf8"
 
@@ -58,21 +60,29 @@ func applyEdit(before, old, replacement string, all bool) (after string, found b
 	if replacement == "" && !strings.HasSuffix(old, "\n") && strings.Contains(text, old+"\n") {
 		old += "\n" // a deletion at the end of a line takes the line break too
 	}
-	if strings.Count(before, "\r\n") > strings.Count(before, "\n")/2 {
-		replacement = strings.ReplaceAll(strings.ReplaceAll(replacement, "\r\n", "\n"), "\n", "\r\n")
+	count := 1
+	if all {
+		count = -1
 	}
-	var edited strings.Builder
-	for found := false; all || !found; found = true {
-		at := strings.Index(text, old)
-		if at < 0 {
-			break
+	return restoreEndings(before, text, strings.Replace(text, old, strings.ReplaceAll(replacement, "\r\n", "\n"), count)), true
+}
+
+// restoreEndings makes the change from plain to edited in the file as it is. Lines that stay keep their endings.
+// New ones end in CRLF if most of the file does, and also the lines that they replace.
+func restoreEndings(file, plain, edited string) string {
+	mostlyCRLF := strings.Count(file, "\r\n") > strings.Count(file, "\n")/2
+	var out strings.Builder
+	done := 0
+	for _, change := range udiff.Lines(plain, edited) {
+		start := withReturns(file, change.Start-done)
+		end := start + withReturns(file[start:], change.End-change.Start)
+		if replaced := file[start:end]; mostlyCRLF && strings.Count(replaced, "\r\n") == strings.Count(replaced, "\n") {
+			change.New = strings.ReplaceAll(change.New, "\n", "\r\n")
 		}
-		start := withReturns(before, at)
-		end := start + withReturns(before[start:], len(old))
-		edited.WriteString(before[:start] + replacement)
-		before, text = before[end:], text[at+len(old):]
+		out.WriteString(file[:start] + change.New)
+		file, done = file[end:], change.End
 	}
-	return edited.String() + before, true
+	return out.String() + file
 }
 
 // withReturns turns an offset that counts CRLF as one byte into an offset in the text as it is.
