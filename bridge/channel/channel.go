@@ -30,6 +30,12 @@ type Retrier interface {
 	Retry()
 }
 
+// Guard is a Channel whose chats can be removed, or closed to a person.
+type Guard interface {
+	// Allows reports whether the sender of an earlier message could still send it.
+	Allows(Turn) bool
+}
+
 // ErrReload is the cause with which Run's context ends when the account's settings changed, and not the whole app.
 var ErrReload = errors.New("The account's settings changed on the computer.")
 

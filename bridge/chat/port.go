@@ -54,14 +54,19 @@ func (p *port) open(turn channel.Turn, c *Chat) channel.Reply {
 	return remoteReply{reply}
 }
 
+func (p *port) allows(to channel.Turn) bool {
+	guard, ok := p.channel.(channel.Guard)
+	return p.ctx.Err() == nil && (!ok || guard.Allows(to))
+}
+
 func (p *port) canSend(turn channel.Turn) bool { return !turn.Unprompted || p.info.Push }
 
 // showsAll reports whether the channel keeps each request in view, also one that comes between two messages.
 func (p *port) showsAll() bool { return p.info.Buttons && p.info.Push }
 
 // sendOwed sends the outcomes that never provably arrived, and the news that came while the channel was away.
-func (p *port) sendOwed() {
-	for _, owed := range p.hub.journal.Owed(p.info.ID) {
+func (p *port) sendOwed(entries []journal.Entry) {
+	for _, owed := range entries {
 		turn, end := *owed.Turn, event.End{Reason: event.Failed, Text: cutShort, Error: cutShort}
 		if owed.End != nil {
 			end = *owed.End
@@ -81,7 +86,7 @@ func (p *port) sendOwed() {
 // holdIfUnsent keeps an outcome that the channel could not send, for the chat's next reply.
 func (p *port) holdIfUnsent(turn channel.Turn, c *Chat, end event.End) {
 	if c != nil && !p.canSend(turn) {
-		c.outbox.hold("Between messages, the agent said:\n\n" + excerpt(end.Text))
+		c.outbox.hold("Between messages:\n\n" + excerpt(end.Text))
 		p.Delivered(turn)
 	}
 }
@@ -109,7 +114,9 @@ func (p *port) admit() (done func(), err error) {
 }
 
 // Receive implements channel.Host.
-func (p *port) Receive(m channel.Message) {
+func (p *port) Receive(m channel.Message) { p.receive(m, Posted{}) }
+
+func (p *port) receive(m channel.Message, posted Posted) {
 	done, ending := p.admit()
 	if m.ID == "" {
 		m.ID = uuid.NewString()
@@ -131,7 +138,8 @@ func (p *port) Receive(m channel.Message) {
 		refusal = fmt.Errorf("The computer could not record this message, so it did not run: %w. Free some disk space there, then send it again.", err)
 	}
 	t := newTurn(p, c, m.Turn)
-	t.job, t.files, t.done = job, m.Files, done
+	t.job, t.files, t.meantFor, t.done = job, m.Files, posted.Dir, done
+	t.Note(posted.Note)
 	if err := cmp.Or(refusal, ending); err != nil {
 		t.end("", err)
 		return

@@ -9,8 +9,8 @@ import (
 	"linco-tray/bridge/channel"
 )
 
-// ErrNoChannel says that a chat's account is not running.
-var ErrNoChannel = errors.New("the chat's account is not running")
+// ErrUnreachable says that a saved route leads nowhere at present.
+var ErrUnreachable = errors.New("the chat was removed, its account is not running, or its person is not paired")
 
 // ports are the running channels. A chat knows its channel only by id, because a reload replaces the channel.
 type ports struct {
@@ -33,11 +33,12 @@ func (ps *ports) Attach(ch channel.Channel) (detach func()) {
 	if p.ctx.Err() != nil {
 		return func() { stopRun(errShutdown) }
 	}
+	owed := ps.hub.journal.Owed(p.info.ID) // before a posted message can join them
 	ps.running = append(ps.running, p)
 	ps.hub.Changed()
 	go func() {
 		defer close(p.ran)
-		p.sendOwed()
+		p.sendOwed(owed)
 		if err := ch.Run(run, p); err != nil && run.Err() == nil {
 			p.SetLink(channel.Rejected, err.Error())
 		}
@@ -81,15 +82,28 @@ func (ps *ports) Retry(link string) {
 	}
 }
 
-// Post takes a message that no channel sent, such as a schedule's, the same way as any other. to gives the chat,
-// the route to it and an id, under which the message runs only once.
-func (ps *ports) Post(channelID string, to channel.Turn, text string) error {
+// Reachable reports whether a chat, and the route to it that to gives, can be used now.
+func (ps *ports) Reachable(channelID string, to channel.Turn) bool {
 	p := ps.port(channelID)
-	if p == nil || p.ctx.Err() != nil {
-		return ErrNoChannel
+	return p != nil && p.allows(to)
+}
+
+// Posted is a message that no channel sent, such as a schedule's.
+type Posted struct {
+	Text string
+	Dir  string // if set, it runs only while the chat works in this folder or below it
+	Note string // goes under its outcome, to say where it came from
+}
+
+// Post takes such a message the same way as any other. to gives the chat, the route to it and an id, under which
+// the message runs only once.
+func (ps *ports) Post(channelID string, to channel.Turn, m Posted) error {
+	p := ps.port(channelID)
+	if p == nil || !p.allows(to) {
+		return ErrUnreachable
 	}
 	to.Unprompted = true
-	p.Receive(channel.Message{Turn: to, Text: text})
+	p.receive(channel.Message{Turn: to, Text: m.Text}, m)
 	return nil
 }
 

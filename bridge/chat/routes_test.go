@@ -51,8 +51,8 @@ func TestAPostedMessageRunsOnceAndIsHeard(t *testing.T) {
 		b := fake.NewBridge(t, func(b *fake.Bridge) { b.Chat.Traits.Push = push })
 		b.Chat.Replies()
 		to := channel.Turn{Chat: b.Chat.Address("a"), ID: "job", Route: []byte("7")}
-		need.Must(t, b.Hub.Post(b.Chat.Traits.ID, to, "report"))
-		need.Must(t, b.Hub.Post(b.Chat.Traits.ID, to, "report"))
+		need.Must(t, b.Hub.Post(b.Chat.Traits.ID, to, chat.Posted{Text: "report"}))
+		need.Must(t, b.Hub.Post(b.Chat.Traits.ID, to, chat.Posted{Text: "report"}))
 		need.Until(t, "it has run", func() bool { return len(b.Agent.Prompts()) > 0 && !b.Hub.Snapshot().Busy() })
 		if push {
 			ends(t, b.Chat.Replies()[0], event.Completed, "echo: report")
@@ -60,7 +60,7 @@ func TestAPostedMessageRunsOnceAndIsHeard(t *testing.T) {
 		b.Restart()
 		need.Equal(t, strings.Count(b.Chat.Say("a", "/status").End().Text, "echo: report") == 1, !push, "told with the next reply")
 		need.Equal(t, len(b.Agent.Prompts()), 1, "prompts")
-		if err := b.Hub.Post("gone", to, "report"); !errors.Is(err, chat.ErrNoChannel) {
+		if err := b.Hub.Post("gone", to, chat.Posted{Text: "report"}); !errors.Is(err, chat.ErrUnreachable) {
 			t.Errorf("with no channel: %v", err)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -11,26 +12,28 @@ import (
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/files"
+	"linco-tray/bridge/paths"
 )
 
 // Turn is one message on its way to its one outcome.
 type Turn struct {
 	reply
-	chat    *Chat // nil if it could not be loaded
-	port    *port
-	address channel.Turn
-	job     Job
-	files   []channel.Attachment
-	saved   *files.Accepted // the files, once they are in the chat's folder
-	hooks   turnHooks
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
-	done    func() // tells the port that the outcome is sent
-	came    time.Time
-	began   time.Time // when the agent got the prompt; zero if it never did
-	sent    bool      // the agent has the message, in a turn of its own or not
-	joining bool      // it waits to join the running turn; guarded by the queue's lock
-	failure error
+	chat     *Chat // nil if it could not be loaded
+	port     *port
+	address  channel.Turn
+	job      Job
+	meantFor string // as Posted.Dir
+	files    []channel.Attachment
+	saved    *files.Accepted // the files, once they are in the chat's folder
+	hooks    turnHooks
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	done     func() // tells the port that the outcome is sent
+	came     time.Time
+	began    time.Time // when the agent got the prompt; zero if it never did
+	sent     bool      // the agent has the message, in a turn of its own or not
+	joining  bool      // it waits to join the running turn; guarded by the queue's lock
+	failure  error
 }
 
 const fileCutShort = "The connection ended before the file was known to have arrived. If it is missing, send the command again."
@@ -89,6 +92,8 @@ func (t *Turn) perform() (string, error) {
 			t.job.Refused(t, context.Cause(t.ctx))
 		}
 		return "", t.ctx.Err()
+	case t.meantFor != "" && !paths.Inside(t.chat.Saved().Workspace, t.meantFor):
+		return "", fmt.Errorf("Nothing ran, because this was meant for %s and the chat has moved to another project.", Code(t.meantFor))
 	case t.job.Prompt != nil:
 		return "", t.prompt(t.ctx)
 	}

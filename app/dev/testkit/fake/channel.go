@@ -19,6 +19,8 @@ type Channel struct {
 	Traits       channel.Info
 	// Lossy keeps the channel from confirming what it was sent.
 	Lossy atomic.Bool
+	// Refuses has it answer as if no sender were paired any more.
+	Refuses atomic.Bool
 
 	t       testing.TB
 	running chan struct{}
@@ -35,6 +37,9 @@ func NewChannel(t testing.TB) *Channel {
 
 // Info implements channel.Channel.
 func (c *Channel) Info() channel.Info { return c.Traits }
+
+// Allows implements channel.Guard.
+func (c *Channel) Allows(channel.Turn) bool { return !c.Refuses.Load() }
 
 // Run implements channel.Channel. It confirms outcomes when it ends.
 func (c *Channel) Run(ctx context.Context, host channel.Host) error {
