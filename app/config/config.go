@@ -67,7 +67,7 @@ type Limits struct {
 	ApprovalTimeout     time.Duration
 	WorkingAgents       int
 	IdleAgents          int
-	AgentIdle           time.Duration
+	AgentIdle           time.Duration // zero unless the user has set it
 }
 
 // Agent is one agent's settings.

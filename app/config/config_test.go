@@ -83,7 +83,7 @@ func TestDefaults(t *testing.T) {
 	cfg := must(Load(home))
 	need.Equal(t, cfg.Page, Page{Host: "127.0.0.1", Port: 3011, Agent: "claude"})
 	need.Equal(t, fmt.Sprint(cfg.Limits), "{{50 52428800 262144000 "+fmt.Sprint(files.DefaultBlocked)+"} "+
-		"attachments 720h0m0s 2147483648 10 15m0s 64 8 30m0s}")
+		"attachments 720h0m0s 2147483648 10 15m0s 64 8 0s}")
 	need.Equal(t, []any{cfg.DataDir, cfg.LogLevel, len(cfg.Accounts)}, []any{home, slog.LevelInfo, 0})
 }
 

@@ -141,7 +141,7 @@ func (r *resolver) limits() Limits {
 		ApprovalTimeout:     r.millis(usual.ApprovalTimeout, key("approvalTimeoutMs")),
 		WorkingAgents:       r.count(usual.MaxWorking, key("maxWorkingAgents")),
 		IdleAgents:          r.count(usual.MaxIdle, key("maxIdleAgents")),
-		AgentIdle: r.millis(usual.AgentIdle, variable("LINCO_IM_IDLE_SESSION_MS"), key("agentIdleMs"),
+		AgentIdle: r.millis(0, variable("LINCO_IM_IDLE_SESSION_MS"), key("agentIdleMs"),
 			r.chosenEntry.value("idleSessionMs"), r.im.value("idleSessionMs")),
 	}
 }

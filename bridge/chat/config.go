@@ -73,6 +73,7 @@ type Config struct {
 	MaxWorking      int // agents at work at once
 	MaxIdle         int // agents kept alive between turns
 	AgentIdle       time.Duration
+	QuickIdle       time.Duration // in place of AgentIdle, for an agent that restarts quickly and would lose nothing
 	ApprovalTimeout time.Duration
 }
 
@@ -93,6 +94,7 @@ func (cfg Config) WithDefaults() Config {
 	cfg.MaxQueue = cmp.Or(cfg.MaxQueue, 10)
 	cfg.MaxWorking = cmp.Or(cfg.MaxWorking, 64)
 	cfg.MaxIdle = cmp.Or(cfg.MaxIdle, 8)
+	cfg.QuickIdle = cmp.Or(cfg.QuickIdle, cfg.AgentIdle, 2*time.Minute)
 	cfg.AgentIdle = cmp.Or(cfg.AgentIdle, 30*time.Minute)
 	cfg.ApprovalTimeout = cmp.Or(cfg.ApprovalTimeout, approval.DefaultTimeout)
 	return cfg

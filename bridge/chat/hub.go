@@ -34,14 +34,15 @@ type Hub struct {
 	ports
 	watchers
 
-	deps    Deps
-	broker  *approval.Broker
-	rules   *policy.Policy
-	journal *journal.Journal
-	config  atomic.Pointer[Config]
-	working atomic.Pointer[chan struct{}] // holds a value for each agent at work
-	warm    idleAgents                    // agents between turns
-	kept    idleAgents                    // those that stay longer, for their background work
+	deps          Deps
+	broker        *approval.Broker
+	rules         *policy.Policy
+	journal       *journal.Journal
+	config        atomic.Pointer[Config]
+	working       atomic.Pointer[chan struct{}] // holds a value for each agent at work
+	startingEarly atomic.Int32
+	warm          idleAgents // agents between turns
+	kept          idleAgents // those that stay longer, for their background work
 
 	ctx   context.Context // ends at Close
 	stop  context.CancelCauseFunc
@@ -144,6 +145,7 @@ func (h *Hub) Remove(addr channel.Address) {
 		c.outbox.suggestRoute("", channel.Turn{})
 		c.requests.drop(yoloKey)
 		c.Stop()
+		c.runner.cancelEarlyStart()
 		c.runner.idle()
 	}
 }
@@ -154,6 +156,7 @@ func (h *Hub) HandOver(id string) (dir string, argv []string, err error) {
 	if c == nil || !c.Status().Resumable {
 		return "", nil, errors.New("This chat has no conversation that a terminal could continue.")
 	}
+	c.runner.cancelEarlyStart()
 	s := c.runner.live()
 	if c.Busy() || s != nil && !s.endIfIdle(errStopped) {
 		return "", nil, errors.New("The agent is working. Wait for it, or stop the chat first.")

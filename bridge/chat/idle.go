@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/event"
 )
 
 const (
@@ -17,7 +18,9 @@ const (
 	keepLimit = 24 * time.Hour
 	// backgroundPatience is how long an agent may take to list that work.
 	backgroundPatience = 5 * time.Second
-	maxNamedWork       = 5
+	// quickStart is the longest start that a person would take for no wait at all, beside the model's own.
+	quickStart   = time.Second
+	maxNamedWork = 5
 )
 
 // errNoBackgroundWork ends an agent that has just said that it has none, so that it is not asked twice.
@@ -30,9 +33,21 @@ func (r *runner) idle() {
 	case s == nil || !s.usable():
 	case c.hub.find(c.id) != c: // it was removed
 		s.end(errStopped)
-	case !c.Status().Busy():
+	case r.working() == nil && c.queue.state().running == nil:
 		c.hub.kept.remove(c)
-		c.hub.warm.add(c, cfg.AgentIdle, cfg.MaxIdle, s.evict, s.evict)
+		stay := cfg.AgentIdle
+		if s.cheap && !s.usedServer.Load() {
+			stay = cfg.QuickIdle
+		}
+		c.hub.warm.add(c, stay, cfg.MaxIdle, s.evict, s.evict)
+	}
+}
+
+func (s *session) noteServerUse(e event.Event) {
+	if step, ok := e.(event.ToolCall); ok {
+		if a, ok := s.launch.Load().agent.(agent.Restartable); ok && a.CallsServer(step) {
+			s.usedServer.Store(true)
+		}
 	}
 }
 

@@ -113,6 +113,7 @@ func (t *Turn) Compact(ctx context.Context) error {
 // EndAgent stops the chat's agent, and returns when its processes are gone. The next prompt resumes the
 // conversation. It reports whether background work ended too, which the outcome then says. Only a Queued job may call it.
 func (t *Turn) EndAgent() bool {
+	t.chat.runner.cancelEarlyStart()
 	s := t.chat.runner.live()
 	return s != nil && s.endFor(t)
 }

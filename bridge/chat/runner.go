@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"linco-tray/bridge/agent"
@@ -21,7 +22,9 @@ const (
 
 // runner holds a chat's agent: it starts it, lends it to one turn at a time, and lets it go when it has idled.
 type runner struct {
-	chat    *Chat
+	chat  *Chat
+	early atomic.Pointer[earlyStart] // the latest
+
 	mu      sync.Mutex
 	session *session
 	turn    *Turn // the one that the agent's output belongs to
@@ -52,6 +55,9 @@ func (r *runner) use(ctx context.Context, t *Turn, work func(*session) error) er
 		return ctx.Err()
 	}
 
+	if err := r.awaitEarlyStart(ctx); err != nil {
+		return err
+	}
 	r.stopIdling()
 	r.switchTo(t)
 	defer r.switchTo(nil)
@@ -59,6 +65,11 @@ func (r *runner) use(ctx context.Context, t *Turn, work func(*session) error) er
 	if err != nil {
 		return err
 	}
+
+	if id := r.chat.Saved().Conversation; id != "" && !s.announced {
+		t.Send(event.Conversation{ID: id}) // an agent announces only a new one
+	}
+	s.announced = true
 
 	returned := make(chan struct{})
 	defer close(returned)
@@ -119,19 +130,19 @@ func (r *runner) start(ctx context.Context, l launch) (*session, error) {
 	s.launch.Store(&l)
 	// The hub's end is not the session's: a turn gets its chance to stop politely first.
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	began := time.Now()
 	var err error
 	if s.Session, err = l.agent.Start(ctx, opts, s); err != nil {
 		s.cancel(err)
 		return nil, err
 	}
+	_, restartable := l.agent.(agent.Restartable)
+	s.cheap = restartable && time.Since(began) < quickStart
 	r.mu.Lock()
 	r.session = s
 	r.mu.Unlock()
 	c.hub.tasks.Go(s.supervise)
 	c.hub.tasks.Go(func() { _, _ = s.listCommands(s.ctx) }) // only for /help, which can do without
-	if id := c.Saved().Conversation; id != "" && id == opts.Conversation {
-		s.Emit(event.Conversation{ID: id}) // an agent announces only a new one
-	}
 	return s, nil
 }
 

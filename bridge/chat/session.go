@@ -23,6 +23,10 @@ type session struct {
 	launch atomic.Pointer[launch] // replaced when the agent moves to another folder
 	steps  stepFilter
 
+	announced  bool        // a turn has been told its conversation
+	cheap      bool        // it started quickly, and a new one could take its place
+	usedServer atomic.Bool // it has called an MCP server, which may hold state since
+
 	ctx    context.Context // ends when the session is told to close
 	cancel context.CancelCauseFunc
 	closed chan struct{} // closed when its processes are gone
@@ -56,6 +60,7 @@ func (s *session) Emit(e event.Event) {
 	case event.Moved:
 		s.move(e.Dir)
 	case event.Text, event.Thinking, event.ToolCall:
+		s.noteServerUse(e)
 		if s.ctx.Err() == nil {
 			c.runner.ensureTurn(s.dir())
 		}

@@ -59,6 +59,10 @@ func (t *Turn) Bind(dir, conversation, title string) error {
 		r.Original, r.Usage, r.ForAgent, r.Damaged = "", Usage{}, nil, false
 	})
 	t.Send(c.describe())
+	// Linco binds a chat's conversation on every visit, also for reading.
+	if conversation == "" || t.port.info.Push {
+		t.ExpectPrompt()
+	}
 	return err
 }
 

@@ -33,6 +33,7 @@ type run struct {
 	channels map[string]any
 	// variables are more for the environment.
 	variables []string
+	claude    string // the agent's program, if not the stand-in
 
 	process  *exec.Cmd
 	cleanups []func()
@@ -120,7 +121,7 @@ func (r *run) start() time.Duration {
 	config, err := json.Marshal(object{
 		"defaultChannel": "linco-demo", "defaultAgent": "claude", "activeChannels": slices.Sorted(maps.Keys(channels)),
 		"channels": channels,
-		"agents":   object{"claude": object{"bin": filepath.Join(r.shared, "claude")}},
+		"agents":   object{"claude": object{"bin": cmp.Or(r.claude, filepath.Join(r.shared, "claude"))}},
 		"localWeb": object{"token": strings.Repeat("0123456789abcdef", 4)},
 	})
 	r.check(err)

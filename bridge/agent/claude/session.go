@@ -225,9 +225,9 @@ func (s *session) Configure(ctx context.Context, want agent.Settings) error {
 		return nil
 	case bypass != s.launchedBypass, switchErr != nil:
 		return agent.ErrRestart
-	case conversation == "" || forking:
-	case s.pid != 0 && s.agent.openElsewhere(conversation, s.pid), s.agent.continuedSince(s.here().Dir, conversation, rested):
-		// Going on from what this process remembers would branch the transcript.
+	case conversation == "":
+	case s.pid != 0 && s.agent.openElsewhere(conversation, s.pid) != forking, s.agent.continuedSince(s.here().Dir, conversation, rested):
+		// Going on from what this process remembers would branch the transcript, or make a copy that is no longer needed.
 		return agent.ErrRestart
 	}
 	return nil

@@ -40,6 +40,17 @@ func (p Process) MiB(kind string) (float64, error) {
 	return kib / 1024, err
 }
 
+// TreeMiB returns the memory of the process and all its descendants. A page that several share counts once.
+func (p Process) TreeMiB() (float64, error) {
+	kib, err := field(p.file("smaps_rollup"), "Pss")
+	total := kib / 1024
+	for _, child := range p.Children() {
+		below, _ := child.TreeMiB() // one that has just exited holds nothing
+		total += below
+	}
+	return total, err
+}
+
 // WakeUps counts how often any thread has gone back to sleep.
 func (p Process) WakeUps() (total float64, err error) {
 	threads, _ := filepath.Glob(p.file("task/*/status"))

@@ -300,6 +300,9 @@ func (s suite) toolServer(t *testing.T) {
 	opts.Tools = []agent.ToolServer{{Name: "probe", Command: need.Program(t, "node", "nodejs"), Args: []string{script}, Env: map[string]string{"PROBE_WORD": "echidna"}}}
 	c := s.Open(t, opts)
 	wantSent(t, c.Play(s.CallTool("probe", "peek"), model.Say("Done.")), "saw echidna")
+	if a, ok := s.Agent.(agent.Restartable); ok && !slices.ContainsFunc(Emitted[event.ToolCall](c.Host), a.CallsServer) {
+		t.Errorf("no step counts as a call of a server: %+v", Emitted[event.ToolCall](c.Host))
+	}
 	if asked := c.Asked(); len(asked) > 0 {
 		t.Errorf("our own tool was asked about: %+v", asked)
 	}

@@ -59,6 +59,7 @@ func Run(t *testing.T, subject Subject) {
 	}{
 		{"Check", s.check},
 		{"TwoTurns", s.twoTurns},
+		{"EarlyStart", s.earlyStart},
 		{"DeniedAndApprovedCommands", s.commands},
 		{"CommandThatLeavesTheProject", s.outside},
 		{"DeniedAndApprovedEdits", s.edits},

@@ -1,0 +1,10 @@
+package pi
+
+import (
+	"strings"
+
+	"linco-tray/bridge/event"
+)
+
+// CallsServer implements agent.Restartable.
+func (*pi) CallsServer(step event.ToolCall) bool { return strings.HasPrefix(step.Name, "mcp__") }
