@@ -49,10 +49,13 @@ type tray struct {
 	redraw  chan struct{}
 
 	// Only the drawing goroutine uses these.
-	rows    *rows
-	root    node
-	icon    icons.Status
-	tooltip string
+	rows        *rows
+	root        node
+	icon        icons.Status
+	repeat      <-chan time.Time // when to set the icon again
+	repeatsLeft []time.Duration
+	style       menuStyle
+	tooltip     string
 }
 
 // follow turns changes and alerts into notifications, and asks for the menu to be drawn.
@@ -134,7 +137,7 @@ func (t *tray) show(ctx context.Context) {
 		return
 	}
 	defer t.recoverFromLostBus()
-	t.rows = newRows(style)
+	t.style, t.rows = style, newRows(style)
 	withIcon(ctx, style, func(root widget) {
 		t.root.widget = root
 		t.draw()
@@ -146,6 +149,8 @@ func (t *tray) show(ctx context.Context) {
 			case <-t.redraw:
 				time.Sleep(drawDelay)
 				atomically(t.draw)
+			case <-t.repeat:
+				t.showIcon(t.repeatsLeft)
 			}
 		}
 	})
@@ -163,13 +168,21 @@ func (t *tray) draw() {
 	requests, unlisted := t.rows.place(t.backend, s.Requests)
 	if next := icon(s); next != t.icon {
 		t.icon = next
-		setIcon(next)
+		t.showIcon(t.style.iconRepeats)
 	}
 	if next := "Linco Tray: " + summary(s); next != t.tooltip {
 		t.tooltip = next
 		setTooltip(next)
 	}
 	t.root.draw(menu(t.backend, s, requests, unlisted), t.center.Do)
+}
+
+// showIcon sets the icon now, and again after each of the pauses.
+func (t *tray) showIcon(pauses []time.Duration) {
+	setIcon(t.icon)
+	if len(pauses) > 0 {
+		t.repeat, t.repeatsLeft = time.After(pauses[0]), pauses[1:]
+	}
 }
 
 // signal wakes the reader of a channel that has room for one value, without waiting.
