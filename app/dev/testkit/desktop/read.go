@@ -16,29 +16,26 @@ import (
 // GNOME and Plasma draw their own widgets, so these methods find text by reading the screen, as a person does.
 // What is scrolled out of sight, or appears only under the pointer, is not found.
 
-// zoom brings a desktop's small letters to a size that tesseract reads well.
-const zoom = 2
-
 type word struct {
 	text string
 	box  image.Rectangle
 }
 
-// read returns the lines of text on the screen.
-func (r *Rig) read() (lines [][]word, err error) {
+// read returns the lines of text on the screen, which it enlarges first.
+func (r *Rig) read(zoom int) (lines [][]word, err error) {
 	if _, err := exec.LookPath("tesseract"); err != nil {
 		return nil, Missing{"tesseract", "tesseract-ocr"}
 	}
 	args := []string{"x:root", "-colorspace", "Gray", "-resize", fmt.Sprint(zoom*100, "%"), "-depth", "8"}
-	if r.dark { // tesseract wants black on white
-		args = append(args, "-negate", "-level", "35%,85%")
+	if r.dark {
+		args = append(args, "-negate")
 	}
+	args = append(args, "-level", "35%,72%") // black on white, without the frames of buttons and menus
 	shot, err := r.command("convert", append(args, "pgm:-")...).Output()
 	if err != nil {
 		return nil, err
 	}
-	// Scattered text (11), with a threshold that follows the background (2).
-	ocr := r.command("tesseract", "-", "-", "--psm", "11", "-c", "thresholding_method=2", "tsv")
+	ocr := r.command("tesseract", "-", "-", "--psm", "11", "tsv") // 11 is for scattered text
 	ocr.Stdin, ocr.Env = bytes.NewReader(shot), append(ocr.Env, "OMP_THREAD_LIMIT=1")
 	table, err := ocr.Output()
 	for row := range strings.Lines(string(table)) {
@@ -68,12 +65,14 @@ func places(lines [][]word, text string) (found []image.Rectangle) {
 
 // find reads the screen until pick returns a place on it.
 func (r *Rig) find(text string, pick func(lines [][]word) []image.Rectangle) (at image.Point, err error) {
-	err = until(func() error {
+	zoom := 3
+	err = r.untilSeen(func() error {
 		// GNOME leaves a banner up, with the others queued behind it, while nobody touches the computer.
 		if _, err := r.xdotool("mousemove_relative 1 0 mousemove_relative -- -1 0"); err != nil {
 			return err
 		}
-		lines, err := r.read()
+		zoom = 5 - zoom // a word that is misread at one size is read at the other
+		lines, err := r.read(zoom)
 		if err != nil {
 			return err
 		}
@@ -84,10 +83,15 @@ func (r *Rig) find(text string, pick func(lines [][]word) []image.Rectangle) (at
 		at = found[0].Min.Add(found[0].Max).Div(2)
 		return nil
 	})
-	if err != nil {
-		err = errors.Join(err, r.Shoot("failure"))
-	}
 	return at, err
+}
+
+// untilSeen is until, with a picture of the screen if it fails.
+func (r *Rig) untilSeen(try func() error) error {
+	if err := until(try); err != nil {
+		return errors.Join(err, r.Shoot("failure"))
+	}
+	return nil
 }
 
 // WaitText waits until the screen shows these words.
@@ -129,7 +133,7 @@ func (r *Rig) clickAt(at image.Point) error {
 // ClickIcon finds the app's icon on a shell's panel by its main colour, and clicks it.
 func (r *Rig) ClickIcon() error {
 	panels := []image.Rectangle{image.Rect(width/2, 0, width, 30), image.Rect(width/2, height-44, width, height)}
-	return until(func() error {
+	return r.untilSeen(func() error {
 		icon, err := r.Icon()
 		if err != nil {
 			return err

@@ -99,7 +99,15 @@ func (r *Rig) startPlasma() error {
 	if err := r.conn.Object("org.kde.kded5", "/kded").Call("org.kde.kded5.loadModule", 0, "statusnotifierwatcher").Err; err != nil {
 		return err
 	}
-	return r.startPart("plasma-workspace", daemonName, "plasmashell", "--no-respawn")
+	if err := r.startPart("plasma-workspace", daemonName, "plasmashell", "--no-respawn"); err != nil {
+		return err
+	}
+	// The picture on the desktop would be read as text.
+	const plainWallpaper = `const d = desktops()[0]; d.wallpaperPlugin = "org.kde.color";
+		d.currentConfigGroup = ["Wallpaper", "org.kde.color", "General"]; d.writeConfig("Color", "200,220,215")`
+	return until(func() error {
+		return r.conn.Object("org.kde.plasmashell", "/PlasmaShell").Call("org.kde.PlasmaShell.evaluateScript", 0, plainWallpaper).Err
+	})
 }
 
 // startPart starts one of a shell's programs, from a Debian package, and waits until it has taken a name on the bus.
