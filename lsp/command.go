@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/fault"
 	"linco-tray/lsp/policy"
@@ -73,7 +74,28 @@ func (m *Manager) status(ctx context.Context, workspace string) ([]string, error
 			lines = append(lines, group+": "+strings.Join(ids, ", "))
 		}
 	}
-	return lines, nil
+	return append(lines, m.installHints(ctx, workspace)...), nil
+}
+
+// installHints names the command that installs each missing server for which the workspace has files.
+func (m *Manager) installHints(ctx context.Context, workspace string) (lines []string) {
+	p, err := m.gate.Open(workspace, false)
+	if err != nil {
+		return nil
+	}
+	seen := map[string]bool{}
+	_, _ = disk.Search{Workspace: p.Workspace, Exclude: p.Policy.Exclude, Supported: func(path string) bool {
+		if extension := catalog.Extension(path); !seen[extension] {
+			seen[extension] = true
+			routes, _ := p.Choose(ctx, path, catalog.Semantic)
+			if len(routes) > 0 && routes[0].Install != "" && !routes[0].Manual && !seen[routes[0].ID] && p.Find(ctx, routes[0]).Err != nil {
+				seen[routes[0].ID] = true
+				lines = append(lines, fmt.Sprintf("For %s files, install %s: %s", extension, routes[0].ID, routes[0].Install))
+			}
+		}
+		return false
+	}}.Run(ctx, []string{"."})
+	return lines
 }
 
 // settings returns the policy for a workspace: the user's own alone, unless it is trusted.

@@ -2,6 +2,8 @@ package lsp_test
 
 import (
 	"net"
+	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -48,7 +50,8 @@ func TestTenClientsShareOneServer(t *testing.T) {
 		})
 	}
 	clients.Wait()
-	if started := w.runner.started(); len(started) != 1 || w.runner.alive() != 1 {
+	started := slices.DeleteFunc(w.runner.started(), func(cmd *exec.Cmd) bool { return !slices.Contains(cmd.Args, "--stdio") })
+	if len(started) != 1 || w.runner.alive() != 1 {
 		t.Errorf("started: %v", started)
 	}
 }

@@ -55,7 +55,7 @@ func TestPostEditDiagnosticsNeverStall(t *testing.T) {
 	w := fakeWorld(t, files{"a.fake": ""}, setup{Options: lsp.Options{PostEditDeadline: 200 * time.Millisecond}})
 	edits := w.Edits()
 	start := time.Now()
-	if report := w.edit(edits, "a.fake", "hang") + edits.Summary(t.Context()); report != "" || time.Since(start) > 25*time.Second {
+	if report := w.edit(edits, "a.fake", "hang") + edits.Summary(t.Context()); report != "This turn's edits to a.fake were not checked. fake did not answer in time." || time.Since(start) > 25*time.Second {
 		t.Errorf("%q came only with the request's own timeout", report)
 	}
 }

@@ -123,7 +123,7 @@ func TestGoplsRunsWithoutTelemetry(t *testing.T) {
 	w := newWorld(t, files{"go.mod": "module a\n\ngo 1.24\n", "a.go": "package a\n"}, setup{})
 	w.install("gopls")
 	// Go's telemetry library takes this value to mean that its process is running already.
-	if w.wantClean("a.go", ""); !slices.Contains(w.runner.started()[0].Env, "GO_TELEMETRY_CHILD=2") {
+	if w.wantClean("a.go", ""); !slices.Contains(w.runner.started()[len(w.runner.started())-1].Env, "GO_TELEMETRY_CHILD=2") {
 		t.Error("gopls is left to start its telemetry")
 	}
 }

@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -22,14 +23,17 @@ type Dialect string
 
 // The dialects.
 const (
-	Unknown    Dialect = ""       // nothing is known about when it has finished
-	Prompt     Dialect = "prompt" // its first answer about a text is its whole answer
-	TypeScript Dialect = "typescript"
-	Vue        Dialect = "vue"
-	Pyright    Dialect = "pyright"
-	Gopls      Dialect = "gopls"
-	Clangd     Dialect = "clangd"
-	Rust       Dialect = "rust"
+	Unknown          Dialect = ""       // nothing is known about when it has finished
+	Prompt           Dialect = "prompt" // its first answer about a text is its whole answer
+	TypeScript       Dialect = "typescript"
+	NativeTypeScript Dialect = "typescript-native"
+	Vue              Dialect = "vue"
+	Pyright          Dialect = "pyright"
+	Gopls            Dialect = "gopls"
+	Clangd           Dialect = "clangd"
+	Rust             Dialect = "rust"
+	Java             Dialect = "java"
+	PHP              Dialect = "php"
 )
 
 // Entry describes one server.
@@ -45,6 +49,8 @@ type Entry struct {
 
 	Recipe string // the recipe that installs it, if any
 	Bin    string // its entry point in that recipe's folder
+	// Install is the command by which a person installs a server that has no recipe.
+	Install string
 
 	Markers  []string // files that mark its root, strongest first; without any, the repository is the root
 	Needs    []string // patterns of which one must match a file in the root, for a linter to join in
@@ -69,9 +75,8 @@ func server(id, command, extensions string, options ...func(*Entry)) Entry {
 		ID: id, Extensions: strings.Fields(extensions), Roles: []Role{Diagnostics, Semantic, Mutation},
 		Markers: []string{"package.json", "pyproject.toml", "Cargo.toml", "go.mod", "pom.xml", "build.gradle"},
 	}
-	if words := strings.Fields(command); len(words) > 0 {
-		e.Commands, e.Args = strings.Split(words[0], "|"), words[1:]
-	}
+	words := strings.Fields(command)
+	e.Commands, e.Args = strings.Split(words[0], "|"), words[1:]
 	for _, option := range options {
 		option(&e)
 	}
@@ -86,6 +91,13 @@ func recipe(name, bin string) func(*Entry) {
 	return func(e *Entry) { e.Recipe, e.Bin, e.Priority = name, bin, 100 }
 }
 
+// installedBy takes a command for every system, or one each for Linux, macOS and Windows.
+func installedBy(commands ...string) func(*Entry) {
+	return func(e *Entry) {
+		e.Install = commands[min(map[string]int{"darwin": 1, "windows": 2}[runtime.GOOS], len(commands)-1)]
+	}
+}
+
 func linter(needs ...string) func(*Entry) {
 	return func(e *Entry) { e.Roles, e.Needs, e.Priority = []Role{Diagnostics}, needs, 0 }
 }
@@ -98,7 +110,7 @@ func Entries() []Entry {
 	)
 	return []Entry{
 		server("typescript", "typescript-language-server --stdio", scripts, speaks(TypeScript), recipe("typescript", tsls)),
-		server("typescript-native", "tsgo --lsp --stdio", scripts, speaks(Prompt), recipe("typescript-native", "node_modules/typescript/bin/tsc"),
+		server("typescript-native", "tsgo --lsp --stdio", scripts, speaks(NativeTypeScript), recipe("typescript-native", "node_modules/typescript/bin/tsc"),
 			func(e *Entry) { e.Disabled, e.Priority, e.Replaces = true, 105, "typescript" }),
 		// Vue's types come from the TypeScript server with Vue's plugin. Vue's own server checks only the markup.
 		server("vue", "typescript-language-server --stdio", ".vue", speaks(Vue), recipe("vue", tsls), func(e *Entry) {
@@ -118,8 +130,13 @@ func Entries() []Entry {
 		server("html", "vscode-html-language-server --stdio", ".html .htm", speaks(Prompt), recipe("web", web+"html-language-server")),
 
 		server("clangd", "clangd|clangd-22|clangd-21|clangd-20|clangd-19|clangd-18|clangd-17|clangd-16",
-			".c .h .cc .cpp .cxx .hpp .hh .hxx .m .mm", speaks(Clangd)),
-		server("rust-analyzer", "rust-analyzer", ".rs", speaks(Rust, "Cargo.lock", "Cargo.toml")),
+			".c .h .cc .cpp .cxx .hpp .hh .hxx .m .mm", speaks(Clangd), installedBy("sudo apt install clangd", "brew install llvm", "winget install LLVM.LLVM")),
+		server("rust-analyzer", "rust-analyzer", ".rs", speaks(Rust, "Cargo.lock", "Cargo.toml"), installedBy("rustup component add rust-analyzer")),
+		server("jdtls", "jdtls", ".java", speaks(Java), installedBy("conda install -c conda-forge jdtls", "brew install jdtls", "conda install -c conda-forge jdtls")),
+		// It has no recipe because installing it means accepting its licence.
+		server("intelephense", "intelephense --stdio", ".php .phtml .php3 .php4 .php5 .phps", speaks(PHP, "composer.json"), installedBy("npm install --global intelephense")),
+		server("ruby-lsp", "ruby-lsp", ".rb .rake", speaks(Unknown, "Gemfile"), installedBy("gem install ruby-lsp"), func(e *Entry) { e.Priority = 1 }),
+		server("csharp", "csharp-ls", ".cs .csx", installedBy("dotnet tool install --global csharp-ls")),
 
 		server("biome", "biome lsp-proxy", ".js .jsx .ts .tsx .json .jsonc .css .graphql", linter("biome.json*")),
 		server("tailwindcss", "tailwindcss-language-server --stdio", ".html .css .js .jsx .ts .tsx .vue .svelte .astro .mdx", linter("tailwind.config.*")),
@@ -128,14 +145,11 @@ func Entries() []Entry {
 		server("ruff", "ruff server", ".py .pyi", speaks(Prompt, "pyproject.toml"), linter()),
 		server("ty", "ty server", ".py .pyi"),
 		server("sourcekit-lsp", "sourcekit-lsp", ".swift"),
-		server("csharp", "csharp-ls", ".cs .csx"),
 		server("fsharp", "fsautocomplete", ".fs .fsi .fsx .fsscript"),
-		server("jdtls", "", ".java"),
 		server("kotlin-lsp", "kotlin-lsp.sh", ".kt .kts"),
 		server("elixir-ls", "language_server.sh", ".ex .exs"),
 		server("zls", "zls", ".zig .zon"),
 		server("lua-language-server", "lua-language-server", ".lua"),
-		server("intelephense", "intelephense --stdio", ".php .phtml .php3 .php4 .php5 .phps"),
 		server("prisma", "prisma-language-server --stdio", ".prisma"),
 		server("dart", "dart language-server --protocol=lsp", ".dart"),
 		server("ocaml-lsp", "ocamllsp", ".ml .mli"),

@@ -61,9 +61,9 @@ func (e *events) remove(dir string, watch int) {
 	}
 }
 
-// drain returns the paths to look at again, each with whether it was surely written, and whether they are all.
-func (e *events) drain() (touched map[string]bool, complete bool) {
-	touched, complete = map[string]bool{}, true
+// drain returns the paths to look at again, each with what happened to it, and whether they are all.
+func (e *events) drain() (touched map[string]touch, complete bool) {
+	touched, complete = map[string]touch{}, true
 	// A program that writes without pause must not hold the reader here. By this count the kernel's queue was read whole.
 	for range 4096 {
 		n, err := unix.Read(e.fd, e.buffer)
@@ -81,9 +81,10 @@ func (e *events) drain() (touched map[string]bool, complete bool) {
 				complete = false
 			case watched && name != "":
 				path := filepath.Join(dir, name)
-				touched[path] = touched[path] || mask&written != 0
-			case dir == e.root:
-				complete = false // no parent reports on the root itself
+				how := touched[path]
+				touched[path] = touch{how.written || mask&written != 0, how.removed || mask&(unix.IN_DELETE|unix.IN_MOVED_FROM) != 0}
+			case dir == e.root || e.root == "":
+				complete = false // no parent reports on the root itself, nor on a folder of a Watchlist
 			}
 		}
 	}

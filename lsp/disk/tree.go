@@ -19,6 +19,9 @@ const (
 	Created Kind = iota + 1
 	Changed
 	Deleted
+	// Replaced is a change during which the file was missing for a while. The protocol has no such kind.
+	// It matters to a server that watches the disk too, and may have seen only the first half.
+	Replaced
 )
 
 // Changes holds what happened, by absolute path.
@@ -59,6 +62,14 @@ type stamp struct {
 	content        uint64 // a hash, kept only while the times prove nothing
 }
 
+func stampOf(info fs.FileInfo) stamp {
+	inode, changed := lineage(info)
+	return stamp{size: info.Size(), modified: info.ModTime().UnixNano(), identity: inode<<32 ^ uint64(changed.UnixNano())}
+}
+
+// touch is what is known to have happened at a path, whatever its stamp says now.
+type touch struct{ written, removed bool }
+
 // NewTree returns a Tree that reads nothing until its first Feed is.
 func NewTree(root string) *Tree { return &Tree{root: root, seed: maphash.MakeSeed()} }
 
@@ -93,6 +104,13 @@ func (f *Feed) Drain() Changes {
 
 // Root returns the folder that is followed.
 func (f *Feed) Root() string { return f.tree.root }
+
+// Follows reports whether changes to a folder's files are reported.
+func (f *Feed) Follows(dir string) bool {
+	f.tree.mu.Lock()
+	defer f.tree.mu.Unlock()
+	return f.tree.dirs[dir] != nil
+}
 
 // Whole reports whether the Tree follows every file. It stops at a million.
 func (f *Feed) Whole() bool {
@@ -147,14 +165,19 @@ func (t *Tree) refresh() {
 	touched, complete := t.events.drain()
 	for path := range t.links { // update lists again those that are still there
 		if _, known := touched[path]; !known {
-			touched[path] = false
+			touched[path] = touch{}
 		}
 	}
 	clear(t.links)
-	for path, written := range touched {
+	for path, how := range touched {
+		if how.removed { // a new folder can get the inode of the old one
+			t.forget(path)
+		}
+	}
+	for path, how := range touched {
 		if parent := t.dirs[filepath.Dir(path)]; parent != nil {
 			info, _ := os.Lstat(path)
-			t.update(parent, path, info, written)
+			t.update(parent, path, info, how)
 		}
 	}
 	if !complete || t.events == nil {
@@ -181,7 +204,7 @@ func (t *Tree) scan(dir string, first bool) {
 	if known.files == nil {
 		known.files, known.subdirs = make(map[string]*stamp, len(entries)), map[string]bool{}
 	}
-	swapped := known.inode != inode // for another folder, whose files may be old and yet different
+	swapped := !first && known.inode != inode // for another folder, whose files may be old and yet different
 	known.inode = inode
 	present := map[string]bool{}
 	for _, entry := range entries {
@@ -198,7 +221,7 @@ func (t *Tree) scan(dir string, first bool) {
 		default:
 			present[name] = true
 			info, _ := entry.Info()
-			t.update(known, filepath.Join(dir, name), info, swapped && known.files[name] == nil)
+			t.update(known, filepath.Join(dir, name), info, touch{written: swapped, removed: swapped})
 		}
 	}
 	if first {
@@ -206,12 +229,12 @@ func (t *Tree) scan(dir string, first bool) {
 	}
 	for name := range known.files {
 		if !present[name] {
-			t.update(known, filepath.Join(dir, name), nil, false)
+			t.update(known, filepath.Join(dir, name), nil, touch{})
 		}
 	}
 	for name := range known.subdirs {
 		if !present[name] {
-			t.update(known, filepath.Join(dir, name), nil, false)
+			t.update(known, filepath.Join(dir, name), nil, touch{})
 		}
 	}
 }
@@ -225,7 +248,7 @@ func readFolder(dir string) (entries []fs.DirEntry, inode uint64, err error) {
 }
 
 // update records what is now at a path: nothing, if info is nil.
-func (t *Tree) update(parent *folder, path string, info fs.FileInfo, written bool) {
+func (t *Tree) update(parent *folder, path string, info fs.FileInfo, how touch) {
 	name := filepath.Base(path)
 	if info != nil && info.IsDir() && followed(path) {
 		parent.subdirs[name] = true
@@ -235,7 +258,7 @@ func (t *Tree) update(parent *folder, path string, info fs.FileInfo, written boo
 		t.forget(path)
 	}
 	last, existed := parent.files[name]
-	if info == nil || info.IsDir() && (!IsPackage(path) || name[0] == '.' || name == "__pycache__") {
+	if info == nil || info.IsDir() && (!IsPackage(path) || isScope(path) || name == ".cache" || name == "__pycache__") {
 		if existed {
 			delete(parent.files, name)
 			t.files--
@@ -254,9 +277,9 @@ func (t *Tree) update(parent *folder, path string, info fs.FileInfo, written boo
 		}
 	}
 	inode, changed := lineage(info)
-	now := stamp{size: info.Size(), modified: info.ModTime().UnixNano(), identity: inode<<32 ^ uint64(changed.UnixNano())}
+	now := stampOf(info)
 	if info.IsDir() { // its time moves whenever Python caches a module in it
-		now = stamp{size: -1}
+		now = stamp{size: -1, identity: inode}
 	}
 	var old stamp
 	if last != nil {
@@ -275,7 +298,9 @@ func (t *Tree) update(parent *folder, path string, info fs.FileInfo, written boo
 	if !existed {
 		t.files++
 		t.report(path, Created)
-	} else if written || old != now {
+	} else if how.removed {
+		t.report(path, Replaced)
+	} else if how.written || old != now {
 		t.report(path, Changed)
 	}
 	if !fresh {
@@ -294,14 +319,19 @@ func followed(dir string) bool {
 	case "target":
 		return !Exists(filepath.Dir(dir), "Cargo.toml")
 	}
-	return !IsPackage(dir)
+	return !IsPackage(dir) || isScope(dir)
+}
+
+// isScope reports whether a folder groups npm packages, as node_modules/@types does.
+func isScope(dir string) bool {
+	return strings.HasPrefix(filepath.Base(dir), "@") && filepath.Base(filepath.Dir(dir)) == "node_modules"
 }
 
 // IsPackage reports whether a path is at the top of a folder of installed packages. A Tree reports such
 // a package as if it were a file, and does not look inside it.
 func IsPackage(path string) bool {
 	parent := filepath.Base(filepath.Dir(path))
-	return parent == "node_modules" || parent == "site-packages"
+	return parent == "node_modules" || parent == "site-packages" || isScope(filepath.Dir(path))
 }
 
 func (t *Tree) forget(dir string) {
@@ -325,9 +355,9 @@ func (t *Tree) forget(dir string) {
 func (t *Tree) report(path string, kind Kind) {
 	for _, f := range t.feeds {
 		switch before := f.pending[path]; {
-		case f.pending == nil, before == Created && kind == Changed:
+		case f.pending == nil, (before == Created || before == Replaced) && (kind == Changed || kind == Replaced):
 		case before == Deleted && kind == Created:
-			f.pending[path] = Changed
+			f.pending[path] = Replaced
 		default:
 			f.pending[path] = kind
 		}

@@ -65,7 +65,7 @@ func TestEveryChangeIsReportedAtOnce(t *testing.T) {
 				}
 			}
 			for path, kind := range feed.Drain() {
-				if _, had := known[path]; kind != Deleted && had != (kind == Changed) {
+				if _, had := known[path]; kind != Deleted && had == (kind == Created) {
 					t.Fatalf("round %d: %s is reported as %d", round, path, kind)
 				}
 				if known[path], _ = Read(path); kind == Deleted {
@@ -119,7 +119,7 @@ func TestFilesKnownOnlyByNameAreFollowedWhenEventsAreLost(t *testing.T) {
 		os.Rename(path("folder"), path("../gone")), os.Rename(path("../other"), path("folder"))); err != nil {
 		t.Fatal(err)
 	}
-	if got := feed.Drain(); !maps.Equal(got, Changes{path("edited"): Changed, path("replaced"): Changed, path("folder/file"): Changed}) {
+	if got := feed.Drain(); !maps.Equal(got, Changes{path("edited"): Changed, path("replaced"): Changed, path("folder/file"): Replaced}) {
 		t.Errorf("changes: %v", got)
 	}
 }
@@ -133,6 +133,55 @@ func TestOnlyTheTopOfInstalledPackagesIsFollowed(t *testing.T) {
 	want := Changes{filepath.Join(root, "node_modules/.package-lock.json"): Created, filepath.Join(root, "node_modules/x"): Created, filepath.Join(root, "build/a.go"): Created}
 	if got := feed.Drain(); !maps.Equal(got, want) {
 		t.Errorf("changes: %v", got)
+	}
+}
+
+func TestAFileThatWasMissingForAWhileIsReplaced(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("other systems see only the outcome")
+	}
+	root := t.TempDir()
+	saved, remade, built := filepath.Join(root, "saved"), filepath.Join(root, "remade"), filepath.Join(root, "dist/deep/built")
+	writeAll := func(paths ...string) {
+		for _, path := range paths {
+			write(t, path, "")
+		}
+	}
+	writeAll(saved, remade, built)
+	feed := follow(t, root)
+	err := errors.Join(os.Remove(remade), os.RemoveAll(filepath.Join(root, "dist")))
+	writeAll(saved+"~", remade, built)
+	if err := errors.Join(err, os.Rename(saved+"~", saved)); err != nil {
+		t.Fatal(err)
+	}
+	if got := feed.Drain(); !maps.Equal(got, Changes{saved: Changed, remade: Replaced, built: Replaced}) {
+		t.Errorf("changes: %v", got)
+	}
+}
+
+func TestAWatchlistSeesChangesToWhatItKeeps(t *testing.T) {
+	for _, walking := range []bool{false, true} {
+		for name, counts := range map[string]bool{"deep/a.py": true, "new.py": true, "new/b": true, "notes": false, "__pycache__/a.py": false} {
+			root := t.TempDir()
+			write(t, filepath.Join(root, "deep/a.py"), "")
+			list := NewWatchlist(func(name string) bool { return filepath.Ext(name) == ".py" })
+			if list.AddBelow(root, time.Now().Add(time.Hour)); walking && list.events != nil {
+				list.events.close()
+				list.events = nil
+			}
+			before := list.Changed()
+			if write(t, filepath.Join(root, name), "x"); before || list.Changed() != counts {
+				t.Errorf("walking %v, %s: changed %v before and %v after", walking, name, before, list.Changed())
+			}
+			list.Close()
+		}
+	}
+	root, read := t.TempDir(), time.Now()
+	write(t, filepath.Join(root, "a"), "")
+	list := NewWatchlist(func(string) bool { return true })
+	defer list.Close()
+	if list.Add(root, read); !list.Changed() {
+		t.Error("a change between the reading and the listing was missed")
 	}
 }
 

@@ -21,6 +21,14 @@ type Process = interface {
 	Stop()
 }
 
+// Memory returns the bytes that a process and its descendants hold, or 0 if it cannot tell.
+func Memory(p Process) int64 {
+	if measured, ok := p.(interface{ Memory() int64 }); ok {
+		return measured.Memory()
+	}
+	return 0
+}
+
 // Runner finds and starts programs.
 type Runner interface {
 	LookPath(ctx context.Context, program string) (string, error)
@@ -76,13 +84,18 @@ func isShell(path string) bool {
 	return slices.Contains([]string{".cmd", ".bat", ".ps1"}, filepath.Ext(name))
 }
 
+// basicVariables name the user's folders, and those in which version managers keep their programs. None holds a secret.
+const basicVariables = "HOME TMPDIR TEMP TMP SYSTEMROOT COMSPEC PATHEXT USERPROFILE APPDATA LOCALAPPDATA " +
+	"XDG_CONFIG_HOME XDG_DATA_HOME XDG_CACHE_HOME XDG_STATE_HOME MISE_DATA_DIR MISE_CONFIG_DIR ASDF_DIR ASDF_DATA_DIR VOLTA_HOME " +
+	"NODENV_ROOT PYENV_ROOT RBENV_ROOT GEM_HOME GEM_PATH RUSTUP_HOME CARGO_HOME JAVA_HOME DOTNET_ROOT CONDA_PREFIX"
+
 // Command prepares a program with only the basic variables of the user's environment, and the ones named in also.
 func Command(ctx context.Context, r Runner, argv []string, also ...string) (*exec.Cmd, error) {
 	cmd, err := r.Command(ctx, argv[0], argv[1:]...)
 	if err != nil {
 		return nil, err
 	}
-	basic := []string{"HOME", "TMPDIR", "TEMP", "TMP", "SYSTEMROOT", "COMSPEC", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA"}
+	basic := strings.Fields(basicVariables)
 	env := []string{}
 	for _, pair := range cmd.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
@@ -97,6 +110,31 @@ func Command(ctx context.Context, r Runner, argv []string, also ...string) (*exe
 	}
 	cmd.Env = env
 	return cmd, nil
+}
+
+// Getenv returns a variable of a command's environment.
+func Getenv(cmd *exec.Cmd, name string) string {
+	for _, pair := range slices.Backward(cmd.Environ()) {
+		if key, value, _ := strings.Cut(pair, "="); strings.EqualFold(key, name) {
+			return value
+		}
+	}
+	return ""
+}
+
+// Run runs a command to its end, or until ctx ends. If the program itself fails, the error is an *exec.ExitError.
+func Run(ctx context.Context, r Runner, cmd *exec.Cmd) error {
+	process, err := r.Start(cmd)
+	if err != nil {
+		return err
+	}
+	defer process.Stop()
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-process.Done():
+		return process.Err()
+	}
 }
 
 // Tail keeps the end of a program's output. It is searched for known causes of failure, and never shown.

@@ -3,6 +3,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -10,7 +11,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"sort"
 	"sync"
 	"time"
 
@@ -56,6 +56,7 @@ type attempt struct {
 	done    chan struct{}
 	step    string
 	waiters int
+	began   time.Time
 	ended   time.Time
 	err     error
 }
@@ -143,10 +144,20 @@ func (in *Installer) Install(ctx context.Context, name string, automatic bool) e
 	}
 }
 
+// Elapsed returns for how long a recipe has been installing, or zero if it is not.
+func (in *Installer) Elapsed(name string) time.Duration {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if a := in.attempts[name]; a != nil && a.ended.IsZero() {
+		return time.Since(a.began)
+	}
+	return 0
+}
+
 // begin starts an attempt. The caller holds mu.
 func (in *Installer) begin(at located, automatic bool) *attempt {
 	ctx, cancel := context.WithTimeout(context.Background(), installTimeout)
-	a := &attempt{cancel: cancel, done: make(chan struct{}), step: "waiting"}
+	a := &attempt{cancel: cancel, done: make(chan struct{}), step: "waiting", began: time.Now()}
 	in.attempts[at.name] = a
 	go func() {
 		defer cancel()
@@ -192,7 +203,7 @@ func (in *Installer) install(ctx context.Context, at located, step func(string))
 		return nil
 	}
 	defer os.RemoveAll(staging)
-	j := job{at.recipe, in.runner, filepath.Join(staging, "out"), filepath.Join(staging, "scratch"), step}
+	j := job{recipe: at.recipe, runner: in.runner, out: filepath.Join(staging, "out"), scratch: filepath.Join(staging, "scratch"), step: step}
 	if err := j.build(ctx); err != nil {
 		return err
 	}
@@ -220,7 +231,7 @@ func (in *Installer) Progress() (list []Progress) {
 			list = append(list, Progress{name, a.step})
 		}
 	}
-	sort.Slice(list, func(i, j int) bool { return list[i].Recipe < list[j].Recipe })
+	slices.SortFunc(list, func(a, b Progress) int { return cmp.Compare(a.Recipe, b.Recipe) })
 	return list
 }
 

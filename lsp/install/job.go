@@ -2,8 +2,10 @@ package install
 
 import (
 	"context"
+	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -18,6 +20,7 @@ type job struct {
 	out     string // becomes the installation
 	scratch string // the package manager's home and caches
 	step    func(string)
+	tools   string // the folder of the real Node.js or Go, once known
 }
 
 func (j *job) build(ctx context.Context) error {
@@ -47,14 +50,33 @@ func (j *job) write(files map[string][]byte) error {
 }
 
 func (j *job) isolated() (env []string) {
-	for _, name := range []string{"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR", "TEMP", "TMP"} {
+	for _, name := range []string{"HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TMPDIR", "TEMP", "TMP", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"} {
 		env = append(env, name+"="+j.scratch)
 	}
 	return env
 }
 
+// findTools asks Node.js or Go about itself, in the user's own environment. The program on the PATH is often a version
+// manager's shim, which stops working once the home folder is replaced. The answer has one value on each line.
+func (j *job) findTools(ctx context.Context, env []string, argv ...string) ([]string, error) {
+	answer, err := j.run(ctx, env, argv...)
+	if errors.Is(err, errFailed) {
+		return nil, fault.New(fault.InstallFailed, "The %s on your PATH does not run outside a project. "+
+			"If a version manager provides it, choose a default version there, then try again.", argv[0])
+	}
+	return strings.Split(strings.ReplaceAll(answer, "\r", "")+"\n\n", "\n"), err
+}
+
+// errFailed is a failure of no known cause.
+var errFailed = fault.New(fault.InstallFailed, "The download failed. Check your network and registry settings, then try again.")
+
 // run returns a program's output. What it says about a failure is classified and dropped.
 func (j *job) run(ctx context.Context, env []string, argv ...string) (string, error) {
+	if j.tools != "" && !filepath.IsAbs(argv[0]) {
+		if path, err := exec.LookPath(filepath.Join(j.tools, argv[0])); err == nil {
+			argv = append([]string{path}, argv[1:]...)
+		}
+	}
 	// `npm run` passes a project's settings on in lower case, so only the upper-case registry is the user's.
 	cmd, err := host.Command(ctx, j.runner, argv, "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy",
 		"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "NPM_CONFIG_REGISTRY", "GOPROXY")
@@ -63,19 +85,13 @@ func (j *job) run(ctx context.Context, env []string, argv ...string) (string, er
 	}
 	var stdout, stderr host.Tail
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = j.out, append(cmd.Env, env...), &stdout, &stderr
-	process, err := j.runner.Start(cmd)
-	if err != nil {
-		return "", err
+	if j.tools != "" { // npm starts through `env node`
+		cmd.Env = append(cmd.Env, "PATH="+j.tools+string(filepath.ListSeparator)+host.Getenv(cmd, "PATH"))
 	}
-	defer process.Stop()
-	select {
-	case <-ctx.Done():
-		return "", ctx.Err()
-	case <-process.Done():
-	}
-	switch {
-	case process.Err() == nil:
-		return strings.TrimSpace(stdout.String()), nil
+	err = host.Run(ctx, j.runner, cmd)
+	switch _, failed := errors.AsType[*exec.ExitError](err); {
+	case !failed:
+		return strings.TrimSpace(stdout.String()), err
 	case stderr.Has("EINTEGRITY", "checksum mismatch"):
 		return "", errIntegrity()
 	case stderr.Has("ENOSPC", "no space left"):
@@ -85,7 +101,7 @@ func (j *job) run(ctx context.Context, env []string, argv ...string) (string, er
 	case stderr.Has("requires go >="):
 		return "", fault.New(fault.InstallFailed, "This server needs a newer Go. Upgrade Go, or set GOTOOLCHAIN to auto with `go env -w`.")
 	}
-	return "", fault.New(fault.InstallFailed, "%s failed. Check your network and registry settings, then try again.", filepath.Base(argv[0]))
+	return "", errFailed
 }
 
 // seal makes every file read-only and private. No recipe needs a link, so one is refused.

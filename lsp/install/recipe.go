@@ -75,11 +75,12 @@ type lockfile struct {
 }
 
 func (j *job) npm(ctx context.Context) error {
-	version, err := j.run(ctx, nil, "node", "--version")
+	node, err := j.findTools(ctx, nil, "node", "--print", `process.execPath + "\n" + process.versions.node`)
 	if err != nil {
 		return err
 	}
-	major, _, _ := strings.Cut(strings.TrimPrefix(version, "v"), ".")
+	j.tools = filepath.Dir(node[0])
+	major, _, _ := strings.Cut(node[1], ".")
 	if n, _ := strconv.Atoi(major); n < oldestNode {
 		return fault.New(fault.InstallFailed, "This server needs Node.js %d or later. Upgrade it, then try again.", oldestNode)
 	}
@@ -125,15 +126,15 @@ func (j *job) npm(ctx context.Context) error {
 
 func (j *job) goBuild(ctx context.Context) error {
 	// Asked outside any module, Go answers with the user's own settings.
-	settings, err := j.run(ctx, []string{"GOWORK=off", host.NoGoTelemetry}, "go", "env", "GOPROXY", "GOTOOLCHAIN")
+	settings, err := j.findTools(ctx, []string{"GOWORK=off", host.NoGoTelemetry}, "go", "env", "GOROOT", "GOPROXY", "GOTOOLCHAIN")
 	if err != nil {
 		return err
 	}
-	proxy, toolchain, _ := strings.Cut(settings, "\n")
+	j.tools = filepath.Join(settings[0], "bin")
 	if err := j.write(map[string][]byte{"go.mod": j.module, "go.sum": j.lock}); err != nil {
 		return err
 	}
-	env := append(j.isolated(), "GOPROXY="+strings.TrimSpace(proxy), "GOTOOLCHAIN="+toolchain, "GOENV=off", "GOWORK=off", "CGO_ENABLED=0",
+	env := append(j.isolated(), "GOPROXY="+settings[1], "GOTOOLCHAIN="+settings[2], "GOENV=off", "GOWORK=off", "CGO_ENABLED=0",
 		"GOPATH="+filepath.Join(j.scratch, "go"), "GOCACHE="+filepath.Join(j.scratch, "cache"), "GOFLAGS=-modcacherw", host.NoGoTelemetry)
 	bin := j.path(j.out, j.bins[0])
 	// With -mod=readonly, Go refuses any module that go.sum does not vouch for.

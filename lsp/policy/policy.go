@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"sort"
 	"strings"
 	"time"
 
@@ -89,9 +88,8 @@ func Load(home string, project ...string) *Policy {
 			p.Routes[i].Disabled = true
 		}
 	}
-	sort.Slice(p.Routes, func(i, j int) bool {
-		a, b := p.Routes[i], p.Routes[j]
-		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.ID, b.ID)) < 0
+	slices.SortFunc(p.Routes, func(a, b Route) int {
+		return cmp.Or(cmp.Compare(b.Priority, a.Priority), cmp.Compare(a.ID, b.ID))
 	})
 	return p
 }
@@ -136,6 +134,8 @@ func (p *Policy) WhyNoInstall(r *Route, automatic bool) string {
 		return "It is disabled in the settings."
 	case r.Manual:
 		return "Correct its command in " + GlobalFile + "."
+	case r.Install != "":
+		return "Install it yourself, with: " + r.Install
 	case r.Recipe == "":
 		return "There is no recipe for it: put it on your PATH, or give its command in " + GlobalFile + "."
 	case p.Offline:

@@ -11,7 +11,6 @@ import (
 	"reflect"
 	"runtime/debug"
 	"slices"
-	"sort"
 	"sync"
 	"time"
 
@@ -26,6 +25,7 @@ type Options struct {
 	Runner  host.Runner
 	Trust   host.Trust
 	Idle    time.Duration // after which an unused server stops
+	Rest    time.Duration // after which its memory is looked at; 30 seconds if zero
 	Max     int           // of live servers
 	Changed func()
 }
@@ -35,6 +35,12 @@ type Target struct {
 	server.Spec
 	Watch string
 }
+
+// Key tells the servers that run side by side apart. Targets with one Key share a server.
+type Key struct{ id, root, tags, toolchain string }
+
+// Key returns the target's Key.
+func (t Target) Key() Key { return Key{t.Route.ID, t.Root, t.Tags, t.Toolchain.Path} }
 
 // Running describes a live server.
 type Running struct {
@@ -50,11 +56,9 @@ type Pool struct {
 
 	mu     sync.Mutex
 	closed bool
-	slots  map[key]*slot
+	slots  map[Key]*slot
 	trees  map[string]*disk.Tree
 }
-
-type key struct{ id, root, tags string }
 
 // A slot is one life of one server.
 type slot struct {
@@ -66,8 +70,9 @@ type slot struct {
 	gone  chan struct{} // closed when its processes are
 	turn  chan struct{} // holds a value while someone uses the server
 
-	server *server.Server
-	err    error
+	server   *server.Server
+	err      error
+	baseline int64 // its memory after its first work, guarded by turn
 
 	users int // guarded by Pool.mu, as are the next two
 	used  time.Time
@@ -79,7 +84,8 @@ var errStopped = errors.New("stopped")
 
 // New returns an empty Pool, which has no goroutine and no timer.
 func New(o Options) *Pool {
-	return &Pool{Options: o, slots: map[key]*slot{}, trees: map[string]*disk.Tree{}}
+	o.Rest = cmp.Or(o.Rest, 30*time.Second)
+	return &Pool{Options: o, slots: map[Key]*slot{}, trees: map[string]*disk.Tree{}}
 }
 
 // Use runs do with sole use of the server, once that knows of every change on disk. If the server dies,
@@ -122,11 +128,9 @@ func (s *slot) use(ctx context.Context, do func(*server.Server) error) error {
 	}
 	select {
 	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	defer s.server.Trim()
 	_, err := s.server.Sync(ctx)
 	if err == nil {
 		err = do(s.server)
@@ -134,7 +138,20 @@ func (s *slot) use(ctx context.Context, do func(*server.Server) error) error {
 	if s.server.Hung(err) {
 		s.end(err)
 	}
+	go s.tidy(err == nil)
 	return err
+}
+
+// tidy does the work that the answer need not wait for, and then ends the turn.
+func (s *slot) tidy(succeeded bool) {
+	defer func() { <-s.turn }()
+	if succeeded {
+		s.server.Follow(s.life)
+		if s.baseline == 0 {
+			s.baseline = s.server.Memory()
+		}
+	}
+	s.server.Trim()
 }
 
 // Warm starts a server without waiting for it.
@@ -162,7 +179,7 @@ func (p *Pool) join(target Target) (*slot, error) {
 	if p.closed {
 		return nil, context.Canceled
 	}
-	k := key{target.Route.ID, target.Root, target.Tags}
+	k := target.Key()
 	s := p.slots[k]
 	if s != nil && !s.serves(target, home) {
 		p.remove(s, server.ErrRestart)
@@ -174,7 +191,7 @@ func (p *Pool) join(target Target) (*slot, error) {
 		}
 		s = &slot{Target: target, home: home, ready: make(chan struct{}), gone: make(chan struct{}), turn: make(chan struct{}, 1)}
 		s.life, s.end = context.WithCancelCause(context.Background())
-		s.idle = time.AfterFunc(p.Idle, func() { p.reap(s) })
+		s.idle = time.AfterFunc(p.Idle, func() { p.unused(s) })
 		p.slots[k] = s
 		if p.trees[target.Watch] == nil {
 			p.trees[target.Watch] = disk.NewTree(target.Watch)
@@ -191,15 +208,23 @@ func (p *Pool) leave(s *slot) {
 	defer p.mu.Unlock()
 	s.users, s.used = s.users-1, time.Now()
 	if s.life.Err() == nil {
-		s.idle.Reset(p.Idle)
+		s.idle.Reset(min(p.Rest, p.Idle))
 	}
 }
 
-func (p *Pool) reap(s *slot) {
+// unused runs when a server has not been used for the time of Rest, and again at Idle.
+func (p *Pool) unused(s *slot) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	if s.users == 0 {
+	left := p.Idle - time.Since(s.used)
+	resting := s.users == 0 && left > 0 && s.life.Err() == nil
+	if resting {
+		s.idle.Reset(left)
+	} else if s.users == 0 {
 		p.remove(s, errStopped)
+	}
+	p.mu.Unlock()
+	if resting {
+		p.replaceIfBloated(s)
 	}
 }
 
@@ -256,7 +281,7 @@ func (p *Pool) retire(s *slot, cause error) {
 func (p *Pool) remove(s *slot, cause error) {
 	s.end(cause)
 	s.idle.Stop()
-	if k := (key{s.Route.ID, s.Root, s.Tags}); p.slots[k] == s {
+	if k := s.Key(); p.slots[k] == s {
 		delete(p.slots, k)
 	}
 	for _, other := range p.slots {
@@ -296,11 +321,8 @@ func (p *Pool) Running() (list []Running) {
 		}
 		list = append(list, running)
 	}
-	sort.Slice(list, func(i, j int) bool {
-		a, b := list[i], list[j]
-		return cmp.Or(cmp.Compare(a.Root, b.Root), cmp.Compare(a.ID, b.ID)) < 0
-	})
-	return slices.CompactFunc(list, func(a, b Running) bool { return a.Root == b.Root && a.ID == b.ID }) // those for other build tags
+	slices.SortFunc(list, func(a, b Running) int { return cmp.Or(cmp.Compare(a.Root, b.Root), cmp.Compare(a.ID, b.ID)) })
+	return slices.CompactFunc(list, func(a, b Running) bool { return a.Root == b.Root && a.ID == b.ID }) // those for other build tags or toolchains
 }
 
 // Close stops every server, and starts no more.

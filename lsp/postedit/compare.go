@@ -1,10 +1,10 @@
 package postedit
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
-	"sort"
 	"strings"
 	"time"
 
@@ -110,7 +110,7 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 	} else {
 		err = compare()
 	}
-	sort.SliceStable(found.errors, func(i, j int) bool { return rank[found.errors[i].path] < rank[found.errors[j].path] })
+	slices.SortStableFunc(found.errors, func(a, b problem) int { return cmp.Compare(rank[a.path], rank[b.path]) })
 	if err != nil && len(found.errors) > 0 { // what is known by the deadline is worth telling
 		found.partial, err = true, nil
 	}

@@ -6,6 +6,7 @@ package postedit
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -62,6 +63,7 @@ func (t *Tracker) open(workspace string, names []string) (*project.Project, []st
 	if err != nil || !p.Policy.PostEdit {
 		return nil, nil
 	}
+	p.Hurry = t.deadline // or every edit would wait for a stalled download
 	var paths []string
 	for _, name := range names {
 		if path := disk.Real(disk.Absolute(p.Workspace, name)); disk.Within(p.Workspace, path) && p.Supports(path) {
@@ -154,7 +156,7 @@ func (t *Tracker) After(ctx context.Context, workspace string, paths []string) s
 	return text.String()
 }
 
-// Summary ends a turn. It returns one line if errors that the turn's edits introduced remain, or if broken settings kept them unchecked.
+// Summary ends a turn. It returns one line if errors that the turn's edits introduced remain, or if edits went unchecked.
 // In a file for which Before was not called, every error counts.
 func (t *Tracker) Summary(ctx context.Context) string {
 	t.mu.Lock()
@@ -173,27 +175,49 @@ func (t *Tracker) Summary(ctx context.Context) string {
 		old[path] = h.turn
 	}
 	found := t.check(ctx, p, old)
-	if len(found.errors) == 0 {
-		return ""
-	}
-	var names []string
+	var sentences, broken []string
 	for _, e := range found.errors {
-		names = append(names, fault.Cut(strings.Join(strings.Fields(p.Name(e.path)), " "), 80))
+		broken = append(broken, e.path)
 	}
-	if names = slices.Compact(names); len(names) > 3 {
+	if len(broken) > 0 {
+		verb := "remain"
+		if len(broken) == 1 {
+			verb = "remains"
+		}
+		sentences = append(sentences, fmt.Sprintf("%s %s after this turn's edits, in %s.", strings.Replace(found.count(), "at", "At", 1), verb, list(p, broken)))
+	}
+	if len(found.unchecked) > 0 && ctx.Err() == nil {
+		sentences = append(sentences, fmt.Sprintf("This turn's edits to %s were not checked. %s", list(p, found.unchecked), found.why))
+	}
+	return strings.Join(sentences, " ")
+}
+
+// list names the first few of some files.
+func list(p *project.Project, paths []string) string {
+	var names []string
+	for _, path := range slices.Compact(paths) {
+		names = append(names, fault.Cut(strings.Join(strings.Fields(p.Name(path)), " "), 80))
+	}
+	if len(names) > 3 {
 		names = append(names[:3], "other files")
 	}
-	verb := "remain"
-	if len(found.errors) == 1 {
-		verb = "remains"
-	}
-	return fmt.Sprintf("%s %s after this turn's edits, in %s.", strings.Replace(found.count(), "at", "At", 1), verb, strings.Join(names, ", "))
+	return strings.Join(names, ", ")
 }
 
 type outcome struct {
 	errors  []problem
 	partial bool     // some files were not reached
 	settled []string // the edited files that need no other look
+
+	unchecked []string // the edited files for which a server was late or failed
+	why       string
+}
+
+func (o *outcome) fail(id string, err error, paths ...string) {
+	o.unchecked, o.why = append(o.unchecked, paths...), fault.Public(err).Hint
+	if errors.Is(err, context.DeadlineExceeded) {
+		o.why = id + " did not answer in time."
+	}
 }
 
 func (o outcome) count() string {
@@ -221,11 +245,19 @@ func (t *Tracker) check(ctx context.Context, p *project.Project, old map[string]
 			all.settled = append(all.settled, path)
 			continue
 		}
-		target, err := p.Main(ctx, path, catalog.Diagnostics)
+		routes, err := p.Choose(ctx, path, catalog.Diagnostics)
 		if err != nil {
 			continue
 		}
-		i := slices.IndexFunc(groups, func(g group) bool { return g.target.Route.ID == target.Route.ID && g.target.Root == target.Root })
+		target, err := p.Obtain(ctx, routes[0], filepath.Dir(path))
+		if err != nil {
+			// A server that the user has not installed, and that we may not, is no news at each turn.
+			if p.Policy.WhyNoInstall(routes[0], true) == "" {
+				all.fail(routes[0].ID, err, path)
+			}
+			continue
+		}
+		i := slices.IndexFunc(groups, func(g group) bool { return g.target.Key() == target.Key() })
 		if i < 0 {
 			i, groups = len(groups), append(groups, group{target, map[string]*string{}})
 		}
@@ -240,6 +272,8 @@ func (t *Tracker) check(ctx context.Context, p *project.Project, old map[string]
 		if all.partial = all.partial || one.partial || err != nil; err == nil {
 			all.errors = append(all.errors, one.errors...)
 			all.settled = slices.AppendSeq(all.settled, maps.Keys(g.old))
+		} else {
+			all.fail(g.target.Route.ID, err, slices.Sorted(maps.Keys(g.old))...)
 		}
 	}
 	return all

@@ -42,6 +42,8 @@ type Project struct {
 	Workspace string // real
 	Policy    *policy.Policy
 	Scrub     fault.Scrubber
+	// Hurry, if set, ends the wait for an installation once that has run for so long, whoever began it.
+	Hurry time.Duration
 
 	programs map[string]Program
 }
@@ -130,6 +132,23 @@ func (p *Project) Target(ctx context.Context, route *policy.Route, dir string) (
 		return pool.Target{}, policy.ErrDisabled(route.ID)
 	}
 	program := p.find(ctx, route)
+	spec := server.Spec{
+		Route: *route, Root: disk.Root(p.Workspace, dir, route.Markers), Program: program.Path, Script: program.Script,
+		Offline: p.Policy.Offline, Python: p.Policy.Python, Exclude: p.Policy.Exclude,
+	}
+	// A project can depend on files beside it, so the whole repository is followed.
+	watch, found := disk.Nearest("", spec.Root, ".git")
+	if !found || !disk.Within(p.Workspace, watch) && !p.Trust.Trusted(watch) {
+		watch = p.Workspace
+	}
+	// A worktree inside a checkout finds that checkout's packages, as Node.js does.
+	top := watch
+	if disk.Within(p.Workspace, watch) {
+		top = p.Workspace
+	}
+	if useOwnToolchain(&spec, top, dir); spec.Program != "" {
+		return pool.Target{Watch: watch, Spec: spec}, nil
+	}
 	if errors.Is(program.Err, exec.ErrNotFound) {
 		why := p.Policy.WhyNoInstall(route, true)
 		if why == "" {
@@ -137,30 +156,27 @@ func (p *Project) Target(ctx context.Context, route *policy.Route, dir string) (
 		}
 		return pool.Target{}, fault.New(fault.Unavailable, "%s is not installed. %s", route.ID, why)
 	}
-	root := disk.Root(p.Workspace, dir, route.Markers)
-	// A project can depend on files beside it, so the whole repository is followed.
-	watch, found := disk.Nearest("", root, ".git")
-	if !found || !disk.Within(p.Workspace, watch) && !p.Trust.Trusted(watch) {
-		watch = p.Workspace
-	}
-	return pool.Target{Watch: watch, Spec: server.Spec{
-		Route: *route, Root: root, Program: program.Path, Script: program.Script,
-		Offline: p.Policy.Offline, Python: p.Policy.Python, Exclude: p.Policy.Exclude,
-	}}, program.Err
+	return pool.Target{}, program.Err
 }
 
 // Obtain is Target for a request that may install the server.
 func (p *Project) Obtain(ctx context.Context, route *policy.Route, dir string) (pool.Target, error) {
-	if p.Policy.WhyNoInstall(route, true) == "" && p.find(ctx, route).Err != nil {
-		wait, cancel := context.WithTimeout(ctx, installWait)
-		defer cancel()
-		err := p.Installer.Install(wait, route.Recipe, true)
-		if errors.Is(err, context.DeadlineExceeded) {
-			err = fault.New(fault.Unavailable, "%s is being installed. Try again in a minute.", route.ID)
-		}
-		if clear(p.programs); err != nil {
-			p.programs[route.ID] = Program{Err: err}
-		}
+	target, err := p.Target(ctx, route, dir)
+	if err == nil || p.Policy.WhyNoInstall(route, true) != "" {
+		return target, err
+	}
+	limit := installWait
+	if p.Hurry > 0 {
+		limit = p.Hurry - p.Installer.Elapsed(route.Recipe)
+	}
+	wait, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	err = p.Installer.Install(wait, route.Recipe, true)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fault.New(fault.Unavailable, "%s is being installed. Try again in a minute, and check your network and registry if it takes longer.", route.ID)
+	}
+	if clear(p.programs); err != nil {
+		p.programs[route.ID] = Program{Err: err}
 	}
 	return p.Target(ctx, route, dir)
 }

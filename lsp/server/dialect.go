@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sort"
 
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
@@ -53,11 +52,17 @@ type launch struct {
 func newDialect(name catalog.Dialect) dialect {
 	switch name {
 	case catalog.TypeScript, catalog.Vue:
-		return &typescript{changed: map[string]bool{}, faulty: map[string]bool{}, projects: map[string]map[string]bool{}}
+		return &typescript{changed: map[string]bool{}, faulty: map[string]bool{}, projects: map[string]map[string]bool{}, followed: []projectVersion{}}
+	case catalog.NativeTypeScript:
+		return &nativeTypeScript{faulty: map[string]bool{}, packages: map[string]bool{}}
 	case catalog.Pyright:
-		return &pyright{created: map[string]bool{}}
+		return &pyright{created: map[string]bool{}, edited: map[string]bool{}, packages: map[string]bool{}}
 	case catalog.Gopls:
 		return &gopls{}
+	case catalog.Java:
+		return &java{}
+	case catalog.PHP:
+		return &php{edited: map[string]bool{}}
 	case catalog.Clangd:
 		return &clangd{changed: map[string]bool{}, indexed: map[string]bool{}}
 	case catalog.Rust:
@@ -84,9 +89,8 @@ func newReport(findings []protocol.Diagnostic) *Report {
 		}
 		r.Counts[findings[i].Severity]++
 	}
-	sort.SliceStable(findings, func(i, j int) bool {
-		a, b := findings[i], findings[j]
-		return cmp.Or(cmp.Compare(a.Severity, b.Severity), a.Range.Start.Compare(b.Range.Start)) < 0
+	slices.SortStableFunc(findings, func(a, b protocol.Diagnostic) int {
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), a.Range.Start.Compare(b.Range.Start))
 	})
 	r.Findings = slices.Clone(findings[:min(len(findings), MaxFindings)])
 	return &r
@@ -125,7 +129,7 @@ func (s *Server) Diagnose(ctx context.Context, path string) (*Doc, *Report, erro
 	if _, late := errors.AsType[*timeout](err); late {
 		err = s.unfinished()
 	}
-	return doc, report, err
+	return doc, withEncoding(doc, report), err
 }
 
 // Load returns when a question about the whole project, and about the word if there is one, would get a whole answer.

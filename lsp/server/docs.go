@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/protocol"
@@ -23,6 +24,7 @@ type Doc struct {
 
 	info    fs.FileInfo // of the file before it was read
 	used    int
+	scanned int    // the version whose imports are followed
 	stale   bool   // only opening it again makes the server take in what has changed
 	project string // the TypeScript project that holds it, once known
 }
@@ -63,6 +65,9 @@ func (s *Server) Version(path string) int {
 
 // Sync tells the server of every change on disk so far, and returns those that concern it.
 func (s *Server) Sync(ctx context.Context) (disk.Changes, error) {
+	if s.readSince.IsZero() {
+		s.readSince = time.Now()
+	}
 	changes := s.feed.Drain()
 	if changes == nil {
 		return nil, s.died() // it was stopped
@@ -70,6 +75,9 @@ func (s *Server) Sync(ctx context.Context) (disk.Changes, error) {
 	if !s.feed.Whole() {
 		s.conn.Close()
 		return nil, errTooLarge()
+	}
+	if s.outside.Changed() { // servers read installed packages once, and have no sure way to be told
+		return nil, ErrRestart
 	}
 	maps.DeleteFunc(changes, func(path string, _ disk.Kind) bool {
 		if disk.DecidesSkipping(path) {
@@ -99,6 +107,9 @@ func (s *Server) tell(changes disk.Changes) {
 	s.dialect.note(s, changes)
 	var events []protocol.Object
 	for path, kind := range changes {
+		if kind == disk.Replaced {
+			kind = disk.Changed
+		}
 		if s.words != nil && s.source(path) {
 			s.words.Update(path, kind)
 		}
@@ -120,19 +131,24 @@ func (s *Server) reload(doc *Doc) {
 	if err != nil {
 		s.close(doc)
 	} else if raw != doc.Text.Raw {
-		old := doc.Text.Raw
-		doc.Text = s.Text(raw)
-		change := protocol.Object{"text": doc.Text.Body()}
-		if s.describe != nil {
-			change = s.describe(old, raw)
-		}
-		s.number(doc)
-		s.notify("textDocument/didChange", protocol.Object{
-			"textDocument":    protocol.Object{"uri": protocol.URI(doc.Path), "version": doc.Version},
-			"contentChanges":  []protocol.Object{change},
-			"wantDiagnostics": true, // makes clangd publish for this very version
-		})
+		s.change(doc, raw)
 	}
+}
+
+// change sends a document's new content.
+func (s *Server) change(doc *Doc, raw string) {
+	old := doc.Text.Raw
+	doc.Text = s.Text(raw)
+	change := protocol.Object{"text": doc.Text.Body()}
+	if s.describe != nil {
+		change = s.describe(old, raw)
+	}
+	s.number(doc)
+	s.notify("textDocument/didChange", protocol.Object{
+		"textDocument":    protocol.Object{"uri": protocol.URI(doc.Path), "version": doc.Version},
+		"contentChanges":  []protocol.Object{change},
+		"wantDiagnostics": true, // makes clangd publish for this very version
+	})
 }
 
 // number gives a document a version that none has had, so that no late publication can match it.
@@ -167,15 +183,20 @@ func (s *Server) Open(ctx context.Context, path string) (*Doc, error) {
 			clear(s.closed)
 		}
 		doc = &Doc{Path: path, Text: text, info: info}
-		s.docs[path] = doc
-		s.number(doc)
-		s.notify("textDocument/didOpen", protocol.Object{"textDocument": protocol.Object{
-			"uri": protocol.URI(path), "languageId": s.Route.Language(path), "version": doc.Version, "text": text.Body(),
-		}})
+		s.announce(doc)
 	}
 	s.clock++
 	doc.used = s.clock
 	return doc, nil
+}
+
+// announce tells the server that a document is open.
+func (s *Server) announce(doc *Doc) {
+	s.docs[doc.Path] = doc
+	s.number(doc)
+	s.notify("textDocument/didOpen", protocol.Object{"textDocument": protocol.Object{
+		"uri": protocol.URI(doc.Path), "languageId": s.Route.Language(doc.Path), "version": doc.Version, "text": doc.Text.Body(),
+	}})
 }
 
 func (s *Server) close(doc *Doc) {
@@ -190,6 +211,19 @@ func (s *Server) close(doc *Doc) {
 		s.closed[doc.Path] = true
 	}
 	s.notify("textDocument/didClose", protocol.Object{"textDocument": doc.ID()})
+}
+
+// OpenFiles returns the paths of the open documents.
+func (s *Server) OpenFiles() []string { return slices.Sorted(maps.Keys(s.docs)) }
+
+// unscanned returns the documents that were opened or changed since the last call.
+func (s *Server) unscanned() (docs []*Doc) {
+	for _, doc := range s.docs {
+		if doc.scanned != doc.Version {
+			docs, doc.scanned = append(docs, doc), doc.Version
+		}
+	}
+	return docs
 }
 
 // Trim closes all but the most recently used documents.

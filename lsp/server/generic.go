@@ -13,7 +13,7 @@ import (
 type generic struct{}
 
 func (generic) launch(s *Server) launch {
-	l, off := launch{dropsBOM: s.Route.Dialect == catalog.Prompt, overlooks: s.IsTypeScript()}, protocol.Object{"enable": false}
+	l, off := launch{dropsBOM: s.Route.Dialect == catalog.Prompt}, protocol.Object{"enable": false}
 	switch s.Route.ID {
 	case "yaml-language-server": // it would download lists of schemas, and change its mind when they arrive
 		l.options = protocol.Object{"yaml": protocol.Object{"validate": true, "schemaStore": off, "kubernetesCRDStore": off}}

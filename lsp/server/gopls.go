@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
+	"unicode/utf8"
 
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
@@ -19,8 +21,9 @@ import (
 
 // gopls answers each request from the state that the notifications before it left, and loads what that needs.
 type gopls struct {
-	refused bool // it could not load a file, and will not try again when the module is mended
-	restart bool
+	refused  bool // it could not load a file, and will not try again when the module is mended
+	restart  bool
+	followed bool // the modules that go.mod and go.work now name
 }
 
 func (*gopls) launch(s *Server) launch {
@@ -54,12 +57,37 @@ func (*gopls) concerns(path string) bool {
 func (g *gopls) note(_ *Server, changes disk.Changes) {
 	for path := range changes {
 		g.restart = g.restart || g.refused && g.concerns(path)
+		g.followed = g.followed && !g.concerns(path)
 	}
 }
 
 func (g *gopls) catchUp(context.Context, *Server) error {
 	if g.restart {
 		return ErrRestart
+	}
+	return nil
+}
+
+// follow follows the modules outside the repository that a go.work uses or a go.mod puts in another's place.
+func (g *gopls) follow(_ context.Context, s *Server, since time.Time) error {
+	if g.followed {
+		return nil
+	}
+	g.followed = true
+	seen := map[string]bool{}
+	for modules := []string{s.Root}; len(modules) > 0; modules = modules[1:] {
+		work, _ := disk.Read(filepath.Join(modules[0], "go.work"))
+		mod, _ := disk.Read(filepath.Join(modules[0], "go.mod"))
+		for word := range strings.FieldsSeq(work + " " + mod) {
+			word = strings.Trim(word, `"`)
+			dir := disk.Absolute(modules[0], word)
+			if !strings.HasPrefix(word, ".") && !filepath.IsAbs(word) || seen[dir] || !disk.Exists(dir, "go.mod") {
+				continue
+			}
+			if seen[dir], modules = true, append(modules, dir); !s.feed.Follows(dir) {
+				s.outside.AddBelow(disk.Real(dir), since)
+			}
+		}
 	}
 	return nil
 }
@@ -144,8 +172,8 @@ func (s *Server) Glance(ctx context.Context, paths []string) iter.Seq2[string, G
 				if s.Route.Dialect != catalog.Gopls || s.docs[path] != nil {
 					continue
 				}
-				// What it finds about embedded files takes a second look.
-				if text, err := s.Read(path); err == nil && !strings.Contains(text.Raw, `"embed"`) {
+				// Embedded files, and bytes that are not UTF-8, take the second look that Diagnose gives them.
+				if text, err := s.Read(path); err == nil && !strings.Contains(text.Raw, `"embed"`) && utf8.ValidString(text.Raw) {
 					g := &glimpses[i]
 					g.Doc = &Doc{Path: path, Text: text}
 					pulls.Go(func() { g.Report, g.Err = s.pull(ctx, g.Doc) })

@@ -18,6 +18,9 @@ import (
 // How much a server can make us remember of files that are not open, of work in progress and of file patterns.
 const maxRemembered = 4096
 
+// anyWork is the prefix of every progress token.
+const anyWork = ""
+
 // news is what a server has said unasked.
 type news struct {
 	mu   sync.Mutex
@@ -35,8 +38,9 @@ type news struct {
 		Health, Message string
 		Quiescent       bool
 	}
-	reloads int // times that rust-analyzer has said it is not quiescent
-	ignored int // operations that timed out since the last reply
+	java    struct{ ready, faulty bool } // jdtls has imported the build, and found it broken
+	reloads int                          // times that rust-analyzer has said it is not quiescent
+	ignored int                          // operations that timed out since the last reply
 }
 
 type pattern struct{ base, glob string }
@@ -181,7 +185,7 @@ func (h handler) hear(ctx context.Context, conn *jsonrpc2.Conn, method string, p
 				delete(n.working, token)
 			} else if progress.Value.Kind == "begin" && len(n.working) < maxRemembered {
 				n.working[token] = true
-				for _, counted := range []string{clangdIndexing, cargoCheck} {
+				for _, counted := range []string{anyWork, clangdIndexing, cargoCheck} {
 					if strings.HasPrefix(token, counted) {
 						n.begun[counted]++
 					}
@@ -193,6 +197,14 @@ func (h handler) hear(ctx context.Context, conn *jsonrpc2.Conn, method string, p
 			n.status.Message = ""
 			if _ = json.Unmarshal(params, &n.status); !n.status.Quiescent {
 				n.reloads++
+			}
+		})
+	case "language/status":
+		status := decode[struct{ Type, Message string }](params)
+		n.update(func() {
+			n.java.ready = n.java.ready || status.Type == "ServiceReady"
+			if status.Type == "ProjectStatus" || status.Type == "Error" {
+				n.java.faulty = status.Message != "OK"
 			}
 		})
 	case "window/logMessage":

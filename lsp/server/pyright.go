@@ -2,8 +2,6 @@ package server
 
 import (
 	"context"
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -16,14 +14,19 @@ import (
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/protocol"
+	"linco-tray/lsp/python"
 )
 
 // pyright is asked for diagnostics, and only of open files: it calls any other clean.
 type pyright struct {
 	generic
-	created map[string]bool // files that it lists only after a pause
-	configs []string
-	restart bool
+	created  map[string]bool // files that it lists only after a pause
+	edited   map[string]bool // unopened files of libraries, such as the other members of a workspace
+	configs  []string
+	env      python.Environment
+	packages map[string]bool // that the open files have imported
+	searched bool            // for an environment, in this operation
+	restart  bool
 }
 
 // configs returns the files that configure pyright in a folder, or would if they were there.
@@ -42,30 +45,24 @@ func configs(root string) []string {
 
 func (p *pyright) launch(s *Server) launch {
 	p.configs = configs(s.Root)
-	// A project's environment is read as a folder of packages. Its interpreter is never run.
-	extra := []string{}
-	for _, pattern := range []string{".venv/lib/python*/site-packages", "venv/lib/python*/site-packages", ".venv/Lib/site-packages", "venv/Lib/site-packages"} {
-		found, _ := fs.Glob(os.DirFS(s.Root), pattern)
-		for _, dir := range found {
-			extra = append(extra, filepath.Join(s.Root, dir))
-		}
-	}
-	python := protocol.Object{"analysis": protocol.Object{"autoSearchPaths": true, "extraPaths": extra}}
-	if s.Python != "" {
-		python["pythonPath"] = s.Python
-	}
-	return launch{options: protocol.Object{"python": python}, overlooks: true}
+	settings, env := p.pythonSettings(s)
+	return launch{options: protocol.Object{"python": settings}, env: env, overlooks: true}
 }
 
 func (*pyright) concerns(path string) bool {
-	return filepath.Ext(path) == ".json" || filepath.Ext(path) == ".toml" || filepath.Base(filepath.Dir(path)) == "site-packages"
+	return slices.Contains([]string{".json", ".toml", ".pth"}, filepath.Ext(path)) || disk.IsPackage(path) || python.Marks(path)
 }
 
 func (p *pyright) note(s *Server, changes disk.Changes) {
 	p.generic.note(s, changes)
 	for path, kind := range changes {
 		// It reads its configuration and the installed packages again on a timer, and gives no sign when it has.
-		p.restart = p.restart || p.concerns(path) && (disk.IsPackage(path) || slices.Contains(p.configs, path))
+		p.restart = p.restart || filepath.Base(filepath.Dir(path)) == "site-packages" || slices.Contains(p.configs, path) ||
+			python.Marks(path) && (disk.Within(filepath.Dir(path), pythonHome(s)) || filepath.Base(path) == "pyvenv.cfg")
+		if p.isLibrary(s, path) {
+			p.restart = p.restart || kind == disk.Created || kind == disk.Deleted
+			p.edited[path] = s.docs[path] == nil
+		}
 		if kind == disk.Created && s.ownSource(path) {
 			p.created[path] = true
 		} else if kind == disk.Deleted {
@@ -74,15 +71,29 @@ func (p *pyright) note(s *Server, changes disk.Changes) {
 	}
 }
 
-func (p *pyright) catchUp(context.Context, *Server) error {
-	if p.restart || len(p.created) > maxStrays {
+func (p *pyright) catchUp(ctx context.Context, s *Server) error {
+	if p.restart || len(p.created) > maxStrays || len(p.edited) > keptOpen {
 		return ErrRestart
 	}
+	p.searched = false
+	for path, unseen := range p.edited {
+		if unseen { // only a change to an open file makes it check the importers again
+			doc, err := s.Open(ctx, path)
+			if err != nil {
+				return ErrRestart
+			}
+			s.change(doc, doc.Text.Raw)
+		}
+	}
+	clear(p.edited)
 	return nil
 }
 
-func (*pyright) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
+func (p *pyright) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
 	report, err := s.firstReport(ctx, doc, s.Route.Timing.Request)
+	if err == nil && p.environmentAppeared(ctx, s, report) {
+		return nil, ErrRestart
+	}
 	s.news.mu.Lock()
 	defer s.news.mu.Unlock()
 	if err == nil && s.news.unparsed {

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -31,22 +32,32 @@ const (
 
 // Spec is everything that decides how a server runs.
 type Spec struct {
-	Route   policy.Route
-	Root    string
-	Program string // absolute
-	Script  bool   // Node.js runs Program
-	Offline bool
-	Python  string
-	Tags    string   // Go's build tags, with commas between them, for a server beside the usual one
-	Exclude []string // names of folders that hold no source of the project's own
+	Route     policy.Route
+	Root      string
+	Program   string // absolute
+	Script    bool   // Node.js runs Program
+	Offline   bool
+	Python    string
+	Toolchain Toolchain
+	Tags      string   // Go's build tags, with commas between them, for a server beside the usual one
+	Exclude   []string // names of folders that hold no source of the project's own
 }
+
+// Toolchain is a project's own compiler or environment: the folder of its TypeScript package, or the folder
+// that has a Python environment. It is empty if there is none.
+type Toolchain struct{ Path, Version string }
 
 // Server is a running language server. Apart from Stop and Alive, its methods are for one caller at a time.
 type Server struct {
 	Spec
 	dialect dialect
 	launch
+	runner  host.Runner
+	scratch string // a temporary folder that goes when the server does
+	node    string // the program that runs a Script
 	feed    *disk.Feed
+	outside *disk.Watchlist // what the server has read, and the feed does not cover
+	started time.Time
 	process host.Process
 	conn    *jsonrpc2.Conn
 	stderr  host.Tail
@@ -60,7 +71,8 @@ type Server struct {
 	pretended    map[string]string // content that stands in for the disk's
 	skip         *disk.Skipper
 	words        *disk.Words
-	clock        int // numbers versions and uses of documents
+	readSince    time.Time // when the first operation since the last Follow began
+	clock        int       // numbers versions and uses of documents
 }
 
 // ErrRestart says that the server cannot catch up with the disk, and a new one must take over.
@@ -73,24 +85,20 @@ func errTooLarge() error {
 // Start runs a server and shakes hands with it. The Server owns the feed, also when Start fails.
 func Start(ctx context.Context, runner host.Runner, spec Spec, feed *disk.Feed) (*Server, error) {
 	s := &Server{Spec: spec, dialect: newDialect(spec.Route.Dialect), feed: feed, docs: map[string]*Doc{}, closed: map[string]bool{}}
-	s.skip = disk.NewSkipper(spec.Exclude)
+	s.runner, s.started, s.skip, s.outside = runner, time.Now(), disk.NewSkipper(spec.Exclude), disk.NewWatchlist(s.isInput)
+	s.readSince = s.started
 	s.news.reset()
 	feed.Drain() // from here on, whatever the server does not read itself is reported to it
-	if !feed.Whole() {
-		feed.Close()
-		return nil, errTooLarge()
+	err := s.configure(ctx)
+	if err == nil {
+		err = s.spawn(ctx)
 	}
-	s.launch = s.dialect.launch(s)
-	var own protocol.Object
-	if json.Unmarshal(spec.Route.Initialization, &own) == nil {
-		s.options = merge(s.options, own)
-	}
-	if err := s.spawn(ctx, runner); err != nil {
-		feed.Close()
+	if err != nil {
+		s.release()
 		return nil, err
 	}
 	var reply struct{ Capabilities map[string]json.RawMessage }
-	err := s.call(ctx, startTimeout, "initialize", protocol.Object{
+	err = s.call(ctx, startTimeout, "initialize", protocol.Object{
 		"processId":             os.Getpid(),
 		"clientInfo":            protocol.Object{"name": "linco-tray"},
 		"rootUri":               protocol.URI(spec.Root),
@@ -112,20 +120,34 @@ func Start(ctx context.Context, runner host.Runner, spec Spec, feed *disk.Feed) 
 	return s, nil
 }
 
-func (s *Server) spawn(ctx context.Context, runner host.Runner) error {
-	argv := append(append([]string{s.Program}, s.args...), s.Route.Args...)
-	if s.Script {
-		argv = append([]string{"node"}, argv...)
+// configure works out how the server is to start.
+func (s *Server) configure(ctx context.Context) error {
+	if !s.feed.Whole() {
+		return errTooLarge()
 	}
-	cmd, err := host.Command(ctx, runner, argv)
+	if s.Script {
+		s.node = s.findNode(ctx)
+	}
+	if p, ok := s.dialect.(preparer); ok {
+		if err := p.prepare(ctx, s); err != nil {
+			return err
+		}
+	}
+	s.launch = s.dialect.launch(s)
+	var own protocol.Object
+	if json.Unmarshal(s.Route.Initialization, &own) == nil {
+		s.options = merge(s.options, own)
+	}
+	return s.checkToolchain(ctx)
+}
+
+func (s *Server) spawn(ctx context.Context) error {
+	argv := s.argv(slices.Concat(s.args, s.Route.Args)...)
+	cmd, err := s.command(ctx, argv)
 	if err != nil {
 		return fault.New(fault.Unavailable, "%s needs %s on your PATH.", s.Route.ID, filepath.Base(argv[0]))
 	}
-	cmd.Env = append(cmd.Env, s.env...)
-	for name, value := range s.Route.Env {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
-	if s.Route.Dialect == catalog.Gopls && (s.Offline || s.Route.Env["GOPROXY"] == "" && choosesGoProxy(ctx, runner, s.Program)) {
+	if s.Route.Dialect == catalog.Gopls && (s.Offline || s.Route.Env["GOPROXY"] == "" && choosesGoProxy(ctx, s.runner, s.Program)) {
 		cmd.Env = append(cmd.Env, "GOPROXY=off", "GONOPROXY=none")
 	}
 	stdin, to, err := os.Pipe()
@@ -139,9 +161,9 @@ func (s *Server) spawn(ctx context.Context, runner host.Runner) error {
 		return err
 	}
 	defer stdout.Close()
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = s.Root, stdin, stdout, &s.stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &s.stderr
 	pipes := newStream(from, to)
-	if s.process, err = runner.Start(cmd); err != nil {
+	if s.process, err = s.runner.Start(cmd); err != nil {
 		pipes.Close()
 		return fault.New(fault.RuntimeFailed, "%s could not be run. Check that its program is executable.", s.Route.ID)
 	}
@@ -160,6 +182,8 @@ func (s *Server) advice() string {
 		return "It ran out of memory."
 	case s.Route.Dialect == catalog.Rust && s.stderr.Has("rustup", "Unknown binary"):
 		return "Run: rustup component add rust-analyzer"
+	case s.stderr.Has("requires at least Java"):
+		return "It needs Java 21 or later. Point JAVA_HOME at that."
 	}
 	return "Run it by hand in the project to see why."
 }
@@ -191,9 +215,18 @@ func (s *Server) Stop() {
 		}
 		s.conn.Close()
 		s.process.Stop()
-		s.feed.Close()
+		s.release()
 	})
 }
+
+func (s *Server) release() {
+	s.feed.Close()
+	s.outside.Close()
+	_ = os.RemoveAll(s.scratch)
+}
+
+// Memory returns the bytes that the server's processes hold, or 0 if that is not known.
+func (s *Server) Memory() int64 { return host.Memory(s.process) }
 
 // Can reports whether the server advertises a capability or, given an option too, that option of it.
 func (s *Server) Can(capability string, option ...string) bool {

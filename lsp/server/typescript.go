@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"path/filepath"
-	"strings"
 
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
@@ -19,7 +18,9 @@ const manyChanges = 200
 // missing or empty at first, so they are switched off and tsserver is asked directly.
 type typescript struct {
 	changed  map[string]bool            // unopened files that tsserver's own watcher may not have seen yet
-	reload   bool                       // the set of files or the configuration has changed
+	reload   bool                       // the set of files has changed
+	restart  bool                       // a configuration has. tsserver's own watcher races with a reload, and can drop the project for good.
+	followed []projectVersion           // the projects, as of the last time that their files were followed
 	faulty   map[string]bool            // whether a project's configuration has errors, once known
 	projects map[string]map[string]bool // the files of each configured project
 }
@@ -48,8 +49,9 @@ func (s *Server) IsTypeScript() bool {
 func (*typescript) launch(s *Server) launch {
 	// The second, syntax-only process would give partial answers while the project loads.
 	tsserver := protocol.Object{"useSyntaxServer": "never"}
-	// Left to itself, the server would run the project's own copy of TypeScript.
-	if path, found := beside(s.Program, "typescript/lib/tsserver.js"); found {
+	if s.Toolchain.Path != "" {
+		tsserver["path"] = filepath.Join(s.Toolchain.Path, "lib", "tsserver.js")
+	} else if path, found := beside(s.Program, "typescript/lib/tsserver.js"); found {
 		tsserver["path"] = path
 	}
 	options := protocol.Object{"disableAutomaticTypingAcquisition": true, "tsserver": tsserver}
@@ -60,16 +62,16 @@ func (*typescript) launch(s *Server) launch {
 	return launch{options: options, noPushes: true, dropsBOM: true, overlooks: true}
 }
 
-func (*typescript) concerns(path string) bool {
-	return filepath.Ext(path) == ".json" || filepath.Base(filepath.Dir(path)) == "node_modules"
-}
+func (*typescript) concerns(path string) bool { return concernsTypeScript(path) }
 
 func (t *typescript) note(s *Server, changes disk.Changes) {
 	for path, kind := range changes {
-		if filepath.Ext(path) == ".json" && !disk.IsPackage(path) && s.skipped(path) {
+		t.restart = t.restart || configuresTypeScript(s, path)
+		manifest := filepath.Base(path) == "package.json"
+		if filepath.Ext(path) == ".json" && !manifest && !disk.IsPackage(path) && s.skipped(path) {
 			continue // test reports and bundlers' notes
 		}
-		if kind != disk.Changed || disk.IsPackage(path) || configuresTypeScript(path) || len(t.changed) > manyChanges {
+		if kind != disk.Changed || disk.IsPackage(path) || manifest || len(t.changed) > manyChanges {
 			t.reload = true
 		} else if s.docs[path] == nil {
 			t.changed[path] = true
@@ -77,20 +79,13 @@ func (t *typescript) note(s *Server, changes disk.Changes) {
 	}
 }
 
-// configuresTypeScript looks inside a JSON file too, because a configuration can extend one of any name.
-func configuresTypeScript(path string) bool {
-	name := filepath.Base(path)
-	if filepath.Ext(name) != ".json" {
-		return false
-	}
-	text, _ := disk.Read(path)
-	return name == "package.json" || strings.Contains(name, "sconfig") || strings.Contains(text, `"compilerOptions"`) || strings.Contains(text, `"extends"`)
-}
-
 func (t *typescript) catchUp(ctx context.Context, s *Server) error {
 	if len(s.docs) == 0 && s.clock == 0 { // it has loaded nothing yet
-		t.reload = false
+		t.reload, t.restart = false, false
 		clear(t.changed)
+	}
+	if t.restart {
+		return ErrRestart
 	}
 	if t.reload {
 		if err := tsserver(ctx, s, "reloadProjects", nil, nil); err != nil {
@@ -100,6 +95,7 @@ func (t *typescript) catchUp(ctx context.Context, s *Server) error {
 		clear(t.changed)
 		clear(t.projects)
 		clear(t.faulty)
+		t.followed = t.followed[:0]
 		for _, doc := range s.docs {
 			doc.project = ""
 		}
@@ -173,7 +169,7 @@ func (t *typescript) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report
 		}
 	}
 	if t.faulty[doc.project] {
-		return newReport(findings).doubted("The project's TypeScript configuration has errors, so it may not be in force. Run tsc to see them."), nil
+		return newReport(findings).doubted(faultyTypeScript), nil
 	}
 	return newReport(findings), nil
 }

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"sort"
 	"strings"
 
 	"linco-tray/lsp/catalog"
@@ -85,20 +84,19 @@ func (c *call) diagnostics(ctx context.Context) (any, error) {
 
 // run makes the checks, all those of one server in one turn with it.
 func (c *call) run(ctx context.Context, checks []*check) {
-	type key struct{ id, root string }
 	var targets []pool.Target
-	queues := map[key][]*check{}
+	queues := map[pool.Key][]*check{}
 	for _, ch := range checks {
 		var target pool.Target
 		if target, ch.err = c.Obtain(ctx, ch.route, filepath.Dir(ch.path)); ch.err == nil {
-			k := key{ch.route.ID, target.Root}
+			k := target.Key()
 			if queues[k] = append(queues[k], ch); len(queues[k]) == 1 {
 				targets = append(targets, target)
 			}
 		}
 	}
 	for _, target := range targets {
-		queue, doubt := queues[key{target.Route.ID, target.Root}], c.doubt(ctx, target.Route)
+		queue, doubt := queues[target.Key()], c.doubt(ctx, target.Route)
 		err := c.Pool.Use(ctx, target, func(s *server.Server) error {
 			for ; len(queue) > 0; queue = queue[1:] {
 				doc, report, err := s.Diagnose(ctx, queue[0].path)
@@ -171,7 +169,7 @@ func (c *call) sum(checks []*check) (findings []finding, total int, verdict prot
 		failures[i].Files++
 		failures[i].Paths = first(append(failures[i].Paths, c.Name(ch.path)), 5)
 	}
-	sort.SliceStable(findings, func(i, j int) bool { return findings[i].Severity < findings[j].Severity })
+	slices.SortStableFunc(findings, func(a, b finding) int { return cmp.Compare(a.Severity, b.Severity) })
 	verdict = protocol.Object{"clean": total == 0 && len(doubts) == 0 && len(failures) == 0}
 	if len(doubts) > 0 {
 		verdict["unconfirmed"] = doubts
@@ -220,7 +218,7 @@ func (c *call) batch(ctx context.Context) (any, error) {
 		}
 		return 0
 	}
-	sort.SliceStable(found.Omissions, func(i, j int) bool { return rank(found.Omissions[i]) < rank(found.Omissions[j]) })
+	slices.SortStableFunc(found.Omissions, func(a, b disk.Omission) int { return cmp.Compare(rank(a), rank(b)) })
 	if len(checked) == 0 || found.Truncated || len(found.Omissions) > 0 && rank(found.Omissions[0]) == 0 {
 		result["clean"] = false
 	}
@@ -256,9 +254,8 @@ type serverFindings struct {
 func (c *call) byFile(findings []finding) []*fileFindings {
 	files := []*fileFindings{}
 	sorted := slices.Clone(findings)
-	sort.SliceStable(sorted, func(i, j int) bool {
-		a, b := sorted[i], sorted[j]
-		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.ServerID, b.ServerID)) < 0
+	slices.SortStableFunc(sorted, func(a, b finding) int {
+		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.ServerID, b.ServerID))
 	})
 	var file *fileFindings
 	var group *serverFindings

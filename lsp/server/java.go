@@ -1,0 +1,131 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"linco-tray/lsp/disk"
+	"linco-tray/lsp/protocol"
+)
+
+// java drives Eclipse's jdtls. It publishes after pauses and without versions, but has a command that checks one file
+// and publishes the result before it replies.
+type java struct {
+	generic
+	pending bool // it may not have worked through the notices yet
+	probes  int
+	restart bool
+}
+
+// prepare gives the server a folder of its own. By default all projects of one name share one, and so does an editor.
+func (*java) prepare(_ context.Context, s *Server) (err error) {
+	if !s.Route.Manual && !slices.Contains(s.Route.Args, "-data") {
+		s.scratch, err = os.MkdirTemp("", "linco-jdtls-")
+	}
+	return err
+}
+
+func (*java) launch(s *Server) launch {
+	offline := protocol.Object{"offline": protocol.Object{"enabled": s.Offline}}
+	settings := protocol.Object{
+		"autobuild": protocol.Object{"enabled": false}, // it would write into the folders of the project's own build
+		"import":    protocol.Object{"maven": offline, "gradle": offline},
+	}
+	l := launch{options: protocol.Object{"settings": protocol.Object{"java": settings}}}
+	if s.scratch != "" {
+		l.args = []string{"-data", s.scratch, "--jvm-arg=-Djava.import.generatesMetadataFilesAtProjectRoot=false"}
+	}
+	if sources := s.sources(); len(sources) > 0 && len(s.feed.Files(buildsJava)) == 0 {
+		settings["project"] = protocol.Object{"sourcePaths": javaSourceFolders(s.Root, sources)}
+		l.options["triggerFiles"] = []string{protocol.URI(slices.Min(sources))}
+	}
+	return l
+}
+
+// javaSourceFolders returns the folders at which the packages begin, which jdtls guesses badly without a build file.
+func javaSourceFolders(root string, sources []string) (folders []string) {
+	declaration, seen := regexp.MustCompile(`(?m)^\W*package\s+([\w.]+)\s*;`), map[string]bool{}
+	for _, path := range sources {
+		dir := filepath.Dir(path)
+		if seen[dir] {
+			continue
+		}
+		seen[dir] = true
+		text, _ := disk.Read(path)
+		if match := declaration.FindStringSubmatch(text); match != nil {
+			dir = strings.TrimSuffix(dir, filepath.FromSlash("/"+strings.ReplaceAll(match[1], ".", "/")))
+		}
+		if rel, inside := disk.Rel(root, dir); inside && !slices.Contains(folders, rel) {
+			folders = append(folders, rel)
+		}
+	}
+	return folders
+}
+
+func buildsJava(path string) bool {
+	name := filepath.Base(path)
+	return name == "pom.xml" || name == ".classpath" || name == "libs.versions.toml" || strings.HasSuffix(strings.TrimSuffix(name, ".kts"), ".gradle")
+}
+
+func (*java) concerns(path string) bool { return buildsJava(path) }
+
+func (j *java) note(s *Server, changes disk.Changes) {
+	j.pending = true
+	for path := range changes {
+		j.restart = j.restart || buildsJava(path) && !s.skipped(path)
+	}
+}
+
+func (j *java) catchUp(context.Context, *Server) error {
+	if j.restart {
+		return ErrRestart
+	}
+	return nil
+}
+
+// load waits for the project, and for the notices so far. jdtls works through those in order on a thread of its own,
+// and answers one about a deleted file with an empty publication. So a last notice, about a file that never was, marks the end.
+func (j *java) load(ctx context.Context, s *Server, _ *Doc, _ string) error {
+	if err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.news.java.ready }); err != nil || !j.pending {
+		return err
+	}
+	j.probes++
+	probe := filepath.Join(s.Root, fmt.Sprintf(".linco-%d", j.probes))
+	s.news.update(func() { s.news.versions[probe] = 0 })
+	defer s.news.update(func() {
+		delete(s.news.versions, probe)
+		delete(s.news.published, probe)
+	})
+	s.notify("workspace/didChangeWatchedFiles", protocol.Object{"changes": []protocol.Object{{"uri": protocol.URI(probe), "type": disk.Deleted}}})
+	err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.news.published[probe] != nil })
+	j.pending = err != nil
+	return err
+}
+
+func (j *java) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
+	if err := j.load(ctx, s, doc, ""); err != nil {
+		return nil, err
+	}
+	s.news.update(func() { delete(s.news.published, doc.Path) })
+	check := protocol.Object{"command": "java.project.refreshDiagnostics", "arguments": []any{protocol.URI(doc.Path), "thisFile", false}}
+	if err := s.Call(ctx, "workspace/executeCommand", check, nil); err != nil {
+		return nil, err
+	}
+	s.news.mu.Lock()
+	defer s.news.mu.Unlock()
+	report := s.news.published[doc.Path]
+	switch {
+	case report == nil || slices.ContainsFunc(report.Findings, func(d protocol.Diagnostic) bool {
+		return strings.Contains(d.Message, "only syntax errors are reported")
+	}):
+		return nil, s.unchecked()
+	case s.news.java.faulty:
+		return report.doubted("jdtls could not import the whole build, so errors may be missing or false. Run the build to see why."), nil
+	}
+	return report, nil
+}
