@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"linco-tray/app/accounts/apps"
@@ -12,6 +11,7 @@ import (
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/messenger"
+	"linco-tray/bridge/render"
 	"linco-tray/bridge/status"
 )
 
@@ -122,7 +122,7 @@ func pairRequest(bot, app, who string) approval.Request {
 }
 
 func (m *Manager) confirmPairing(ctx context.Context, p *pairing, account config.Account, user messenger.Person) error {
-	name := fmt.Sprintf("%.64s", strings.Join(strings.Fields(approval.Visible(user.Name)), " "))
+	name := render.Line(user.Name, 64)
 	if user.Username != "" {
 		name += " (@" + user.Username + ")"
 	}

@@ -1,7 +1,6 @@
 package desk
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 	"time"
@@ -30,18 +29,14 @@ func Finished(a *feature.App, f chat.Finished) {
 	a.Alert(alert)
 }
 
+// noticeLength is how much of an answer a notification shows.
+const noticeLength = 200
+
 // TurnNotice words the end of a turn for a notification.
 func TurnNotice(project string, end event.End) status.Alert {
 	if end.Reason == event.Failed {
 		// An error marks only its commands. Read as Markdown, its paths would lose backslashes and underscores.
-		return status.Alert{Title: "Failed in " + filepath.Base(project), Text: beginning(strings.ReplaceAll(end.Error, "`", ""))}
+		return status.Alert{Title: "Failed in " + filepath.Base(project), Text: render.Shorten(strings.ReplaceAll(end.Error, "`", ""), noticeLength)}
 	}
-	return status.Alert{Title: "Finished in " + filepath.Base(project), Text: beginning(render.Plain(end.Text))}
-}
-
-func beginning(text string) string {
-	if short := fmt.Sprintf("%.200s", text); len(short) < len(text) {
-		return short + "…"
-	}
-	return text
+	return status.Alert{Title: "Finished in " + filepath.Base(project), Text: render.Shorten(render.Plain(end.Text), noticeLength)}
 }

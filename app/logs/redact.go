@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"linco-tray/bridge/render"
 )
 
 const (
@@ -77,7 +79,7 @@ func (r *Redactor) Redact(text string) string {
 	}
 	cut := ""
 	if len(text) > maxValue {
-		text, cut = strings.ToValidUTF8(text[:maxValue], ""), fmt.Sprintf(" [%d more bytes]", len(text)-maxValue)
+		text, cut = render.Head(text, maxValue), fmt.Sprintf(" [%d more bytes]", len(text)-maxValue)
 	}
 	if strings.ContainsAny(text, `="@`) || strings.Contains(strings.ToLower(text), "bearer ") {
 		text = credential().ReplaceAllString(text, "${1}${2}${3}${4}"+hidden+"${5}")

@@ -21,15 +21,3 @@ func Visible(text string) string {
 	}
 	return b.String()
 }
-
-// Fence returns a run of at least so many backticks, and of more than any in the text, to keep it inside Markdown code.
-func Fence(text string, least int) string {
-	run := 0
-	for _, c := range []byte(text) {
-		if run++; c != '`' {
-			run = 0
-		}
-		least = max(least, run+1)
-	}
-	return strings.Repeat("`", least)
-}

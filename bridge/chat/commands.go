@@ -10,6 +10,7 @@ import (
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/render"
 )
 
 // slashWord matches a message that may name one of the agent's own commands. A path such as /etc/hosts does not.
@@ -57,7 +58,7 @@ func (s *session) listCommands(ctx context.Context) ([]agent.Command, error) {
 	}
 	commands = slices.Clone(commands)
 	for i, c := range commands {
-		commands[i].Description = fmt.Sprintf("%.200s", c.Description) // a skill's may fill a page
+		commands[i].Description = render.Shorten(c.Description, 200) // a skill's may fill a page
 	}
 	s.chat.store.set(func(r *record) { r.Commands = commands })
 	return commands, nil

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 const (
@@ -34,7 +35,7 @@ func (s *transcript) take(e event.Event) (event.Event, bool) {
 			return nil, false
 		}
 		if room := maxAnswer - len(s.all); len(e.Delta) > room {
-			e.Delta, s.cut = strings.ToValidUTF8(e.Delta[:max(room, 0)], ""), true
+			e.Delta, s.cut = render.Head(e.Delta, max(room, 0)), true
 		}
 		if s.from == len(s.all) && s.from > 0 {
 			s.all = append(s.all, "\n\n"...)
@@ -97,5 +98,5 @@ func excerpt(s string) string {
 	}
 	const half = maxToolText / 2
 	return fmt.Sprintf("%s\n[… %d bytes left out …]\n%s",
-		strings.ToValidUTF8(s[:half], ""), len(s)-2*half, strings.ToValidUTF8(s[len(s)-half:], ""))
+		render.Head(s, half), len(s)-2*half, render.Tail(s, half))
 }

@@ -3,11 +3,13 @@ package command
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
+	"linco-tray/bridge/render"
 )
 
 func describeMode(mode approval.Mode) string {
@@ -109,6 +111,6 @@ func planAnswer(call Call) Plan {
 
 func planShow(call Call) Plan {
 	return withRequest(call, func(_ *chat.Turn, r approval.Request, _ string) (string, error) {
-		return chat.Show(r, r.Body()), nil
+		return render.Request(r, math.MaxInt), nil
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 func planSessions(call Call) Plan {
@@ -115,12 +116,12 @@ func bind(ctx context.Context, t *chat.Turn, project, id string) (string, error)
 }
 
 func continues(c *chat.Chat, s event.Saved) string {
-	return fmt.Sprintf("This chat now continues %s, in %s.", chat.Code(fmt.Sprintf("%.80s", cmp.Or(s.Title, s.FirstMessage, s.ID))), place(c, c.Saved().Workspace))
+	return fmt.Sprintf("This chat now continues %s, in %s.", chat.Code(render.Shorten(cmp.Or(s.Title, s.FirstMessage, s.ID), 80)), place(c, c.Saved().Workspace))
 }
 
 func notFound(id string, err error) error {
 	if errors.Is(err, agent.ErrConversationGone) {
-		return fmt.Errorf("The agent has no conversation %s. `/sessions` lists those that it has.", chat.Code(fmt.Sprintf("%.100s", id)))
+		return fmt.Errorf("The agent has no conversation %s. `/sessions` lists those that it has.", chat.Code(render.Shorten(id, 100)))
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
+	"linco-tray/bridge/render"
 )
 
 func locked(t *chat.Turn, what string) error {
@@ -38,10 +39,10 @@ func folder(c *chat.Chat, path string) (string, error) {
 		path = filepath.Join(roots.Project, path)
 	}
 	if path = filepath.Clean(path); paths.Foreign(path, roots.Project) {
-		return "", fmt.Errorf("%s is a network or device path. Give the share a drive letter on the computer, and use that.", chat.Code(fmt.Sprintf("%.500s", path)))
+		return "", fmt.Errorf("%s is a network or device path. Give the share a drive letter on the computer, and use that.", chat.Code(render.Shorten(path, 500)))
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("There is no folder %s on the computer. Give its full path, or pick one with `/cd`.", chat.Code(fmt.Sprintf("%.500s", path)))
+		return "", fmt.Errorf("There is no folder %s on the computer. Give its full path, or pick one with `/cd`.", chat.Code(render.Shorten(path, 500)))
 	}
 	return path, nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
+	"linco-tray/bridge/render"
 )
 
 // historyQuery is what /history and /history-reload are asked for.
@@ -105,10 +105,7 @@ func historyText(h event.History) string {
 		return "The conversation has no rounds yet."
 	}
 	brief := func(text string) string {
-		if short := fmt.Sprintf("%.300s", text); short != text {
-			text = short + "…"
-		}
-		return codeOr(text, "nothing")
+		return codeOr(render.Shorten(text, 300), "nothing")
 	}
 	var rounds []string
 	for _, r := range h.Rounds {

@@ -13,6 +13,7 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 // dial is one of the two things that a chat chooses: its model or its effort.
@@ -63,7 +64,7 @@ func (d dial) pick(typed string) (string, error) {
 	if d.open && plain {
 		return typed, nil
 	}
-	return "", fmt.Errorf("The agent has no %s %s. `%s` lists those that it has.", d.word, chat.Code(fmt.Sprintf("%.60s", typed)), d.command)
+	return "", fmt.Errorf("The agent has no %s %s. `%s` lists those that it has.", d.word, chat.Code(render.Shorten(typed, 60)), d.command)
 }
 
 func (d dial) result(status, previous string) event.Dial {

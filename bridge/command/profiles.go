@@ -9,6 +9,7 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 func profiled(word string) func(agent.Agent) bool {
@@ -58,7 +59,7 @@ func (tb *Table) bindProfile(ctx context.Context, t *chat.Turn, word, id string)
 		return "", err
 	}
 	if !slices.ContainsFunc(profiles, func(p event.Profile) bool { return p.ID == id }) {
-		return "", fmt.Errorf("There is no %s %s. `/%[1]s` lists them.", word, chat.Code(fmt.Sprintf("%.60s", id)))
+		return "", fmt.Errorf("There is no %s %s. `/%[1]s` lists them.", word, chat.Code(render.Shorten(id, 60)))
 	}
 	c := t.Chat()
 	text := fmt.Sprintf("This chat uses the %s %s.", word, chat.Code(id))

@@ -13,6 +13,7 @@ import (
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
+	"linco-tray/bridge/render"
 )
 
 const (
@@ -45,7 +46,7 @@ func planMove(call Call, typed string) Plan {
 		if err != nil && !strings.ContainsAny(typed, `/\`) {
 			switch matches := named(c.AllProjects(ctx), typed); len(matches) {
 			case 0:
-				err = fmt.Errorf("No known project is named %s. Give its full path, or pick one with `/cd`.", chat.Code(fmt.Sprintf("%.100s", typed)))
+				err = fmt.Errorf("No known project is named %s. Give its full path, or pick one with `/cd`.", chat.Code(render.Shorten(typed, 100)))
 			case 1:
 				dir, err = matches[0], nil
 			default:

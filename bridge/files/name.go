@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"linco-tray/bridge/render"
 )
 
 // DefaultBlocked lists the kinds of file that a desktop runs or installs when they are opened. Source code is not among them.
@@ -53,7 +55,7 @@ func safeName(name string) string {
 		if len(ext) > maxExtension {
 			ext = ""
 		}
-		name = trimEnd(strings.ToValidUTF8(name[:maxName-len(ext)], "") + ext)
+		name = trimEnd(render.Head(name, maxName-len(ext)) + ext)
 	}
 	if name == "" {
 		return "attachment"

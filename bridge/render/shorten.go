@@ -2,14 +2,11 @@ package render
 
 import "unicode/utf8"
 
-// Shorten keeps at most n characters of a text, the last of which is "…" if it was cut.
+// Shorten keeps a text's first n characters, and adds "…" if there were more.
 func Shorten(text string, n int) string {
-	count, last := 0, 0
 	for i := range text {
-		if count++; count == n {
-			last = i
-		} else if count > n {
-			return text[:last] + "…"
+		if n--; n < 0 {
+			return text[:i] + "…"
 		}
 	}
 	return text

@@ -9,7 +9,7 @@ import (
 	"linco-tray/bridge/event"
 )
 
-// Line makes one line of at most n characters from outside text, in which nothing is hidden.
+// Line makes one line of outside text, in which nothing is hidden, and shortens it.
 func Line(text string, n int) string {
 	return Shorten(approval.Visible(strings.Join(strings.Fields(Head(text, 16*n)), " ")), n)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 
 	"github.com/tidwall/gjson"
 )
@@ -154,7 +155,7 @@ func spend(text string, room *int) string {
 // clip returns a copy of at most size bytes, and an ellipsis if there was more.
 func clip(text string, size int) string {
 	if len(text) > size {
-		return strings.ToValidUTF8(text[:size], "") + "…"
+		return strings.ToValidUTF8(render.Head(text, size), "\uFFFD") + "…"
 	}
 	return strings.Clone(strings.ToValidUTF8(text, "\uFFFD"))
 }

@@ -2,15 +2,18 @@
 package wording
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 const maxReason = 600 // a provider's error can be a whole HTML page
@@ -38,13 +41,7 @@ func Reason(text string) string {
 		}
 	}
 	text = strings.TrimRight(strings.Join(strings.Fields(text), " "), ".")
-	switch {
-	case text == "":
-		return "no reason was given"
-	case len(text) > maxReason:
-		return strings.ToValidUTF8(text[:maxReason], "") + "…"
-	}
-	return text
+	return cmp.Or(render.Shorten(text, utf8.RuneCountInString(render.Head(text, maxReason))), "no reason was given")
 }
 
 // Refusal is what the model is told about a request that was not approved.

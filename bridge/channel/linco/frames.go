@@ -12,6 +12,7 @@ import (
 
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 const (
@@ -232,7 +233,7 @@ func (r *reply) resultFrame(command string, data any) frame {
 // expectedResult names the result that the server awaits for a command, so that a failure can end its wait too.
 // It names none for a history reload, where any result makes the platform erase the messages that it has stored.
 func expectedResult(text string) string {
-	name, _, _ := strings.Cut(head(text, 64), " ")
+	name, _, _ := strings.Cut(render.Head(text, 64), " ")
 	switch name = strings.ToLower(strings.TrimPrefix(name, "/")); name {
 	case "settings", "getmodelsandreasons":
 		return settingsResult

@@ -90,7 +90,7 @@ func TestRequestsShowAsFramesAndInTheProgressText(t *testing.T) {
 		reply.Send(event.Asked{Request: request})
 	}
 	text := turn.WaitProgress("linco-tray approve L2")
-	for _, want := range []string{"/allow K7", "/allow D1", "Warning: deletes recursively", "````\nBash\n", "**safe**<U+202E>",
+	for _, want := range []string{"/allow K7", "/allow D1", "Warning: `deletes recursively`", "`Bash`", "````\nrm -rf x\n", "**safe**<U+202E>",
 		"\n    ::git-push", "[Shortened: 8192 more bytes. Send /show D1"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("the progress text lacks %q", want)

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/render"
 )
@@ -108,12 +107,11 @@ func (c *Channel) askAboutBacklog(key string) {
 		text = fmt.Sprintf("%d messages waited for the computer for over 15 minutes, so they have not run. Run them now?", len(held))
 		choices = []event.Choice{choice("Run all, one by one", "run"), choice("Run only the last", "last"), choice("Drop them", "drop")}
 	}
-	list := strings.Join(lines, "\n")
-	fence, to := approval.Fence(list, 3), route{Place: held[len(held)-1].Place}
+	to := route{Place: held[len(held)-1].Place}
 	c.mu.Lock()
 	c.closePickers(to, backlogCommand)
 	c.mu.Unlock()
-	c.say(to, text+"\n"+fence+"\n"+list+"\n"+fence, event.Choices{Items: choices})
+	c.say(to, text+"\n"+render.CodeBlock(strings.Join(lines, "\n")), event.Choices{Items: choices})
 }
 
 // settleBacklog is the command that answers the question.

@@ -28,7 +28,7 @@ const (
 )
 
 func button(label, kind string, args ...string) Button {
-	return Button{Label: cmp.Or(render.Line(label, 60), "(no name)"), Data: kind + ":" + strings.Join(args, ":")}
+	return Button{Label: cmp.Or(render.Line(label, 59), "(no name)"), Data: kind + ":" + strings.Join(args, ":")}
 }
 
 func (c *Channel) hasButtons() bool { return c.traits.ButtonRows > 0 }

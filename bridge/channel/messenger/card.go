@@ -54,9 +54,9 @@ func (c *Channel) settleCard(r approval.Request, a approval.Answer) {
 	if k == nil {
 		return
 	}
-	past := a.Verdict.Past()
-	if r.Kind == approval.Questions && a.Allowed() {
-		past, k.answers = "answered", a.Choices
+	past := render.Verdict(r, a)
+	if a.Allowed() {
+		k.answers = a.Choices
 	}
 	if a.Origin.Local && a.Verdict != approval.Expired && a.Verdict != approval.Withdrawn {
 		past += " at the computer"
@@ -117,10 +117,10 @@ func (k *card) run() {
 func (k *card) head() render.Text {
 	r := k.request
 	var b render.Builder
-	b.Styled(render.Bold, func() { b.Write(render.Shorten(approval.Visible(r.Title()), 100)) })
+	b.Styled(render.Bold, func() { b.Write(render.Line(r.Title(), 100)) })
 	b.Write(" · " + r.ID)
 	if warning := r.Warning(); warning != "" {
-		b.Write("\n⚠️ " + render.Shorten(approval.Visible(warning), 200))
+		b.Write("\n⚠️ " + render.Line(warning, 200))
 	}
 	return b.Text()
 }
@@ -159,7 +159,7 @@ func (k *card) foot() (render.Text, [][]Button) {
 	case k.outcome != "":
 		b.Styled(render.Bold, func() { b.Write(k.outcome) })
 		if len(k.answers) > 0 {
-			b.Write(" " + render.Shorten(approval.Visible(strings.Join(slices.Concat(k.answers...), ", ")), 150))
+			b.Write(" " + render.Line(strings.Join(slices.Concat(k.answers...), ", "), 150))
 		}
 	case r.LocalOnly:
 		b.Write("Only the computer can approve this.")
@@ -168,7 +168,7 @@ func (k *card) foot() (render.Text, [][]Button) {
 		n := min(len(k.answers), len(r.Questions)-1)
 		if len(r.Questions) > 1 {
 			b.Styled(render.Bold, func() {
-				b.Write(fmt.Sprintf("%d of %d: %s", n+1, len(r.Questions), render.Shorten(approval.Visible(r.Questions[n].Text), 100)))
+				b.Write(fmt.Sprintf("%d of %d: %s", n+1, len(r.Questions), render.Line(r.Questions[n].Text, 100)))
 			})
 			b.Gap(1)
 		}

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
-	"linco-tray/bridge/approval"
+	"linco-tray/bridge/render"
 )
 
 // rich is a part of a formatted message: a string, a list of parts, or a block or a styled text. Kinds that come
@@ -83,7 +83,7 @@ func (r rich) markdown(files *[]remoteFile) string {
 	case n.Type == "code":
 		return "`" + text + "`"
 	case n.Type == "pre":
-		fence := approval.Fence(text, 3)
+		fence := render.Fence(text, 3)
 		return fence + n.Language + "\n" + text + "\n" + fence
 	case n.Type == "url" && n.URL != text:
 		return "[" + text + "](" + n.URL + ")"

@@ -100,7 +100,7 @@ func (b *bot) SetCommands(ctx context.Context, in messenger.Place, commands []me
 	var list []models.BotCommand
 	for _, command := range commands {
 		name := strings.ReplaceAll(command.Name, "-", "_")
-		list = append(list, models.BotCommand{Command: name, Description: render.Shorten(cmp.Or(command.About, name), 256)})
+		list = append(list, models.BotCommand{Command: name, Description: render.Shorten(cmp.Or(command.About, name), 255)})
 	}
 	scope := params{"type": "chat", "chat_id": json.Number(in.Chat)}
 	if in.Group() {
