@@ -82,7 +82,7 @@ func (t *Turn) releaseFiles() {
 func (t *Turn) fetch(ctx context.Context) {
 	for i := range t.files {
 		if f := &t.files[i]; f.Fetch != nil {
-			t.Send(event.Notice{Text: fmt.Sprintf("Fetching file %d of %d…", i+1, len(t.files))})
+			t.Send(event.Notice{Passing: true, Text: fmt.Sprintf("Fetching file %d of %d…", i+1, len(t.files))})
 			if f.Path, f.Size, f.Err = f.Fetch(ctx); f.Err != nil {
 				return
 			}

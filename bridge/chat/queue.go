@@ -123,7 +123,7 @@ func (q *queue) enqueue(t *Turn) error {
 }
 
 func (t *Turn) sendPlace(ahead int, why string) {
-	t.Send(event.Notice{Text: paragraphs(strings.TrimSpace(fmt.Sprintf("Waiting in line, number %d. %s", ahead+1, why)), t.reminder())})
+	t.Send(event.Notice{Passing: true, Text: paragraphs(strings.TrimSpace(fmt.Sprintf("Waiting in line, number %d. %s", ahead+1, why)), t.reminder())})
 }
 
 func (q *queue) work(t *Turn) {

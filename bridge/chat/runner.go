@@ -46,7 +46,7 @@ func (r *runner) working() *Turn {
 func (r *runner) use(ctx context.Context, t *Turn, work func(*session) error) error {
 	places := *r.chat.hub.working.Load()
 	if len(places) == cap(places) {
-		t.Send(event.Notice{Text: "Waiting for one of the computer's other chats to finish."})
+		t.Send(event.Notice{Passing: true, Text: "Waiting for one of the computer's other chats to finish."})
 	}
 	select {
 	case places <- struct{}{}:

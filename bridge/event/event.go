@@ -57,8 +57,12 @@ type ToolResult struct {
 	Started, Ended time.Time
 }
 
-// Notice is passing news that is no part of the answer, such as a place in the queue or a retry.
-type Notice struct{ Text string }
+// Notice is news that is no part of the answer.
+type Notice struct {
+	Text string
+	// Passing marks one that no longer matters when the turn is over, such as a place in the queue or a retry.
+	Passing bool
+}
 
 // Conversation gives the id under which the agent can resume this conversation. Send it as soon as resuming would work.
 type Conversation struct{ ID string }

@@ -236,7 +236,7 @@ func (s *session) system(m gjson.Result) {
 			if status := m.Get("error_status").Int(); status != 0 {
 				cause = fmt.Sprintf("HTTP %d, %s", status, cause)
 			}
-			s.host.Emit(event.Notice{Text: fmt.Sprintf("The request to the model failed (%s). %s is trying again.", cause, label)})
+			s.host.Emit(event.Notice{Passing: true, Text: fmt.Sprintf("The request to the model failed (%s). %s is trying again.", cause, label)})
 		}
 	case "status":
 		if m.Get("status").Str == "compacting" {

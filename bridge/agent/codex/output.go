@@ -213,7 +213,7 @@ func (s *session) turnCompleted(thread string, turn gjson.Result, ours bool) {
 
 func (s *session) retry(cause gjson.Result) {
 	reason := cmp.Or(cause.Get("additionalDetails").Str, cause.Get("message").Str)
-	s.host.Emit(event.Notice{Text: "Codex is trying its model again: " + wording.Reason(reason) + "."})
+	s.host.Emit(event.Notice{Passing: true, Text: "Codex is trying its model again: " + wording.Reason(reason) + "."})
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if giveUp := s.giveUp; giveUp != nil {

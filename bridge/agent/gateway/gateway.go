@@ -82,7 +82,7 @@ func (k *Keeper) await(ctx context.Context, s Server, host agent.Host) error {
 				return err
 			}
 			exited = started.Done()
-			host.Emit(event.Notice{Text: "Starting " + s.Program.Label + "'s gateway, which can take a minute."})
+			host.Emit(event.Notice{Passing: true, Text: "Starting " + s.Program.Label + "'s gateway, which can take a minute."})
 		case !errors.Is(err, ErrAbsent) && !errors.Is(err, ErrStarting):
 			return err
 		}

@@ -18,6 +18,7 @@ const (
 	maxPages = 10
 	// maxPictures is how many of the pictures that an answer links to are sent with it.
 	maxPictures = 4
+	maxNotices  = 10
 	// watchedSeconds is how long someone is taken to be still looking. An edit makes no sound, so a later answer
 	// is a new message.
 	watchedSeconds = 10
@@ -35,6 +36,7 @@ type reply struct {
 	progress *progress
 	ran      ran
 	cards    []*card
+	notices  []string // those that outlive the progress
 	asked    bool
 	help     bool
 	choices  []event.Choice
@@ -70,6 +72,9 @@ func (r *reply) Send(e event.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	r.ran.take(e)
+	if n, ok := e.(event.Notice); ok && !n.Passing && len(r.notices) < maxNotices && !slices.Contains(r.notices, n.Text) {
+		r.notices = append(r.notices, n.Text)
+	}
 	switch e := e.(type) {
 	case event.Started, event.Text, event.ToolCall, event.Notice, event.Compaction:
 		if r.progress == nil {
@@ -195,10 +200,11 @@ func (r *reply) finish(end event.End, quiet bool) error {
 	if r.turn.Command || r.turn.ID == "" || end.Reason != event.Completed { // not an agent's own words
 		formatted = c.withPrefix(formatted)
 	}
-	pages := c.traits.Text.Split(render.Join(2, formatted, r.ran.text()))
+	pages := c.traits.Text.Split(render.Join(2, formatted, r.footer(text)))
 	long := len(text) > render.MaxMarkdown || len(pages) > maxPages
 	if long {
-		pages = append(pages[:min(len(pages), 1)], render.Join(2, render.Literal("That is only the start. The whole answer follows as a file."), r.ran.text()))
+		rest := render.Join(2, render.Literal("That is only the start. The whole answer follows as a file."), r.footer(text))
+		pages = append(pages[:min(len(pages), 1)], c.traits.Text.Split(rest)...)
 	} else if len(pages) == 0 { // all of it was markup
 		pages = []render.Text{render.Literal("“" + render.Shorten(text, 500) + "”")}
 	}
@@ -228,6 +234,17 @@ func (r *reply) finish(end event.End, quiet bool) error {
 		return c.upload(r.to.Place, forAnswer, textFile("answer.md", text))
 	}
 	return nil
+}
+
+// footer is what stays of the progress below the answer: notices that the answer does not repeat, and the commands.
+func (r *reply) footer(answer string) render.Text {
+	var parts []render.Text
+	for _, notice := range r.notices {
+		if !strings.Contains(answer, notice) {
+			parts = append(parts, r.c.withPrefix(render.Markdown("ℹ️ "+render.Shorten(notice, 2000))))
+		}
+	}
+	return render.Join(2, append(parts, r.ran.text())...)
 }
 
 func textFile(name, text string) Upload {

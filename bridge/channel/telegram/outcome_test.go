@@ -93,3 +93,14 @@ func TestALinkedPictureInTheProjectArrivesAsOne(t *testing.T) {
 	r.ann.Say("/get chart.png")
 	r.ann.SeeFile("chart.png")
 }
+
+func TestANoticeOutlivesTheProgressUnlessItIsPassing(t *testing.T) {
+	r := prepare(t).play(func(_ context.Context, s *fake.Session, _ agent.Prompt) {
+		s.Emit(event.Notice{Text: "This is a copy."})
+		s.Emit(event.Notice{Text: "Trying again.", Passing: true})
+		s.Emit(event.Notice{Text: "This is a copy."})
+		s.Emit(event.Text{Delta: "Pushed."})
+	}).attach()
+	r.ann.Say("push")
+	same(t, "the answer", r.ann.See("Pushed.").Text, "Pushed.\n\nℹ️ This is a copy.")
+}
