@@ -45,7 +45,7 @@ func (p Program) Start(cmd *exec.Cmd, h Handler) (*Conn, error) {
 		reads[i], writes[i], err = os.Pipe()
 	}
 	c := &Conn{
-		label: p.Label, stdin: writes[0], stdout: &pacedPipe{file: reads[1]}, stderr: reads[2],
+		label: p.Label, stdin: writes[0], stdout: &pacedPipe{ReadCloser: reads[1]}, stderr: reads[2],
 		writing: make(chan struct{}, 1), done: make(chan struct{}),
 	}
 	if err == nil {

@@ -15,7 +15,7 @@ import (
 const MaxLine = 128 << 20
 
 const (
-	readBuffer = 32 << 10 // lines that fit are delivered without a copy; it holds a beat of the fastest models' text
+	readBuffer = 32 << 10 // lines that fit are delivered without a copy; it holds what the fastest models write between two paced reads
 	hugeLine   = 8 << 20  // after one of these, memory goes back to the system at once
 	tailBytes  = 2 << 10
 	tailLines  = 5

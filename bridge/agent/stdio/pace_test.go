@@ -1,42 +1,29 @@
-//go:build unix
-
 package stdio
 
 import (
-	"fmt"
-	"os"
+	"io"
+	"strings"
 	"testing"
+	"testing/iotest"
+	"testing/synctest"
 	"time"
 )
 
-func TestPacedOutputArrivesWholeAndCloseEndsIt(t *testing.T) {
-	r, w, err := os.Pipe()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer w.Close()
-	p := &pacedPipe{file: r, unhurried: true}
-	lines, paced := make(chan string, 100), false
-	go func() {
-		defer close(lines)
-		ReadLines(p, Handler{Line: func(line []byte) {
-			p.mu.Lock()
-			paced = paced || p.file == nil
-			p.mu.Unlock()
-			lines <- string(line)
-		}})
-	}()
-	for i := range 3 * paceAfter {
-		if i == 2*paceAfter { // the stream pauses, and the pipe is watched again
-			time.Sleep(2 * beat)
+func TestOnlyATrickleOfTextWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := &pacedPipe{ReadCloser: io.NopCloser(iotest.OneByteReader(strings.NewReader(strings.Repeat("x", 100))))}
+		want := func(what string, wait time.Duration, reads, size int, unhurried bool) {
+			began := time.Now()
+			for p.unhurried = unhurried; reads > 0; reads-- {
+				_, _ = p.Read(make([]byte, size))
+			}
+			if got := time.Since(began); got != wait {
+				t.Errorf("%s waited %v, want %v", what, got, wait)
+			}
 		}
-		fmt.Fprintln(w, i)
-		if got := <-lines; got != fmt.Sprint(i) {
-			t.Fatalf("line %d is %q", i, got)
-		}
-	}
-	p.Close()
-	if extra, open := <-lines; open || !paced {
-		t.Errorf("paced: %v; after Close: %q", paced, extra)
-	}
+		want("a short answer", 0, paceAfter, 100, true)
+		want("a stream", 2*readInterval, 2, 100, true)
+		want("what follows a request", 0, 1, 100, false)
+		want("a flood", 0, 3*paceAfter, 1, true)
+	})
 }
