@@ -90,6 +90,9 @@ func (s *session) chat(id string, payload gjson.Result) {
 	r := s.runs[id]
 	delete(s.runs, id)
 	s.ended = append(s.ended[max(0, len(s.ended)-15):], id)
+	if strings.HasPrefix(id, steeringPrefix) && !r.active { // the run that it joined has the answer
+		return
+	}
 	// A queued message gets an empty end at once, and its answer later from a run with a new id.
 	if s.quiet = 0; err == nil && !r.active && !payload.Get("message").Exists() && s.turns.Awaited() {
 		s.queued = id

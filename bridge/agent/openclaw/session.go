@@ -25,6 +25,9 @@ import (
 // abortTimeout bounds the last words of a session that is closing.
 const abortTimeout = 10 * time.Second
 
+// steeringPrefix marks the ids of messages that join a run.
+const steeringPrefix = "steer-"
+
 type session struct {
 	*client
 	opts     agent.Options
@@ -158,13 +161,12 @@ func (s *session) setMode(ctx context.Context, mode string) error {
 	return err
 }
 
-func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
-	id := uuid.NewString()
+// message writes the call that sends a prompt. The queue mode says what becomes of it if a run is under way.
+func (s *session) message(id string, p agent.Prompt, queueMode string) (object, error) {
 	s.mu.Lock()
 	send := object{
 		"sessionKey": s.key, "message": p.Text, "idempotencyKey": id, "deliver": false,
-		"suppressCommandInterpretation": true, "expectedPermissionMode": s.mode,
-		"queueMode": "followup", // behind any run that OpenClaw began by itself
+		"suppressCommandInterpretation": true, "expectedPermissionMode": s.mode, "queueMode": queueMode,
 	}
 	s.mu.Unlock()
 	if s.opts.Instructions != "" { // this reaches the model with the message, and stays out of the transcript
@@ -173,7 +175,25 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 	if s.timeout > 0 {
 		send["timeoutMs"] = s.timeout
 	}
-	if err := s.attach(send, p.Images); err != nil {
+	return send, s.attach(send, p.Images)
+}
+
+// Steer cannot tell when the run has ended at that very moment. The answer then comes unprompted.
+func (s *session) Steer(ctx context.Context, p agent.Prompt) error {
+	send, err := s.message(steeringPrefix+uuid.NewString(), p, "steer")
+	if err != nil {
+		return err
+	}
+	return s.turns.Steer(func(string) (bool, error) {
+		_, err := s.call(ctx, "chat.send", send)
+		return false, err
+	})
+}
+
+func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
+	id := uuid.NewString()
+	send, err := s.message(id, p, "followup") // behind any run that OpenClaw began by itself
+	if err != nil {
 		return err
 	}
 	if err := ctx.Err(); err != nil {
@@ -189,7 +209,7 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 		s.configuring.Unlock()
 		return err
 	}
-	err := s.turns.Wait(ctx, s, id, func() {
+	err = s.turns.Wait(ctx, s, id, func() {
 		if s.abort(firm, s.key) == nil { // otherwise the chat closes us
 			s.turns.End(id, nil) // a message that was still queued has no run to end
 		}

@@ -74,15 +74,16 @@ func Base64(image agent.Image) (string, error) {
 }
 
 // CommandLine writes the prompt that runs an agent's command. The agent would read the file that an `@path` in the
-// arguments names, and run a "!`command`", both unasked. A zero-width space keeps them text.
+// arguments names, and run a "!`command`", both unasked. Zero-width spaces keep them text.
 func CommandLine(name, arguments string) string {
 	var line strings.Builder
 	previous := ' '
 	for _, r := range arguments {
 		if r == '@' && !isWordCharacter(previous) || r == '`' && previous == '!' {
-			line.WriteRune('\u200b')
+			line.WriteString("\u200b" + string(r) + "\u200b")
+		} else {
+			line.WriteRune(r)
 		}
-		line.WriteRune(r)
 		previous = r
 	}
 	return strings.TrimSpace("/" + name + " " + line.String())
