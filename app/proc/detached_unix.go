@@ -9,8 +9,8 @@ func (p *process) Detached() (jobs int) {
 		return 0
 	default:
 	}
-	t, now := p.tree, freshLook()
-	t.looked.Store(now)
+	t, now := p.tree, freshSnapshot()
+	t.lastSnapshot.Store(now)
 	ours := map[int]entry{}
 	for _, e := range now.table {
 		if !e.dead && e.Start >= t.root.Start && now.mark(e.identity) == t.mark {

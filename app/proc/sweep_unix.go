@@ -61,7 +61,7 @@ func (r *Runner) Sweep() {
 			continue
 		}
 		ends.Go(func() {
-			t := &tree{mark: file.Name(), root: n.Root, note: path, swept: true}
+			t := &tree{mark: file.Name(), root: n.Root, note: path, leftByCrash: true}
 			if err := t.end(nil, r.grace); err != nil {
 				r.log.Warn("could not end what an earlier run left behind", "error", err)
 			}

@@ -33,10 +33,10 @@ type tree struct {
 	root  identity
 	note  string            // the file that records it for Sweep, if any
 	known map[identity]bool // the members seen so far, which stay members when their parent dies
-	// swept is set for a tree of an earlier run, whose session id may since have gone to a stranger.
-	swept bool
-	// looked is the look that Detached took last, which it does just before most ends.
-	looked atomic.Pointer[look]
+	// leftByCrash is set for a tree of an earlier run, whose session id may since have gone to a stranger.
+	leftByCrash bool
+	// lastSnapshot is the snapshot that Detached took last, which it does just before most ends.
+	lastSnapshot atomic.Pointer[snapshot]
 }
 
 func (r *Runner) startTree(cmd *exec.Cmd) (*tree, error) {
@@ -65,21 +65,21 @@ func (r *Runner) startTree(cmd *exec.Cmd) (*tree, error) {
 func (t *tree) end(exited <-chan struct{}, grace time.Duration) error {
 	deadline := time.Now().Add(grace)
 	asked := map[identity]bool{}
-	if root, ok := lookUp(t.root.PID); ok && root.identity == t.root && !root.dead && !t.swept {
-		before := t.looked.Load()
-		if before == nil || time.Since(before.began) > lookGap {
-			before = freshLook()
+	if root, ok := lookUp(t.root.PID); ok && root.identity == t.root && !root.dead && !t.leftByCrash {
+		before := t.lastSnapshot.Load()
+		if before == nil || time.Since(before.began) > snapshotGap {
+			before = freshSnapshot()
 		}
 		_, _ = t.members(before) // learn them while parentage still shows them; a failure repeats below
 		asked[t.root] = true
 		_ = syscall.Kill(t.root.PID, syscall.SIGTERM)
 		waitFor(exited, grace)
 	}
-	// One empty look proves little: a process can fork and exit between two of its reads.
+	// One empty snapshot proves little: a process can fork and exit between two of its reads.
 	for pause, empty := time.Millisecond, 0; empty < 2; pause = min(2*pause, 100*time.Millisecond) {
-		left, err := t.members(freshLook())
+		left, err := t.members(freshSnapshot())
 		if err != nil {
-			if !t.swept { // out of file descriptors, perhaps; the process group needs none
+			if !t.leftByCrash { // out of file descriptors, perhaps; the process group needs none
 				_ = syscall.Kill(-t.root.PID, syscall.SIGKILL)
 			}
 			return err
@@ -115,7 +115,7 @@ func (t *tree) end(exited <-chan struct{}, grace time.Duration) error {
 }
 
 // members returns the tree's living processes. It never includes us or those that we descend from.
-func (t *tree) members(now *look) ([]identity, error) {
+func (t *tree) members(now *snapshot) ([]identity, error) {
 	table, err := now.table, now.err
 	if err != nil {
 		return nil, fmt.Errorf("cannot list processes: %w", err)
@@ -135,7 +135,7 @@ func (t *tree) members(now *look) ([]identity, error) {
 
 	var queue []entry
 	// A session's id is not given to a new process while the session has members.
-	if leader, taken := byPID[t.root.PID]; !t.swept && (!taken || leader.identity == t.root) {
+	if leader, taken := byPID[t.root.PID]; !t.leftByCrash && (!taken || leader.identity == t.root) {
 		queue = append(queue, sessions[t.root.PID]...)
 	}
 	for _, p := range table {

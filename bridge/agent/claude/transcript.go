@@ -125,7 +125,7 @@ func (t *transcript) record(known []byte, start, end int64) record {
 				return record{kind: unreadable, err: err}
 			}
 		}
-		if dull(known) {
+		if skippable(known) {
 			return record{offset: start}
 		}
 	}
@@ -148,9 +148,9 @@ func (t *transcript) forward(limit int64) iter.Seq[record] {
 	}
 }
 
-// dull spots, from its beginning alone, a record that makes up the bulk of a transcript and none of its history.
+// skippable spots, from its beginning alone, a record that makes up the bulk of a transcript and none of its history.
 // These marks cannot stand inside a string, where quotes are escaped.
-func dull(line []byte) bool {
+func skippable(line []byte) bool {
 	head := line[:min(len(line), recordHead)]
 	if bytes.Contains(head, []byte(`"role":"user"`)) {
 		return bytes.Contains(head, []byte(`"type":"tool_result"`))

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sort"
 	"strings"
 	"time"
 
@@ -68,7 +67,7 @@ func (a *codex) Projects(ctx context.Context) ([]event.Project, error) {
 			add(event.Project{Path: t.Get("cwd").Str, Source: "codex-session", Updated: seconds(t.Get("updatedAt"))})
 		}
 	}
-	sort.SliceStable(projects, func(i, j int) bool { return projects[i].Updated.After(projects[j].Updated) })
+	slices.SortStableFunc(projects, func(a, b event.Project) int { return b.Updated.Compare(a.Updated) })
 	return projects, nil
 }
 
@@ -99,7 +98,7 @@ func (a *codex) LooseConversations(ctx context.Context, limit int) ([]event.Save
 		}
 		all = append(all, saved...)
 	}
-	sort.SliceStable(all, func(i, j int) bool { return all[i].Updated.After(all[j].Updated) })
+	slices.SortStableFunc(all, func(a, b event.Saved) int { return b.Updated.Compare(a.Updated) })
 	return all[:min(limit, len(all))], nil
 }
 
@@ -199,7 +198,7 @@ func round(turn gjson.Result, thinking bool) event.Round {
 			if thinking && r.Assistant.Text != "" {
 				r.Thinking = append(r.Thinking, event.Thought{Text: r.Assistant.Text, Time: r.Assistant.Time, Progress: true})
 			}
-			var p prose
+			var p directiveFilter
 			r.Assistant = event.Utterance{Text: strings.TrimSpace(p.next(item.Get("text").Str) + p.end()), Time: when}
 		case "reasoning":
 			if text := strings.Join(wire.Strings(item.Get("summary")), "\n\n"); thinking && text != "" {
@@ -207,7 +206,7 @@ func round(turn gjson.Result, thinking bool) event.Round {
 			}
 		}
 	}
-	sort.SliceStable(r.Thinking, func(i, j int) bool { return r.Thinking[i].Time.Before(r.Thinking[j].Time) })
+	slices.SortStableFunc(r.Thinking, func(a, b event.Thought) int { return a.Time.Compare(b.Time) })
 	return r
 }
 

@@ -20,8 +20,8 @@ const retryPatience = 2 * time.Minute
 type output struct {
 	items    map[string]gjson.Result // steps that have started, by id
 	streamed map[string]bool         // messages that came as deltas
-	speaker  string                  // the message or thought that was passed on last, until a step follows
-	prose    prose
+	lastItem string                  // the message or thought that was passed on last, until a step follows
+	filter   directiveFilter
 	retrying *time.Timer
 	named    bool // the conversation's id has been given
 }
@@ -45,7 +45,7 @@ func (s *session) handle(message gjson.Result) {
 	case "item/agentMessage/delta":
 		if id := params.Get("itemId").Str; ours {
 			s.out.streamed[id] = true
-			s.say(id, s.out.prose.next(params.Get("delta").Str))
+			s.say(id, s.out.filter.next(params.Get("delta").Str))
 		}
 	case "item/reasoning/summaryTextDelta", "item/reasoning/textDelta":
 		if ours {
@@ -78,19 +78,19 @@ func (s *session) say(id, text string) {
 	if text == "" {
 		return
 	}
-	if id = "text " + id; s.out.speaker != id && strings.HasPrefix(s.out.speaker, "text ") {
+	if id = "text " + id; s.out.lastItem != id && strings.HasPrefix(s.out.lastItem, "text ") {
 		text = "\n\n" + text
 	}
-	s.out.speaker = id
+	s.out.lastItem = id
 	s.host.Emit(event.Text{Delta: text})
 }
 
 func (s *session) think(params gjson.Result) {
 	text, id := params.Get("delta").Str, "thought "+params.Get("itemId").Str+params.Get("summaryIndex").Raw
-	if s.out.speaker != id && strings.HasPrefix(s.out.speaker, "thought ") {
+	if s.out.lastItem != id && strings.HasPrefix(s.out.lastItem, "thought ") {
 		text = "\n\n" + text
 	}
-	s.out.speaker = id
+	s.out.lastItem = id
 	s.host.Emit(event.Thinking{Delta: text})
 }
 
@@ -120,7 +120,7 @@ func (s *session) compaction(phase event.CompactionPhase, reason string) {
 func (s *session) itemStarted(item gjson.Result, ours bool) {
 	id := item.Get("id").Str
 	if call := step(item, s.opts.Dir); call.Name != "" {
-		s.out.items[id], s.out.speaker = item, ""
+		s.out.items[id], s.out.lastItem = item, ""
 		s.host.Emit(call)
 	} else if ours && item.Get("type").Str == "contextCompaction" {
 		s.out.items["compaction"] = item
@@ -148,9 +148,9 @@ func (s *session) itemCompleted(item gjson.Result, ours bool) {
 		}
 	case "agentMessage":
 		if !s.out.streamed[id] {
-			s.say(id, s.out.prose.next(item.Get("text").Str))
+			s.say(id, s.out.filter.next(item.Get("text").Str))
 		}
-		s.say(id, s.out.prose.end())
+		s.say(id, s.out.filter.end())
 		delete(s.out.streamed, id)
 	case "plan":
 		s.mu.Lock()
@@ -200,7 +200,7 @@ func (s *session) turnCompleted(thread string, turn gjson.Result, ours bool) {
 			delete(s.out.items, "compaction")
 			s.compaction(event.CompactionFailed, wording.Reason(turn.Get("error.message").Str))
 		}
-		s.out.speaker, s.out.prose = "", prose{}
+		s.out.lastItem, s.out.filter = "", directiveFilter{}
 		clear(s.out.streamed)
 		if s.turns.End(turn.Get("id").Str, err) {
 			return

@@ -37,7 +37,7 @@ func TestProseDropsDirectives(t *testing.T) {
 }
 
 func filter(text string, size int) string {
-	var p prose
+	var p directiveFilter
 	var out strings.Builder
 	for ; text != ""; text = text[min(size, len(text)):] {
 		out.WriteString(p.next(text[:min(size, len(text))]))

@@ -11,14 +11,14 @@ var directive = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^::(git-[a-z-]+|code-comment)\{.*\}\s*$`)
 })
 
-// prose drops those lines from a message, outside code blocks. It delays only a line that starts with a colon.
-type prose struct {
+// directiveFilter drops those lines from a message, outside code blocks. It delays only a line that starts with a colon.
+type directiveFilter struct {
 	start  string          // of the current line: enough to tell a fence
 	held   strings.Builder // the line so far, if it may be a directive
 	fenced bool
 }
 
-func (p *prose) next(delta string) string {
+func (p *directiveFilter) next(delta string) string {
 	var out strings.Builder
 	for piece := range strings.Lines(delta) {
 		p.start += piece[:min(len(piece), len("```")-len(p.start))]
@@ -34,9 +34,9 @@ func (p *prose) next(delta string) string {
 	return out.String()
 }
 
-func (p *prose) endLine() string {
+func (p *directiveFilter) endLine() string {
 	line := p.held.String()
-	*p = prose{fenced: p.fenced != (p.start == "```")}
+	*p = directiveFilter{fenced: p.fenced != (p.start == "```")}
 	if line == "" || directive().MatchString(line) {
 		return ""
 	}
@@ -44,7 +44,7 @@ func (p *prose) endLine() string {
 }
 
 // end returns what was held back of the message's last line.
-func (p *prose) end() string {
+func (p *directiveFilter) end() string {
 	line := p.endLine()
 	p.fenced = false
 	return line
