@@ -29,7 +29,72 @@ func decoded(e edit) []node {
 			panic(err)
 		}
 	}
+	uncolour(nodes)
 	return nodes
+}
+
+func uncolour(nodes []node) {
+	for i := range nodes {
+		var text strings.Builder
+		for _, span := range nodes[i].Spans {
+			text.WriteString(span.Text)
+		}
+		nodes[i].Text, nodes[i].Spans = nodes[i].Text+text.String(), nil
+		uncolour(nodes[i].Children)
+	}
+}
+
+// rejoin puts together what windows have cut.
+func rejoin(into, nodes []node) []node {
+	for _, n := range nodes {
+		if !n.Continues {
+			into = append(into, n)
+			continue
+		}
+		last := &into[len(into)-1]
+		last.Text, last.Children = last.Text+n.Text, rejoin(last.Children, n.Children)
+	}
+	return into
+}
+
+func TestWindowsCutNestedBlocksWithoutChangingThem(t *testing.T) {
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		var write func(depth int) string
+		write = func(depth int) (text string) {
+			nest := func(first, rest string) string {
+				return first + strings.ReplaceAll(strings.TrimSuffix(write(depth+1)+"\nWords.\n\n"+write(depth+1), "\n"), "\n", "\n"+rest) + "\n"
+			}
+			switch kind := random.IntN(5); {
+			case kind == 0 || depth == 3:
+				return "```\n" + strings.Repeat("  # code\n\n", random.IntN(40)) + "```\n"
+			case kind == 1:
+				return "A paragraph.\n"
+			case kind == 2:
+				return nest("> ", "> ")
+			default:
+				marker := []string{"- ", "1. "}[kind-3]
+				for range 1 + random.IntN(3) {
+					text += nest(marker, strings.Repeat(" ", len(marker)))
+				}
+				return text
+			}
+		}
+		text := write(0)
+		got, want := outline(rejoin(nil, decoded((&markdown{window: 300}).advance(text)))), outline(decoded((&markdown{window: len(text)}).advance(text)))
+		if got != want {
+			t.Fatalf("seed %d: %s\ngives\n%q, want\n%q", seed, text, got, want)
+		}
+	}
+}
+
+func TestACutListKeepsCounting(t *testing.T) {
+	items := 0
+	for _, list := range whole(strings.Repeat("1. An item.\n", 4000)) {
+		same(t, "the first number", list.Value, items+1)
+		items += len(list.Children)
+	}
+	same(t, "items", items, 4000)
 }
 
 func whole(text string) []node { return decoded(new(markdown).advance(text)) }
@@ -66,7 +131,7 @@ func (m *markdown) stream(text string, step func() int) (blocks []node, sent int
 }
 
 func TestStreamingShowsWhatAReloadShowsAndLosesNoWord(t *testing.T) {
-	shapes := [][2]string{{"\n\n", " "}, {"\n\n```go\n", "\n"}, {"\n```\n", "\n\n"}, {"\n\n- ", "\n- "}, {"\n\na|b\n-|-\n", "|é\n"}, {"\n\n> ", "\n> "}, {"\n\n", "界"}, {"\n\n", "\n===\n"}}
+	shapes := [][2]string{{"\n\n", " "}, {"\n\n```text\n", "\n"}, {"\n```\n", "\n\n"}, {"\n\n- ", "\n- "}, {"\n\na|b\n-|-\n", "|é\n"}, {"\n\n> ", "\n> "}, {"\n\n", "界"}, {"\n\n", "\n===\n"}}
 	for seed := range uint64(8) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var text strings.Builder
@@ -91,7 +156,7 @@ func TestStreamingShowsWhatAReloadShowsAndLosesNoWord(t *testing.T) {
 
 func TestALongCodeBlockStaysCode(t *testing.T) {
 	code := strings.Repeat("# not a *heading*\n\n", 4000)
-	blocks := whole("Before.\n\n````sh\n" + code + "````\nAfter.")
+	blocks := whole("Before.\n\n````text\n" + code + "````\nAfter.")
 	var got strings.Builder
 	for i, b := range blocks[1 : len(blocks)-1] {
 		if b.Tag != "pre" || b.Continues != (i > 0) {

@@ -1,16 +1,23 @@
 package web
 
 import (
+	"context"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/extension"
 	extast "github.com/yuin/goldmark/v2/extension/ast"
+
+	"linco-tray/bridge/render/highlight"
 )
 
 // maxDepth bounds the nesting of elements. Whatever lies deeper keeps only its text.
 const maxDepth = 24
+
+// colourTime bounds the colouring of one piece of news, which other news waits for. The rest of its code stays plain.
+const colourTime = time.Second
 
 // node is Markdown as data. The page builds elements from it, so no HTML is ever parsed, and an agent's HTML is text.
 type node struct {
@@ -18,7 +25,18 @@ type node struct {
 	Text      string `json:"text,omitempty"`
 	Value     string `json:"value,omitempty"` // a link's target, a list's start, a cell's alignment, a task's state or code's language
 	Children  []node `json:"children,omitempty"`
-	Continues bool   `json:"continues,omitempty"` // it is the rest of the block before it
+	Continues bool   `json:"continues,omitempty"` // it is the rest of a block that the last window cut
+	// Spans stand in for the Text of code that is coloured.
+	Spans []highlight.Span `json:"spans,omitempty"`
+}
+
+func colourCode(ctx context.Context, nodes []node) {
+	for i := range nodes {
+		if n := &nodes[i]; n.Tag == "pre" {
+			n.Text, n.Spans = "", highlight.Code(ctx, n.Value, n.Text)
+		}
+		colourCode(ctx, nodes[i].Children)
+	}
 }
 
 func children(parent ast.Node, source []byte, depth int) []node {
