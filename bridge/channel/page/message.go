@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/files"
 )
 
 const titleRunes = 60
@@ -67,6 +68,10 @@ func (d *Draft) Discard() {
 // Send hands the message to the bridge. The sender chooses its id, so that sending it again runs nothing twice.
 func (d *Draft) Send(id, text string) error {
 	defer d.Discard()
+	// Refused here, the message stays in the sender's box. The chat would refuse it only as its outcome.
+	if err := files.Check(d.files, d.host.Limits()); err != nil {
+		return err
+	}
 	t := &Turn{ID: id, Time: time.Now(), Prompt: text, State: Waiting, Size: partOverhead + len(text)}
 	for _, f := range d.files {
 		t.Attachments = append(t.Attachments, f.Name)
@@ -74,9 +79,9 @@ func (d *Draft) Send(id, text string) error {
 	if isNew, err := d.c.record(d.chat.Key, t); !isNew {
 		return err
 	}
-	files := d.files
+	attached := d.files
 	d.files = nil
-	d.host.Receive(channel.Message{Turn: channel.Turn{Chat: d.chat.Address(), ID: id}, Text: text, Files: files})
+	d.host.Receive(channel.Message{Turn: channel.Turn{Chat: d.chat.Address(), ID: id}, Text: text, Files: attached})
 	return nil
 }
 

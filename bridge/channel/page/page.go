@@ -8,7 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sort"
+	"slices"
 	"sync"
 	"time"
 
@@ -54,6 +54,8 @@ type Channel struct {
 	log  *slog.Logger
 	save chan struct{} // wakes Run
 
+	saving sync.Mutex // held for a whole save, so that writes never overtake each other; taken before mu
+
 	mu       sync.Mutex
 	host     channel.Host // nil unless Run is running
 	chats    map[string]*chat
@@ -77,7 +79,7 @@ func New(dir string, log *slog.Logger) *Channel {
 
 // Info implements channel.Channel.
 func (c *Channel) Info() channel.Info {
-	return channel.Info{ID: Name, Name: Name, Label: "Test page", Local: true, Buttons: true, Push: true}
+	return channel.Info{ID: Name, Name: Name, Label: "Test page", Local: true, Buttons: true, Push: true, FreshStart: true}
 }
 
 // Run implements channel.Channel. It sleeps unless there is something to save.
@@ -138,25 +140,26 @@ func (c *Channel) listLocked() []Chat {
 	for _, ch := range c.chats {
 		list = append(list, ch.Chat)
 	}
-	sort.Slice(list, func(i, j int) bool {
-		a, b := list[i], list[j]
-		return cmp.Or(b.Active.Compare(a.Active), cmp.Compare(a.Key, b.Key)) < 0
-	})
+	slices.SortFunc(list, func(a, b Chat) int { return cmp.Or(b.Active.Compare(a.Active), cmp.Compare(a.Key, b.Key)) })
 	return list
 }
 
-// Create starts an empty chat with the named agent.
+// Create starts an empty chat with the named agent. The saved list has it before any message can name it.
 func (c *Channel) Create(agent string) (Chat, error) {
+	created := Chat{Key: uuid.NewString(), Agent: agent, Active: time.Now()}
+	ch := &chat{Chat: created, loaded: true}
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	c.loadListLocked()
-	if len(c.chats) >= maxChats {
+	full := len(c.chats) >= maxChats
+	if !full {
+		c.chats[ch.Key] = ch
+		c.notifyLocked()
+	}
+	c.mu.Unlock()
+	if full {
 		return Chat{}, fmt.Errorf("The page holds %d chats at most. Remove one first.", maxChats)
 	}
-	ch := &chat{Chat: Chat{Key: uuid.NewString(), Agent: agent, Active: time.Now()}, loaded: true}
-	c.chats[ch.Key] = ch
-	c.saveLaterLocked(ch)
-	return ch.Chat, nil
+	return created, c.saveNow(ch)
 }
 
 // Find returns the chat with this key.
@@ -189,19 +192,23 @@ func (c *Channel) Stop(key string) error {
 	return err
 }
 
-// Remove stops the chat and deletes the page's record of it. The agent's conversation and files stay.
+// Remove stops the chat, and has deleted the page's record of it when it returns. The agent's conversation and files stay.
 func (c *Channel) Remove(key string) error {
 	if err := c.Stop(key); err != nil {
 		return err
 	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if ch := c.chats[key]; ch != nil {
+	ch := c.chats[key]
+	if ch != nil {
 		ch.removed = true
 		delete(c.chats, key)
-		c.saveLaterLocked(ch)
+		c.notifyLocked()
 	}
-	return nil
+	c.mu.Unlock()
+	if ch == nil {
+		return errNoChat
+	}
+	return c.saveNow(ch)
 }
 
 // Limits returns the limits on attachments, which are zero while the channel is not running.

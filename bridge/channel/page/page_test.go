@@ -118,7 +118,7 @@ func TestTheOutcomeAddsOnlyWhatWasNotStreamed(t *testing.T) {
 		"Stopped.":                 "One. |Bash|Two.|retrying|Stopped.",
 	} {
 		r := newRig(t)
-		r.turn("m", event.Text{Delta: "One. "}, event.ToolCall{Name: "Bash"},
+		r.turn("m", event.Started{}, event.Text{Delta: "One. "}, event.ToolCall{Name: "Bash"},
 			event.Text{Delta: "Tw"}, event.Notice{Text: "retrying"}, event.Text{Delta: "o."}, done(outcome))
 		r.shows("m completed: " + want)
 	}
@@ -225,6 +225,37 @@ func TestARemovedChatLeavesNoRecord(t *testing.T) {
 	if left, _ := os.ReadDir(r.dir); len(r.Chats()) != 0 || len(left) != 1 {
 		t.Errorf("chats %v, files %v", r.Chats(), left)
 	}
+}
+
+func TestAChatRemovedJustBeforeACrashStaysAway(t *testing.T) {
+	r := newRig(t)
+	r.turn("m", event.Started{})
+	r.must(r.Remove(r.chat.Key))
+	crashed := filepath.Join(t.TempDir(), "page")
+	r.saving.Lock() // the disk as it is at this moment
+	r.must(os.CopyFS(crashed, os.DirFS(r.dir)))
+	r.saving.Unlock()
+	r.quit()
+	r.run(crashed)
+	r.reply("m", done("cut short")) // from the journal, before anything has read the list
+	need.Until(t, "the outcome is confirmed", func() bool { return r.delivered.Load() == 1 })
+	need.Equal(t, len(r.Chats()), 0)
+}
+
+func TestAnOutcomesActionsBecomeButtons(t *testing.T) {
+	r := newRig(t)
+	end := done("ok")
+	end.Actions = []event.Choice{{Label: "Undo", Command: "/undo"}}
+	r.turn("m", end)
+	need.Equal(t, r.Changes(r.chat.Key, 0).Turns[0].Parts[1].Choices[0], Choice{Label: "Undo", Command: "/undo"})
+}
+
+func TestNewsThatIsOverGoes(t *testing.T) {
+	r := newRig(t)
+	r.turn("m", event.Notice{Text: "Waiting in line"}, event.Started{},
+		event.Compaction{Phase: event.CompactionStarted}, event.Compaction{Phase: event.CompactionCompleted}, done("ok"))
+	r.shows("m completed: The context was shortened.|ok")
+	need.Equal(t, r.Changes(r.chat.Key, 0).Turns[0].News, "")
 }
 
 func TestAMessageSentTwiceRunsOnce(t *testing.T) {

@@ -34,6 +34,7 @@ type Turn struct {
 	Prompt      string    `json:"prompt,omitempty"`
 	Attachments []string  `json:"attachments,omitempty"`
 	State       TurnState `json:"state"`
+	News        string    `json:"news,omitempty"` // why it is Waiting
 	Parts       []Part    `json:"parts,omitempty"`
 	Links       []Link    `json:"links,omitempty"`
 	Size        int       `json:"size"` // roughly its bytes
@@ -67,7 +68,7 @@ type Part struct {
 	Index   int      `json:"index"`
 	Kind    Kind     `json:"kind"`
 	ID      string   `json:"id,omitempty"`    // of the tool step, request or held file
-	Title   string   `json:"title,omitempty"` // the tool, request or file name
+	Title   string   `json:"title,omitempty"` // the step, the request or the file's name
 	Input   string   `json:"input,omitempty"` // a tool's input, or the command that fetches a file again
 	Text    string   `json:"text,omitempty"`
 	State   string   `json:"state,omitempty"` // empty until a step is "done" or "failed", or a request has its verdict
@@ -172,15 +173,26 @@ func (t *Turn) stream(kind Kind, delta string) {
 	t.Size += len(delta)
 }
 
-// settle ends the latest step or request with this id.
-func (t *Turn) settle(kind Kind, id, state, text string) {
+// notice adds a line of news. One with the id of an earlier line takes its place.
+func (t *Turn) notice(id, text string) {
+	switch {
+	case t.State == Waiting:
+		t.News = text
+	case id == "" || !t.settle(Notice, id, "", text):
+		t.add(Part{Kind: Notice, ID: id, Text: text})
+	}
+}
+
+// settle ends the latest step or request with this id, and reports whether there is one.
+func (t *Turn) settle(kind Kind, id, state, text string) bool {
 	for i := len(t.Parts) - 1; i >= 0; i-- {
 		if p := &t.Parts[i]; p.Kind == kind && p.ID == id {
 			p.State, p.Text, p.revision = state, text, t.revision
 			t.Size += len(text)
-			return
+			return true
 		}
 	}
+	return false
 }
 
 // end adds whatever the outcome says beyond the text that was streamed.
@@ -201,7 +213,7 @@ func (t *Turn) end(e event.End) {
 	if rest != "" {
 		t.add(Part{Kind: Text, Text: rest})
 	}
-	t.State, t.Links = TurnState(e.Reason), nil
+	t.State, t.News, t.Links = TurnState(e.Reason), "", nil
 	for _, r := range e.References {
 		t.Links = append(t.Links, Link{Name: r.Name, Path: r.Path, Command: r.Command})
 	}

@@ -1,10 +1,12 @@
 package page
 
 import (
+	"fmt"
 	"time"
 
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 // maxStreamBytes bounds what is kept of one turn while it runs. Its answer still arrives whole, at the end.
@@ -17,6 +19,8 @@ type reply struct {
 	turn  *Turn
 	full  bool
 	picks []Choice // shown below the text that End brings
+
+	compactions int
 }
 
 // Open implements channel.Channel.
@@ -48,7 +52,7 @@ func (r *reply) Send(e event.Event) {
 	r.c.touchLocked(t)
 	switch e := e.(type) {
 	case event.Started:
-		t.State = Working
+		t.State, t.News = Working, ""
 	case event.Asked:
 		t.add(Part{Kind: Request, ID: e.Request.ID, Title: e.Request.Title()})
 	case event.Settled:
@@ -63,6 +67,9 @@ func (r *reply) Send(e event.Event) {
 		t.add(Part{Kind: File, ID: r.c.holdLocked(e), Title: e.Name, Input: e.Command, Size: e.Size})
 	case event.End:
 		t.end(e)
+		for _, action := range e.Actions {
+			r.picks = append(r.picks, Choice{Label: action.Label, Command: action.Command})
+		}
 		if len(r.picks) > 0 {
 			t.add(Part{Kind: Choices, Choices: r.picks})
 		}
@@ -100,11 +107,14 @@ func (r *reply) progress(e event.Event) {
 	case event.Thinking:
 		t.stream(Thinking, e.Delta)
 	case event.ToolCall:
-		t.add(Part{Kind: Tool, ID: e.ID, Title: e.Name, Input: e.Input})
+		t.add(Part{Kind: Tool, ID: e.ID, Title: render.Step(e), Input: e.Input})
 	case event.Notice:
-		t.add(Part{Kind: Notice, Text: e.Text})
+		t.notice("", e.Text)
 	case event.Compaction:
-		t.add(Part{Kind: Notice, Text: compactionNews(e)})
+		if e.Phase == event.CompactionStarted {
+			r.compactions++
+		}
+		t.notice(fmt.Sprint("compaction ", r.compactions), compactionNews(e))
 	}
 }
 

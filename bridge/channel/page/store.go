@@ -1,8 +1,10 @@
 package page
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -25,7 +27,19 @@ func (c *Channel) saveLaterLocked(ch *chat, ended ...channel.Turn) {
 	nudge.Send(c.save)
 }
 
-// flush saves what has changed. Only Run calls it, so writes never overtake each other.
+// saveNow saves a change to the list of chats. If that fails, Run tries again with the next change.
+func (c *Channel) saveNow(ch *chat) error {
+	err := c.saveChat(ch)
+	if err == nil {
+		return nil
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.saveLaterLocked(ch)
+	return fmt.Errorf("The list of chats could not be saved: %w. Check the computer's disk.", err)
+}
+
+// flush saves what has changed.
 func (c *Channel) flush(host channel.Host) {
 	c.mu.Lock()
 	unsaved := c.unsaved
@@ -60,8 +74,11 @@ func (c *Channel) flush(host channel.Host) {
 }
 
 func (c *Channel) saveChat(ch *chat) error {
+	c.saving.Lock()
+	defer c.saving.Unlock()
 	c.mu.Lock()
-	list, removed, file := c.listLocked(), ch.removed, ch.file()
+	list := c.listLocked()
+	removed, file := ch.removed, ch.file()
 	c.loadTurnsLocked(ch)
 	turns := make([]Turn, len(ch.turns))
 	for i, t := range ch.turns {
@@ -110,11 +127,16 @@ func (c *Channel) loadListLocked() {
 		return
 	}
 	c.listed = true
+	// Open has taken chats on trust. Those that the list lacks were removed, and an outcome must not bring them back.
+	unlisted := c.chats
+	c.chats = map[string]*chat{}
 	for _, saved := range read[Chat](c, listFile) {
-		if c.chats[saved.Key] == nil {
-			c.chats[saved.Key] = &chat{}
-		}
-		c.chats[saved.Key].Chat = saved
+		ch := cmp.Or(unlisted[saved.Key], &chat{})
+		ch.Chat, c.chats[saved.Key] = saved, ch
+		delete(unlisted, saved.Key)
+	}
+	for _, ch := range unlisted {
+		ch.removed = true
 	}
 }
 
@@ -134,7 +156,7 @@ func (c *Channel) loadTurnsLocked(ch *chat) {
 			}
 			ch.turns = slices.DeleteFunc(ch.turns, func(other *Turn) bool { return other == t })
 		} else if t = &saved; t.State.Open() {
-			t.State = TurnState(event.Failed)
+			t.State, t.News = TurnState(event.Failed), ""
 			t.add(Part{Kind: Notice, Text: "The app stopped during this turn."})
 		}
 		c.touchLocked(t)
