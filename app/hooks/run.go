@@ -37,6 +37,7 @@ const (
 type Ask struct {
 	Request approval.Request `json:"request"`
 	Chat    string           `json:"chat,omitempty"`
+	Session Session          `json:"session,omitzero"`
 }
 
 // Finished is the argument of FinishedCall.
@@ -44,6 +45,7 @@ type Finished struct {
 	Project string    `json:"project"`
 	End     event.End `json:"end"`
 	Chat    string    `json:"chat,omitempty"`
+	Session Session   `json:"session,omitzero"`
 }
 
 // Run is the hook. It prints a person's answer or nothing, and then the terminal goes on as it would without it.
@@ -57,9 +59,10 @@ func (a Agent) Run(ctx context.Context, home string, o Options, in io.Reader, ou
 	call := gjson.ParseBytes(input)
 	text := fmt.Sprintf("%.1000s", call.Get("last_assistant_message").Str)
 	end := event.End{Reason: event.Completed, Text: text}
+	session := Session{ID: call.Get("session_id").Str, Agent: a.Name, Mode: call.Get("permission_mode").Str}
 	switch call.Get("hook_event_name").Str {
 	case permissionRequest:
-		if decision := a.ask(ctx, home, o, a.prompt(call, a.Dir())); decision != nil {
+		if decision := a.ask(ctx, home, o, session, a.prompt(call, a.Dir())); decision != nil {
 			output := map[string]any{"hookEventName": permissionRequest, "decision": decision}
 			_ = json.NewEncoder(out).Encode(map[string]any{"hookSpecificOutput": output}) // fails when the agent is gone
 		}
@@ -73,12 +76,12 @@ func (a Agent) Run(ctx context.Context, home string, o Options, in io.Reader, ou
 		ctx, cancel := context.WithTimeout(ctx, noticePatience)
 		defer cancel()
 		project := cmp.Or(os.Getenv(a.projectVariable), call.Get("cwd").Str)
-		_, _ = control.Call[struct{}](ctx, home, FinishedCall, Finished{project, end, o.Chat})
+		_, _ = control.Call[struct{}](ctx, home, FinishedCall, Finished{project, end, o.Chat, session})
 	}
 }
 
 // ask returns the decision, if a person made one.
-func (a Agent) ask(ctx context.Context, home string, o Options, p prompt) map[string]any {
+func (a Agent) ask(ctx context.Context, home string, o Options, session Session, p prompt) map[string]any {
 	r := p.Request()
 	if r.Tool == "" {
 		return nil
@@ -93,7 +96,7 @@ func (a Agent) ask(ctx context.Context, home string, o Options, p prompt) map[st
 	answered := make(chan approval.Answer, 1)
 	go func() {
 		defer withdraw()
-		answer, _ := control.Call[approval.Answer](ctx, home, AskCall, Ask{r, o.Chat}) // after an error there is no verdict
+		answer, _ := control.Call[approval.Answer](ctx, home, AskCall, Ask{r, o.Chat, session}) // after an error there is no verdict
 		answered <- answer
 	}()
 	watch(ctx, p, o.Wait)

@@ -12,22 +12,26 @@ import (
 	"linco-tray/app/feature"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
+	"linco-tray/bridge/status"
 )
 
 // server answers the hooks for the running app.
 type server struct {
 	*feature.App
-	chats func() []accounts.Chat
+	chats    func() []accounts.Chat
+	sessions *Sessions
 }
 
 // Add answers the hooks of agents that were started in a terminal.
 // chats lists those to which a hook may send its requests.
-func Add(app *feature.App, chats func() []accounts.Chat) {
-	a := server{app, chats}
+func Add(app *feature.App, chats func() []accounts.Chat) *Sessions {
+	a := server{app, chats, &Sessions{}}
 	control.Handle(a.Control, AskCall, a.askForTerminal)
 	control.Handle(a.Control, FinishedCall, func(_ context.Context, f Finished) (struct{}, error) {
+		notice := desk.TurnNotice(f.Project, f.End)
+		a.sessions.note(f.Session, status.Terminal{Project: f.Project, News: notice.Title + ": " + notice.Text})
+		a.Hub.Changed()
 		if a.Choices.Get().TurnNotices {
-			notice := desk.TurnNotice(f.Project, f.End)
 			a.Alert(notice)
 			if c, ok := a.terminalChat(f.Chat); ok {
 				a.Hub.TellIn(c.Channel, c.Turn, chat.Code(notice.Title+": "+notice.Text))
@@ -42,6 +46,7 @@ func Add(app *feature.App, chats func() []accounts.Chat) {
 		}
 		return labels, nil
 	})
+	return a.sessions
 }
 
 func (a server) askForTerminal(ctx context.Context, ask Ask) (approval.Answer, error) {
@@ -50,6 +55,7 @@ func (a server) askForTerminal(ctx context.Context, ask Ask) (approval.Answer, e
 		return approval.Answer{}, errors.New("A terminal cannot ask that.")
 	}
 	r.Chat, r.PersonOnly = "", true
+	a.sessions.note(ask.Session, status.Terminal{Project: r.Project, News: "Last asked: " + r.Title(), Asking: true})
 	// Withdrawn just before it would expire, so that nobody is told of a denial: the terminal still asks.
 	limit := cmp.Or(a.Config().Limits.ApprovalTimeout, approval.DefaultTimeout)
 	ctx, cancel := context.WithTimeout(ctx, limit-limit/100)

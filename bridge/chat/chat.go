@@ -113,10 +113,14 @@ func (c *Chat) Status() status.Chat {
 	case q.running != nil || c.runner.working() != nil:
 		state = status.Working
 	}
+	var step string
+	if t := c.runner.working(); t != nil {
+		step, _ = t.step.Load().(string)
+	}
 	_, hasLibrary := c.Setup().Agent.(agent.Library)
 	return status.Chat{
 		ID: c.id, Address: c.addr, Title: rec.Title, Project: rec.workspace, Resumable: hasLibrary && rec.conversation != "",
-		Mode: c.Mode(), Unasked: c.Setup().Agent.Info().Unasked, State: state, Queued: len(q.waiting), Active: q.active,
+		Mode: c.Mode(), Unasked: c.Setup().Agent.Info().Unasked, State: state, Step: step, Queued: len(q.waiting), Active: q.active,
 	}
 }
 

@@ -106,11 +106,15 @@ func (m *modes) ChatMode(addr channel.Address) approval.Mode {
 	if c := m.hub.find(addr.ID()); c != nil {
 		return c.Mode()
 	}
-	policy, own := m.policy.Load(), peek(m.hub.chatDir(addr)).Mode
-	if policy.lapsed(addr, own) {
-		return policy.Mode
+	return m.policy.Load().savedMode(addr, peek(m.hub.chatDir(addr)).Mode)
+}
+
+// savedMode is the mode that a chat will have when it is loaded.
+func (p Policy) savedMode(addr channel.Address, own *chosenMode) approval.Mode {
+	if p.lapsed(addr, own) {
+		return p.Mode
 	}
-	return policy.modeOf(own)
+	return p.modeOf(own)
 }
 
 func (p Policy) modeOf(own *chosenMode) approval.Mode {

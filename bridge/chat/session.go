@@ -11,6 +11,7 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 // configureTimeout bounds a live switch. An agent that has not confirmed a stricter mode by then is stopped.
@@ -67,6 +68,10 @@ func (s *session) Emit(e event.Event) {
 	}
 	if t := c.runner.working(); t != nil {
 		t.Send(e)
+		if call, ok := e.(event.ToolCall); ok {
+			t.step.Store(render.Step(call))
+			c.hub.Changed()
+		}
 	} else {
 		discard{}.Send(e)
 	}

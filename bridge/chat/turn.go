@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"linco-tray/bridge/approval"
@@ -34,6 +35,7 @@ type Turn struct {
 	sent     bool      // the agent has the message, in a turn of its own or not
 	joining  bool      // it waits to join the running turn; guarded by the queue's lock
 	failure  error
+	step     atomic.Value // the agent's latest tool step, worded for a person
 }
 
 const fileCutShort = "The connection ended before the file was known to have arrived. If it is missing, send the command again."

@@ -53,6 +53,7 @@ type Chat struct {
 	Mode    approval.Mode   `json:"mode"`
 	Unasked string          `json:"unasked,omitempty"` // what its agent does without asking, whatever the mode
 	State   ChatState       `json:"state"`
+	Step    string          `json:"-"` // the latest of the running turn, worded for a person
 	Queued  int             `json:"queued"`
 	Active  time.Time       `json:"active"`
 	// Resumable is set if a terminal can continue its conversation.
@@ -61,6 +62,15 @@ type Chat struct {
 
 // Busy reports whether the chat has something to stop.
 func (c Chat) Busy() bool { return c.State != Idle }
+
+// Terminal is an agent that the user started in a terminal, as far as its hooks have told of it.
+type Terminal struct {
+	ID, Agent, Project string
+	Mode               string // in the agent's own words
+	News               string // the last that was heard of it
+	Asking             bool   // that was a request, which may still be open
+	Active             time.Time
+}
 
 // Alert is news for the person at the desk.
 type Alert struct {
