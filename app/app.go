@@ -101,10 +101,11 @@ func Run(ctx context.Context, opts Options) (err error) {
 	servers := languages.Add(a.App, a.trust)
 	stored := make(chan struct{}, 1)
 	userHome, _ := os.UserHomeDir()
+	commands := command.New(accounts.Editor{Home: home}, version.Version, a.Commands...)
 	a.Hub, err = chat.New(chat.Deps{
 		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: []string{config.File(home)}, Log: a.Log.Logger,
 		Policy: a.Choices.Get().Policy, SavePolicy: a.Choices.SetPolicy,
-		Commands: command.New(accounts.Editor{Home: home}, version.Version, a.Commands...).Job,
+		Commands: commands.Job,
 		Trust:    a.trust, Tooling: servers,
 		// Read for each new chat, so that choosing a profile interrupts no other.
 		Profile: func(chat channel.Address) string { return a.Config().Profile(chat) },
@@ -123,14 +124,15 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if a.SetConfigProblem(configErr); configErr == nil {
 		a.accounts.EndOrphanedYolo(cfg)
 	}
-	a.page = newLocalPage(a.App, a.agents)
+	terminals := hooks.Add(a.App, a.accounts.Chats)
+	a.page = newLocalPage(pageBackend{a.Hub, terminals, a.App, a.agents, a.trust, commands})
 	a.accounts.Offer(a.page.Server, a.page.Open)
 	defer a.page.Stop()
+	a.page.Resume(cfg.Page.Host, cfg.Page.Port)
 	if err := a.greet(cfg, opts); err != nil {
 		return err
 	}
 	awake.Add(a.App)
-	hooks.Add(a.App, a.accounts.Chats)
 	updates.Start()
 	control.HandleApp(a.Control, controlled{a})
 	a.Control.Serve(func(pid int) bool { return a.Runner.Owner(pid) != nil })

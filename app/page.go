@@ -6,18 +6,47 @@ import (
 	"linco-tray/app/agents"
 	"linco-tray/app/config"
 	"linco-tray/app/feature"
+	"linco-tray/app/hooks"
 	"linco-tray/app/proc"
+	"linco-tray/app/trust"
 	"linco-tray/app/web"
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/page"
 	"linco-tray/bridge/chat"
+	"linco-tray/bridge/command"
+	"linco-tray/bridge/event"
 )
 
 // pageBackend is the app as the test page sees it.
 type pageBackend struct {
 	*chat.Hub
-	app    *feature.App
-	agents *agents.Set
+	*hooks.Sessions
+	app      *feature.App
+	agents   *agents.Set
+	trust    *trust.Gate
+	commands *command.Table
+}
+
+func (b pageBackend) Trusted(dir string) bool { return b.trust.Trusted(dir) }
+
+func (b pageBackend) Trust(dir string, origin approval.Origin) error {
+	return b.trust.GrantBy(origin, []string{dir})
+}
+
+func (b pageBackend) Decisions() ([]approval.Record, error) { return b.app.Audit.Records() }
+
+func (b pageBackend) Commands(chat channel.Address) (options []event.Option) {
+	for _, installed := range b.agents.Installed() {
+		if installed.Info().Name != chat.Agent {
+			continue
+		}
+		for _, c := range b.commands.Commands(installed) {
+			options = append(options, event.Option{Command: "/" + c.Name, Label: c.Usage(), Description: c.About})
+		}
+	}
+	return append(options, b.commands.AgentOptions(b.AgentCommands(chat))...)
 }
 
 func (b pageBackend) KeyFile() string {
@@ -38,16 +67,17 @@ type localPage struct {
 	app *feature.App
 }
 
-func newLocalPage(a *feature.App, agents *agents.Set) *localPage {
+func newLocalPage(backend pageBackend) *localPage {
+	a := backend.app
 	chats := page.New(filepath.Join(a.Config().DataDir, "page"), a.Log.Logger)
 	a.Hub.Attach(chats)
-	return &localPage{web.New(pageBackend{a.Hub, a, agents}, chats, a.Log.Logger), a}
+	return &localPage{web.New(backend, chats, a.Log.Logger), a}
 }
 
 func (p *localPage) Serve(on bool) error {
 	defer p.app.Hub.Changed()
 	if !on {
-		p.Stop()
+		p.TurnOff()
 		return nil
 	}
 	settings := p.app.Config().Page

@@ -1,7 +1,10 @@
 package accounts
 
 import (
+	"encoding/base64"
 	"net/http"
+
+	"rsc.io/qr"
 
 	"linco-tray/app/awake"
 	"linco-tray/app/control"
@@ -25,6 +28,7 @@ func (m *Manager) Offer(page *web.Server, openPage func(fragment string) error) 
 	api.Handle("POST /remove", web.JSON(func(_ *http.Request, in named) (any, error) { return nil, m.Remove(in.ID) }))
 	api.Handle("POST /pair", web.JSON(func(r *http.Request, in named) (any, error) { return m.StartPairing(r.Context(), in.ID) }))
 	api.Handle("POST /await", web.JSON(func(r *http.Request, seen Pairing) (any, error) { return m.AwaitPairing(r.Context(), seen) }))
+	api.Handle("POST /qr", web.JSON(qrCode))
 	api.Handle("POST /cancel", web.JSON(func(*http.Request, struct{}) (any, error) {
 		m.CancelPairing()
 		return nil, nil
@@ -39,4 +43,13 @@ func (m *Manager) Offer(page *web.Server, openPage func(fragment string) error) 
 		return a.Choices.KeepAwake() == tray.AwakeConnected, err
 	}))
 	page.AddView(web.View{Name: "connect", Label: "Connect a chat", Module: web.ConnectView, API: api})
+}
+
+// qrCode draws a link for a phone's camera, as an address that holds the picture.
+func qrCode(_ *http.Request, in struct{ Link string }) (any, error) {
+	code, err := qr.Encode(in.Link, qr.M)
+	if err != nil {
+		return nil, err
+	}
+	return "data:image/png;base64," + base64.StdEncoding.EncodeToString(code.PNG()), nil
 }

@@ -6,20 +6,25 @@ import (
 	"io"
 	"mime"
 	"net/http"
+	"net/url"
 	"path"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/google/uuid"
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
-	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/page"
 )
 
-// maxText bounds a message's text and any JSON request.
-const maxText = 4 << 20
+const (
+	// maxText bounds a message's text and any JSON request.
+	maxText = 4 << 20
+	// maxProjects is how many a new chat offers.
+	maxProjects = 6
+)
 
 func here() approval.Origin { return approval.Origin{Local: true, Via: page.Name} }
 
@@ -34,18 +39,25 @@ func (st *site) routes() http.Handler {
 	api.HandleFunc("POST /api/chats/{key}/stop", func(w http.ResponseWriter, r *http.Request) {
 		respond(w, nil, st.chats.Stop(r.PathValue("key")))
 	})
-	api.HandleFunc("POST /api/chats/{key}/remove", func(w http.ResponseWriter, r *http.Request) {
-		key := r.PathValue("key")
-		err := st.chats.Remove(key)
-		if err == nil {
-			st.backend.EndYolo(func(chat channel.Address) bool { return chat.Channel == page.Name && chat.Key == key })
-		}
-		respond(w, nil, err)
-	})
+	api.Handle("POST /api/chats/{key}/remove", JSON(st.removeChat))
+	api.Handle("POST /api/commands", JSON(st.commands))
+	api.Handle("POST /api/projects", JSON(func(r *http.Request, in struct{ Agent string }) (any, error) {
+		dirs := st.backend.Projects(r.Context(), in.Agent)
+		return append([]string{}, dirs[:min(len(dirs), maxProjects)]...), nil
+	}))
+	api.Handle("POST /api/stop", JSON(func(_ *http.Request, in struct{ ID string }) (any, error) {
+		st.backend.StopChat(in.ID)
+		return nil, nil
+	}))
+	api.Handle("POST /api/trust", JSON(func(_ *http.Request, in struct{ Folder string }) (any, error) {
+		return nil, st.backend.Trust(in.Folder, here())
+	}))
+	api.Handle("POST /api/audit", JSON(st.searchAudit))
 	api.Handle("POST /api/files/{id}", JSON(st.offerFile))
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", st.home)
+	mux.HandleFunc("GET /{mistyped}", sendHome)
 	mux.HandleFunc("GET /static/{name}", func(w http.ResponseWriter, r *http.Request) {
 		content, err := static.ReadFile("static/" + r.PathValue("name"))
 		if err != nil {
@@ -64,6 +76,15 @@ func (st *site) routes() http.Handler {
 		mux.HandleFunc("GET /views/"+v.Name+".js", func(w http.ResponseWriter, r *http.Request) { serveAsset(w, r, v.Module) })
 	}
 	return st.guard(mux)
+}
+
+// sendHome takes in a link that has lost a character on its way from a terminal, most often its question mark.
+func sendHome(w http.ResponseWriter, r *http.Request) {
+	to := "/"
+	if _, token, found := strings.Cut(r.PathValue("mistyped"), "token="); found {
+		to += "?token=" + url.QueryEscape(token)
+	}
+	http.Redirect(w, r, to, http.StatusSeeOther)
 }
 
 // serveAsset names the types itself, because the Windows registry often calls a script plain text.
@@ -132,6 +153,27 @@ func (st *site) createChat(_ *http.Request, in struct{ Agent string }) (any, err
 		return nil, fmt.Errorf("The agent %q is not installed. Choose another.", in.Agent)
 	}
 	return st.chats.Create(in.Agent)
+}
+
+func (st *site) removeChat(r *http.Request, _ struct{}) (any, error) {
+	chat, err := st.chats.Find(r.PathValue("key"))
+	if err != nil {
+		return nil, err
+	}
+	defer st.backend.Remove(chat.Address())
+	return nil, st.chats.Remove(chat.Key)
+}
+
+func (st *site) commands(_ *http.Request, in struct{ Chat, Agent string }) (any, error) {
+	chat, err := st.chats.Find(in.Chat)
+	if err != nil {
+		chat = page.Chat{Agent: in.Agent} // it has not begun
+	}
+	list := []map[string]string{}
+	for _, c := range st.backend.Commands(chat.Address()) {
+		list = append(list, map[string]string{"command": c.Command, "usage": c.Label, "about": c.Description})
+	}
+	return list, nil
 }
 
 // receive takes a message as a multipart form: any parts named "file", then the text.

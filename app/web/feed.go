@@ -10,7 +10,9 @@ import (
 	"golang.org/x/time/rate"
 
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/page"
+	"linco-tray/bridge/chat"
 	"linco-tray/bridge/status"
 )
 
@@ -23,25 +25,32 @@ const (
 
 // frame is the app's state, with what the tab has not yet seen of its requests and of the chat that it shows.
 type frame struct {
-	Mode     approval.Mode    `json:"mode"`
-	Links    []status.Link    `json:"links,omitempty"`
-	Chats    []chatView       `json:"chats,omitempty"`
-	Limits   map[string]int64 `json:"limits"`
-	Open     []string         `json:"open,omitempty"` // the ids of all open requests
-	Requests []requestView    `json:"requests,omitempty"`
-	Chat     string           `json:"chat"`
-	ChatMode approval.Mode    `json:"chatMode,omitempty"`
-	Fresh    bool             `json:"fresh,omitempty"` // Turns starts from nothing
-	Order    []string         `json:"order,omitempty"`
-	Turns    []turnView       `json:"turns,omitempty"`
+	Mode approval.Mode `json:"mode"` // of new chats
+	// OtherModes counts the chats that are in another.
+	OtherModes map[approval.Mode]int `json:"otherModes,omitempty"`
+	Links      []status.Link         `json:"links,omitempty"`
+	Chats      []chatView            `json:"chats,omitempty"`
+	Limits     map[string]int64      `json:"limits"`
+	Open       []string              `json:"open,omitempty"` // the ids of all open requests
+	Requests   []requestView         `json:"requests,omitempty"`
+	Sessions   []sessionView         `json:"sessions,omitzero"` // while the tab shows the overview
+	Chat       string                `json:"chat"`
+	Shown      *shownChat            `json:"shown,omitempty"`
+	Fresh      bool                  `json:"fresh,omitempty"` // Turns starts from nothing
+	Order      []string              `json:"order,omitempty"`
+	Turns      []turnView            `json:"turns,omitempty"`
 }
 
 type chatView struct {
 	page.Chat
-	// The rest is known only while the bridge has the chat in memory.
+	State   status.ChatState `json:"state"`
 	Project string           `json:"project,omitempty"`
-	State   status.ChatState `json:"state,omitempty"`
-	Unasked string           `json:"unasked,omitempty"`
+}
+
+type shownChat struct {
+	projectView
+	Mode    approval.Mode `json:"mode"`
+	Unasked string        `json:"unasked,omitempty"`
 }
 
 type turnView struct {
@@ -56,7 +65,8 @@ type partView struct {
 }
 
 // feed keeps one tab up to date. It is a WebSocket because a browser allows a host only six streaming requests,
-// and every "Details…" opens a tab. The tab sends the key of the chat that it shows, and each message gets a frame.
+// and every "Details…" opens a tab. The tab sends the key of the chat or the name of the view that it shows, and each
+// message gets a frame.
 func (st *site) feed(w http.ResponseWriter, r *http.Request) {
 	conn, err := (&websocket.Upgrader{Subprotocols: []string{"page"}}).Upgrade(w, r, nil)
 	if err != nil {
@@ -65,6 +75,9 @@ func (st *site) feed(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
+
+	leave := st.enter()
+	defer leave()
 
 	shown := make(chan string)
 	go func() {
@@ -83,7 +96,7 @@ func (st *site) feed(w http.ResponseWriter, r *http.Request) {
 	}()
 
 	bridge, chats := st.backend.Watch(ctx), st.chats.Watch(ctx)
-	t, pace := tab{site: st}, rate.NewLimiter(rate.Every(frameGap), quickFrames)
+	t, pace := tab{site: st, roster: st.backend.Roster()}, rate.NewLimiter(rate.Every(frameGap), quickFrames)
 	for pace.Wait(ctx) == nil {
 		select {
 		case <-ctx.Done():
@@ -104,6 +117,7 @@ func (st *site) feed(w http.ResponseWriter, r *http.Request) {
 // tab remembers what one connection was sent.
 type tab struct {
 	*site
+	roster   *chat.Roster
 	requests []string
 	chat     string
 	revision uint64
@@ -118,21 +132,10 @@ type sentPart struct {
 func (t *tab) next() frame {
 	snapshot, limits := t.backend.Snapshot(), t.chats.Limits()
 	f := frame{
-		Mode: snapshot.Mode, Links: snapshot.Links, Chat: t.chat,
+		Mode: snapshot.Mode, OtherModes: map[approval.Mode]int{}, Links: snapshot.Links, Chat: t.chat,
 		Limits: map[string]int64{"count": int64(limits.Count), "file": limits.FileBytes, "total": limits.TotalBytes},
 	}
-	live := map[string]status.Chat{} // the page's, by key
-	for _, c := range snapshot.Chats {
-		if c.Address.Channel == page.Name {
-			live[c.Address.Key] = c
-		}
-	}
-	for _, c := range t.chats.Chats() {
-		f.Chats = append(f.Chats, chatView{c, live[c.Key].Project, live[c.Key].State, live[c.Key].Unasked})
-		if c.Key == t.chat {
-			f.ChatMode = t.backend.ChatMode(c.Address())
-		}
-	}
+	t.addChats(&f, snapshot)
 	for _, r := range snapshot.Requests {
 		f.Open = append(f.Open, r.ID)
 		if !slices.Contains(t.requests, r.ID) {
@@ -142,6 +145,33 @@ func (t *tab) next() frame {
 	t.requests = f.Open
 	t.addTurns(&f)
 	return f
+}
+
+func (t *tab) addChats(f *frame, snapshot status.Snapshot) {
+	listed, own := t.chats.Chats(), map[string]page.Chat{}
+	var addresses []channel.Address
+	for _, c := range listed {
+		own[c.Key], addresses = c, append(addresses, c.Address())
+	}
+	all := slices.DeleteFunc(t.roster.Chats(snapshot.Chats, addresses), func(c status.Chat) bool {
+		return c.Address.Channel == page.Name && own[c.Address.Key].Key == "" // it was removed
+	})
+	known := map[channel.Address]status.Chat{}
+	for _, c := range all {
+		if known[c.Address] = c; c.Mode != f.Mode {
+			f.OtherModes[c.Mode]++
+		}
+	}
+	for _, chat := range listed {
+		c := known[chat.Address()]
+		f.Chats = append(f.Chats, chatView{chat, c.State, projectOf(c)})
+		if chat.Key == t.chat {
+			f.Shown = &shownChat{t.project(projectOf(c)), c.Mode, c.Unasked}
+		}
+	}
+	if t.chat == overviewName {
+		f.Sessions = t.sessions(all, own, snapshot.Requests)
+	}
 }
 
 func (t *tab) addTurns(f *frame) {
@@ -175,7 +205,12 @@ func (sent *sentPart) advance(part page.Part) partView {
 	switch part.Kind {
 	case page.Text:
 		view.Text, view.edit = "", sent.markdown.advance(part.Text)
-	case page.Request, page.File:
+	case page.Request:
+		view.Title = approval.Visible(part.Title)
+		if part.State != "" {
+			view.State = approval.Verdict(part.State).Past()
+		}
+	case page.File:
 		view.Title = approval.Visible(part.Title)
 	case page.Tool:
 		view.Input = approval.Visible(part.Input)

@@ -1,4 +1,4 @@
-// What the server sends. The Go side is in feed.go, requests.go and nodes.go.
+// What the server sends. The Go side is in feed.go, overview.go, audit.go, requests.go and nodes.go.
 
 interface Hello {
   agents: AgentInfo[];
@@ -12,13 +12,15 @@ interface AgentInfo {
 
 interface Frame {
   mode: string;
+  otherModes?: Record<string, number>;
   links?: { label: string; local?: boolean; state: string; detail?: string }[];
   chats?: Chat[];
   limits: Limits;
   open?: string[];
   requests?: OpenRequest[];
   chat: string;
-  chatMode?: string;
+  shown?: ShownChat;
+  sessions?: Session[];
   fresh?: boolean;
   order?: string[];
   turns?: Turn[];
@@ -34,10 +36,63 @@ interface Chat {
   key: string;
   agent: string;
   title: string;
+  state: string;
   project?: string;
-  state?: string;
+}
+
+interface ShownChat {
+  mode: string;
+  project?: string;
+  untrusted?: boolean;
   unasked?: string;
 }
+
+interface Session {
+  id: string;
+  key?: string;
+  terminal?: boolean;
+  title?: string;
+  agent: string;
+  place: string;
+  project?: string;
+  untrusted?: boolean;
+  mode?: string;
+  state: string;
+  doing?: string;
+  request?: string;
+  queued?: number;
+  active: string;
+}
+
+interface Decision {
+  time: string;
+  what: string;
+  subject?: string;
+  project?: string;
+  warning?: string;
+  verdict: string;
+  allowed: boolean;
+  by?: string;
+}
+
+interface Command {
+  command: string;
+  usage: string;
+  about: string;
+}
+
+interface Span {
+  class?: string;
+  text: string;
+}
+
+interface DiffLine {
+  kind?: "added" | "removed" | "hunk";
+  spans: Span[];
+}
+
+/** The default export of a view's module. It fills the element, and may return a function that gets each frame. */
+type OpenView = (root: HTMLElement) => Promise<((frame: Frame) => void) | void> | ((frame: Frame) => void) | void;
 
 interface Turn {
   id: string;
@@ -45,6 +100,7 @@ interface Turn {
   prompt?: string;
   attachments?: string[];
   state: "waiting" | "working" | "completed" | "error" | "cancelled";
+  news?: string;
   parts?: Part[];
   links?: FileLink[];
 }
@@ -75,6 +131,7 @@ interface MarkdownNode {
   value?: string;
   children?: MarkdownNode[];
   continues?: boolean;
+  spans?: Span[];
 }
 
 interface OpenRequest {
@@ -89,12 +146,14 @@ interface OpenRequest {
   chatTitle?: string;
   chatKey?: string;
   warning?: string;
-  command?: string;
-  diff?: string;
+  command?: Span[];
+  host?: string;
+  diff?: DiffLine[];
+  plan?: MarkdownNode[];
   detail?: string;
   paths?: Offer[];
   questions?: Question[];
-  canRemember?: boolean;
+  approvals: { verdict: string; label: string }[];
 }
 
 interface Question {
@@ -107,4 +166,35 @@ interface Offer {
   value: string;
   label: string;
   description?: string;
+  preview?: string;
+}
+
+// The view "Connect a chat". The Go side is in app/accounts.
+
+interface AccountKind {
+  name: string;
+  label: string;
+  help: string;
+  fields: { Key: string; Label: string; Default: string; Secret: boolean; Optional: boolean }[];
+}
+
+interface Account {
+  id: string;
+  kind: string;
+  label: string;
+  agent: string;
+  state: string;
+  detail?: string;
+  pairs: boolean;
+  people: { id: string; name: string }[];
+}
+
+interface Pairing {
+  stage: "code" | "confirm" | "paired" | "failed";
+  bot: string;
+  app: string;
+  code: string;
+  link: string;
+  who?: string;
+  problem?: string;
 }

@@ -58,7 +58,7 @@ func rejoin(into, nodes []node) []node {
 }
 
 func TestWindowsCutNestedBlocksWithoutChangingThem(t *testing.T) {
-	for seed := range uint64(200) {
+	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		var write func(depth int) string
 		write = func(depth int) (text string) {

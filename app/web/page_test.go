@@ -36,7 +36,21 @@ func TestInChromium(t *testing.T) {
 		{"details shows the whole request, by keyboard", detailsByKeyboard},
 		{"questions, plans and trust", questionsAndTrust},
 		{"an agent that does not ask, and no agent, are named", caveats},
-		{"a double click approves one request", doubleClick},
+		{"a double click answers one request", doubleClick},
+		{"a card's warning and buttons stay in view", cardsInView},
+		{"a plan is drawn, and words beside it are not dropped", planWithFeedback},
+		{"a request's other ways to approve are buttons", otherApprovals},
+		{"a folder can be trusted after not now", trustAfterNotNow},
+		{"removing a chat ends its yolo", removingEndsYolo},
+		{"code in a long list is copied whole", copyFromALongList},
+		{"code is copied while it streams", copyWhileStreaming},
+		{"a file link fetches that file and stays in view", fileLinks},
+		{"code is coloured, and wide things scroll", codeAndTables},
+		{"each chat keeps its draft and its files", draftsAndAttachments},
+		{"commands and projects are offered", commandsAndProjects},
+		{"what is over goes away, and a tab outlives a restart", lingeringState},
+		{"the overview and the audit", overview},
+		{"a stranger on the port gets no key from an open tab", strangerOnThePort},
 	} {
 		t.Run(story.name, func(t *testing.T) { story.run(t, chromium.Fresh(t)) })
 	}
@@ -60,7 +74,7 @@ func approveAndDeny(t *testing.T, b *browser.Browser) {
 
 	tab.Say("the second\nnote")
 	tab.Click(".card .primary", "Approve")
-	tab.See("[data-state=completed] .request", "Approved")
+	tab.See("[data-state=completed] .request", "approved")
 	tab.Click(".markdown .link", "note-1.md")
 	same(t, "the note", string(b.Downloaded("note-1.md")), "# Note from the demo\n\nthe second\nnote\n")
 	same(t, "the address", tab.Eval(`() => location.search + document.cookie`), "")
@@ -70,7 +84,7 @@ func loseNothing(t *testing.T, b *browser.Browser) {
 	proceed := make(chan struct{})
 	r := newRig(t, func(ctx context.Context, host agent.Host, _ agent.Prompt) error {
 		host.Emit(event.Thinking{Delta: "Let me see."})
-		host.Emit(event.ToolCall{ID: "1", Name: "Bash", Input: "ls"})
+		host.Emit(event.ToolCall{ID: "1", Name: "Bash", Kind: event.StepCommand, Input: "ls"})
 		host.Emit(event.ToolResult{ID: "1", Output: "go.mod"})
 		host.Emit(event.Text{Delta: "First **ha"})
 		select {
@@ -83,21 +97,21 @@ func loseNothing(t *testing.T, b *browser.Browser) {
 	first := b.Open(r.server.URL(""))
 	first.Say("go")
 	first.See(".open .markdown", "First **ha")
-	first.Type("#text", "a draft")
+	first.Type("#text", "/pw")
 	first.Reload()
 	first.See(".open .markdown", "First **ha")
-	same(t, "the draft", first.Eval(`() => document.getElementById("text").value`), "a draft")
+	same(t, "the draft", first.Eval(`() => document.getElementById("text").value`), "/pw")
 	second := b.Open(r.server.Address())
 	second.See(".open .markdown", "First **ha")
 	close(proceed)
-	const whole = "YougoReplyThinkingLet me see.Bashlslsgo.modFirst half, second half."
+	const whole = "YougoReplyThinkingLet me see.Runlslsgo.modFirst half, second half."
 	same(t, "the first tab", first.See("[data-state=completed]", ""), whole)
 	same(t, "the second tab", second.See("[data-state=completed]", ""), whole)
 
 	port := r.port()
 	r.stop()
 	second.See("#offline", "Not connected")
-	second.Type("#text", "/pwd")
+	second.Type("#text", "d") // the tabs share the draft
 	second.Press("Enter")
 	second.See("#banner", "did not answer")
 	r.start(port)
@@ -171,7 +185,7 @@ func spentLink(t *testing.T, b *browser.Browser) {
 	link := r.server.URL("")
 	tab := b.Open(r.server.Address())
 	tab.See("#locked", "Open this page from linco-tray")
-	tab.Go(link)
+	tab.Go(strings.Replace(link, "?", "", 1))
 	tab.See("#connection", "Connected")
 	b.Open(link).See("#connection", "Connected")
 	b.Fresh(t).Open(link).See("#locked", "already used")
@@ -192,7 +206,7 @@ func controlsOnAPhone(t *testing.T, b *browser.Browser) {
 	tab.See("table", "column")
 	same(t, "sideways scrolling", tab.Eval(`() => [document.documentElement, scroller].some(e => e.scrollWidth > e.clientWidth)`), false)
 	tab.Click("#stop", "")
-	tab.See(".outcome", "Stopped")
+	tab.See("[data-state=cancelled]", "Stopped")
 	tab.Gone("#stop", "")
 
 	tab.Click("#chat-modes .yolo", "")
@@ -216,7 +230,7 @@ func controlsOnAPhone(t *testing.T, b *browser.Browser) {
 	tab.Click("#confirm-yes", "")
 	tab.Gone("#chats a", "/approve")
 	tab.Click("#chats a", "work for ever")
-	tab.See(".outcome", "Stopped")
+	tab.See("[data-state=cancelled]", "Stopped")
 }
 
 func addedView(t *testing.T, b *browser.Browser) {
@@ -263,7 +277,7 @@ func caveats(t *testing.T, b *browser.Browser) {
 	b.Open(r.server.URL("")).See("#no-agent", "Install one")
 
 	r.stop()
-	r.agents = []agent.Agent{unasking{func(context.Context, agent.Host, agent.Prompt) error { return nil }}}
+	r.agents = []agent.Agent{&unasking{func(context.Context, agent.Host, agent.Prompt) error { return nil }}}
 	r.start(0)
 	tab := b.Open(r.server.URL(""))
 	tab.See("#agents", "Script")

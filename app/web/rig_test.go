@@ -4,16 +4,22 @@ import (
 	"bytes"
 	"context"
 	"log/slog"
+	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 
 	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/demo"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/page"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
+	"linco-tray/bridge/event"
+	"linco-tray/bridge/status"
 )
 
 // script is an agent whose turns the test writes.
@@ -43,21 +49,25 @@ func (s scriptSession) Close()                                        { s.end() 
 // rig is the server on the real hub.
 type rig struct {
 	*chat.Hub
-	t      *testing.T
-	home   string
-	agents []agent.Agent
-	views  []View
-	server *Server
+	t         *testing.T
+	home      string
+	agents    []agent.Agent
+	views     []View
+	server    *Server
+	recent    []string // the projects on offer
+	terminals []status.Terminal
 
-	mu  sync.Mutex
-	log bytes.Buffer
+	mu        sync.Mutex
+	log       bytes.Buffer
+	trusted   []string
+	decisions []approval.Record
 }
 
 // newRig serves a page whose first agent is the script, if there is one, and otherwise the demo.
 func newRig(t *testing.T, s script, views ...View) *rig {
 	r := &rig{t: t, home: t.TempDir(), views: views}
 	if s != nil {
-		r.agents = append(r.agents, s)
+		r.agents = append(r.agents, &s)
 	}
 	r.agents = append(r.agents, demo.New(agent.Config{}, agent.System{}))
 	r.start(0)
@@ -66,13 +76,19 @@ func newRig(t *testing.T, s script, views ...View) *rig {
 }
 
 func (r *rig) start(port int) {
+	r.open()
+	need.Must(r.t, r.server.Start("127.0.0.1", port))
+}
+
+// open starts all but the server.
+func (r *rig) open() {
 	log := slog.New(slog.NewTextHandler(r, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	setups := map[string]chat.Setup{}
 	for _, a := range r.agents {
 		setups[a.Info().Name] = chat.Setup{Agent: a}
 	}
 	var err error
-	r.Hub, err = chat.New(chat.Deps{Home: r.home, UserHome: r.t.TempDir(), Log: log, Commands: command.New(nil, "test").Job}, chat.Config{Agents: setups})
+	r.Hub, err = chat.New(chat.Deps{Home: r.home, UserHome: r.t.TempDir(), Log: log, Audit: r.record, Commands: command.New(nil, "test").Job}, chat.Config{Agents: setups})
 	need.Must(r.t, err)
 	chats := page.New(filepath.Join(r.home, "page"), log)
 	r.Attach(chats)
@@ -80,7 +96,19 @@ func (r *rig) start(port int) {
 	for _, v := range r.views {
 		r.server.AddView(v)
 	}
-	need.Must(r.t, r.server.Start("127.0.0.1", port))
+}
+
+func (r *rig) record(decision approval.Record) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.decisions = slices.Concat([]approval.Record{decision}, r.decisions)
+}
+
+// project makes a folder for a chat to work in.
+func (r *rig) project(name string) string {
+	dir := filepath.Join(r.t.TempDir(), name)
+	need.Must(r.t, os.Mkdir(dir, 0o700))
+	return dir
 }
 
 func (r *rig) stop() {
@@ -108,6 +136,37 @@ type backend struct {
 }
 
 func (b backend) KeyFile() string { return filepath.Join(b.rig.home, "page", "key") }
+
+func (b backend) Terminals() []status.Terminal              { return b.rig.terminals }
+func (b backend) Projects(context.Context, string) []string { return b.rig.recent }
+
+func (b backend) Commands(channel.Address) []event.Option {
+	options := []event.Option{{Command: "/review", Label: "/review [PR]", Description: "Review a pull request"}}
+	for _, c := range command.New(nil, "test").Commands(b.rig.agents[0]) {
+		options = append(options, event.Option{Command: "/" + c.Name, Label: "/" + c.Name + " " + c.Args, Description: c.About})
+	}
+	return options
+}
+
+func (b backend) Trusted(dir string) bool {
+	b.rig.mu.Lock()
+	defer b.rig.mu.Unlock()
+	return slices.Contains(b.rig.trusted, dir)
+}
+
+func (b backend) Trust(dir string, _ approval.Origin) error {
+	defer b.Changed()
+	b.rig.mu.Lock()
+	defer b.rig.mu.Unlock()
+	b.rig.trusted = append(b.rig.trusted, dir)
+	return nil
+}
+
+func (b backend) Decisions() ([]approval.Record, error) {
+	b.rig.mu.Lock()
+	defer b.rig.mu.Unlock()
+	return b.rig.decisions, nil
+}
 
 func (b backend) Agents() (infos []agent.Info) {
 	for _, a := range b.rig.agents {

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"path/filepath"
 	"strconv"
 	"sync"
 	"time"
@@ -19,6 +20,8 @@ import (
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/page"
+	"linco-tray/bridge/chat"
+	"linco-tray/bridge/event"
 	"linco-tray/bridge/status"
 )
 
@@ -34,11 +37,24 @@ type Backend interface {
 	// SetMode sets the mode of every chat, and of new ones.
 	SetMode(approval.Mode, approval.Origin) error
 	SetChatMode(channel.Address, approval.Mode, approval.Origin) error
-	EndYolo(gone func(channel.Address) bool)
-	// ChatMode is a chat's mode, even if the snapshot lacks the chat.
-	ChatMode(channel.Address) approval.Mode
+	// Roster and Terminals list what the snapshot lacks: the chats that are not in memory, and the agents in terminals.
+	Roster() *chat.Roster
+	Terminals() []status.Terminal
+	StopChat(id string)
+	// Remove ends all that belongs to a chat which is gone for good.
+	Remove(channel.Address)
+	Trusted(dir string) bool
+	Trust(dir string, origin approval.Origin) error
+	// Decisions reads the audit, latest first.
+	Decisions() ([]approval.Record, error)
+
 	// Agents lists the installed agents, the preferred one first. It is called when a tab connects or starts a chat.
 	Agents() []agent.Info
+	// Commands lists those that a chat takes. The address has no key for a chat that has not begun.
+	Commands(channel.Address) []event.Option
+	// Projects lists the folders in which a new chat with an agent may want to work, latest first.
+	Projects(ctx context.Context, agent string) []string
+
 	// KeyFile is where the server keeps the secret behind its sign-ins. It is one of the app's own credentials.
 	KeyFile() string
 }
@@ -47,7 +63,7 @@ type Backend interface {
 type View struct {
 	Name  string `json:"name"` // lower-case letters
 	Label string `json:"label"`
-	// Module is an ES module whose default export takes the element to fill. It may import /static/api.js and /static/dom.js.
+	// Module is an ES module whose default export is an OpenView (frames.d.ts). It may import those in /static/.
 	Module []byte `json:"-"`
 	// API gets the signed-in page's requests below /api/views/NAME, with that prefix removed. See JSON.
 	API http.Handler `json:"-"`
@@ -58,6 +74,7 @@ type Server struct {
 	backend Backend
 	chats   *page.Channel
 	log     *slog.Logger
+	tabs    *openTabs
 
 	mu    sync.Mutex
 	views []View
@@ -73,12 +90,14 @@ type site struct {
 	secret  secret
 	spell   string // random, so that a pass is worthless once serving has stopped
 	tickets tickets
+	enter   func() (leave func()) // counts a tab in
 	stop    func()
 }
 
 // New returns a server that is not serving.
 func New(backend Backend, chats *page.Channel, log *slog.Logger) *Server {
-	return &Server{backend: backend, chats: chats, log: log}
+	tabs := &openTabs{file: filepath.Join(filepath.Dir(backend.KeyFile()), "open-tab"), log: log}
+	return &Server{backend: backend, chats: chats, log: log, tabs: tabs}
 }
 
 // AddView adds a view. Call it before Start.
@@ -90,7 +109,9 @@ func (s *Server) AddView(v View) {
 
 // Start begins serving, unless it already is. A host that is not a loopback address is read as 127.0.0.1,
 // and a port that cannot be had as any free one.
-func (s *Server) Start(host string, port int) error {
+func (s *Server) Start(host string, port int) error { return s.start(host, port, port) }
+
+func (s *Server) start(host string, configured, port int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.site != nil {
@@ -106,6 +127,7 @@ func (s *Server) Start(host string, port int) error {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	st := &site{backend: s.backend, chats: s.chats, views: s.views, secret: key, spell: rand.Text(), address: listener.Addr().(*net.TCPAddr).AddrPort()}
+	st.enter = func() func() { return s.tabs.enter(ctx, configured, int(st.address.Port())) }
 	server := &http.Server{
 		Handler:           st.routes(),
 		BaseContext:       func(net.Listener) context.Context { return ctx },
@@ -114,7 +136,7 @@ func (s *Server) Start(host string, port int) error {
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	st.stop = func() {
-		cancel() // ends the WebSockets, which Close does not know of
+		s.tabs.end(cancel) // ends the WebSockets, which Close does not know of
 		server.Close()
 		listener.Close() // Serve may not have taken it over yet
 	}
@@ -127,6 +149,23 @@ func (s *Server) Start(host string, port int) error {
 	}()
 	s.log.Info("serving the test page", "address", st.address.String())
 	return nil
+}
+
+// Resume is Start if a tab was open when serving last stopped, so that the tab finds the app again.
+func (s *Server) Resume(host string, port int) {
+	last, open := s.tabs.take(port)
+	if !open {
+		return
+	}
+	if err := s.start(host, port, last); err != nil {
+		s.log.Warn("cannot serve the test page again", "error", err)
+	}
+}
+
+// TurnOff is Stop, after which Resume does nothing.
+func (s *Server) TurnOff() {
+	s.Stop()
+	s.tabs.forget()
 }
 
 func (s *Server) listen(host string, port int) (net.Listener, error) {

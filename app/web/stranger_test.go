@@ -16,9 +16,9 @@ import (
 )
 
 // The stranger takes the port that the app has left, and at last passes everything on to the app's new one.
-func TestAStrangerOnThePortGetsNoKeyFromAnOpenTab(t *testing.T) {
+func strangerOnThePort(t *testing.T, b *browser.Browser) {
 	r := newRig(t, nil, View{Name: "extra", Label: "Extra", Module: []byte("export default () => {}"), API: http.NotFoundHandler()})
-	tab := browser.Start(t).Fresh(t).Open(r.server.URL(""))
+	tab := b.Open(r.server.URL(""))
 	tab.See("#connection", "Connected")
 	key, address := tab.Eval(`() => localStorage.getItem("key")`), r.server.current().address.String()
 	need.Equal(t, len(key), 64)
@@ -50,7 +50,7 @@ func TestAStrangerOnThePortGetsNoKeyFromAnOpenTab(t *testing.T) {
 	tab.See("#banner", "did not answer")
 	tab.Click("#banner-close", "")
 	tab.Click("#views a", "Extra")
-	tab.See("#banner", "did not answer")
+	tab.See("#view", "did not answer")
 	need.Until(t, "the tab tries again", func() bool {
 		mu.Lock()
 		defer mu.Unlock()

@@ -176,48 +176,35 @@ func submit(tab *browser.Tab, token string) {
 	tab.Click(".connect .primary", "Check and connect")
 }
 
-// look checks the view at both widths, and with LINCO_TEST_SHOTS set saves it into that folder.
-func look(t *testing.T, tab *browser.Tab, name string) {
-	for _, width := range []int{380, 1100} {
-		tab.Look(width, 760, map[int]string{380: "dark", 1100: "light"}[width])
-		if tab.Eval(`() => scroller.scrollWidth > scroller.clientWidth`) != "false" {
-			t.Errorf("%s scrolls sideways at %d px", name, width)
-		}
-		if dir := os.Getenv("LINCO_TEST_SHOTS"); dir != "" {
-			tab.Screenshot(filepath.Join(dir, fmt.Sprintf("%s-%d.png", name, width)))
-		}
-	}
-}
-
 func TestFirstRunWithTelegram(t *testing.T) {
 	t.Parallel()
 	server := telegram.New(t)
 	app, _, tab := firstRun(t)
 	tab.Click(".connect .option", "Demo")
 	tab.Click(".connect summary", "")
-	tab.Type(".connect [name=address]", server.URL)
+	tab.Type(".connect [name=apiUrl]", server.URL)
 	submit(tab, wrongToken)
 	tab.See(".connect .problem", "does not accept")
-	look(t, tab, "form")
+	tab.Survey("connect-form", nil)
 
 	submit(tab, "Use this token to access the HTTP API:\n"+telegram.Token+"\nKeep it secure.")
 	code := tab.See(".connect .code", "")
-	look(t, tab, "code")
+	tab.Survey("connect-code", nil)
 	ann := server.Chat(telegram.Ann)
 	ann.Send(map[string]any{"text": code, "from": map[string]any{"id": telegram.Ann, "first_name": "Ann <img src=x>"}})
 	tab.See(".connect", "user 4201, Ann <img src=x>")
 	tab.See(".card", "Pair with @shop_bot")
-	look(t, tab, "confirm")
+	tab.Survey("connect-confirm", nil)
 	tab.Click(".card .allow", "Approve")
 	tab.Click(".connect .option", "Keep awake")
 	need.Until(t, "keep awake is saved", func() bool { return strings.Contains(read(filepath.Join(app.Home, "settings.json")), `"connected"`) })
-	look(t, tab, "paired")
+	tab.Survey("connect-paired", nil)
 	ann.See("goes to demo")
 
-	tab.Click(".connect button", "Back")
+	tab.Click(".connect button", "Done")
 	tab.See(".connect li", "user 4201")
-	look(t, tab, "list")
-	tab.Click(".connect li button", "Unpair")
+	tab.Survey("connect-list", nil)
+	tab.Click(".people button", "Unpair")
 	tab.Click("#confirm-yes", "")
 	tab.See(".connect section", "Nobody is paired")
 	keepsSecret(t, app.Log(), tab.Eval(`() => document.body.innerText`))

@@ -3,7 +3,7 @@
 /** The browser lacks the cookie or the key. */
 export class SignedOut extends Error {}
 
-const noAnswer = "linco-tray did not answer. Check that it is running, then try again.";
+export const noAnswer = "linco-tray did not answer. Check that it is running, then try again.";
 
 /** What requests carry in place of the key. It is empty until whoever is on the port has proved to be the app. */
 let pass = "";

@@ -1,58 +1,38 @@
-// The card of one open request.
+// The card of one open request. Only its middle scrolls, so the warning and the buttons are always in view.
 
+import { coloured, drawDiff, marked } from "./code.js";
 import { el, formatTime, icon } from "./dom.js";
+import { Markdown } from "./markdown.js";
+import { folders, question } from "./question.js";
 
 /** @typedef {{verdict: string, reason?: string, choices?: string[][]}} Answer */
 
-/** @type {Record<string, [yes: string, no: string]>} */
-const buttonLabels = { trust: ["Trust", "Not now"], questions: ["Answer", "Decline"], plan: ["Accept plan", "Reject"] };
+/** @type {Record<string, string>} */
+const refusals = { trust: "Not now", questions: "Decline", plan: "Reject" };
+/** @type {Record<string, {prompt: string, send: string}>} */
+const reasons = {
+  permission: { prompt: "Or say what to do instead", send: "Deny and say why" },
+  plan: { prompt: "Or say what to change", send: "Ask for changes" },
+};
 
 /**
  * @param {OpenRequest} request
  * @param {(answer: Answer) => void} answer
+ * @param {() => boolean} enlarge gives the card more room, if there is any
  */
-export function drawCard(request, answer) {
-  const { id, kind, warning, command, diff, detail, paths = [], questions = [] } = request;
-  const groups = kind === "trust" ? [folders(paths)] : questions.map((question, i) => ask(question, `${id}-${i}`));
-  const problem = el("p", { className: "problem", role: "alert" });
-  const reason = el("input", { type: "text", placeholder: "Reason (optional)", ariaLabel: "Reason for refusing" });
-
-  /** @param {string} verdict */
-  const allow = (verdict) => {
-    const choices = groups.map(chosen);
-    const unanswered = groups[choices.findIndex((list) => !list.length)];
-    problem.textContent = unanswered ? (kind === "trust" ? "Tick at least one folder." : "Answer every question.") : "";
-    if (unanswered) unanswered.querySelector("input")?.focus();
-    else answer({ verdict, choices: groups.length ? choices : undefined });
-  };
-  const deny = () => answer({ verdict: "deny", reason: reason.value.trim() });
-  reason.onkeydown = (event) => {
-    if (event.key === "Enter" && !event.isComposing) deny();
-  };
-
-  const [yes, no] = buttonLabels[kind] ?? ["Approve", "Deny"];
+export function drawCard(request, answer, enlarge) {
+  const { id, kind, warning, paths = [], questions = [] } = request;
+  const fields = kind === "trust" ? [folders(paths)] : questions.map((q, i) => question(q, `${id}-${i}`));
   const title = el("h3", { id: `title-${id}` }, marked(request.title));
-  const card = el(
-    "article",
-    { id: `request-${id}`, className: warning ? "card risky" : "card", tabIndex: -1 },
+  const top = el(
+    "div",
+    { className: "card-top" },
     el("div", { className: "card-head" }, icon("shield"), title, el("code", { title: "The request's code" }, id)),
     origin(request),
     !!warning && el("p", { className: "warning" }, icon("warn"), el("span", {}, el("strong", {}, "Careful: "), marked(warning))),
-    !!command && el("pre", { className: "command" }, marked(command)),
-    kind !== "trust" && paths.length > 0 && el("ul", { className: "paths" }, paths.map(({ label }) => el("li", {}, marked(label)))),
-    !!detail && el("p", { className: "detail" }, marked(detail)),
-    !!diff && el("pre", { className: "diff" }, colour(diff)),
-    groups,
-    problem,
-    el(
-      "div",
-      { className: "actions" },
-      el("button", { className: `allow ${warning ? "danger" : "primary"}`, onclick: () => allow("allow") }, yes),
-      request.canRemember && el("button", { className: "allow", onclick: () => allow("allow-for-chat") }, "Approve for this chat"),
-      el("button", { className: "deny", onclick: deny }, no),
-      (kind === "permission" || kind === "plan") && reason,
-    ),
   );
+  const middle = scrolling(el("div", { className: "card-content" }, content(request), fields.map(({ element }) => element)), enlarge);
+  const card = el("article", { id: `request-${id}`, className: `card ${kind}${warning ? " risky" : ""}`, tabIndex: -1 }, top, middle, footer(request, fields, answer));
   card.setAttribute("aria-labelledby", title.id);
   return card;
 }
@@ -66,66 +46,74 @@ function origin({ agent, channel, chatTitle, chatKey, project, expires }) {
     project,
     expires && `expires ${formatTime(expires)}`,
   ];
-  return el("p", { className: "origin" }, facts.map((fact) => fact && el("span", {}, fact)));
+  return el("p", { className: "facts" }, facts.map((fact) => fact && el("span", {}, fact)));
+}
+
+/** @param {OpenRequest} request */
+function content({ kind, command, host, paths = [], detail, plan, diff }) {
+  const markdown = plan && new Markdown();
+  markdown?.edit(0, plan ?? []);
+  return [
+    command && el("pre", { className: "command" }, coloured(command)),
+    !!host && el("p", { className: "paths" }, marked(host)),
+    kind !== "trust" && paths.length > 0 && el("ul", { className: "paths" }, paths.map(({ label }) => el("li", {}, marked(label)))),
+    !!detail && el("p", { className: "detail" }, marked(detail)),
+    markdown?.element,
+    diff && drawDiff(diff),
+  ];
 }
 
 /**
- * Highlights the hidden characters that the server has spelled out.
- * @param {string} text
+ * Lets content scroll, and says so for as long as some of it lies below.
+ * @param {HTMLElement} content
+ * @param {() => boolean} enlarge
  */
-function marked(text) {
-  return text.split(/(<U\+[0-9A-F]{4,6}>)/).map((piece, i) => (i % 2 ? el("mark", { title: "A hidden character" }, piece) : piece));
-}
-
-/**
- * Makes one element for each run of like lines.
- * @param {string} diff
- */
-function colour(diff) {
-  /** @type {{kind: string, text: string}[]} */
-  const runs = [];
-  /** @type {Record<string, string>} */
-  const kinds = { "+": "added", "-": "removed", "@": "hunk" };
-  diff.split(/(?<=\n)/).forEach((line, i) => {
-    const kind = i < 2 && /^(---|\+\+\+) /.test(line) ? "hunk" : (kinds[line[0]] ?? "");
-    const last = runs.at(-1);
-    if (last?.kind === kind) last.text += line;
-    else runs.push({ kind, text: line });
-  });
-  return runs.map(({ kind, text }) => el("span", { className: kind }, marked(text)));
-}
-
-/**
- * @param {Offer} offer
- * @param {Partial<HTMLInputElement>} input
- */
-function option({ value, label, description }, input) {
-  return el("label", { className: "option" }, el("input", { ...input, value }), el("span", {}, marked(label), !!description && el("small", {}, marked(description))));
-}
-
-/** @param {Offer[]} paths */
-function folders(paths) {
-  const legend = el("legend", {}, "Folders to trust");
-  return el("fieldset", {}, legend, paths.map((path) => option(path, { type: "checkbox", checked: true })));
-}
-
-/**
- * A question takes its options or free text, so choosing one clears the other.
- * @param {Question} question
- * @param {string} name
- */
-function ask({ text, multi, options = [] }, name) {
-  const label = options.length ? "Or your own answer" : "Your answer";
-  const own = el("input", { type: "text", placeholder: label, ariaLabel: label });
-  const group = el("fieldset", {}, el("legend", {}, marked(text)), options.map((offer) => option(offer, { type: multi ? "checkbox" : "radio", name })), own);
-  group.oninput = ({ target }) => {
-    if (target !== own) own.value = "";
-    else for (const input of group.querySelectorAll("input")) input.checked = false;
+function scrolling(content, enlarge) {
+  const body = el("div", { className: "card-body", role: "group", ariaLabel: "The request" }, content);
+  const more = el("button", { className: "more", hidden: true, tabIndex: -1 }, icon("down"), "More below");
+  more.onclick = () => enlarge() || body.scrollBy(0, body.clientHeight * 0.85);
+  const look = () => {
+    more.hidden = body.scrollHeight - body.scrollTop - body.clientHeight < 4;
+    body.tabIndex = body.scrollHeight > body.clientHeight ? 0 : -1;
   };
-  return group;
+  body.onscroll = look;
+  const sizes = new ResizeObserver(look);
+  sizes.observe(body);
+  sizes.observe(content);
+  return el("div", { className: "card-middle" }, body, more);
 }
 
-/** @param {HTMLFieldSetElement} group */
-function chosen(group) {
-  return [...group.querySelectorAll("input")].filter((input) => (input.type === "text" ? input.value.trim() : input.checked)).map((input) => input.value);
+/**
+ * @param {OpenRequest} request
+ * @param {import("./question.js").Field[]} fields
+ * @param {(answer: Answer) => void} answer
+ */
+function footer({ kind, warning, approvals }, fields, answer) {
+  const problem = el("p", { className: "problem", role: "alert" });
+  /** @param {string} verdict */
+  const allow = (verdict) => {
+    const unanswered = fields.find((field) => !field.chosen().length);
+    problem.textContent = unanswered ? (kind === "trust" ? "Tick at least one folder." : "Answer every question.") : "";
+    if (unanswered) unanswered.element.querySelector(/** @type {"input"} */ ("input:not([hidden])"))?.focus();
+    else answer({ verdict, choices: fields.length ? fields.map((field) => field.chosen()) : undefined });
+  };
+  const yes = approvals.map(({ verdict, label }, i) =>
+    el("button", { className: `allow ${i ? "" : warning ? "danger" : "primary"}`, title: label, onclick: () => allow(verdict) }, el("span", {}, label)),
+  );
+
+  const wording = reasons[kind];
+  const refusal = refusals[kind] ?? "Deny";
+  const reason = el("input", { type: "text", placeholder: wording?.prompt, ariaLabel: wording?.prompt });
+  const no = el("button", { className: "deny", onclick: () => answer({ verdict: "deny", reason: reason.value.trim() }) }, refusal);
+  // Words reach the agent only with a refusal, so nothing may approve while there are any.
+  reason.oninput = () => {
+    const typed = !!reason.value.trim();
+    for (const button of yes) button.disabled = typed;
+    no.textContent = typed ? wording.send : refusal;
+    no.classList.toggle("primary", typed);
+  };
+  reason.onkeydown = (event) => {
+    if (event.key === "Enter" && !event.isComposing && reason.value.trim()) no.click();
+  };
+  return el("div", { className: "card-foot" }, problem, el("div", { className: "actions" }, yes, el("div", { className: "refusal" }, wording && reason, no)));
 }

@@ -1,44 +1,110 @@
-// The message box and its attachments.
+// The message box, which shows the draft of the chat on screen.
 
-import { attempt, byId, el, formatSize, icon, tell } from "./dom.js";
+import { attempt, byId, el, formatSize, icon, redraw, tell } from "./dom.js";
+import { Draft } from "./drafts.js";
+import { Suggestions } from "./suggestions.js";
+
+/** @typedef {{id: string, text: string, files: File[]}} Message */
 
 export class Composer {
   #form = /** @type {HTMLFormElement} */ (byId("composer"));
   #text = /** @type {HTMLTextAreaElement} */ (byId("text"));
-  /** @type {File[]} */
-  #files = [];
-  /** Stays the same until the draft changes, so that trying again after a lost answer runs nothing twice. */
-  #id = "";
+  #draft = new Draft("");
+  #drafts = new Map([["", this.#draft]]);
+  #suggestions;
+  #send;
   /** @type {Limits | undefined} */
   limits;
 
-  /** @param {(id: string, text: string, files: File[]) => Promise<void>} send */
-  constructor(send) {
-    const picker = /** @type {HTMLInputElement} */ (byId("picker"));
-    this.#text.value = sessionStorage.getItem("draft") ?? "";
-    addEventListener("pagehide", () => sessionStorage.setItem("draft", this.#text.value));
-    this.#text.oninput = () => this.#changed();
+  /**
+   * @param {(chat: string, message: Message) => Promise<void>} send
+   * @param {() => Promise<Command[]>} commands lists those of the chat on screen
+   */
+  constructor(send, commands) {
+    this.#send = send;
+    this.#suggestions = new Suggestions(commands, (text) => {
+      this.#draft.write(text);
+      this.#draw();
+    });
+    this.#wireText();
+    this.#wireFiles();
+    addEventListener("storage", ({ key }) => {
+      for (const draft of this.#drafts.values()) if (draft.storageKey === key && !draft.sending) this.#after(draft.load());
+    });
+    addEventListener("beforeunload", (event) => {
+      if ([...this.#drafts.values()].some(({ unkept, files }) => unkept && files.length)) event.preventDefault();
+    });
+    this.show("");
+  }
+
+  /** @param {string} chat its key; empty for a new one */
+  show(chat) {
+    this.#draft = this.#draftOf(chat);
+    this.#suggestions.close();
+    this.#after(this.#draft.settled);
+  }
+
+  /** @param {string} chat the key that the new chat has got, and with it the draft */
+  begun(chat) {
+    const draft = this.#draftOf("");
+    draft.moveTo(chat);
+    this.#drafts.set(chat, draft).delete("");
+  }
+
+  /** @param {string} chat */
+  forget(chat) {
+    const draft = this.#draftOf(chat);
+    draft.write("");
+    draft.settled.then(() => draft.detach(draft.files));
+    this.#drafts.delete(chat);
+  }
+
+  /** @param {string} chat */
+  #draftOf(chat) {
+    const draft = this.#drafts.get(chat) ?? new Draft(chat);
+    this.#drafts.set(chat, draft);
+    return draft;
+  }
+
+  #wireText() {
+    this.#text.oninput = () => {
+      this.#draft.write(this.#text.value);
+      this.#suggestions.follow(this.#text.value);
+      this.#draw();
+    };
     this.#text.onkeydown = (event) => {
       // Safari ends a composition before its Enter arrives, and marks that key only with this code.
-      if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+      if (event.isComposing || event.keyCode === 229) return;
+      if (this.#suggestions.press(event)) return event.preventDefault();
+      if (event.key !== "Enter" || event.shiftKey) return;
       event.preventDefault();
       this.#form.requestSubmit();
     };
     this.#form.onsubmit = (event) => {
       event.preventDefault();
-      attempt(() => this.#submit(send));
+      this.#suggestions.close();
+      this.#after(this.#submit(this.#draft));
     };
+  }
 
+  #wireFiles() {
+    const picker = /** @type {HTMLInputElement} */ (byId("picker"));
+    /** @param {FileList | null} files */
+    const attach = (files) => {
+      tell("");
+      this.#after(this.#draft.attach([...(files ?? [])], this.limits));
+      this.#text.focus();
+    };
     byId("attach").onclick = () => picker.click();
     picker.onchange = () => {
-      this.#attach(picker.files);
+      attach(picker.files);
       picker.value = "";
     };
     this.#text.onpaste = (event) => {
       // Office programs put a picture of the text beside the text, which is what was meant.
       if (!event.clipboardData?.files.length || event.clipboardData.types.includes("text/rtf")) return;
       event.preventDefault();
-      this.#attach(event.clipboardData.files);
+      attach(event.clipboardData.files);
     };
     document.ondragover = (event) => {
       if (!event.dataTransfer?.types.includes("Files")) return;
@@ -50,66 +116,54 @@ export class Composer {
       this.#form.classList.remove("dropping");
       if (!event.dataTransfer?.files.length) return;
       event.preventDefault();
-      this.#attach(event.dataTransfer.files);
+      if (!this.#form.hidden) attach(event.dataTransfer.files);
     };
-    this.#changed();
   }
 
-  /** @param {(id: string, text: string, files: File[]) => Promise<void>} send */
-  async #submit(send) {
-    const [text, files] = [this.#text.value, this.#files];
-    if (this.#form.ariaBusy || (!text.trim() && !files.length)) return;
-    tell("");
-    this.#form.ariaBusy = "true";
+  /** @param {Draft} draft */
+  async #submit(draft) {
+    if (draft.sending) return;
+    draft.sending = true;
     try {
-      await send(this.#id, text, files);
+      const { text } = draft;
+      await draft.settled;
+      const { id, files } = draft;
+      if (!text.trim() && !files.length) return;
+      tell("");
+      await this.#send(draft.chat, { id, text, files });
+      if (files.length) await draft.detach(files);
+      // Whatever was typed or attached meanwhile stays.
+      if (draft.text.startsWith(text)) draft.write(draft.text.slice(text.length));
     } finally {
-      this.#form.ariaBusy = null;
+      draft.sending = false;
     }
-    // Whatever was typed or attached meanwhile stays.
-    if (this.#text.value.startsWith(text)) this.#text.value = this.#text.value.slice(text.length);
-    this.#setFiles(this.#files.filter((file) => !files.includes(file)));
   }
 
-  /** @param {FileList | null} added */
-  #attach(added) {
-    const files = [...this.#files, ...(added ?? [])];
-    const refusal = this.limits?.count ? refuse(files, this.limits) : "";
-    tell(refusal);
-    if (!refusal) this.#setFiles(files);
-    this.#text.focus();
+  /**
+   * Draws now, and again when some work on a draft has ended.
+   * @param {Promise<void>} work
+   */
+  async #after(work) {
+    this.#draw();
+    await attempt(() => work);
+    this.#draw();
   }
 
-  /** @param {File[]} files */
-  #setFiles(files) {
-    this.#files = files;
-    const chips = files.map((file) => {
-      const onclick = () => {
-        this.#setFiles(files.filter((other) => other !== file));
-        this.#text.focus();
-      };
-      const remove = el("button", { type: "button", className: "plain", ariaLabel: `Remove ${file.name}`, onclick }, icon("close"));
-      return el("li", { className: "chip" }, icon("file"), el("span", {}, file.name), el("small", {}, formatSize(file.size)), remove);
-    });
-    byId("attached").replaceChildren(...chips);
-    this.#changed();
-  }
-
-  #changed() {
-    this.#id = crypto.randomUUID();
+  #draw() {
+    const draft = this.#draft;
+    this.#form.ariaBusy = draft.sending ? "true" : null;
+    if (this.#text.value !== draft.text) this.#text.value = draft.text;
     this.#text.style.height = "auto";
-    if (this.#text.value && this.#text.scrollHeight) this.#text.style.height = `${this.#text.scrollHeight}px`;
+    if (draft.text && this.#text.scrollHeight) this.#text.style.height = `${this.#text.scrollHeight}px`;
+    redraw(byId("attached"), [draft.chat, draft.files.map(({ name, size }) => [name, size])], () =>
+      draft.files.map((file, i) => {
+        const onclick = () => {
+          this.#after(draft.detach([draft.files[i]]));
+          this.#text.focus();
+        };
+        const remove = el("button", { type: "button", className: "plain", ariaLabel: `Remove ${file.name}`, onclick }, icon("close"));
+        return el("li", { className: "chip" }, icon("file"), el("span", {}, file.name), el("small", {}, formatSize(file.size)), remove);
+      }),
+    );
   }
-}
-
-/**
- * Says at once what the app would refuse after the upload.
- * @param {File[]} files
- * @param {Limits} limits
- */
-function refuse(files, limits) {
-  const large = files.find((file) => file.size > limits.file);
-  if (large) return `${large.name} is over the limit of ${formatSize(limits.file)} for one file. Name its path in the message instead.`;
-  if (files.length <= limits.count && files.reduce((sum, file) => sum + file.size, 0) <= limits.total) return "";
-  return `A message can carry ${limits.count} files and ${formatSize(limits.total)} at most. Send fewer at once.`;
 }

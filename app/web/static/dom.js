@@ -1,5 +1,7 @@
 // Small helpers for building the page. Strings only ever become text nodes.
 
+import { noAnswer } from "./api.js";
+
 /** @typedef {Node | string | false | undefined} Child */
 
 /**
@@ -50,6 +52,36 @@ export function redraw(parent, data, build) {
 }
 
 /**
+ * Makes a node in the page look like a fresh one, and keeps those of its elements that are alike.
+ * Kept elements keep their handlers, and those of the class "keeps-content" their content too.
+ * @template {ChildNode} T
+ * @param {T} old
+ * @param {T} fresh
+ * @returns {T} whichever is in the page afterwards
+ */
+export function morph(old, fresh) {
+  if (old instanceof Text && fresh instanceof Text) {
+    if (fresh.data.startsWith(old.data)) old.appendData(fresh.data.slice(old.length));
+    else old.data = fresh.data;
+    return old;
+  }
+  if (!old.cloneNode().isEqualNode(fresh.cloneNode())) {
+    old.replaceWith(fresh);
+    return fresh;
+  }
+  if (old instanceof Element && old.matches(".keeps-content")) return old;
+  const [had, wanted] = [[...old.childNodes], [...fresh.childNodes]];
+  wanted.forEach((child, i) => (had[i] ? morph(had[i], child) : old.appendChild(child)));
+  for (const child of had.slice(wanted.length)) child.remove();
+  return old;
+}
+
+/** Takes away a message that the app did not answer. */
+export function appIsBack() {
+  if (byId("banner-text").textContent === noAnswer) tell("");
+}
+
+/**
  * Shows a message above the chat; an empty one clears it.
  * @param {string} text
  */
@@ -67,6 +99,23 @@ export async function attempt(action) {
     await action();
   } catch (error) {
     tell(/** @type {Error} */ (error).message);
+  }
+}
+
+/**
+ * Has a button say what it is doing, and ignore clicks meanwhile.
+ * @template T
+ * @param {HTMLButtonElement} button
+ * @param {string} label
+ * @param {() => Promise<T>} action
+ */
+export async function whileBusy(button, label, action) {
+  const before = button.textContent;
+  [button.ariaDisabled, button.textContent] = ["true", label];
+  try {
+    return await action();
+  } finally {
+    [button.ariaDisabled, button.textContent] = [null, before];
   }
 }
 
@@ -108,4 +157,19 @@ export function formatSize(bytes) {
 /** @param {string} time */
 export function formatTime(time) {
   return new Date(time).toLocaleTimeString([], { hour: "numeric", minute: "2-digit" });
+}
+
+/**
+ * Gives the time, with the day unless that is today.
+ * @param {string} time
+ */
+export function formatWhen(time) {
+  const date = new Date(time);
+  if (date.toDateString() === new Date().toDateString()) return formatTime(time);
+  return `${date.toLocaleDateString([], { month: "short", day: "numeric" })}, ${formatTime(time)}`;
+}
+
+/** @param {string} path */
+export function baseName(path) {
+  return path.split(/[/\\]/).findLast(Boolean) ?? path;
 }

@@ -51,8 +51,9 @@ export class Feed {
     };
   }
 
-  /** @param {string} chat the key of the chat whose turns the frames should carry */
+  /** @param {string} chat the key of the chat whose turns the frames should carry, or the name of a view */
   follow(chat) {
+    if (chat === this.#chat) return;
     this.#chat = chat;
     if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(chat);
   }

@@ -1,12 +1,15 @@
-// Wires the page together. The address's fragment says what is on screen: chat=KEY, new, view=NAME or request=ID.
+// Wires the page together. The address's fragment says what is on screen: chat=KEY, new or view=NAME, and perhaps request=ID.
 
-import { call, needApp, pair } from "./api.js";
+import { call, pair } from "./api.js";
 import { Composer } from "./composer.js";
-import { attempt, byId, el, redraw, tell } from "./dom.js";
+import { appIsBack, attempt, byId, tell } from "./dom.js";
 import { Feed } from "./feed.js";
+import { drawHeader } from "./header.js";
 import { Requests } from "./requests.js";
-import { drawModes, drawSide, wireDrawer } from "./side.js";
+import { drawModes, drawSide, titleOf, wireDrawer } from "./side.js";
+import { Start } from "./start.js";
 import { Transcript } from "./transcript.js";
+import { Views } from "./views.js";
 
 const connectionNews = {
   offline: "Not connected to linco-tray, so this may be out of date. Trying again. If the app has quit or stopped serving the page, choose Open test page in the tray.",
@@ -15,19 +18,23 @@ const connectionNews = {
 
 const linkWasSpent = await pair();
 
-/** @type {Hello} */
-let hello = { agents: [], views: [] };
+/** @type {AgentInfo[]} */
+let agents = [];
 /** @type {Frame | undefined} */
 let latest;
 /** The key of the chat on screen; empty for a new one. */
 let shown = "";
-/** @type {Hello["views"][number] | undefined} */
-let view;
+/** @type {Promise<string> | undefined} */
+let beginning;
 
-const sent = new Set();
-const transcript = new Transcript({ sent, command: (text) => attempt(() => send(crypto.randomUUID(), text, [])) });
+const transcript = new Transcript((id, text) => send(shown, { id, text, files: [] }));
 const requests = new Requests();
-const composer = new Composer(send);
+const views = new Views();
+const start = new Start(async (folder) => {
+  await say(shown, { id: crypto.randomUUID(), text: `/cd ${folder}`, files: [] });
+  byId("text").focus();
+});
+const composer = new Composer(say, () => call("/api/commands", { chat: shown, agent: start.agent }));
 const feed = new Feed({ hello: onHello, frame: onFrame, state: onState });
 
 wireDrawer();
@@ -44,15 +51,10 @@ addEventListener("hashchange", () => {
 addEventListener("click", (event) => /** @type {Element} */ (event.target).closest("[aria-disabled=true]") && event.stopPropagation(), true);
 feed.connect();
 
-/** @param {Hello} news */
-function onHello(news) {
-  hello = news;
-  const last = hello.agents.find(({ name }) => name === localStorage.getItem("agent")) ?? hello.agents[0];
-  redraw(byId("agents"), hello.agents, () =>
-    hello.agents.map((agent) => el("label", { className: "option" }, el("input", { type: "radio", name: "agent", value: agent.name, checked: agent === last }), agent.label)),
-  );
-  byId("no-agent").hidden = hello.agents.some(({ name }) => name !== "demo");
-  redraw(byId("views"), hello.views, () => hello.views.map(({ name, label }) => el("li", {}, el("a", { href: `#view=${name}` }, label))));
+/** @param {Hello} hello */
+function onHello(hello) {
+  start.agents = agents = hello.agents;
+  views.added = hello.views;
 }
 
 /** @param {import("./feed.js").FeedState} state */
@@ -71,17 +73,23 @@ function onState(state) {
   connection.textContent = state === "online" ? "Connected to the app" : "Not connected to the app";
   byId("offline").hidden = state === "online";
   byId("offline").textContent = state === "online" ? "" : connectionNews[state];
+  if (state !== "online") return;
+  appIsBack();
+  views.retry();
 }
 
 /** @param {Frame} frame */
 function onFrame(frame) {
-  const first = !latest;
+  const before = latest;
   latest = frame;
   composer.limits = frame.limits;
   requests.update(frame);
+  views.update(frame);
   if (frame.chat === shown) transcript.update(frame);
-  if (first) return route();
-  if (shown && frame.chat === shown && !frame.chats?.some(({ key }) => key === shown)) show(""); // it was removed
+  if (!before) return route();
+  const listed = new Set(frame.chats?.map(({ key }) => key));
+  for (const { key } of before.chats ?? []) if (!listed.has(key)) composer.forget(key);
+  if (shown && frame.chat === shown && !listed.has(shown)) show(""); // it was removed
   draw();
 }
 
@@ -90,79 +98,77 @@ function route() {
   const place = new URLSearchParams(location.hash.slice(1));
   const request = place.get("request");
   const wanted = latest.requests?.find(({ id }) => id === request)?.chatKey ?? place.get("chat") ?? shown;
-  view = hello.views.find(({ name }) => name === place.get("view"));
-  show(view || place.has("new") ? "" : wanted || (latest.chats?.[0]?.key ?? ""));
+  views.show(place.get("view"));
+  show(views.current || place.has("new") ? "" : wanted || (latest.chats?.[0]?.key ?? ""));
   draw();
-  if (view) attempt(openView);
-  else if (request) requests.reveal(request);
-  else byId("text").focus();
+  if (request) requests.reveal(request);
+  else if (!views.current) byId("text").focus();
   // Agents may have been installed since the page was opened.
   if (place.has("new")) attempt(async () => onHello(await call("/api/hello")));
 }
 
-async function openView() {
-  const container = el("div");
-  byId("view").replaceChildren(container);
-  needApp(); // a stranger's module could read the key
-  const module = await import(`/views/${view?.name}.js`);
-  module.default(container);
-}
-
 /** @param {string} key */
 function show(key) {
-  if (!view) history.replaceState(null, "", key ? `#chat=${key}` : "#new");
+  const view = views.current?.name;
+  history.replaceState(null, "", view ? `#view=${view}` : key ? `#chat=${key}` : "#new");
+  feed.follow(view ?? key);
   if (key === shown) return;
   shown = key;
+  requests.chat = key;
   transcript.clear();
-  feed.follow(key);
+  composer.show(key);
 }
 
 /** @param {string} name */
 function labelOf(name) {
-  return hello.agents.find((agent) => agent.name === name)?.label ?? name;
+  return agents.find((agent) => agent.name === name)?.label ?? name;
 }
 
 function draw() {
   if (!latest) return;
+  const view = views.current;
   const chat = latest.chats?.find(({ key }) => key === shown);
-  const title = view?.label ?? (chat?.title || "New chat");
+  const facts = latest.chat === shown ? latest.shown : undefined;
+  const title = view?.label ?? titleOf(chat);
   document.title = `${requests.count ? `(${requests.count}) ` : ""}${title} · linco-tray`;
-  redraw(byId("title"), title, () => [title]);
-  const facts = [chat && labelOf(chat.agent), chat?.project?.split(/[/\\]/).at(-1)].filter(Boolean).join(" · ");
-  redraw(byId("subtitle"), facts, () => [facts]);
-  byId("subtitle").title = chat?.project ?? "";
-  const unasked = chat?.unasked && latest.chatMode !== "yolo" ? `In every mode, ${labelOf(chat.agent)} ${chat.unasked} without asking.` : "";
-  redraw(byId("unasked"), unasked, () => [unasked]);
-  byId("unasked").hidden = !unasked;
-  byId("view").hidden = !view;
+  drawHeader(title, facts, labelOf(chat?.agent ?? ""), requests.asksAbout(facts?.project ?? ""));
+  start.draw(!view && (!shown || (!!chat && !chat.title)), chat?.agent);
   byId("composer").hidden = byId("chat-modes").hidden = !!view;
-  byId("start").hidden = !!view || !!chat?.title || (!!shown && !chat);
-  byId("agents").hidden = !!shown;
   byId("stop").hidden = !transcript.busy;
-  drawModes(byId("chat-modes"), latest.chat === shown ? (latest.chatMode ?? latest.mode) : undefined, currentChat);
+  drawModes(byId("chat-modes"), shown ? facts?.mode : latest.mode, async () => shown || begin());
   drawSide(latest, shown, labelOf);
 }
 
-/** Returns the key of the chat on screen, which a new chat gets on first use. */
-async function currentChat() {
-  if (shown) return shown;
-  const agent = /** @type {HTMLInputElement | null} */ (byId("agents").querySelector(":checked"))?.value ?? "";
-  const { key } = await call("/api/chats", { agent });
-  localStorage.setItem("agent", agent);
-  show(key);
-  return /** @type {string} */ (key);
+/** Makes the new chat on its first use, and returns its key. */
+function begin() {
+  const create = async () => {
+    const { agent } = start;
+    const { key } = await call("/api/chats", { agent });
+    localStorage.setItem("agent", agent);
+    composer.begun(key);
+    if (!shown && !views.current) show(key);
+    return /** @type {string} */ (key);
+  };
+  return (beginning ??= create().finally(() => (beginning = undefined)));
 }
 
 /**
- * @param {string} id
- * @param {string} text
- * @param {File[]} files
+ * Sends a message, and scrolls to it.
+ * @param {string} chat
+ * @param {import("./composer.js").Message} message
  */
-async function send(id, text, files) {
+function say(chat, message) {
+  transcript.expect(message.id);
+  return send(chat, message);
+}
+
+/**
+ * @param {string} chat its key; empty for a new one
+ * @param {import("./composer.js").Message} message
+ */
+async function send(chat, { id, text, files }) {
   const form = new FormData();
   for (const file of files) form.append("file", file);
   form.append("text", new Blob([text])); // as a string, its line ends would become CRLF
-  sent.add(id);
-  transcript.following = true;
-  await call(`/api/chats/${await currentChat()}/messages?id=${id}`, form);
+  await call(`/api/chats/${chat || (await begin())}/messages?id=${id}`, form);
 }

@@ -1,6 +1,7 @@
 // Draws the Markdown that the server has parsed.
 
-import { attempt, el } from "./dom.js";
+import { coloured } from "./code.js";
+import { attempt, el, morph } from "./dom.js";
 
 // Blocks are grouped, so that the browser can skip the finished parts of a long answer.
 const groupBlocks = 40;
@@ -11,55 +12,69 @@ export class Markdown {
   #blocks = [];
   #fetchFile;
 
-  /** @param {(target: string) => void} fetchFile is called for a click on a link to a local file */
+  /** @param {(target: string) => void} [fetchFile] is called for a click on a link to a local file, which is otherwise plain text */
   constructor(fetchFile) {
     this.#fetchFile = fetchFile;
   }
 
   /**
+   * Changes blocks in place where it can, so that a click, a selection or a sideways scroll in one survives its growing.
    * @param {number} keep how many blocks stay as they are
    * @param {MarkdownNode[]} blocks what follows them
    */
   edit(keep, blocks) {
-    for (const block of this.#blocks.splice(keep)) {
+    for (const block of this.#blocks.splice(keep + blocks.length)) {
       const group = block.parentElement;
       block.remove();
       if (!group?.firstChild) group?.remove();
     }
-    for (const node of blocks) {
+    blocks.forEach((node, i) => {
+      const [old, block] = [this.#blocks[keep + i], /** @type {Element} */ (this.#draw(node))];
+      if (old) return void (this.#blocks[keep + i] = morph(old, block));
       if (this.#blocks.length % groupBlocks === 0 || node.continues) {
         this.element.lastElementChild?.previousElementSibling?.classList.add("finished");
         this.element.append(el("div"));
       }
-      const block = /** @type {Element} */ (this.#draw(node));
-      block.classList.toggle("continues", !!node.continues);
       this.element.lastElementChild?.append(block);
       this.#blocks.push(block);
-    }
+    });
   }
 
   /**
    * @param {MarkdownNode} node
    * @returns {Element | string}
    */
-  #draw({ tag, text = "", value = "", children = [], continues }) {
-    if (!tag) return text;
+  #draw(node) {
+    if (!node.tag) return node.text ?? "";
+    const element = this.#element(node.tag, node);
+    if (node.continues) element.classList.add("continues");
+    return element;
+  }
+
+  /**
+   * @param {keyof HTMLElementTagNameMap} tag
+   * @param {MarkdownNode} node
+   */
+  #element(tag, { text = "", value = "", children = [], spans = [], continues }) {
     const content = [text, ...children.map((child) => this.#draw(child))];
     switch (tag) {
       case "a":
         return this.#link(value, content);
       case "pre":
-        return this.#code(text, value, !continues);
+        return el("div", { className: "code" }, !continues && this.#codeHead(value), el("pre", {}, el("code", {}, coloured(spans))));
       case "ol":
         return el("ol", { start: Number(value) }, content);
       case "li":
         if (!value) return el("li", {}, content);
-        return el("li", { className: "task" }, el("input", { type: "checkbox", disabled: true, checked: value === "completed", ariaLabel: "Done" }), content);
+        return el("li", { className: "task" }, el("input", { type: "checkbox", disabled: true, defaultChecked: value === "completed", ariaLabel: "Done" }), content);
       case "thead":
         return el("thead", {}, el("tr", {}, content));
       case "th":
-      case "td":
-        return el(tag, { className: value }, content);
+      case "td": {
+        const cell = el(tag, { className: value }, content);
+        if (cell.textContent.length > 30) cell.classList.add("prose");
+        return cell;
+      }
       case "table":
         return el("div", { className: "table", tabIndex: 0 }, el("table", {}, content));
       default:
@@ -75,29 +90,25 @@ export class Markdown {
     if (/^(https?:\/\/|mailto:)/i.test(target)) {
       return el("a", { href: target, title: target, target: "_blank", rel: "noopener noreferrer" }, content);
     }
+    const fetchFile = this.#fetchFile;
     // A single letter before the colon is a Windows drive, and a dot before it a file with a line number.
-    if (/^($|#|[/\\]{2}|(?!file:)[a-z][a-z0-9+-]+:)/i.test(target)) return el("span", {}, content);
-    return el("button", { className: "link", title: `Download ${target}`, onclick: () => this.#fetchFile(target) }, content);
+    if (!fetchFile || /^($|#|[/\\]{2}|(?!file:)[a-z][a-z0-9+-]+:)/i.test(target)) return el("span", { title: target }, content);
+    return el("button", { className: "link", title: `Download ${target}`, onclick: () => fetchFile(target) }, content);
   }
 
-  /**
-   * @param {string} text
-   * @param {string} language
-   * @param {boolean} first is false for the later pieces of a long block
-   */
-  #code(text, language, first) {
-    const block = el("div", { className: "code" }, el("pre", {}, el("code", {}, text)));
-    if (!first) return block;
-    const copy = el("button", { className: "plain" }, "Copy");
+  /** @param {string} language */
+  #codeHead(language) {
+    const copy = el("button", { className: "plain copy keeps-content" }, "Copy");
     copy.onblur = () => (copy.textContent = "Copy");
     copy.onclick = () =>
       attempt(async () => {
-        let whole = text;
-        for (let i = this.#blocks.indexOf(block) + 1; i > 0 && this.#blocks[i]?.matches(".continues"); i++) whole += this.#blocks[i].textContent;
-        await navigator.clipboard.writeText(whole.replace(/\n$/, ""));
+        const pieces = [...this.element.querySelectorAll(".code")];
+        const first = pieces.findIndex((piece) => piece.contains(copy));
+        const end = pieces.findIndex((piece, i) => i > first && !piece.matches(".continues"));
+        const text = pieces.slice(first, end < 0 ? undefined : end).map((piece) => piece.lastElementChild?.textContent).join("");
+        await navigator.clipboard.writeText(text.replace(/\n$/, ""));
         copy.textContent = "Copied";
       });
-    block.prepend(el("div", { className: "code-head" }, el("span", {}, language), copy));
-    return block;
+    return el("div", { className: "code-head" }, el("span", {}, language), copy);
   }
 }

@@ -1,7 +1,7 @@
 // The side bar, and the mode switch that it shares with the header.
 
 import { call } from "./api.js";
-import { attempt, byId, confirmStep, el, icon, redraw } from "./dom.js";
+import { attempt, baseName, byId, confirmStep, el, icon, redraw } from "./dom.js";
 
 const modes = [
   { mode: "manual", label: "Manual", title: "Every request waits for you" },
@@ -31,12 +31,12 @@ export function drawModes(group, current, whose) {
  * @param {string} shown the key of the chat on screen
  * @param {(agent: string) => string} labelOf
  */
-export function drawSide({ chats = [], links = [], mode }, shown, labelOf) {
+export function drawSide({ chats = [], links = [], mode, otherModes = {} }, shown, labelOf) {
   redraw(byId("chats"), [chats, shown], () =>
     chats.map((chat) => {
-      const title = chat.title || "New chat";
+      const title = titleOf(chat);
       const state = chat.state === "waiting" ? "waiting for you" : chat.state === "idle" ? undefined : chat.state;
-      const facts = el("small", { className: state ? `state ${chat.state}` : "" }, state ?? labelOf(chat.agent));
+      const facts = el("small", { className: state ? `state ${chat.state}` : "" }, state ?? [labelOf(chat.agent), chat.project && baseName(chat.project)].filter(Boolean).join(" · "));
       return el(
         "li",
         {},
@@ -48,7 +48,16 @@ export function drawSide({ chats = [], links = [], mode }, shown, labelOf) {
   redraw(byId("links"), links, () =>
     links.filter((link) => !link.local).map(({ label, state, detail }) => el("li", { className: `state ${state}`, title: detail ?? "" }, `${label}: ${state}`)),
   );
-  drawModes(byId("all-modes"), mode, async () => "");
+  const others = Object.entries(otherModes).map(([other, count]) => `${count === 1 ? "1 chat is" : `${count} chats are`} in ${other}.`);
+  const news = others.length ? `${others.join(" ")} New chats start in ${mode}.` : "";
+  drawModes(byId("all-modes"), news ? undefined : mode, async () => "");
+  redraw(byId("other-modes"), news, () => [news]);
+  byId("other-modes").className = otherModes.yolo ? "problem" : "";
+}
+
+/** @param {{title?: string} | undefined} chat */
+export function titleOf(chat) {
+  return !chat?.title || chat.title.startsWith("/cd ") ? "New chat" : chat.title;
 }
 
 /** @param {Chat} chat */

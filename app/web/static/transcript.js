@@ -1,34 +1,62 @@
 // The turns of the chat on screen.
 
-import { byId } from "./dom.js";
+import { attempt, byId } from "./dom.js";
 import { TurnView } from "./turn.js";
 
 export class Transcript {
   #list = byId("turns");
   /** @type {Map<string, TurnView>} */
   #turns = new Map();
+  /** @type {import("./turn.js").Sender} */
   #sender;
   /** Whether new text scrolls into view. Scrolling up ends that, and scrolling to the end resumes it. */
-  following = true;
+  #following = true;
 
-  /** @param {import("./turn.js").Sender} sender */
-  constructor(sender) {
-    this.#sender = sender;
+  /** @param {(id: string, text: string) => Promise<void>} send sends a message to the chat on screen */
+  constructor(send) {
+    this.#sender = {
+      sent: new Map(),
+      command: (text, how) => {
+        const id = crypto.randomUUID();
+        if (how) this.#sender.sent.set(id, how);
+        else this.expect(id);
+        attempt(() => send(id, text));
+      },
+    };
     const scroller = byId("scroller");
     let top = 0;
     scroller.onscroll = () => {
       const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 24;
-      if (atEnd || scroller.scrollTop < top) this.following = atEnd;
+      if (atEnd || scroller.scrollTop < top) this.#following = atEnd;
       top = scroller.scrollTop;
     };
     this.#list.onclick = ({ target }) => {
-      if (/** @type {Element} */ (target).closest("summary")) this.following = false;
+      if (/** @type {Element} */ (target).closest("summary")) this.#following = false;
     };
-    const sizes = new ResizeObserver(() => {
-      if (this.following && this.#turns.size) scroller.scrollTop = scroller.scrollHeight;
-    });
+    // What is pressed must stay under the pointer until it is released.
+    let pressed = false;
+    const follow = () => {
+      if (this.#following && !pressed && this.#turns.size) scroller.scrollTop = scroller.scrollHeight;
+    };
+    this.#list.addEventListener("pointerdown", ({ button }) => (pressed = button === 0));
+    for (const type of ["pointerup", "pointercancel"]) {
+      addEventListener(type, () => {
+        if (pressed) setTimeout(follow); // after the click
+        pressed = false;
+      });
+    }
+    const sizes = new ResizeObserver(follow);
     sizes.observe(scroller);
     sizes.observe(this.#list);
+  }
+
+  /**
+   * Scrolls to a message that this tab is sending.
+   * @param {string} id
+   */
+  expect(id) {
+    this.#sender.sent.set(id, "in view");
+    this.#following = true;
   }
 
   get busy() {
@@ -38,7 +66,7 @@ export class Transcript {
   clear() {
     this.#turns.clear();
     this.#list.replaceChildren();
-    this.following = true;
+    this.#following = true;
   }
 
   /** @param {Frame} frame */

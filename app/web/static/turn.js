@@ -1,19 +1,17 @@
 // One message and its reply.
 
 import { call } from "./api.js";
-import { announce, attempt, el, formatSize, formatTime, icon, redraw } from "./dom.js";
+import { announce, attempt, el, formatSize, formatTime, icon, redraw, tell } from "./dom.js";
 import { Markdown } from "./markdown.js";
 
 /**
  * @typedef {object} Sender
- * @property {(text: string) => void} command sends a message to the chat
- * @property {Set<string>} sent the ids of the messages that this tab sent
+ * @property {(text: string, how?: "aside") => void} command sends a message to the chat. One sent aside does not scroll.
+ * @property {Map<string, "in view" | "aside">} sent the messages that this tab sent, by id
  */
 
 /** @type {Record<string, string>} */
-const outcomes = { waiting: "Waiting…", working: "Working…", error: "Ended with an error", cancelled: "Stopped" };
-/** @type {Record<string, string>} */
-const verdicts = { allow: "Approved", "allow-for-chat": "Approved for this chat", deny: "Denied", expired: "Expired", withdrawn: "Withdrawn" };
+const outcomes = { waiting: "Waiting…", working: "Working…", error: "Ended with an error" };
 
 export class TurnView {
   #parts = el("div", { className: "parts" });
@@ -48,19 +46,21 @@ export class TurnView {
     this.#links = turn.links ?? [];
     redraw(this.#files, this.#links, () =>
       this.#links.map(({ name, path, command }) =>
-        el("button", { className: "chip", title: `Download ${path}`, onclick: () => this.#sender.command(command) }, icon("download"), el("span", {}, name)),
+        el("button", { className: "chip", title: `Download ${path}`, onclick: () => this.#sender.command(command, "aside") }, icon("download"), el("span", {}, name)),
       ),
     );
+    const outcome = turn.news ?? outcomes[turn.state] ?? "";
+    redraw(this.#outcome, outcome, () => [outcome]);
     if (this.element.dataset.state === turn.state) return;
     const wasOpen = this.open;
     this.open = turn.state === "waiting" || turn.state === "working";
     this.element.dataset.state = turn.state;
     this.element.classList.toggle("open", this.open);
     this.#outcome.className = `outcome ${turn.state}`;
-    this.#outcome.textContent = outcomes[turn.state] ?? "";
     if (!this.open && (wasOpen || this.#sender.sent.has(turn.id))) {
       const answer = [...this.#parts.querySelectorAll(".markdown")].at(-1)?.textContent ?? "";
-      announce(`${outcomes[turn.state] ?? "Reply"}: ${answer.slice(0, 400)}`);
+      if (turn.state === "error" && this.#sender.sent.get(turn.id) === "aside") tell(answer);
+      else announce(`${outcome || "Reply"}: ${answer.slice(0, 400)}`);
     }
   }
 
@@ -92,11 +92,12 @@ export class TurnView {
       case "tool": {
         const mark = state ? icon(state === "done" ? "check" : "close") : el("span", { className: "spinner" });
         const status = el("span", { className: `status ${state ?? ""}`, role: "img", ariaLabel: state ?? "no result yet" }, mark);
-        const summary = el("summary", {}, icon("tool"), el("strong", {}, title), el("code", {}, input?.slice(0, 200)), status);
+        const [verb, ...object] = (title ?? "").split(" ");
+        const summary = el("summary", {}, icon("tool"), el("strong", {}, verb), el("code", {}, object.join(" ")), status);
         return [summary, ...[input, text].map((body) => !!body && el("pre", { tabIndex: 0 }, body))];
       }
       case "request":
-        return [icon("shield"), el("span", { className: state ? "" : "unanswered" }, `${verdicts[state ?? ""] ?? "Asked"}: ${title}`, text && ` (${text})`)];
+        return [icon("shield"), el("span", { className: state ? "" : "unanswered" }, `${state ?? "Asked"}: ${title}`, text && ` (${text})`)];
       case "choices":
         return (part.choices ?? []).map(({ label, command, current }) =>
           el("button", { className: "chip", ariaCurrent: String(!!current), onclick: () => this.#sender.command(command) }, current && icon("check"), el("span", {}, label)),
@@ -112,7 +113,7 @@ export class TurnView {
   #fetchFile(target) {
     const path = target.replace(/^file:\/\//i, "").replace(/(:\d+){1,2}$|#L\d+.*$/, "");
     const known = this.#links.find((link) => [link.path, encodeURI(link.path), link.path.replaceAll("\\", "/")].includes(path));
-    this.#sender.command(known?.command ?? `/get ${path}`);
+    this.#sender.command(known?.command ?? `/get ${path}`, "aside");
   }
 
   /** @param {Part} part */
@@ -120,7 +121,7 @@ export class TurnView {
     attempt(async () => {
       const href = await call(`/api/files/${part.id}`);
       if (href) el("a", { href, download: "" }).click();
-      else this.#sender.command(part.input ?? this.#turn.prompt ?? "");
+      else this.#sender.command(part.input ?? this.#turn.prompt ?? "", "aside");
     });
   }
 }

@@ -4,6 +4,7 @@ package browser
 import (
 	"os"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/go-rod/rod"
@@ -20,23 +21,43 @@ type Browser struct {
 	downloads string
 }
 
-// Start launches Chromium until the test ends. It resolves no host name, and so reaches only 127.0.0.1.
+// shared is the Chromium that runs while any test needs it, so that parallel tests start only one.
+var shared struct {
+	sync.Mutex
+	users  int
+	launch *launcher.Launcher
+	rod    *rod.Browser
+}
+
+// Start returns an empty profile in Chromium, which resolves no host name, and so reaches only 127.0.0.1.
 func Start(t testing.TB) *Browser {
 	t.Helper()
-	launch := launcher.New().Bin(need.Program(t, "chromium", "chromium")).
-		Leakless(false). // which would unpack and run a program of its own
-		NoSandbox(os.Geteuid() == 0).
-		Set("disable-gpu").Set("disable-quic").Set("disable-component-update").Set("no-proxy-server").
-		Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-	address, err := launch.Launch()
-	need.Must(t, err)
-	root := rod.New().ControlURL(address).NoDefaultDevice()
+	program := need.Program(t, "chromium", "chromium")
+	shared.Lock()
+	defer shared.Unlock()
+	if shared.users == 0 {
+		shared.launch = launcher.New().Bin(program).
+			Leakless(false). // which would unpack and run a program of its own
+			NoSandbox(os.Geteuid() == 0).
+			Set("disable-gpu").Set("disable-quic").Set("disable-component-update").Set("no-proxy-server").
+			Set("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+		address, err := shared.launch.Launch()
+		need.Must(t, err)
+		shared.rod = rod.New().ControlURL(address).NoDefaultDevice()
+	}
+	shared.users++
 	t.Cleanup(func() {
-		launch.Kill()
-		launch.Cleanup()
+		shared.Lock()
+		defer shared.Unlock()
+		if shared.users--; shared.users == 0 {
+			shared.launch.Kill()
+			shared.launch.Cleanup()
+		}
 	})
-	need.Must(t, root.Connect())
-	return (&Browser{rod: root}).Fresh(t)
+	if shared.users == 1 {
+		need.Must(t, shared.rod.Connect())
+	}
+	return (&Browser{rod: shared.rod}).Fresh(t)
 }
 
 // Fresh returns an empty profile in the same Chromium, which is much quicker than starting another.

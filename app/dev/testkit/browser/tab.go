@@ -2,7 +2,9 @@ package browser
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -119,21 +121,50 @@ func (t *Tab) Gone(selector, text string) {
 	t.await(selector+" "+text+" is gone", `(selector, text) => !`+find, selector, text)
 }
 
+// InView reports whether there are such elements, and no part of any is scrolled out of sight.
+func (t *Tab) InView(selector string) bool {
+	t.t.Helper()
+	return t.Eval(`selector => new Promise(done => {
+		const all = [...document.querySelectorAll(selector)].filter(e => e.checkVisibility());
+		const watch = new IntersectionObserver(seen => (watch.disconnect(), done(seen.every(e => e.intersectionRatio > 0.98))));
+		all.length ? all.forEach(e => watch.observe(e)) : done(false);
+	})`, selector) == "true"
+}
+
 // Click clicks with the mouse, once the element is enabled, uncovered and at rest.
 func (t *Tab) Click(selector, text string) {
+	t.t.Helper()
+	t.ClickSlowly(selector, text, func() {})
+}
+
+// ClickSlowly is Click, with something happening while the button is down.
+func (t *Tab) ClickSlowly(selector, text string, meanwhile func()) {
+	t.t.Helper()
+	t.point(selector, text)
+	need.Must(t.t, t.rod.Mouse.Down(proto.InputMouseButtonLeft, 1))
+	meanwhile()
+	need.Must(t.t, t.rod.Mouse.Up(proto.InputMouseButtonLeft, 1))
+}
+
+// ClickAgain is the second click of a double click, wherever the mouse is.
+func (t *Tab) ClickAgain() {
+	t.t.Helper()
+	need.Must(t.t, t.rod.Mouse.Click(proto.InputMouseButtonLeft, 2))
+}
+
+func (t *Tab) point(selector, text string) {
 	t.t.Helper()
 	_, err := t.rod.Activate()
 	need.Must(t.t, err)
 	at := t.await(selector+" "+text+" can be clicked", `async (selector, text) => {
 		const e = `+find+`;
-		if (!e || e.ariaDisabled === "true") return;
+		if (!e || e.disabled || e.ariaDisabled === "true") return;
 		e.scrollIntoView({ block: "nearest" });
 		const box = e.getClientRects()[0], x = box.x + box.width / 2, y = box.y + box.height / 2;
 		await new Promise(done => setTimeout(done, 60));
 		if (e.getClientRects()[0]?.y === box.y && e.contains(document.elementFromPoint(x, y))) return { x, y };
 	}`, selector, text).Value
 	need.Must(t.t, t.rod.Mouse.MoveTo(proto.Point{X: at.Get("x").Num(), Y: at.Get("y").Num()}))
-	need.Must(t.t, t.rod.Mouse.Click(proto.InputMouseButtonLeft, 1))
 }
 
 // Type clicks a field and enters text.
@@ -147,10 +178,10 @@ func (t *Tab) Type(selector, text string) {
 	need.Must(t.t, t.rod.InsertText(text))
 }
 
-// Press presses keys, given as "Tab", "Enter", "Escape" or "Space" with spaces between.
+// Press presses keys, given as "Tab", "Enter", "Escape", "Space" or "Down" with spaces between.
 func (t *Tab) Press(keys string) {
 	t.t.Helper()
-	known := map[string]input.Key{"Tab": input.Tab, "Enter": input.Enter, "Escape": input.Escape, "Space": input.Space}
+	known := map[string]input.Key{"Tab": input.Tab, "Enter": input.Enter, "Escape": input.Escape, "Space": input.Space, "Down": input.ArrowDown}
 	for key := range strings.FieldsSeq(keys) {
 		need.Must(t.t, t.rod.Keyboard.Type(known[key]))
 	}
@@ -170,6 +201,37 @@ func (t *Tab) Screenshot(path string) {
 	png, err := t.rod.Timeout(need.Patience).Screenshot(false, nil)
 	need.Must(t.t, err)
 	need.Must(t.t, os.WriteFile(path, png, 0o600))
+}
+
+// Survey looks at the test page on a phone, a laptop and a low screen, and checks that it scrolls only up and down.
+// With LINCO_SCREENSHOTS set, it saves each into that folder, light and dark. check may be nil.
+func (t *Tab) Survey(name string, check func(size string)) {
+	t.t.Helper()
+	for _, size := range [][2]int{{390, 760}, {1280, 800}, {1366, 650}} {
+		t.Look(size[0], size[1], "light")
+		if t.Eval(`() => [document.documentElement, scroller].some(e => e.scrollWidth > e.clientWidth)`) != "false" {
+			t.t.Errorf("%s scrolls sideways at %d px", name, size[0])
+		}
+		if check != nil {
+			check(fmt.Sprintf("%d×%d", size[0], size[1]))
+		}
+		if dir := os.Getenv("LINCO_SCREENSHOTS"); dir != "" {
+			for _, scheme := range []string{"light", "dark"} {
+				t.Look(size[0], size[1], scheme)
+				t.Screenshot(filepath.Join(dir, fmt.Sprintf("%s-%d-%s.png", name, size[0], scheme)))
+			}
+		}
+	}
+}
+
+// Clipboard returns the text that was last copied.
+func (t *Tab) Clipboard() string {
+	t.t.Helper()
+	need.Must(t.t, proto.BrowserGrantPermissions{
+		Permissions:      []proto.BrowserPermissionType{proto.BrowserPermissionTypeClipboardReadWrite, proto.BrowserPermissionTypeClipboardSanitizedWrite},
+		BrowserContextID: t.Browser.rod.BrowserContextID,
+	}.Call(t.Browser.rod))
+	return t.Eval(`() => navigator.clipboard.readText()`)
 }
 
 // Say sends a message on the test page, and waits until the app has taken it.
