@@ -96,7 +96,7 @@ func (t *botTurn) repeat() { t.chat.Send(map[string]any{"message_id": t.id, "tex
 
 func (t *botTurn) stop() bool {
 	for _, m := range t.chat.Messages() {
-		if _, running := m.Button("Stop"); running && m.ReplyTo == t.id {
+		if _, running := m.Button("Stop"); running && (m.ReplyTo == t.id || m.Draft != 0) { // a draft is always the running turn's
 			t.chat.Press(m, "Stop")
 			return true
 		}
