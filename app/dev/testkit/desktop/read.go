@@ -26,13 +26,18 @@ func (r *Rig) read(zoom int) (lines [][]word, err error) {
 	if _, err := exec.LookPath("tesseract"); err != nil {
 		return nil, Missing{"tesseract", "tesseract-ocr"}
 	}
-	args := []string{"x:root", "-colorspace", "Gray", "-resize", fmt.Sprint(zoom*100, "%"), "-depth", "8"}
+	shot, err := r.command("import", "-silent", "-window", "root", "-depth", "8", "pgm:-").Output()
+	if err != nil {
+		return nil, err
+	}
+	args := []string{"pgm:-", "-resize", fmt.Sprint(zoom*100, "%"), "-depth", "8"}
 	if r.dark {
 		args = append(args, "-negate")
 	}
 	args = append(args, "-level", "35%,72%") // black on white, without the frames of buttons and menus
-	shot, err := r.command("convert", append(args, "pgm:-")...).Output()
-	if err != nil {
+	enlarge := r.command("convert", append(args, "pgm:-")...)
+	enlarge.Stdin = bytes.NewReader(shot)
+	if shot, err = enlarge.Output(); err != nil {
 		return nil, err
 	}
 	ocr := r.command("tesseract", "-", "-", "--psm", "11", "tsv") // 11 is for scattered text
