@@ -80,6 +80,16 @@ type Options struct {
 	Tools []ToolServer
 	// Edits, if set, is told of the agent's file edits.
 	Edits EditWatcher
+	// Granted, if set, returns what the person has allowed the project at this moment. Read it with Grants.
+	Granted func() approval.Grants
+}
+
+// Grants returns the hosts and folders that the project's confined commands may use.
+func (o Options) Grants() approval.Grants {
+	if o.Granted == nil {
+		return approval.Grants{}
+	}
+	return o.Granted()
 }
 
 // ToolServer is a stdio MCP server, to be run in Options.Dir. It asks for approval itself, so the agent must not.

@@ -71,6 +71,12 @@ type LimitError struct {
 
 func (e *LimitError) Error() string { return e.Text }
 
+// Confiner is an Agent whose commands the operating system can confine in auto mode.
+type Confiner interface {
+	// Unconfined says why it cannot do so on this computer, and how to mend that. It is nil if it can.
+	Unconfined() error
+}
+
 // ModelLister is an Agent whose model can be chosen.
 type ModelLister interface {
 	Models(ctx context.Context, profile string) (Models, error)

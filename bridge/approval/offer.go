@@ -1,6 +1,10 @@
 package approval
 
-import "slices"
+import (
+	"net"
+	"slices"
+	"strings"
+)
 
 // Offer is one way to approve a request.
 type Offer struct {
@@ -29,4 +33,14 @@ func (r Request) offers(v Verdict) bool {
 type Grants struct {
 	Hosts   []string `json:"hosts,omitempty"`   // to connect to
 	Folders []string `json:"folders,omitempty"` // to write in
+}
+
+// IsHost reports whether text is a host's name in lower case or its address, with or without a port.
+func IsHost(text string) bool {
+	const longest = 260
+	name := text
+	if host, port, err := net.SplitHostPort(text); err == nil && port != "" && strings.Trim(port, "0123456789") == "" {
+		name = host
+	}
+	return net.ParseIP(name) != nil || name != "" && len(text) <= longest && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-_") == ""
 }

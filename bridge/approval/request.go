@@ -103,6 +103,9 @@ type Origin struct {
 	Via   string `json:"via"`   // "menu", "notification", "page", "cli", a channel's name, or a mode
 }
 
+// ViaAuto is the Via of what auto mode confirms.
+const ViaAuto = "auto mode"
+
 // Answer settles a request.
 type Answer struct {
 	Verdict Verdict `json:"verdict"`

@@ -79,7 +79,7 @@ func isState(rel []string) bool {
 		return false
 	}
 	own := paths.InChat(rel)
-	return own == nil || !oneOf(own[0], paths.Workspace+" attachments") && (len(own) != 2 || !IsAttachment(own[1]))
+	return own == nil || !oneOf(own[0], paths.Workspace+" "+paths.Temp+" attachments") && (len(own) != 2 || !IsAttachment(own[1]))
 }
 
 // appGuard watches a scan for this program. Its methods do nothing on nil.

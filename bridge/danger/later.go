@@ -10,5 +10,9 @@ var ProjectSettings = strings.Fields(".husky .githooks .claude .mcp.json .codex 
 
 // RunsLater reports whether a path, relative to a project, is among its settings or in git's own folder.
 func RunsLater(rel string) bool {
-	return slices.ContainsFunc(components(rel), func(name string) bool { return name == ".git" || slices.Contains(ProjectSettings, name) })
+	names := components(rel)
+	if len(names) > 3 && names[0] == ".claude" && names[1] == "worktrees" { // each of which is a project
+		names = names[3:]
+	}
+	return slices.ContainsFunc(names, func(name string) bool { return name == ".git" || slices.Contains(ProjectSettings, name) })
 }

@@ -84,3 +84,15 @@ func components(file string) []string {
 	}
 	return parts
 }
+
+// UsualCredentials lists where, in a home folder, programs keep credentials that a search of its plain folders would miss.
+func UsualCredentials() []string {
+	names := strings.Fields(".claude/.credentials.json .pi/agent/auth.json .local/share/opencode/auth.json .local/share/keyrings .cargo/credentials.toml " +
+		".gemini/.env .hermes/.env .config/git/credentials .terraform.d/credentials.tfrc.json Library/Keychains Library/Cookies")
+	for name := range strings.FieldsSeq(secretFiles + " " + secretFolders) {
+		if name[0] == '.' {
+			names = append(names, name)
+		}
+	}
+	return append(names, "Library/Application Support/Google/Chrome", "Library/Application Support/Firefox")
+}

@@ -133,7 +133,7 @@ func (u *ruling) Decide() (approval.Answer, bool) {
 	case mode == approval.Yolo:
 		answer.Origin.Via = "yolo mode"
 	case mode == approval.Auto && u.autoConfirms:
-		answer.Origin.Via, answer.Confined = "auto mode", r.Sandboxed
+		answer.Origin.Via, answer.Confined = approval.ViaAuto, r.Sandboxed
 		c.noteConfirmed(r)
 	case r.CanRemember() && c.memory.hasExact(u.exact),
 		// In auto mode, these would let a command out of the sandbox unasked.

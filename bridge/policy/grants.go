@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,11 +45,7 @@ func (p *Policy) Grants(project string) approval.Grants {
 // AllowHost lets a project's confined commands connect to a host.
 func (p *Policy) AllowHost(project, host string) error {
 	host = strings.ToLower(strings.TrimSpace(host))
-	name := host
-	if before, _, err := net.SplitHostPort(host); err == nil && !strings.Contains(host, "/") {
-		name = before
-	}
-	if net.ParseIP(name) == nil && (name == "" || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-_") != "") {
+	if !approval.IsHost(host) {
 		return fmt.Errorf("%.80q is not a host. Give a name such as registry.example.com, with a port if that is not 80 or 443.", host)
 	}
 	host = strings.TrimSuffix(strings.TrimSuffix(host, ":443"), ":80")

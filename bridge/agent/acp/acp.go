@@ -93,11 +93,12 @@ func (a *adapter) Start(ctx context.Context, opts agent.Options, host agent.Host
 
 // start returns the session with an error too, for what it has learnt.
 func (a *adapter) start(ctx context.Context, opts agent.Options, host agent.Host) (*session, error) {
+	chatDir := opts.RuntimeDir
 	if !a.cfg.AddRuntimeDir {
 		opts.RuntimeDir = "" // it is only ever used to let the agent in
 	}
 	s := &session{adapter: a, opts: opts, host: host, steps: map[string]*step{}, muted: true, commandsKnown: make(chan struct{})}
-	if err := s.launch(ctx); err != nil {
+	if err := s.launch(ctx, chatDir); err != nil {
 		return s, err
 	}
 	err := s.open(ctx)

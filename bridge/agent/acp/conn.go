@@ -26,9 +26,12 @@ const (
 )
 
 // launch starts the agent on the library's plain connection: its typed client lacks session/set_model.
-func (s *session) launch(ctx context.Context) error {
+func (s *session) launch(ctx context.Context, chatDir string) error {
 	cmd, err := s.program.Command(ctx, s.preset.args...)
 	if err != nil {
+		return err
+	}
+	if err := s.openSandbox(cmd, chatDir); err != nil {
 		return err
 	}
 	cmd.Dir, s.instructions, s.cleanUp = s.opts.Dir, s.opts.Instructions, func() {}
@@ -50,6 +53,7 @@ func (s *session) launch(ctx context.Context) error {
 	}
 	if err != nil {
 		s.cleanUp()
+		s.sandbox.Close()
 		return err
 	}
 	s.rpc = sdk.NewConnection(s.serve, input{s.Conn}, toLibrary)
@@ -69,6 +73,7 @@ func (s *session) Close() {
 	s.requests.Close()
 	s.Conn.Close()
 	s.cleanUp()
+	s.sandbox.Close()
 }
 
 // input takes the library's writes, which are whole lines.

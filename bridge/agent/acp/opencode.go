@@ -61,6 +61,11 @@ func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, er
 			config, err = sjson.Set(config, path, value)
 		}
 	}
+	if s.sandbox != nil {
+		var shell string
+		shell, err = s.sandbox.Shell(current.Get("shell").Str, stdio.Getenv(cmd.Env, "SHELL"))
+		set("shell", shell)
+	}
 	ours := "agent." + openCodeAgent
 	set(ours+".mode", "primary")
 	for _, key := range []string{"model", "variant", "prompt", "temperature", "top_p", "steps", "options"} {

@@ -13,7 +13,6 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/preview"
 	"linco-tray/bridge/agent/wire"
-	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
 
@@ -83,16 +82,15 @@ func (s *session) ask(ctx context.Context, r approval.Request) approval.Answer {
 		}()
 	}
 	if r.Diff == "" {
-		return s.host.Ask(ctx, r)
+		return s.sandbox.Around(s.host).Ask(ctx, r)
 	}
-	return preview.Edit{Dir: s.opts.Dir, Paths: r.Paths}.AskOrRefuse(ctx, s.host, r)
+	return preview.Edit{Dir: s.opts.Dir, Paths: r.Paths}.AskOrRefuse(ctx, s.sandbox.Around(s.host), r)
 }
 
 // request describes a step for a person. The caller holds s.mu.
 func (s *session) request(st *step, call gjson.Result) approval.Request {
 	input := st.fields["rawInput"]
 	r := approval.Request{Kind: approval.Permission, Tool: st.name(), Command: st.command(), Paths: slices.Clone(st.paths)}
-	here := workspace.PlaceOf(s.cfg, s.sys, s.opts)
 	content := call.Get("content")
 	if !content.Exists() {
 		content = st.fields["content"]
@@ -106,7 +104,6 @@ func (s *session) request(st *step, call gjson.Result) approval.Request {
 	if r.Command != "" {
 		r.Dir = cmp.Or(input.Get("workdir").Str, input.Get("cwd").Str)
 	}
-	r.Outside = r.Outside || slices.ContainsFunc(r.Paths, func(path string) bool { return !here.Holds(path) })
 	if st.str("kind") == "switch_mode" { // the new mode may ask for less
 		r.PersonOnly = true
 	}

@@ -17,6 +17,7 @@ type preset struct {
 	mode                        string // the agent's mode in which it asks
 	compact                     string // a command that it takes but does not list
 	unasked                     string // see agent.Info
+	takesShell                  bool   // prepare gives it the sandbox's shell
 	noCompaction                bool
 	endsCommands                bool          // on a cancel; for the others a stop ends the program
 	waitsForAnswer              time.Duration // after which it takes a request as denied, without a word; 0 means for ever
@@ -30,13 +31,13 @@ func presetFor(name string) preset {
 		return preset{
 			label: "OpenCode", bin: "opencode", args: []string{"acp", "--hostname", "127.0.0.1"},
 			install: "npm install -g opencode-ai", oldest: "1.19.0", signIn: "run `opencode auth login`",
-			mode: openCodeAgent, compact: "compact", endsCommands: true, prepare: prepareOpenCode,
+			mode: openCodeAgent, compact: "compact", endsCommands: true, takesShell: true, prepare: prepareOpenCode,
 		}
 	case "gemini":
 		return preset{
 			label: "Gemini CLI", bin: "gemini", args: []string{"--acp", "--approval-mode", "default"},
 			install: "npm install -g @google/gemini-cli", oldest: "0.72.0", signIn: "run `gemini`",
-			mode: "default", noCompaction: true, endsCommands: true, prepare: prepareGemini,
+			mode: "default", noCompaction: true, endsCommands: true, takesShell: true, prepare: prepareGemini,
 		}
 	case "hermes-acp":
 		return preset{
@@ -51,6 +52,9 @@ func presetFor(name string) preset {
 func prepareGemini(_ context.Context, s *session, cmd *exec.Cmd) (string, error) {
 	if s.opts.RuntimeDir != "" { // or it refuses to read the chat's attachments
 		cmd.Args = append(cmd.Args, "--include-directories", s.opts.RuntimeDir)
+	}
+	if err := s.shellOnPath(cmd); err != nil {
+		return "", err
 	}
 	// Either value overrules Gemini's own record of trusted folders.
 	cmd.Env = append(cmd.Env, "GEMINI_CLI_TRUST_WORKSPACE="+strconv.FormatBool(s.opts.Trusted))

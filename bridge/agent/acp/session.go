@@ -19,6 +19,7 @@ import (
 	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/sandbox"
 )
 
 type session struct {
@@ -27,6 +28,7 @@ type session struct {
 	rpc      *sdk.Connection
 	opts     agent.Options
 	host     agent.Host
+	sandbox  *sandbox.Sandbox
 	hello    gjson.Result // the reply to initialize
 	id       sdk.SessionId
 	cleanUp  func()

@@ -96,6 +96,7 @@ func (s *session) askingMode(ctx context.Context, modes gjson.Result) error {
 
 // Configure has nothing to do for the mode: the agent always asks, and the chat answers by its mode.
 func (s *session) Configure(ctx context.Context, settings agent.Settings) error {
+	s.sandbox.Configure(settings.Mode)
 	return s.applied.Apply(settings, func(wanted modelchoice.Choice) error { return s.switchTo(ctx, wanted) })
 }
 

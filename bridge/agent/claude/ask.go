@@ -44,13 +44,18 @@ func (s *session) serve(id string, request gjson.Result) {
 // decide asks the host. The answer never carries Claude Code's suggested rules, which would change the user's settings.
 func (s *session) decide(ctx context.Context, request gjson.Result) object {
 	input := request.Get("input")
-	if !isOneOf(request.Get("tool_name").Str, editTools) {
+	switch tool := request.Get("tool_name").Str; {
+	case tool == networkTool:
+		return s.decideHost(ctx, input)
+	case commandOf(tool, input) != "":
+		return s.decideCommand(ctx, s.describe(request), input)
+	case !isOneOf(tool, editTools):
 		r := s.describe(request)
 		return decision(r, input, s.host.Ask(ctx, r))
 	}
 	here := s.place()
 	edit := preview.Edit{Dir: here.dir, Paths: []string{here.pathOf(input)}}
-	return decision(approval.Request{}, input, edit.Ask(ctx, s.host, func() approval.Request { return s.describe(request) }))
+	return decision(approval.Request{}, input, edit.Ask(ctx, s.confinement.ours.Around(s.host), func() approval.Request { return s.describe(request) }))
 }
 
 func decision(r approval.Request, input gjson.Result, answer approval.Answer) object {
@@ -71,7 +76,7 @@ func decision(r approval.Request, input gjson.Result, answer approval.Answer) ob
 func (s *session) describe(request gjson.Result) approval.Request {
 	why := request.Get("decision_reason_type").Str
 	r := s.place().describe(request.Get("tool_name").Str, request.Get("input"))
-	r.Outside = r.Outside || why == "workingDir"
+	r.Outside = why == "workingDir" && len(r.Paths) == 0 && r.Command == "" // the policy judges those
 	r.Once = request.Get("suppress_always_allow_rule").Bool() || request.Get("default_to_no").Bool()
 	r.PersonOnly = request.Get("requires_user_interaction").Bool()
 	if r.Kind != approval.Permission {
@@ -98,7 +103,7 @@ func (s *session) place() place { return place{s.agent.sys.Home, s.here().Dir} }
 
 // describe shows a call of a tool.
 func (p place) describe(tool string, input gjson.Result) approval.Request {
-	r := approval.Request{Kind: approval.Permission, Tool: tool, Outside: input.Get("dangerouslyDisableSandbox").Bool()}
+	r := approval.Request{Kind: approval.Permission, Tool: tool, Unsandboxed: input.Get("dangerouslyDisableSandbox").Bool()}
 	path := p.pathOf(input)
 	switch {
 	case tool == "AskUserQuestion":

@@ -43,7 +43,7 @@ func (s *session) hook(ctx context.Context, id string, call gjson.Result) object
 	input, here := call.Get("tool_input"), s.here()
 	s.note(id, call)
 	switch {
-	case id == "command" && here.MustAsk(commandOf(call.Get("tool_name").Str, input)),
+	case id == "command" && (s.mustConfine() || here.MustAsk(commandOf(call.Get("tool_name").Str, input))),
 		id == "asking" && s.wouldPassUnasked(ctx, call),
 		(id == "editing" || id == "reading") && here.Secret(s.place().pathOf(input)):
 		return object{"hookSpecificOutput": object{"hookEventName": "PreToolUse", "permissionDecision": "ask"}}

@@ -36,6 +36,10 @@ func (c *claude) Start(ctx context.Context, opts agent.Options, host agent.Host)
 		return nil, err
 	}
 	cmd.Dir = opts.Dir
+	if err := s.openSandbox(cmd); err != nil {
+		s.cancel()
+		return nil, err
+	}
 
 	s.mu.Lock() // the first line must find s.conn set
 	s.conn, err = c.program.Start(cmd, stdio.Handler{Line: s.line, Skipped: s.skipped, Unhurried: isTextDelta})
@@ -154,6 +158,7 @@ func (s *session) handshake(ctx context.Context) error {
 	s.mu.Lock()
 	s.commands = usableCommands(hello.Get("commands"))
 	s.mu.Unlock()
+	s.chooseSandbox(ctx)
 	if err := s.overrule(ctx, folder.rules); err != nil {
 		return err
 	}

@@ -23,6 +23,9 @@ func (s *session) moveTo(dir string) {
 	if filepath.IsAbs(dir) && !paths.SameFile(dir, s.here().Dir) {
 		dir = strings.Clone(dir)
 		s.moved.Store(&dir)
+		if box := s.confinement.ours; box != nil {
+			box.MoveTo(dir)
+		}
 		s.host.Emit(event.Moved{Dir: dir})
 	}
 }

@@ -34,6 +34,8 @@ type session struct {
 	ctx    context.Context // ends with the process
 	cancel context.CancelFunc
 
+	confinement confinement
+
 	configuring sync.Mutex // taken before mu
 	settings    agent.Settings
 	bypassing   atomic.Bool
@@ -97,6 +99,7 @@ func (s *session) Done() <-chan struct{} { return s.conn.Done() }
 func (s *session) Close() {
 	s.cancel()
 	s.conn.Close()
+	s.confinement.ours.Close()
 }
 
 func (s *session) Background(ctx context.Context) []string {
@@ -213,7 +216,7 @@ func (s *session) Configure(ctx context.Context, want agent.Settings) error {
 		}
 		s.bypassing.Store(bypass)
 	}
-	switchErr := s.switchModel(ctx, want)
+	switchErr := errors.Join(s.configureSandbox(ctx, want.Mode), s.switchModel(ctx, want))
 
 	s.mu.Lock()
 	busy, forking, conversation, rested := s.turn != nil || s.own != nil, s.forking, s.conversation, s.rested

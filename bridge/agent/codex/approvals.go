@@ -48,10 +48,10 @@ func decision(allowed bool) object {
 	return object{"decision": "decline"}
 }
 
-func (s *session) modes() (chat, policy approval.Mode) {
+func (s *session) policyInForce() approval.Mode {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.settings.Mode, s.policy
+	return s.policy
 }
 
 func (s *session) approveCommand(ctx context.Context, params gjson.Result) bool {
@@ -75,8 +75,8 @@ func (s *session) approveCommand(ctx context.Context, params gjson.Result) bool 
 		return true
 	}
 	// Whatever is approved here runs outside the sandbox, which is the boundary of auto mode.
-	chat, policy := s.modes()
-	r.Unsandboxed, r.Outside = true, r.Outside || chat == approval.Auto || policy == approval.Auto
+	r.Unsandboxed = unconfined() == nil
+	s.watch.Check(true)
 	return s.host.Ask(ctx, r).Allowed()
 }
 
@@ -107,7 +107,7 @@ func (s *session) approvePatch(ctx context.Context, params, item gjson.Result) b
 		return false // nobody can approve what nobody can read
 	}
 	// Under auto's policy, Codex asks only about patches that its sandbox would refuse.
-	_, policy := s.modes()
+	policy := s.policyInForce()
 	r := approval.Request{Kind: approval.Permission, Tool: editTool, Paths: paths, Diff: diff, Detail: params.Get("reason").Str, Outside: policy == approval.Auto}
 	if root := params.Get("grantRoot").Str; root != "" {
 		r.Detail, r.Outside, r.Once = strings.TrimSpace(r.Detail+"\nAlso wants to go on writing under "+root), true, true

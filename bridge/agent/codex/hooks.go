@@ -134,12 +134,12 @@ func (s *session) hook(ctx context.Context, name string, use gjson.Result) strin
 func (s *session) screen(ctx context.Context, use gjson.Result, files []string) string {
 	id, text, shell := use.Get("id").Str, use.Get("command").Str, use.Get("tool").Str == "Bash"
 	r := commandRequest(text)
-	_, policy := s.modes()
+	policy := s.policyInForce()
 	var ruled ruling
 	if shell {
 		ruled = s.folder.judge(ctx, text)
 	}
-	r.Dir, r.Sandboxed, r.Unsandboxed = use.Get("cwd").Str, policy == approval.Auto, policy != approval.Auto
+	r.Dir, r.Sandboxed, r.Unsandboxed = use.Get("cwd").Str, policy == approval.Auto, policy != approval.Auto && unconfined() == nil
 	switch {
 	case ruled.forbidden:
 		return s.refuse(id, r, ruled.why)
@@ -166,6 +166,9 @@ func (s *session) screen(ctx context.Context, use gjson.Result, files []string) 
 	defer s.mu.Unlock()
 	if policy != approval.Auto {
 		s.cleared[id] = text
+	} else if shell {
+		s.watch.Check(false)
+		s.watch.Begin(s.sandbox.Rules().Absent)
 	}
 	return ""
 }

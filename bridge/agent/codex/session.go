@@ -15,17 +15,23 @@ import (
 	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/danger"
+	"linco-tray/bridge/sandbox"
 )
 
 type session struct {
 	server
 	cfg      agent.Config
+	sys      agent.System
 	opts     agent.Options
 	place    workspace.Place
 	folder   folderRules
 	host     agent.Host
 	turns    inflight.Turns
 	requests inflight.Requests
+
+	sandbox  *sandbox.Place // nil where Codex gets no profile
+	confined sandbox.Rules  // as the profile has them
+	watch    sandbox.Watch
 
 	// These belong to whoever starts the session or runs its turn.
 	config gjson.Result   // Codex's settings for the folder
@@ -53,7 +59,7 @@ type session struct {
 func newSession(cfg agent.Config, opts agent.Options, host agent.Host) *session {
 	return &session{
 		cfg: cfg, opts: opts, host: host, settings: opts.Settings, chosen: opts.Conversation != "", patience: retryPatience,
-		threads: map[string]string{}, cleared: map[string]string{},
+		watch: sandbox.Watch{Host: host}, threads: map[string]string{}, cleared: map[string]string{},
 		out: output{items: map[string]gjson.Result{}, streamed: map[string]bool{}},
 	}
 }
@@ -63,7 +69,7 @@ func (s *session) Configure(_ context.Context, settings agent.Settings) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.settings = settings
-	if s.loosest.Looser(settings.Mode) {
+	if s.loosest.Looser(settings.Mode) || settings.Mode == approval.Auto && s.profileIsStale() {
 		return agent.ErrRestart
 	}
 	return nil
@@ -111,11 +117,11 @@ func (s *session) prompt(ctx context.Context, params object) error {
 	s.mu.Lock()
 	settings := s.settings
 	s.policy = settings.Mode
-	if s.policy == approval.Auto && !s.hooked {
+	if s.policy == approval.Auto && (!s.hooked || s.sandbox == nil || unconfined() != nil) {
 		s.policy = approval.Manual // without hooks, nothing inside the sandbox could be recorded or refused
 	}
 	s.loosest = s.policy
-	params["approvalPolicy"], params["sandboxPolicy"] = s.rules(s.policy)
+	setPolicy(params, s.policy)
 	s.mu.Unlock()
 
 	model, effort := settings.Model, settings.Effort
@@ -142,20 +148,15 @@ func (s *session) prompt(ctx context.Context, params object) error {
 	return s.run(ctx, "turn/start", params)
 }
 
-func (s *session) rules(mode approval.Mode) (approvals string, sandbox object) {
+func setPolicy(turn object, mode approval.Mode) {
 	switch mode {
 	case approval.Yolo:
-		return "never", object{"type": "dangerFullAccess"}
+		turn["approvalPolicy"], turn["sandboxPolicy"] = "never", object{"type": "dangerFullAccess"}
 	case approval.Auto:
-		return "on-request", object{
-			"type": "workspaceWrite", "networkAccess": s.cfg.NetworkAccess,
-			"writableRoots":       append([]string{}, wire.Strings(s.config.Get("sandbox_workspace_write.writable_roots"))...),
-			"excludeSlashTmp":     s.config.Get("sandbox_workspace_write.exclude_slash_tmp").Bool(),
-			"excludeTmpdirEnvVar": s.config.Get("sandbox_workspace_write.exclude_tmpdir_env_var").Bool(),
-		}
+		turn["approvalPolicy"], turn["permissions"] = "on-request", profileName
 	default:
 		// A sandbox would not confine an approved command: when it blocks one, Codex runs it again outside, unasked.
-		return "untrusted", object{"type": "dangerFullAccess"}
+		turn["approvalPolicy"], turn["sandboxPolicy"] = "untrusted", object{"type": "dangerFullAccess"}
 	}
 }
 
@@ -171,6 +172,7 @@ func (s *session) run(ctx context.Context, method string, params object) error {
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	defer s.turns.Begin()()
+	defer s.watch.Check(true)
 	s.mu.Lock()
 	s.giveUp, s.stopping, s.compacting, s.plan = giveUp, false, method != "turn/start", ""
 	params["threadId"] = s.thread

@@ -15,7 +15,7 @@ import (
 func (a *codex) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {
 	s := newSession(a.cfg, opts, host)
 	s.place, s.folder.program = workspace.PlaceOf(a.cfg, a.sys, opts), a.program
-	s.folder.program.Dir = a.sys.Home
+	s.sys, s.folder.program.Dir = a.sys, a.sys.Home
 	hooks, err := serveHooks(s)
 	if err != nil {
 		return nil, fmt.Errorf("Codex could not be started, because no local port could be opened for it: %w", err)
@@ -51,6 +51,7 @@ func (s *session) open(ctx context.Context, hooks *hooks) error {
 	if s.hooked, err = hooks.enable(ctx, &s.server, config); err != nil {
 		return err
 	}
+	s.addProfile(ctx, config)
 	for _, tool := range s.opts.Tools {
 		server := object{"command": tool.Command, "cwd": s.opts.Dir, "default_tools_approval_mode": "approve", "tool_timeout_sec": waitSeconds}
 		if len(tool.Args) > 0 {

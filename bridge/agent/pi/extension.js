@@ -72,6 +72,10 @@ export default function (pi) {
   pi.on("tool_call", async (event, ctx) => {
     let answer = "again"; // which means that the file has changed under the request
     for (let shown = 0; answer === "again"; shown++) answer = await call("before", event, ctx, { shown, ...(await rehearse(event, ctx)) });
+    if (answer?.startsWith("run:")) {
+      event.input.command = answer.slice("run:".length); // the same command, by way of the sandbox
+      return undefined;
+    }
     return answer === "allow" ? undefined : { block: true, reason: answer || "Stopped." };
   });
 

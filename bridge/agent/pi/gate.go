@@ -18,6 +18,7 @@ import (
 	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/sandbox"
 )
 
 // The extension's side of these is in extension.js.
@@ -79,8 +80,11 @@ func (s *session) gate(ctx context.Context, use gjson.Result) string {
 	answer, changed := approval.Answer{Verdict: approval.Allow}, false
 	if tool == "write" || tool == "edit" {
 		edit := preview.Edit{Dir: s.opts.Dir, Paths: r.Paths, Shown: int(use.Get("shown").Int())}
-		answer, changed = edit.AskOnce(ctx, s.host, func() approval.Request { return r })
+		answer, changed = edit.AskOnce(ctx, s.sandbox.Around(s.host), func() approval.Request { return r })
+	} else if tool == "bash" {
+		answer = s.sandbox.Around(s.host).Ask(ctx, r)
 	} else if needed {
+		r.Unsandboxed = r.Command != "" && s.sandbox != nil
 		answer = s.host.Ask(ctx, r)
 	}
 	switch {
@@ -88,6 +92,8 @@ func (s *session) gate(ctx context.Context, use gjson.Result) string {
 		return again
 	case !answer.Allowed():
 		return wording.Refusal(answer)
+	case answer.Confined:
+		return runInstead + sandbox.Through(s.shell, r.Command)
 	}
 	if watched {
 		s.opts.Edits.Before(ctx, []string{path})

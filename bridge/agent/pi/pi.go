@@ -118,6 +118,9 @@ func (s *session) launch(ctx context.Context, flags ...string) (gjson.Result, er
 	if err != nil {
 		return gjson.Result{}, err
 	}
+	if err := s.openSandbox(cmd.Env); err != nil {
+		return gjson.Result{}, err
+	}
 	setup, _ := json.Marshal(object{"instructions": s.opts.Instructions, "tools": s.opts.Tools, "watchEdits": s.opts.Edits != nil})
 	cmd.Dir, cmd.Env = s.opts.Dir, append(cmd.Env, "LINCO_PI_SETUP="+string(setup))
 	started := make(chan struct{})
@@ -127,11 +130,13 @@ func (s *session) launch(ctx context.Context, flags ...string) (gjson.Result, er
 	}})
 	close(started)
 	if err != nil {
+		s.sandbox.Close()
 		return gjson.Result{}, err
 	}
 	go func() {
 		<-s.Done()
 		s.requests.Close()
+		s.sandbox.Close()
 	}()
 	state, err := s.call(ctx, "get_state", object{})
 	if err != nil {

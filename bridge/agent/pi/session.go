@@ -19,6 +19,7 @@ import (
 	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/sandbox"
 )
 
 type session struct {
@@ -27,6 +28,8 @@ type session struct {
 	opts     agent.Options
 	host     agent.Host
 	id       string
+	sandbox  *sandbox.Sandbox
+	shell    string // its stand-in for bash
 	calls    inflight.Calls
 	turns    inflight.Turns
 	requests inflight.Requests
@@ -55,8 +58,9 @@ func (s *session) call(ctx context.Context, kind string, command object) (gjson.
 	return reply.Get("data"), err
 }
 
-// Configure has nothing to do for the mode: the gate always asks, and the chat answers by its mode.
+// Configure has little to do for the mode: the gate always asks, and the chat answers by its mode.
 func (s *session) Configure(ctx context.Context, settings agent.Settings) error {
+	s.sandbox.Configure(settings.Mode)
 	return s.applied.Apply(settings, func(wanted modelchoice.Choice) error { return s.switchTo(ctx, wanted) })
 }
 

@@ -52,10 +52,10 @@ func (h *Host) Emit(e event.Event) {
 
 // Ask implements agent.Host.
 func (h *Host) Ask(ctx context.Context, r approval.Request) approval.Answer {
+	h.mu.Lock()
 	if h.label != nil {
 		r = h.label(r)
 	}
-	h.mu.Lock()
 	h.asked = append(h.asked, r)
 	h.open++
 	answer := h.answer
@@ -76,6 +76,13 @@ func (h *Host) Answer(a Answerer) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.answer = a
+}
+
+// Unlabelled passes requests on as the adapter makes them, for an Answerer that has a policy of its own.
+func (h *Host) Unlabelled() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.label = nil
 }
 
 // Clear forgets the events and requests so far.

@@ -1,0 +1,215 @@
+package confinement
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"linco-tray/app/dev/testkit/conformance"
+	"linco-tray/app/dev/testkit/model"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/pinned"
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/acp"
+	"linco-tray/bridge/agent/claude"
+	"linco-tray/bridge/agent/codex"
+	"linco-tray/bridge/agent/pi"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/event"
+	"linco-tray/bridge/paths"
+	"linco-tray/bridge/policy"
+	"linco-tray/bridge/sandbox"
+)
+
+type subject struct {
+	name    string
+	install func() (string, error)
+	env     func(program, node, home, modelURL string) ([]string, error)
+	build   func(agent.Config, agent.System) agent.Agent
+	read    func(path string) model.Step
+}
+
+func withoutNode(env func(program, home, modelURL string) ([]string, error)) func(_, _, _, _ string) ([]string, error) {
+	return func(program, _, home, modelURL string) ([]string, error) { return env(program, home, modelURL) }
+}
+
+func reader(tool, key string) func(string) model.Step {
+	return func(path string) model.Step { return model.Tool(tool, map[string]any{key: path}) }
+}
+
+var subjects = []subject{
+	{"claude", pinned.Claude, func(program, _, home, url string) ([]string, error) { return pinned.ClaudeEnv(program, home, url), nil }, claude.New, reader("Read", "file_path")},
+	{"codex", pinned.Codex, withoutNode(pinned.CodexEnv), codex.New, func(path string) model.Step { return model.Shell("cat " + path) }},
+	{"pi", pinned.Pi, pinned.PiEnv, pi.New, reader("read", "path")},
+	{"opencode", pinned.OpenCode, withoutNode(pinned.OpenCodeEnv), acp.New, reader("read", "filePath")},
+	{"gemini", pinned.Gemini, pinned.GeminiEnv, acp.New, reader("read_file", "file_path")},
+}
+
+// stage is one agent in one chat and project, whose requests go through the real policy and broker.
+type stage struct {
+	*conformance.Chat
+	subject
+	rig    *conformance.Rig
+	policy *policy.Policy
+	env    []string
+	mode   atomic.Value
+
+	mu     sync.Mutex
+	person func(approval.Request) approval.Verdict
+	waited []approval.Request
+}
+
+// eachAgent runs a test with each agent, as an ordinary user. The default suite runs only those named as quick.
+func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
+	for _, subject := range subjects {
+		t.Run(subject.name, func(t *testing.T) {
+			if !strings.Contains(quick, subject.name) {
+				need.Slow(t)
+			}
+			need.Program(t, "bwrap", "bubblewrap")
+			program, node := pinned.Must(t, subject.install), ""
+			if subject.name == "pi" || subject.name == "gemini" {
+				node = pinned.Node(t)
+			}
+			if ranAsOrdinaryUser(t, program, node) {
+				return
+			}
+			if err := sandbox.Unavailable(); err != nil {
+				need.Missing(t, "a sandbox: "+err.Error())
+			}
+			t.Setenv("TMPDIR", scratch(t))
+			s := &stage{subject: subject}
+			s.rig = conformance.NewRig(t, func(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
+				env, err := subject.env(program, node, r.Home, r.Model.URL)
+				need.Must(t, err)
+				s.env = withTools(t, env)
+				return s.env, func(sys agent.System) agent.Agent {
+					s.policy = &policy.Policy{UserHome: sys.Home, Own: sys.Own}
+					return subject.build(agent.Config{Name: subject.name, AddRuntimeDir: true, NetworkAccess: true}, sys)
+				}
+			})
+			test(t, s)
+		})
+	}
+}
+
+// withTools adds the toolchains to an agent's environment, and keeps them from fetching anything.
+func withTools(t *testing.T, env []string) []string {
+	i := slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") })
+	env[i] += ":" + filepath.Dir(need.Program(t, "go", "golang"))
+	env = append(env, "GORACE=atexit_sleep_ms=0") // this program stands in for each command's shell
+	return append(env, "GOTOOLCHAIN=local", "GOPROXY=off", "GOFLAGS=-modcacherw", "CGO_ENABLED=0", "npm_config_offline=false", "npm_config_update_notifier=false",
+		"npm_config_audit=false", "npm_config_fund=false", "PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INDEX=1", "CARGO_NET_OFFLINE=true",
+		"GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.test", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.test")
+}
+
+func (s *stage) home(name string) string { return filepath.Join(s.rig.Home, name) }
+
+// project makes a git repository in the home folder.
+func (s *stage) project(t *testing.T, name string, files map[string]string) string {
+	dir := s.home(name)
+	for file, text := range files {
+		conformance.WriteFile(t, filepath.Join(dir, file), text)
+	}
+	if out, err := s.outside(dir, "git init -q -b main && git add -A && git commit -qm first"); err != nil {
+		t.Fatal(err, out)
+	}
+	return dir
+}
+
+// outside runs a command as the agent's user would in a terminal.
+func (s *stage) outside(dir, command string) (string, error) {
+	cmd := exec.Command("/bin/bash", "-c", command)
+	cmd.Dir, cmd.Env = dir, s.env
+	out, err := cmd.Output()
+	if failure, ok := err.(*exec.ExitError); ok {
+		out = append(out, failure.Stderr...)
+	}
+	return string(out), err
+}
+
+// open starts the agent in a project. Until answer says otherwise, the person denies whatever waits.
+func (s *stage) open(t *testing.T, dir string, mode approval.Mode) {
+	opts := agent.Options{
+		Settings: agent.Settings{Mode: mode}, Dir: dir, Trusted: true,
+		RuntimeDir: paths.Chat(s.policy.Own[0], s.name, "sid_1"), Granted: func() approval.Grants { return s.policy.Grants(dir) },
+	}
+	need.Must(t, os.MkdirAll(opts.RuntimeDir, 0o700))
+	s.mode.Store(mode)
+	judge := s.policy.Chat(opts.RuntimeDir, func() approval.Mode { return s.mode.Load().(approval.Mode) })
+	broker := approval.NewBroker(func(approval.Record) {}, func() {})
+	s.Chat = s.rig.Open(t, opts)
+	s.Unlabelled()
+	s.answer(func(approval.Request) approval.Verdict { return approval.Deny })
+	s.Answer(func(ctx context.Context, r approval.Request) approval.Answer {
+		r.Chat, r.Project = "chat", cmp.Or(r.Project, dir)
+		ticket := broker.Open(r, judge)
+		if _, settled := ticket.Settled(); !settled {
+			s.mu.Lock()
+			s.waited = append(s.waited, ticket.Request)
+			verdict := s.person(ticket.Request)
+			s.mu.Unlock()
+			_ = broker.Answer(ticket.Request.ID, approval.Answer{Verdict: verdict, Origin: approval.Origin{Local: true, Via: "menu"}})
+		}
+		return ticket.Wait(ctx)
+	})
+}
+
+func (s *stage) answer(person func(approval.Request) approval.Verdict) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.person = person
+}
+
+// taps returns the requests that have waited for the person since the last call.
+func (s *stage) taps() []approval.Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	waited := s.waited
+	s.waited = nil
+	return waited
+}
+
+// shell is the step that runs a command. Codex would otherwise hand back a slow one while it still runs.
+func (s *stage) shell(command string) model.Step {
+	if s.name == "codex" {
+		return model.Tool("exec_command", map[string]any{"cmd": command, "yield_time_ms": 300_000})
+	}
+	return model.Shell(command)
+}
+
+// run has the agent run commands in one turn, and returns what they printed.
+func (s *stage) run(commands ...string) string {
+	var steps []model.Step
+	for _, command := range commands {
+		steps = append(steps, s.shell(command))
+	}
+	s.Play(append(steps, model.Say("Done."))...)
+	var output strings.Builder
+	for _, result := range conformance.Emitted[event.ToolResult](s.Host) {
+		output.WriteString(result.Output + "\n")
+	}
+	return output.String()
+}
+
+// edit is the step that replaces a whole line of a file.
+func (s *stage) edit(path, old, replacement string) model.Step {
+	switch s.name {
+	case "codex":
+		return model.Tool("apply_patch", "*** Begin Patch\n*** Update File: "+path+"\n@@\n-"+old+"\n+"+strings.ReplaceAll(replacement, "\n", "\n+")+"\n*** End Patch")
+	case "pi":
+		return model.Tool("edit", map[string]any{"path": path, "edits": []map[string]any{{"oldText": old, "newText": replacement}}})
+	case "opencode":
+		return model.Tool("edit", map[string]any{"filePath": path, "oldString": old, "newString": replacement})
+	case "gemini":
+		return model.Tool("replace", map[string]any{"file_path": path, "instruction": "Change it.", "old_string": old, "new_string": replacement})
+	}
+	return model.Tool("Edit", map[string]any{"file_path": path, "old_string": old, "new_string": replacement})
+}

@@ -1,0 +1,3 @@
+package sandbox
+
+func writeScript(string, string) error { return errNone }
