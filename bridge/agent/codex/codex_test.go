@@ -90,7 +90,7 @@ func TestConformance(t *testing.T) {
 
 // asAuto answers as auto mode does, with a person who refuses whatever reaches them.
 func asAuto(ctx context.Context, r approval.Request) approval.Answer {
-	if r.Outside {
+	if r.Outside || r.Unsandboxed {
 		return conformance.Deny(ctx, r)
 	}
 	return conformance.Allow(ctx, r)
@@ -117,7 +117,7 @@ func TestAutoStaysInTheSandbox(t *testing.T) {
 	if _, err := os.Stat(outside); err == nil {
 		t.Fatal("something left the sandbox without a person")
 	}
-	if waited := slices.DeleteFunc(c.Asked(), func(r approval.Request) bool { return !r.Outside }); len(waited) != 2 || waited[0].Detail != "to note it" {
+	if waited := slices.DeleteFunc(c.Asked(), func(r approval.Request) bool { return !r.Outside && !r.Unsandboxed }); len(waited) != 2 || waited[0].Detail != "to note it" {
 		t.Errorf("want the command and the patch to wait for a person, got %+v", c.Asked())
 	}
 
