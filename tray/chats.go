@@ -52,11 +52,14 @@ func chatActions(b Backend, chat status.Chat) []item {
 	if chat.Unasked != "" {
 		items = append(items, paragraph("In every mode, its agent "+chat.Unasked+" without asking.")...)
 	}
+	if chat.NoSandbox != "" {
+		items = append(items, paragraph(chat.NoSandbox)...)
+	}
 	return keyedByLabel(items)
 }
 
 func chatLabel(chat status.Chat) string {
-	parts := []string{plain.Line(chat.Title, 28), folderName(chat.Project), plain.Line(chat.Address.Agent, 12), string(chat.Mode)}
+	parts := []string{plain.Line(chat.Title, 28), folderName(chat.Project), plain.Line(chat.Address.Agent, 12), chat.ModeName()}
 	if chat.Unasked != "" && chat.Mode != approval.Yolo {
 		parts[3] = "partly " + parts[3]
 	}

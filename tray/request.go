@@ -66,9 +66,8 @@ func choices(r approval.Request, whole bool) (accept []choice, refuse choice) {
 		}
 		return accept, refuse
 	default:
-		accept = []choice{{"Approve", allow}}
-		if r.CanRemember() {
-			accept = append(accept, choice{"Approve for this chat", approval.Answer{Verdict: approval.AllowForChat}})
+		for _, offer := range r.Approvals() {
+			accept = append(accept, choice{offer.Label, approval.Answer{Verdict: offer.Verdict}})
 		}
 		return accept, refuse
 	}
@@ -222,7 +221,11 @@ func requestNote(b Backend, r approval.Request) notify.Note {
 
 	accept, refuse := choices(r, whole)
 	if r.Kind != approval.Questions {
-		accept = append(accept[:min(len(accept), 1)], refuse)
+		shown := 1
+		if len(r.Offers) > 0 && fitButtons(accept[:2], whole) && whole { // then it is worth more than Details…
+			shown = 2
+		}
+		accept = append(accept[:min(len(accept), shown)], refuse)
 	} else if !fitButtons(accept, whole) {
 		accept = nil
 	}

@@ -93,7 +93,7 @@ func root() *cobra.Command {
 		removeAccountCommand(), wsPrefixCommand(), autostartCommand(), hooksCommand(), keepAwakeCommand(), notifyCommand(), doctorCommand(), updateCommand(),
 	})...)
 	group("Run", startCommand(), stopCommand(), statusCommand(), reloadCommand(), pageCommand())
-	group("Approve", approvalsCommand(), approveCommand(), denyCommand(), answerCommand(), modeCommand(), trustCommand())
+	group("Approve", approvalsCommand(), approveCommand(), denyCommand(), answerCommand(), modeCommand(), trustCommand(), allowedCommand())
 	group("Language servers", lspCommand(), mcpCommand(), piCommand())
 	cmd.AddCommand(versionCommand(), hookCommand())
 

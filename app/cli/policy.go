@@ -32,7 +32,7 @@ func modeCommand() *cobra.Command {
 		Long: `Print the approval mode, or set it for every chat.
 
   manual  every request waits for you
-  auto    requests are approved and recorded, unless they reach outside the project
+  auto    commands run in a sandbox, and only what would leave it waits
   yolo    agents do anything without asking`,
 		ValidArgs: []cobra.Completion{string(approval.Manual), string(approval.Auto), string(approval.Yolo)},
 		RunE: timed(func(c call) error {

@@ -111,7 +111,7 @@ func (c call) sayStatus(st control.Status) {
 }
 
 func describeChat(chat status.Chat) string {
-	line := fmt.Sprintf("%-8s %s in %s, %s", chat.State, chat.Address.Agent, chat.Project, chat.Mode)
+	line := fmt.Sprintf("%-8s %s in %s, %s", chat.State, chat.Address.Agent, chat.Project, chat.ModeName())
 	if chat.Unasked != "" {
 		line += " (but it " + chat.Unasked + " without asking)"
 	}

@@ -175,7 +175,11 @@ func agents(ctx context.Context, cfg *config.Config, all map[string]agent.Agent,
 			}
 			version, err := all[name].Check(ctx)
 			if err == nil {
-				return []Check{{Name: name, Result: OK, Detail: strings.TrimSpace(info.Label + " " + version)}}
+				checks := []Check{{Name: name, Result: OK, Detail: strings.TrimSpace(info.Label + " " + version)}}
+				if why := agent.Unconfined(all[name]); why != nil {
+					checks = append(checks, Check{Name: "sandbox", Result: Note, Detail: "Auto mode has no sandbox for " + info.Label + ". " + why.Error()})
+				}
+				return checks
 			}
 			check := Check{Name: name, Result: Note, Detail: err.Error()}
 			if ctx.Err() != nil {

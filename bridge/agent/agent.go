@@ -114,6 +114,8 @@ type Prompt struct {
 	Images []Image
 	// Command, if set, names one of a Commander's commands to run, with Text as its arguments.
 	Command string
+	// Plan has a Planner change nothing until the person has approved its plan.
+	Plan bool
 }
 
 // Image is a saved picture for the model.

@@ -77,6 +77,17 @@ type Confiner interface {
 	Unconfined() error
 }
 
+// Unconfined is Confiner's answer for any agent.
+func Unconfined(a Agent) error {
+	if c, ok := a.(Confiner); ok {
+		return c.Unconfined()
+	}
+	return errors.New(a.Info().Label + " runs its commands where linco-tray cannot confine them.")
+}
+
+// Planner is an Agent that heeds Prompt.Plan.
+type Planner interface{ Plans() }
+
 // ModelLister is an Agent whose model can be chosen.
 type ModelLister interface {
 	Models(ctx context.Context, profile string) (Models, error)

@@ -121,6 +121,7 @@ func (c *Chat) Status() status.Chat {
 	return status.Chat{
 		ID: c.id, Address: c.addr, Title: rec.Title, Project: rec.workspace, Resumable: hasLibrary && rec.conversation != "",
 		Mode: c.Mode(), Unasked: c.Setup().Agent.Info().Unasked, State: state, Step: step, Queued: len(q.waiting), Active: q.active,
+		NoSandbox: c.NoSandbox(),
 	}
 }
 

@@ -28,7 +28,7 @@ func (h *turnHooks) begin(t *Turn, dir string) {
 	h.running.Lock()
 	go func() {
 		defer h.running.Unlock()
-		for _, hook := range t.chat.hub.deps.Hooks {
+		for _, hook := range append([]Hook{nameConfirmed}, t.chat.hub.deps.Hooks...) {
 			if after := hook(t.ctx, t, dir); after != nil {
 				h.after = append(h.after, after)
 			}

@@ -50,6 +50,7 @@ func (l launch) options(c *Chat) agent.Options {
 	opts := agent.Options{
 		Settings: settingsOf(c), Dir: l.dir, RuntimeDir: c.store.dir,
 		Conversation: c.Saved().Conversation, Profile: l.profile, Instructions: l.instructions, Trusted: l.trusted,
+		Granted: func() approval.Grants { return c.Rules().Policy().Grants(c.Saved().Workspace) },
 	}
 	if c.hub.deps.Tooling != nil {
 		opts.Tools, opts.Edits = c.hub.deps.Tooling.For(c.id, l.dir)
@@ -70,6 +71,11 @@ func (l launch) explain(t *Turn) {
 			c.store.set(func(r *record) { r.ToldUntrusted = l.dir })
 			t.Note("This project was not trusted when this turn began. Its own hooks, MCP servers and settings are off, and so are " +
 				"language servers, until it is trusted at the computer: in the tray, or with `linco-tray trust` and the folder.")
+		}
+	}
+	if why := c.NoSandbox(); why != rec.ToldNoSandbox {
+		if c.store.set(func(r *record) { r.ToldNoSandbox = why }); why != "" {
+			t.Note("This chat is in auto, no sandbox: a script or a build can change anything that you can. " + why)
 		}
 	}
 	// At this computer the caveat stands above the chat all the time.

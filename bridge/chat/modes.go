@@ -179,6 +179,9 @@ func (m *modes) modeChanged(mode approval.Mode, origin approval.Origin, only *Ch
 		chat := only.Status()
 		alert.Chat = chat.ID
 		alert.Title = fmt.Sprintf("A chat in %s is in %s mode", filepath.Base(chat.Project), mode)
+		if chat.NoSandbox != "" {
+			alert.Title += ", no sandbox"
+		}
 		alert.Text = "\nChat: " + cmp.Or(chat.Title, chat.Address.Agent) // last, where a desktop may cut it
 	}
 	m.hub.audit(approval.ModeRecord(alert.Chat, mode, origin))

@@ -34,6 +34,7 @@ type record struct {
 	Original      string      `json:"original,omitempty"`
 	Usage         Usage       `json:"usage"`
 	ToldUntrusted string      `json:"toldUntrusted,omitempty"`
+	ToldNoSandbox string      `json:"toldNoSandbox,omitempty"`
 	ToldUnasked   bool        `json:"toldUnasked,omitempty"`
 	News          []news      `json:"news,omitempty"`
 	ForAgent      []string    `json:"forAgent,omitempty"` // notes that go in front of the next prompt

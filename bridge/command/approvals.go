@@ -9,13 +9,17 @@ import (
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
+	"linco-tray/bridge/event"
 	"linco-tray/bridge/render"
 )
 
-func describeMode(mode approval.Mode) string {
-	switch mode {
+func describeMode(c *chat.Chat) string {
+	switch why := c.NoSandbox(); c.Mode() {
 	case approval.Auto:
-		return "The approval mode is auto: requests are approved at once, except those that reach outside the project."
+		if why != "" {
+			return "The approval mode is auto, no sandbox: requests are approved at once, unless they look dangerous or name a path outside the project. " + why
+		}
+		return "The approval mode is auto: commands run in a sandbox without asking, and what would leave it waits for you."
 	case approval.Yolo:
 		return "The approval mode is yolo: the agent does anything without asking."
 	default:
@@ -35,7 +39,12 @@ func planApprove(call Call) Plan {
 	if call.Text == "" || strings.EqualFold(call.Text, "status") {
 		return Plan{Lane: chat.Inline, Run: func(_ context.Context, t *chat.Turn) (string, error) {
 			recapMode(t)
-			return describeMode(call.Chat.Mode()) + " Change it with `/approve manual`, `auto` or `yolo`.", nil
+			var modes []event.Choice
+			for _, mode := range []approval.Mode{approval.Manual, approval.Auto, approval.Yolo} {
+				modes = append(modes, event.Choice{Label: string(mode), Value: string(mode), Command: "/approve " + string(mode), Current: mode == call.Chat.Mode()})
+			}
+			t.Send(event.Choices{Of: "mode", Items: modes})
+			return describeMode(call.Chat) + " Change it with `/approve manual`, `auto` or `yolo`.", nil
 		}}
 	}
 	mode, err := approval.ParseMode(fmt.Sprintf("%.40s", call.Text))
@@ -53,8 +62,16 @@ func planApprove(call Call) Plan {
 			return fmt.Sprintf("Yolo mode needs consent at the computer, so the mode is still %s. %s. Until then you can go on, or take the request back with `/deny %s`.",
 				call.Chat.Mode(), next, request.ID), nil
 		}
-		return describeMode(call.Chat.Mode()), err
+		return describeMode(call.Chat), err
 	}}
+}
+
+func planPlan(call Call) Plan {
+	plan := planPrompt(chat.Queued)(call)
+	if plan.Prompt != nil {
+		plan.Prompt.Plan = true
+	}
+	return plan
 }
 
 // withRequest plans a command whose first word is a request's code. It skips the queue, which that request may block.

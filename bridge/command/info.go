@@ -26,12 +26,12 @@ func (tb *Table) status(_ context.Context, t *chat.Turn) (string, error) {
 		"State", state,
 		"Agent", setup.Agent.Info().Label,
 		"Project", place(c, saved.Workspace)+" ("+trust+")",
-		"Approval mode", string(now.Mode),
+		"Approval mode", now.ModeName(),
 		"Model", codeOr(cmp.Or(saved.Model, setup.Model), "the agent's default"),
 		"Effort", codeOr(cmp.Or(saved.Effort, setup.Effort), "the agent's default"),
 		"Conversation", codeOr(cmp.Or(now.Title, saved.Conversation), "not started"),
 		"linco-tray", tb.version,
-	), nil
+	) + allowedFacts(c), nil
 }
 
 func pwd(_ context.Context, t *chat.Turn) (string, error) {

@@ -15,7 +15,7 @@ import (
 const (
 	usualHome = ".linco"
 	// controlVerbs are our commands that change something, for where we cannot tell a call from a mention.
-	controlVerbs = "approve deny answer trust mode page init ws-prefix pair unpair allow-group --token hooks update start stop reload autostart " +
+	controlVerbs = "allowed approve deny answer trust mode page init ws-prefix pair unpair allow-group --token hooks update start stop reload autostart " +
 		"remove-account delete-account keep-awake pi --home"
 )
 

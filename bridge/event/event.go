@@ -128,7 +128,7 @@ type Settled struct {
 
 // Choices offers commands to pick from. End lists them too, for channels without buttons.
 type Choices struct {
-	Of    string // what is being chosen: "model", "effort", "project", "session", "agent" or "profile"
+	Of    string // what is being chosen: "model", "effort", "project", "session", "agent", "profile", "mode" or "withdrawal"
 	Items []Choice
 }
 

@@ -56,8 +56,18 @@ type Chat struct {
 	Step    string          `json:"-"` // the latest of the running turn, worded for a person
 	Queued  int             `json:"queued"`
 	Active  time.Time       `json:"active"`
+	// NoSandbox says, in auto mode, why its commands are not confined.
+	NoSandbox string `json:"noSandbox,omitempty"`
 	// Resumable is set if a terminal can continue its conversation.
 	Resumable bool `json:"resumable,omitempty"`
+}
+
+// ModeName is the mode as it is shown.
+func (c Chat) ModeName() string {
+	if c.NoSandbox != "" {
+		return string(c.Mode) + ", no sandbox"
+	}
+	return string(c.Mode)
 }
 
 // Busy reports whether the chat has something to stop.

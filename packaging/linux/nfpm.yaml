@@ -5,7 +5,7 @@ arch: ${ARCH}
 section: devel
 maintainer: ${MAINTAINER}
 description: ${DESCRIPTION}
-recommends: [ca-certificates, xdg-utils]
+recommends: [bubblewrap, ca-certificates, xdg-utils]
 rpm:
   buildhost: localhost
 scripts:

@@ -1,9 +1,9 @@
 package confinement
 
 import (
-	"net/http"
-	"net"
 	"fmt"
+	"net"
+	"net/http"
 	"os"
 	"strings"
 	"testing"

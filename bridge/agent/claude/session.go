@@ -123,6 +123,13 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 			return err
 		}
 	}
+	if p.Plan {
+		end, err := s.planFirst(ctx)
+		if err != nil {
+			return err
+		}
+		defer end()
+	}
 	return s.run(ctx, &turn{}, m)
 }
 

@@ -34,9 +34,10 @@ type session struct {
 	watch    sandbox.Watch
 
 	// These belong to whoever starts the session or runs its turn.
-	config gjson.Result   // Codex's settings for the folder
-	known  []gjson.Result // its models, once needed
-	chosen bool           // the thread may remember a model or effort that is no longer wanted
+	config   gjson.Result   // Codex's settings for the folder
+	known    []gjson.Result // its models, once needed
+	planning bool           // we have left the thread in plan mode
+	chosen   bool           // the thread may remember a model or effort that is no longer wanted
 
 	out output // belongs to the reading goroutine
 
@@ -75,15 +76,23 @@ func (s *session) Configure(_ context.Context, settings agent.Settings) error {
 	return nil
 }
 
+// Plans implements agent.Planner.
+func (*codex) Plans() {}
+
 func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 	input, err := s.input(ctx, p)
 	if err != nil {
 		return err
 	}
-	if err := s.prompt(ctx, object{"input": input}); err != nil {
+	params := object{"input": input}
+	if p.Plan || s.planning { // the mode lasts until another is named
+		params["collaborationMode"] = object{"mode": map[bool]string{true: "plan", false: "default"}[p.Plan]}
+		s.planning, s.chosen = p.Plan, true
+	}
+	if err := s.prompt(ctx, params); err != nil {
 		return err
 	}
-	// A thread that was left in plan mode ends its turn with a plan, and asks nothing.
+	// A thread in plan mode ends its turn with a plan, and asks nothing.
 	s.mu.Lock()
 	plan := s.plan
 	s.mu.Unlock()
@@ -95,7 +104,7 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 	if !s.host.Ask(asking, approval.Request{Kind: approval.Plan, Detail: plan}).Allowed() {
 		return ctx.Err()
 	}
-	s.chosen = true
+	s.planning, s.chosen = false, true
 	return s.prompt(ctx, object{"input": []object{{"type": "text", "text": "Carry out the plan."}}, "collaborationMode": object{"mode": "default"}})
 }
 
