@@ -21,6 +21,7 @@ import (
 	"linco-tray/app/languages"
 	"linco-tray/app/logs"
 	"linco-tray/app/proc"
+	"linco-tray/app/schedules"
 	"linco-tray/app/trust"
 	"linco-tray/app/update"
 	"linco-tray/app/upkeep"
@@ -99,6 +100,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer a.Audit.Close()
 
 	servers := languages.Add(a.App, a.trust)
+	runSchedule := schedules.Add(a.App)
 	stored := make(chan struct{}, 1)
 	userHome, _ := os.UserHomeDir()
 	commands := command.New(accounts.Editor{Home: home}, version.Version, a.Commands...)
@@ -106,7 +108,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: []string{config.File(home)}, Log: a.Log.Logger,
 		Policy: a.Choices.Get().Policy, SavePolicy: a.Choices.SetPolicy,
 		Commands: commands.Job,
-		Trust:    a.trust, Tooling: servers,
+		Trust:    a.trust, Tooling: servers, Hooks: append(a.Hooks, command.OfferProjects),
 		// Read for each new chat, so that choosing a profile interrupts no other.
 		Profile: func(chat channel.Address) string { return a.Config().Profile(chat) },
 		Audit:   a.trust.RecordAnswer, Alert: a.Alert,
@@ -141,6 +143,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 
 	a.Runner.Warm()
 	a.Tasks.Go(servers.Run)
+	a.Tasks.Go(runSchedule)
 	a.Tasks.Go(func() { a.watchConfig(home) })
 	a.Tasks.Go(func() { a.trust.OfferKnownProjects(a.agents.Installed) })
 	a.Tasks.Go(func() { upkeep.PruneAttachments(a.App, stored) })

@@ -37,8 +37,9 @@ type App struct {
 	Hub     *chat.Hub
 	Alerts  chan status.Alert // read by the tray
 
-	// Features add to these. Commands count only if they are added before the hub is made.
+	// Features add to these. Commands and hooks count only if they are added before the hub is made.
 	Commands []command.Command
+	Hooks    []chat.Hook
 	Menu     []func(*tray.State)
 
 	config  atomic.Pointer[config.Config]
