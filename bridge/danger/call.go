@@ -25,22 +25,19 @@ func (s *scan) call(args []string, in input) {
 	s.app.call(program, args)
 	s.addIf(isRelease(name, args), publishes)
 	pattern := patterns(name, args)
-	s.reach.call(program, name, args, pattern)
+	s.names.call(program, name, args, pattern)
 	if s.wrapper(name, args, in) || s.interpreter(name, args, in) {
 		return
 	}
 	s.effects(name, args)
 	s.windowsEffects(name, args)
-	if !oneOf(name, "cat tee patch apply_patch") { // which only store their input
-		s.reach.embedded(name, in.text)
-	}
 	for i, arg := range args {
 		switch {
 		case oneOf(name, "echo printf write-host write-output"):
 			s.app.operand(arg)
 			sentence := strings.Contains(arg, " ") && !strings.ContainsAny(arg, `/\`)
 			if !sentence && (!in.toIgnoreFile || strings.ContainsAny(arg, "*?[")) { // the shell may list what a glob matches
-				s.reach.quoted(arg)
+				s.names.quoted(arg)
 			}
 		case oneOf(name, "cd pushd"), isSeparator(name, args, i):
 			s.mention(arg) // a folder that has been followed
@@ -48,7 +45,6 @@ func (s *scan) call(args []string, in input) {
 			s.pattern(name, arg)
 		case !isProse(name, args, i):
 			s.operand(arg)
-			s.reach.embedded(name, arg)
 			if _, file, _ := strings.Cut(arg, ":"); name == "git" && filepath.IsLocal(file) { // as in HEAD:.env
 				s.operand(file)
 			}
@@ -85,15 +81,11 @@ func wrapperOptions(name string) (valued string, ok bool) {
 
 // wrapper judges a program whose job is to run another, and reports whether it was one.
 func (s *scan) wrapper(name string, args []string, in input) bool {
-	if !oneOf(name, "eval command builtin noglob trap alias") {
-		defer s.reach.apart()()
-	}
 	switch {
 	case name == "eval":
 		s.script(strings.Join(skipOptions(args, ""), " "))
 		return true
 	case name == "trap" || name == "alias":
-		defer s.reach.later()()
 		for _, arg := range args {
 			if name == "alias" {
 				_, arg, _ = strings.Cut(arg, "=")
@@ -148,31 +140,11 @@ func (s *scan) wrapper(name string, args []string, in input) bool {
 		attached := strings.TrimPrefix(strings.TrimPrefix(options[len(options)-1], "--split-string="), "-S")
 		s.script(attached + " " + strings.Join(rest, " "))
 	case oneOf(name, "xargs parallel") && len(rest) > 0:
-		s.call(s.fed(rest, options), input{fixed: true})
+		s.call(append(slices.Clip(rest), unknown), input{fixed: true})
 	default:
 		s.call(rest, in)
 	}
 	return true
-}
-
-// fed returns a command as xargs runs it, with a line of its input.
-func (s *scan) fed(command, options []string) []string {
-	if s.reach == nil {
-		return append(slices.Clip(command), unknown)
-	}
-	for i, option := range options {
-		if mark, ok := strings.CutPrefix(option, "-I"); ok && (mark != "" || i+1 < len(options)) {
-			if mark == "" {
-				mark = options[i+1]
-			}
-			command = slices.Clone(command)
-			for j := range command {
-				command[j] = strings.ReplaceAll(command[j], mark, s.reach.item())
-			}
-			return command
-		}
-	}
-	return append(slices.Clip(command), s.reach.item())
 }
 
 func (s *scan) find(args []string) {
@@ -206,7 +178,7 @@ func (s *scan) operands(args []string) {
 
 // operand judges a word that may name a file, perhaps as in --file=PATH or curl's @PATH.
 func (s *scan) operand(arg string) {
-	s.reach.operand(arg)
+	s.names.operand(arg)
 	s.mention(arg)
 }
 

@@ -1,6 +1,6 @@
 // Package danger says what is risky about a command or a path, so that a person sees it before approving.
 //
-// It reads commands and never runs them. It is a warning, not a sandbox: what a script or a build file does is unseen.
+// It reads commands and never runs them. What a script or a build file does is unseen: that is for the sandbox to stop.
 package danger
 
 import (
@@ -62,7 +62,7 @@ type scan struct {
 	downloads bool
 	fetched   map[string]bool // names of files that a download may have made
 	app       *appGuard       // set only by ControlsApp
-	reach     *reach          // set only by Reach
+	names     *names          // set only by Names
 }
 
 func (s *scan) has(reason string) bool { return slices.Contains(s.reasons, reason) }
@@ -112,17 +112,14 @@ func (s *scan) script(text string) {
 	}
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if node == nil {
-			left := open[len(open)-1]
-			track(left, -1)
+			track(open[len(open)-1], -1)
 			open = open[:len(open)-1]
-			s.reach.leave(left, open)
 			return true
 		}
 		if len(open) > maxDepth {
 			s.add(unreadable)
 			return false
 		}
-		s.reach.enter(node, open)
 		open = append(open, node)
 		track(node, 1)
 		switch n := node.(type) {
@@ -130,15 +127,15 @@ func (s *scan) script(text string) {
 			args := s.statement(n)
 			s.addIf(forks > 0 && len(args) > 0 && inside[args[0]] > 0, forkBomb)
 		case *syntax.Assign:
-			value := s.word(n.Value)
-			s.mention(value)
-			s.reach.assign(n, value, open[len(open)-2])
+			if value := s.word(n.Value); n.Name != nil && n.Name.Value == "PATH" || isInstalled(value) {
+				s.mention(value)
+			} else {
+				s.operand(value)
+			}
 		case *syntax.ArrayElem:
 			s.operand(s.word(n.Value))
 		case *syntax.WordIter:
-			items := s.words(n.Items)
-			s.operands(items)
-			s.reach.loop(n.Name.Value, items)
+			s.operands(s.words(n.Items))
 		}
 		return true
 	})
@@ -173,8 +170,8 @@ func (s *scan) statement(stmt *syntax.Stmt) []string {
 			}
 		default:
 			s.addIf(isDisk(target), writesDisk)
-			s.reach.target(target)
-			s.reach.fill(target)
+			s.names.target(target)
+			s.names.fill(target)
 			in.toIgnoreFile = len(stmt.Redirs) == 1 && r.N == nil && isIgnoreFile(target)
 		}
 		s.operand(target)

@@ -49,9 +49,7 @@ func (s *scan) interpreter(name string, args []string, in input) bool {
 	}
 	switch {
 	case given && len(args) > 0:
-		leave := s.reach.child(args[1:])
 		run(args[0])
-		leave()
 		args = args[1:]
 		s.addIf(stdin && !shell, takesInput)
 	case stdin || !other && (len(args) == 0 || isStream(args[0])):
@@ -61,14 +59,12 @@ func (s *scan) interpreter(name string, args []string, in input) bool {
 	}
 	for _, arg := range args {
 		s.operand(arg)
-		s.reach.embedded(name, arg)
 	}
 	return true
 }
 
 func (s *scan) readsInput(in input, run func(string)) {
 	s.addIf(!in.fixed, takesInput)
-	defer s.reach.child(nil)()
 	run(in.text)
 }
 
@@ -83,27 +79,22 @@ func (s *scan) code(text string) {
 	s.addIf(strings.Contains(text, "rmtree") || strings.Contains(text, "rm_rf") || strings.Contains(text, "rm -rf") ||
 		strings.Contains(text, "rmSync") && strings.Contains(text, "recursive"), deletes)
 	s.app.code(text)
-	s.reach.code(text)
 	s.literals(text)
 }
 
 // literals judges the strings in source code. A stray apostrophe shifts the quotes, so any piece after one may be a path.
 func (s *scan) literals(code string) {
 	writes := hasAny(code, "write Write append put dump set_key file= >")
-	runs := hasAny(code, "system( subprocess popen execSync")
 	for i, piece := range strings.Split(strings.NewReplacer(`"`, "'", "`", "'").Replace(code), "'") {
 		if i == 0 {
 			continue
 		}
 		if i%2 == 1 {
 			s.mention(piece)
-			if runs {
-				s.reach.embedded("", piece)
-			}
 		}
-		s.reach.quoted(piece)
+		s.names.quoted(piece)
 		if writes {
-			s.reach.fill(piece)
+			s.names.fill(piece)
 		}
 	}
 }

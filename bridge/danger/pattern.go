@@ -65,7 +65,7 @@ func (s *scan) pattern(name, text string) {
 		s.app.operand(text)
 		for _, match := range sedFile().FindAllStringSubmatch(text, -1) {
 			s.mention(match[1])
-			s.reach.quoted(match[1])
+			s.names.quoted(match[1])
 		}
 	case "awk", "gawk":
 		s.app.operand(text)

@@ -15,7 +15,7 @@ func (s *scan) windowsScript(text string) {
 		if word.Len() > 0 {
 			s.app.notice(word.String())
 			if redirects {
-				s.reach.fill(word.String())
+				s.names.fill(word.String())
 			}
 			args, redirects = append(args, word.String()), false
 			word.Reset()

@@ -39,11 +39,11 @@ func (s Secrets) File(path string) bool {
 
 // Command judges a shell command. It quotes the files that it writes text into.
 func (s Secrets) Command(cmd string) (u Use) {
-	reached := Reach(cmd, s.Dir, s.Home)
-	for _, path := range reached.Named {
+	named := Names(cmd, s.Dir, s.Home)
+	for _, path := range named.Paths {
 		if s.File(path) || credentials(path, true) != "" {
-			u.Files, u.Quotes = append(u.Files, path), u.Quotes || reached.filled[path]
-		} else if reached.printed[path] {
+			u.Files, u.Quotes = append(u.Files, path), u.Quotes || named.filled[path] || named.filled[unknown]
+		} else if named.printed[path] || named.printed[unknown] {
 			u.Files = append(u.Files, s.matches(path)...)
 		}
 	}

@@ -22,23 +22,17 @@ func (s *scan) word(w *syntax.Word) string {
 	if windows := s.render(w.Parts, nil); windows != text {
 		s.mention(windows)
 		if runtime.GOOS == "windows" {
-			s.reach.operand(windows)
+			s.names.operand(windows)
 		}
 	}
 	s.app.notice(text)
 	return text
 }
 
-// words returns the arguments that the words become. The shell parts the value of a bare variable at its spaces.
 func (s *scan) words(list []*syntax.Word) []string {
-	args := make([]string, 0, len(list))
-	for _, w := range list {
-		text := s.word(w)
-		if _, bare := w.Parts[0].(*syntax.ParamExp); bare && len(w.Parts) == 1 {
-			args = append(args, strings.Fields(text)...)
-		} else {
-			args = append(args, text)
-		}
+	args := make([]string, len(list))
+	for i, w := range list {
+		args[i] = s.word(w)
 	}
 	return args
 }
@@ -83,11 +77,11 @@ func (s *scan) render(parts []syntax.WordPart, escapes func(byte) bool) string {
 				b.WriteString("~")
 			case p.Param != nil && p.Param.Value == "LINCO_HOME":
 				b.WriteString("~/" + usualHome)
+			case p.Param != nil && p.Param.Value == "PWD" && p.Exp == nil && p.Repl == nil && p.Slice == nil:
+				b.WriteString(".")
 			default:
-				b.WriteString(s.reach.variable(p))
+				b.WriteString(unknown)
 			}
-		case *syntax.CmdSubst:
-			b.WriteString(s.output(p))
 		default:
 			b.WriteString(unknown)
 		}
@@ -97,7 +91,7 @@ func (s *scan) render(parts []syntax.WordPart, escapes func(byte) bool) string {
 
 func base(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
 
-// programName reduces the spellings of a program to one: "C:\Git\GIT.EXE" is "git".
+// programName reduces the ways to name a program to one: "C:\Git\GIT.EXE" is "git".
 func programName(arg string) string {
 	name := strings.ToLower(base(arg))
 	for _, ext := range []string{".exe", ".cmd", ".bat", ".com"} {

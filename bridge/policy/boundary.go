@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,10 +10,8 @@ import (
 	"linco-tray/bridge/paths"
 )
 
-const (
-	maxReached = 20
-	maxGlobs   = 100 // each costs the listing of a folder
-)
+// maxListed is how many of a command's paths outside the boundary are shown.
+const maxListed = 20
 
 // boundary is the folders that a chat's agent may work in.
 type boundary struct {
@@ -38,53 +34,24 @@ func (b boundary) runsLater(path string) bool {
 }
 
 // locate adds to a request where its command runs, and the paths outside the boundary that it names.
-// Agents report little of that or nothing, so without this auto mode would confirm `echo >> ~/.bashrc`.
+// Agents report little of that. It warns a person, and where there is no sandbox it is what makes auto mode wait.
 func (b boundary) locate(r *approval.Request) {
 	dir := paths.Abs(r.Dir, b.project, b.home)
 	if r.Dir = ""; paths.RealFrom(dir, b.project) != paths.Real(b.project) {
 		r.Dir, r.Detail, r.Outside = dir, strings.TrimSpace("Runs in "+dir+"\n"+r.Detail), r.Outside || !b.holds(dir)
 	}
-	reached := danger.Reach(r.Command, dir, b.home)
-	linked, all := b.globbed(reached.Named)
-	r.Unbounded = r.Unbounded || !reached.Sure || !all
-	limit := len(r.Paths) + maxReached
-	for _, named := range slices.Concat(reached.Named, linked) {
+	named := danger.Names(r.Command, dir, b.home)
+	r.Unbounded = r.Unbounded || named.Unknown
+	limit := len(r.Paths) + maxListed
+	for _, word := range named.Paths {
 		if len(r.Paths) == limit {
 			break
 		}
-		path := paths.RealFrom(named, b.project)
-		if !b.holds(path) && (reached.Changed[named] || paths.Foreign(path, b.project) || rooted(path)) && !slices.Contains(r.Paths, path) {
+		path := paths.RealFrom(word, b.project)
+		if !b.holds(path) && (named.Changed[word] || paths.Foreign(path, b.project) || rooted(path)) && !slices.Contains(r.Paths, path) {
 			r.Paths = append(r.Paths, path)
 		}
 	}
-}
-
-// globbed returns the paths again with each link that their first pattern for a folder matches, as in `rm -r */`.
-func (b boundary) globbed(named []string) (linked []string, all bool) {
-	globs := 0
-	for _, path := range named {
-		rest := strings.TrimPrefix(path, b.project) // the project's own name is no pattern
-		at := strings.IndexAny(rest, "*?[")
-		if at < 0 {
-			continue
-		}
-		at += len(path) - len(rest)
-		end := at + strings.IndexByte(path[at:], '/')
-		if end < at || paths.Foreign(path, b.project) {
-			continue
-		}
-		if globs++; globs > maxGlobs {
-			return linked, false
-		}
-		folder, pattern := filepath.Split(path[:end])
-		entries, _ := os.ReadDir(folder) // what cannot be listed matches nothing
-		for _, entry := range entries {
-			if ok, _ := filepath.Match(pattern, entry.Name()); ok && entry.Type() == fs.ModeSymlink {
-				linked = append(linked, folder+entry.Name()+path[end:])
-			}
-		}
-	}
-	return linked, true
 }
 
 // rooted reports whether the path's top folder exists, which tells it from a pattern or an address such as /api/users.
