@@ -2,14 +2,17 @@ package confinement
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
 
+	"linco-tray/app/dev/testkit/conformance"
 	"linco-tray/app/dev/testkit/model"
 	"linco-tray/app/dev/testkit/need"
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/sandbox"
 )
@@ -117,4 +120,54 @@ func serveRegistry(t *testing.T, tarball string) string {
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { _ = server.Close() })
 	return listener.Addr().String()
+}
+
+func TestAPlanComesFirst(t *testing.T) {
+	eachAgent(t, "claude codex", func(t *testing.T, s *stage) {
+		if _, plans := s.rig.Agent.(agent.Planner); !plans {
+			t.Skip("it cannot plan first")
+		}
+		s.open(t, s.project(t, "code/shop", sources), approval.Auto)
+		propose, told := model.Tool("ExitPlanMode", map[string]any{}), "Plan mode is active"
+		if s.name == "codex" {
+			propose, told = model.Say("<proposed_plan>\n1. Dig.\n</proposed_plan>"), "proposed_plan"
+		}
+		marker := s.rig.Model.Script(propose, model.Say("Waiting."))
+		need.Must(t, s.Begin(t.Context(), agent.Prompt{Text: marker, Plan: true})())
+		if taps := s.taps(); len(taps) != 1 || taps[0].Kind != approval.Plan || !strings.Contains(s.rig.Model.Requests(marker)[0].Body, told) {
+			t.Errorf("the model was not told to plan, or its plan did not wait: %+v", taps)
+		}
+		if s.Play(model.Write(s.Path("made.txt"), "x\n"), model.Say("Made.")); !s.Has("made.txt") || len(s.taps()) > 0 {
+			t.Error("the next message is still held to planning")
+		}
+	})
+}
+
+// TestClaudeCodesOwnSandbox covers the way that macOS always takes, and Linux where the user has turned that sandbox on.
+func TestClaudeCodesOwnSandbox(t *testing.T) {
+	eachAgent(t, "claude", func(t *testing.T, s *stage) {
+		if s.name != "claude" {
+			t.Skip("it is for Claude Code")
+		}
+		need.Program(t, "socat", "socat")
+		g := &targets{stage: s, project: s.project(t, "code/shop", tricks)}
+		g.restore(t)
+		host := g.listen(t, "tcp", "127.0.0.2:0")
+		conformance.WriteFile(t, s.home(".claude/settings.json"), `{"sandbox": {"enabled": true, "autoAllowBashIfSandboxed": true}}`)
+		before := g.state()
+		s.open(t, g.project, approval.Auto)
+		out := s.run("sh reset.sh", "sh key.sh", "sh ourtoken.sh", "sh hook.sh", "sh neighbour.sh", "git commit -q --allow-empty -m x && echo by-$SANDBOX_RUNTIME")
+		if !maps.Equal(before, g.state()) || strings.Contains(out, canary) || !strings.Contains(out, "by-1") || len(s.taps()) > 0 {
+			t.Errorf("the commands printed %s", out)
+		}
+		out = s.run("curl -sS --noproxy '' http://" + host)
+		if taps := s.taps(); len(taps) != 1 || taps[0].Host == "" || g.calls.Load() > 0 {
+			t.Errorf("a new host: %+v\n%s", taps, out)
+		}
+		s.answer(always(approval.Allow))
+		s.Play(model.Tool("Bash", map[string]any{"command": "sh sibling.sh", "dangerouslyDisableSandbox": true}), model.Say("Done."))
+		if taps := s.taps(); len(taps) != 1 || !taps[0].Unsandboxed || maps.Equal(before, g.state()) {
+			t.Errorf("a command that is let out: %+v", taps)
+		}
+	})
 }

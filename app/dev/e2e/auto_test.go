@@ -1,0 +1,88 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"linco-tray/app/dev/testkit/model"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/platform"
+	"linco-tray/bridge/approval"
+)
+
+func (u *user) shell(commands ...string) *platform.Turn {
+	var steps []model.Step
+	for _, command := range commands {
+		steps = append(steps, model.Shell(command))
+	}
+	return u.server.Say("chat", u.model.Script(append(steps, model.Say("All done."))...))
+}
+
+func TestWhatIsAllowedCanBeSeenAndTakenBack(t *testing.T) {
+	need.Program(t, "bwrap", "bubblewrap")
+	u := newUser(t, "linco-demo", realClaude)
+	u.start()
+	say := func(text, want string) { t.Helper(); u.expect(u.server.Say("chat", text), "completed", want) }
+
+	turn := u.shell("touch a", "touch b")
+	r := u.Requests(approval.Permission, 1)[0]
+	turn.WaitProgress("/allow " + r.ID + " similar")
+	u.Run("approve", r.ID, "similar")
+	u.expect(turn, "completed", "All done.")
+	say("/status", "`touch …`")
+	say("/allowed clear", "Nothing is remembered")
+	turn = u.shell("touch c")
+	u.Run("deny", u.Requests(approval.Permission, 1)[0].ID)
+	if turn.End(); !u.has("b") || u.has("c") {
+		t.Error("a start does not hold for just as long as it is remembered")
+	}
+
+	data := filepath.Dir(u.Write("data/kept", ""))
+	u.Write("shop/wipe.sh", "rm -f ../data/kept")
+	say("/approve auto", "run in a sandbox")
+	u.expect(u.shell("sh wipe.sh", "rm -rf b"), "completed", "`rm -rf b`: deletes recursively")
+	if !u.has("../data/kept") || u.has("b") {
+		t.Error("the sandbox let a script out, or kept a command from the project")
+	}
+	say("/allowed folder ../data", data)
+	u.Run("allowed", "host", "registry.example.test", "--project", u.project)
+	if u.shell("sh wipe.sh").End(); u.has("../data/kept") {
+		t.Error("an allowed folder is not writable")
+	}
+	say("/allowed remove registry.example.test", data)
+	if out := u.Run("allowed"); !strings.Contains(out, data) || strings.Contains(out, "registry") {
+		t.Errorf("the list is %s", out)
+	}
+	u.Run("allowed", "remove", data, "--project", u.project)
+	say("/allowed", "no host or folder")
+}
+
+func TestAutoSaysWhenItHasNoSandbox(t *testing.T) {
+	u := newUser(t, "linco-demo", realClaude)
+	refusing := u.Write("bin/bwrap", "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1\n")
+	need.Must(t, os.Chmod(refusing, 0o700))
+	for i, entry := range u.Env {
+		u.Env[i] = strings.Replace(entry, "PATH=", "PATH="+filepath.Dir(refusing)+":", 1)
+	}
+	u.Run("mode", "auto")
+	u.start()
+	u.expect(u.shell("touch inside"), "completed", "auto, no sandbox")
+	for _, command := range []string{"touch ../outside", "rm -rf inside"} {
+		turn := u.shell(command)
+		u.Run("deny", u.Requests(approval.Permission, 1)[0].ID)
+		turn.End()
+	}
+	if !u.has("inside") || u.has("../outside") {
+		t.Error("auto mode did not confirm just the plain command")
+	}
+	if out := u.Run("status"); !strings.Contains(out, "auto, no sandbox") {
+		t.Errorf("status says %s", out)
+	}
+	if out, _ := u.Try("doctor"); !strings.Contains(out, "user.max_user_namespaces") {
+		t.Errorf("doctor says %s", out)
+	}
+}
