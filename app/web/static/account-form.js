@@ -9,7 +9,7 @@ import { el, whileBusy } from "./dom.js";
  */
 function radios(legend, name, options) {
   const items = options.map((o, i) => el("label", { className: "option" }, el("input", { type: "radio", name, value: o.name, checked: i === 0 }), o.label));
-  return el("fieldset", { hidden: options.length < 2 }, el("legend", { className: "caption" }, legend), el("div", { className: "options" }, items));
+  return el("fieldset", { hidden: !options.length }, el("legend", { className: "caption" }, legend), el("div", { className: "options" }, items));
 }
 
 /** @param {AccountKind["fields"][number]} field */
