@@ -90,7 +90,9 @@ func (m *Manager) StartPairing(ctx context.Context, id string) (Pairing, error) 
 		err := errors.New("The code was not used within ten minutes. Start pairing again.")
 		select {
 		case user := <-claimed:
-			err = m.confirmPairing(lasting, p, account, user)
+			if err = m.confirmPairing(lasting, p, account, user); err != nil {
+				bot.TurnAway(user.ID)
+			}
 		case <-inviting.Done():
 		}
 		if err != nil && lasting.Err() != nil {

@@ -109,6 +109,7 @@ func TestOneCommandSetsUpTelegram(t *testing.T) {
 	if add.expect("nobody was paired"); add.wait() == nil {
 		t.Error("a refused pairing exited with 0")
 	}
+	stranger.See("not paired")
 	stranger.Say("/help")
 
 	pair := converse(t, app, "telegram", "pair")
@@ -145,8 +146,8 @@ func TestOneCommandSetsUpTelegram(t *testing.T) {
 	app.Requests(approval.Permission, 0)
 	ann.Say(marker)
 	server.Sync()
-	if n, told := len(llm.Requests(marker)), len(stranger.Messages()); n != 2 || told != 1 {
-		t.Errorf("the model got %d requests and the stranger %d messages, want 2 and 1", n, told)
+	if n, told := len(llm.Requests(marker)), len(stranger.Messages()); n != 2 || told != 2 {
+		t.Errorf("the model got %d requests and the stranger %d messages, want 2 and 2", n, told)
 	}
 	app.Run("remove-account", "shop_bot", "--channel", "telegram")
 	need.Has(t, app.Run("telegram", "list"), "No Telegram bot")

@@ -7,9 +7,11 @@ package messenger
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -118,6 +120,12 @@ func (c *Channel) spawn(task func()) bool {
 
 // Describe words an error briefly, without the address that was called or any of the secrets.
 func Describe(err error, secrets ...string) string {
+	if slow, ok := errors.AsType[net.Error](err); ok && slow.Timeout() {
+		return "there was no answer in time"
+	}
+	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return "something else answers at its address, such as a web site or a proxy"
+	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
 	}

@@ -41,12 +41,23 @@ func (c *Channel) claim(m Incoming) bool {
 	}
 	c.invite.claimed <- Person{m.User, m.Name, m.Username}
 	c.invite = nil
-	// This is all that someone unpaired is ever sent, so it is the one message that does not go through deliver.
+	c.tellUnpaired(m.Place, "The code is right. Now confirm at the computer.")
+	return true
+}
+
+// TurnAway tells someone who has sent the code that they were not paired after all.
+func (c *Channel) TurnAway(user string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tellUnpaired(Private(user), "The computer did not confirm it, so you are not paired. Ask there for a new code.")
+}
+
+// tellUnpaired sends the only messages that do not go through deliver, which is for those who are paired. The caller holds mu.
+func (c *Channel) tellUnpaired(to Place, text string) {
 	c.spawn(func() {
-		_, err := c.service.Send(c.ctx, m.Place, Message{Text: render.Literal("The code is right. Now confirm at the computer.")})
+		_, err := c.service.Send(c.ctx, to, Message{Text: render.Literal(text)})
 		c.note("cannot answer a pairing code", err)
 	})
-	return true
 }
 
 func isClosed(done <-chan struct{}) bool {
