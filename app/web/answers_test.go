@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -96,6 +97,36 @@ func codeAndTables(t *testing.T, b *browser.Browser) {
 	same(t, "the prose has room", tab.Eval(`() => document.querySelector("td:last-child").clientWidth >= 200`), true)
 }
 
+func messageDuringATurn(t *testing.T, b *browser.Browser) {
+	proceed := make(chan struct{})
+	r := newRig(t, func(ctx context.Context, host agent.Host, _ agent.Prompt) error {
+		host.Emit(event.ToolCall{ID: "1", Kind: event.StepRead, Path: "cart.go"})
+		host.Emit(event.ToolResult{ID: "1"})
+		select {
+		case <-proceed:
+		case <-ctx.Done():
+		}
+		host.Emit(event.ToolCall{ID: "2", Kind: event.StepEdit, Path: "cart.go", Added: 4, Removed: 1})
+		host.Emit(event.ToolResult{ID: "2"})
+		host.Emit(event.Text{Delta: "Done, in cents."})
+		return nil
+	})
+	tab := b.Open(r.server.URL(""))
+	tab.Say("Fix the total")
+	tab.See(".tool", "cart.go")
+	tab.Say("Use cents")
+	tab.See("[data-state=completed]", "Use cents")
+	close(proceed)
+	for range 2 {
+		text := tab.See("#turns > [data-state=completed]", "Done, in cents.")
+		if !regexp.MustCompile(`Readcart.go.*Use cents.*Editcart.go \+4 −1.*Done`).MatchString(text) {
+			t.Errorf("the turn reads %q", text)
+		}
+		tab.Survey("steering", nil)
+		tab.Reload()
+	}
+}
+
 func lingeringState(t *testing.T, b *browser.Browser) {
 	r := newRig(t, func(ctx context.Context, host agent.Host, p agent.Prompt) error {
 		if strings.Contains(p.Text, "first") {
@@ -109,7 +140,7 @@ func lingeringState(t *testing.T, b *browser.Browser) {
 	tab.Say("/cd " + project)
 	tab.Say("first")
 	tab.See("[data-state=working]", "first")
-	tab.Say("second")
+	tab.Say("/queue second")
 	tab.See("[data-state=waiting] .outcome", "Waiting in line")
 	tab.Click("#stop", "")
 	tab.See("[data-state=cancelled]", "second")

@@ -113,7 +113,7 @@ interface FileLink {
 
 interface Part {
   index: number;
-  kind: "text" | "thinking" | "tool" | "notice" | "request" | "choices" | "file";
+  kind: "text" | "thinking" | "tool" | "notice" | "request" | "choices" | "file" | "aside";
   id?: string;
   title?: string;
   input?: string;

@@ -61,7 +61,7 @@ func overview(t *testing.T, b *browser.Browser) {
 	r.stop()
 	r.start(0)
 	say := r.fromPhone()
-	working := say("1", "/cd "+r.project("shop"), "Fix the checkout", "Then the cart")
+	working := say("1", "/cd "+r.project("shop"), "Fix the checkout", "/queue Then the cart")
 	need.Must(t, r.SetChatMode(working, approval.Yolo, here()))
 	say("2", "Release it")
 

@@ -42,6 +42,7 @@ type scriptSession struct {
 func (s scriptSession) Turn(ctx context.Context, p agent.Prompt) error {
 	return s.script(ctx, s.host, p)
 }
+func (scriptSession) Steer(context.Context, agent.Prompt) error       { return nil }
 func (scriptSession) Configure(context.Context, agent.Settings) error { return nil }
 func (s scriptSession) Done() <-chan struct{}                         { return s.life.Done() }
 func (s scriptSession) Close()                                        { s.end() }

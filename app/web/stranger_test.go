@@ -16,9 +16,9 @@ import (
 )
 
 // The stranger takes the port that the app has left, and at last passes everything on to the app's new one.
-func strangerOnThePort(t *testing.T, b *browser.Browser) {
+func TestAStrangerOnThePortGetsNoKeyFromAnOpenTab(t *testing.T) {
 	r := newRig(t, nil, View{Name: "extra", Label: "Extra", Module: []byte("export default () => {}"), API: http.NotFoundHandler()})
-	tab := b.Open(r.server.URL(""))
+	tab := browser.Start(t).Open(r.server.URL(""))
 	tab.See("#connection", "Connected")
 	key, address := tab.Eval(`() => localStorage.getItem("key")`), r.server.current().address.String()
 	need.Equal(t, len(key), 64)

@@ -75,7 +75,7 @@ export class Transcript {
     const kept = new Set(order);
     for (const [id, view] of this.#turns) {
       if (kept.has(id)) continue;
-      view.element.remove();
+      view.element.replaceWith(...view.element.querySelectorAll(".aside > .turn"));
       this.#turns.delete(id);
     }
     for (const turn of turns) {
@@ -85,6 +85,9 @@ export class Transcript {
         this.#list.append(view.element);
       }
       view.update(turn);
+    }
+    for (const place of this.#list.querySelectorAll(/** @type {"div"} */ (".aside:empty"))) {
+      place.append(this.#turns.get(place.dataset.turn ?? "")?.element ?? "");
     }
   }
 }

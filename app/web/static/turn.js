@@ -58,7 +58,7 @@ export class TurnView {
     this.element.classList.toggle("open", this.open);
     this.#outcome.className = `outcome ${turn.state}`;
     if (!this.open && (wasOpen || this.#sender.sent.has(turn.id))) {
-      const answer = [...this.#parts.querySelectorAll(".markdown")].at(-1)?.textContent ?? "";
+      const answer = [...this.#parts.querySelectorAll(":scope > .markdown")].at(-1)?.textContent ?? "";
       if (turn.state === "error" && this.#sender.sent.get(turn.id) === "aside") tell(answer);
       else announce(`${outcome || "Reply"}: ${answer.slice(0, 400)}`);
     }
@@ -74,6 +74,10 @@ export class TurnView {
       const markdown = new Markdown((target) => this.#fetchFile(target));
       this.#parts.append(markdown.element);
       return (part) => markdown.edit(part.keep ?? 0, part.blocks ?? []);
+    }
+    if (first.kind === "aside") {
+      this.#parts.appendChild(el("div", { className: "aside" })).dataset.turn = first.id; // the transcript fills it
+      return () => {};
     }
     if (first.kind === "thinking") {
       const thought = el("p", { dir: "auto" });

@@ -61,13 +61,14 @@ const (
 	Request  Kind = "request"
 	Choices  Kind = "choices"
 	File     Kind = "file"
+	Aside    Kind = "aside" // the place of a later turn, which was done while this one ran
 )
 
 // Part is one piece of a reply.
 type Part struct {
 	Index   int      `json:"index"`
 	Kind    Kind     `json:"kind"`
-	ID      string   `json:"id,omitempty"`    // of the tool step, request or held file
+	ID      string   `json:"id,omitempty"`    // of the tool step, request, held file or later turn
 	Title   string   `json:"title,omitempty"` // the step, the request or the file's name
 	Input   string   `json:"input,omitempty"` // a tool's input, or the command that fetches a file again
 	Text    string   `json:"text,omitempty"`
@@ -157,10 +158,10 @@ func (t *Turn) add(p Part) {
 	t.Size += partOverhead + len(p.Input) + len(p.Text)
 }
 
-// stream extends the last part, or starts one. A passing notice does not cut a text in two.
+// stream extends the last part, or starts one. A notice or an aside does not cut a text in two.
 func (t *Turn) stream(kind Kind, delta string) {
 	i := len(t.Parts) - 1
-	for i >= 0 && t.Parts[i].Kind == Notice {
+	for i >= 0 && (t.Parts[i].Kind == Notice || t.Parts[i].Kind == Aside) {
 		i--
 	}
 	if i < 0 || t.Parts[i].Kind != kind || t.Parts[i].grown == nil {

@@ -66,6 +66,9 @@ func (r *reply) Send(e event.Event) {
 	case event.File:
 		t.add(Part{Kind: File, ID: r.c.holdLocked(e), Title: e.Name, Input: e.Command, Size: e.Size})
 	case event.End:
+		if t.State == Waiting && e.Reason == event.Completed {
+			r.markPlace()
+		}
 		t.end(e)
 		for _, action := range e.Actions {
 			r.picks = append(r.picks, Choice{Label: action.Label, Command: action.Command})
@@ -77,6 +80,21 @@ func (r *reply) Send(e event.Event) {
 		r.c.saveLaterLocked(r.chat, r.to)
 	default:
 		r.progress(e)
+	}
+}
+
+// markPlace notes in the running turn, if there is one, that this one came at this point. What the agent does about a
+// message that has joined its turn then stands below that message.
+func (r *reply) markPlace() {
+	for _, running := range r.chat.turns {
+		if running == r.turn {
+			return
+		}
+		if running.State == Working {
+			r.c.touchLocked(running)
+			running.add(Part{Kind: Aside, ID: r.turn.ID})
+			return
+		}
 	}
 }
 
