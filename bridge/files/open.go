@@ -171,6 +171,7 @@ func (r Roots) open(path string) (_ *Opened, err error) {
 		Stamp: fmt.Sprintf("%s:%d:%d", id, info.Size(), info.ModTime().UnixNano()),
 	}
 	o.Class, o.Reason = r.judge(path, info)
+	o.Picture = o.Class == Ordinary && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, o.MIME)
 	return o, nil
 }
 

@@ -50,7 +50,6 @@ func (r Roots) References(markdown string) []event.Reference {
 			continue
 		}
 		o.Close()
-		o.Picture = o.Class == Ordinary && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, o.MIME)
 		if o.Class != OwnCredentials && !slices.Contains(refs, o.Reference) {
 			refs = append(refs, o.Reference)
 		}

@@ -90,6 +90,8 @@ func TestALinkedPictureInTheProjectArrivesAsOne(t *testing.T) {
 	same(t, "the photo", photo.File.Data, picture.Bytes())
 	r.ann.SeeFile("broken.png")
 	same(t, "photos tried, and requests", []int{len(r.server.Calls("sendPhoto")), len(r.Hub.Snapshot().Requests)}, []int{2, 0})
+	r.Hub.TellIn(r.channel.Info().ID, r.channel.Private(decimal(tg.Ann)), "news")
+	r.ann.See("news")
 	r.ann.Say("/get chart.png")
 	r.ann.SeeFile("chart.png")
 }
@@ -103,4 +105,16 @@ func TestANoticeOutlivesTheProgressUnlessItIsPassing(t *testing.T) {
 	}).attach()
 	r.ann.Say("push")
 	same(t, "the answer", r.ann.See("Pushed.").Text, "Pushed.\n\nℹ️ This is a copy.")
+}
+
+func TestAShutdownLeavesNoProgressBehind(t *testing.T) {
+	r := prepare(t).withoutDrafts().attach()
+	r.ann.Say("hold")
+	r.ann.SeeButton("holding", "Stop")
+	r.ann.Say("/pwd") // so that the outcome cannot take the progress's place
+	r.ann.See("scratch folder")
+	r.Hub.Close()
+	for _, m := range r.ann.Messages() {
+		same(t, "the buttons of "+m.Text, m.Buttons, []tg.Button{})
+	}
 }
