@@ -18,7 +18,7 @@ func TestATurnsNoticeIsPlainText(t *testing.T) {
 	for markdown, want := range map[string]string{
 		"## Done\n\n**Fixed** `a_b*c` in [cart.go](/shop/cart.go).": "Done\n\nFixed a_b*c in cart.go.",
 		"- one\n- *two*\n\n```sh\ngo test ./...\n```":               "• one\n• two\n\ngo test ./...",
-		"2 * 3 < 7 &amp; snake_case_name":                           "2 * 3 < 7 & snake_case_name",
+		"2 * 3 < 7 &amp; snake_case_name":                           "2 * 3 < 7 &amp; snake_case_name",
 		// The cut comes after the marks are read.
 		"**" + strings.Repeat("a", 300) + "**": strings.Repeat("a", 200) + "…",
 	} {

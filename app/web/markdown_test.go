@@ -103,7 +103,7 @@ func TestMarkdownBecomesNodes(t *testing.T) {
 	for text, want := range map[string]string{
 		"# a\n**b** *c* ~~d~~ `e<f>`":     "h3(a)p(strong(b) em(c) del(d) code(e<f>))",
 		"<script>alert(1)</script>":       "p(<script>alert(1)</script>)",
-		"a <img src=x> &amp; \\* b":       "p(a <img src=x> & * b)",
+		"a <img src=x> &amp; \\* b":       "p(a <img src=x> &amp; \\* b)",
 		"![cat](http://a.example/c.png)":  "p(a=http://a.example/c.png(Image: cat))",
 		"[f](</a b/c.txt>)":               "p(a=/a b/c.txt(f))",
 		"```go\nx &amp; y\n```":           "pre=go(x &amp; y\n)",

@@ -46,7 +46,7 @@ func (r *renderer) children(parent ast.Node) {
 func (r *renderer) begin(n ast.Node) {
 	switch {
 	case n.PreviousSibling() == nil:
-	case r.depth > 0:
+	case r.depth > 0, n.Kind() == ast.KindList && n.PreviousSibling().Kind() == ast.KindList:
 		r.Gap(1)
 	default:
 		r.Gap(2)

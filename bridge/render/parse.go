@@ -4,6 +4,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"sync"
 
 	"github.com/yuin/goldmark/v2/ast"
@@ -22,11 +23,12 @@ const (
 )
 
 var markdownParser = sync.OnceValue(func() parser.Parser {
-	const beforeLists, beforeTables = 250, 150
+	const beforeLists, beforeTables, beforeLinks = 250, 150, 150
 	return parser.New(
 		parser.WithExtensions(extension.NewGFMParser()),
 		parser.WithBlockParsers(util.Prioritized[parser.BlockParser](deepLists{parser.NewParagraphParser()}, beforeLists)),
-		parser.WithParagraphTransformers(util.Prioritized[parser.ParagraphTransformer](hollowTables{}, beforeTables)),
+		parser.WithInlineParsers(util.Prioritized[parser.InlineParser](marks{}, beforeLinks)),
+		parser.WithParagraphTransformers(util.Prioritized[parser.ParagraphTransformer](brokenTables{}, beforeTables)),
 	)
 })
 
@@ -34,6 +36,7 @@ var markdownParser = sync.OnceValue(func() parser.Parser {
 // thousands of times their size, and keeps their words. Callers bound the source's size.
 func Parse(source []byte) ast.Node {
 	root, budget := markdownParser().Parse(source), maxTargets*len(source)
+	restore(root, source, false)
 	// Each use of a reference repeats its target.
 	spend := func(target *text.SingleLineValue) {
 		if budget >= 0 {
@@ -70,21 +73,29 @@ func (d deepLists) Open(parent ast.Node, reader text.Reader, pc parser.Context) 
 	return d.BlockParser.Open(parent, reader, pc)
 }
 
-// hollowTables turns a table into code if its rows would be little but the empty cells that pad them to its width.
-type hollowTables struct{}
+// brokenTables turns a table into code if a row has cells beyond its width, which would be dropped, or if its rows would
+// be little but the empty cells that pad them.
+type brokenTables struct{}
 
-func (hollowTables) Transform(p *ast.Paragraph, reader text.Reader, _ parser.Context) {
-	lines, size, cells := p.Source(), 0, 0
+func (brokenTables) Transform(p *ast.Paragraph, reader text.Reader, _ parser.Context) {
+	lines, size, cells, width, tooWide := p.Source(), 0, 0, 0, false
 	for i, segment := range lines {
 		line := segment.Bytes(reader.Source())
 		if size += len(line); bytes.IndexByte(line, '-') >= 0 && len(bytes.Trim(line, "|-: \t\r\n\v\f")) == 0 {
 			cells = max(cells, bytes.Count(line, []byte("|"))*(len(lines)-i))
+			width = cmp.Or(width, countCells(line))
 		}
+		tooWide = tooWide || width > 0 && countCells(line) > width
 	}
-	if cells > maxCells*size {
+	if tooWide || cells > maxCells*size {
 		code := ast.NewCodeBlock(ast.CodeBlockKindIndented, text.NewLinesFromSegments(lines))
 		code.SetPos(p.Pos())
 		p.Parent().InsertAfter(p, code)
 		p.Parent().RemoveChild(p)
 	}
+}
+
+func countCells(row []byte) int {
+	row = bytes.TrimSuffix(bytes.TrimPrefix(bytes.TrimSpace(row), []byte("|")), []byte("|"))
+	return 1 + bytes.Count(row, []byte("|")) - bytes.Count(row, []byte(`\|`))
 }

@@ -23,7 +23,7 @@ func asSeen(p render.Text) tg.Message {
 
 func TestMarkdownRenders(t *testing.T) {
 	for source, want := range map[string]string{
-		"# Title\n\n😀 *a* ~~b~~ &amp; \\*":          "Title\n\n😀 a b & * bold[Title] italic[a] strikethrough[b]",
+		"# Title\n\n😀 *a* ~~b~~ &amp; \\*":          "Title\n\n😀 a b &amp; \\* bold[Title] italic[a] strikethrough[b]",
 		"**run `ls` now**":                          "run ls now bold[run   now] code[ls]",
 		"[`a.go`](https://a.example) [b](src/b.go)": "a.go b text_link[a.go]",
 		"[app](http://localhost:3000)":              "app (http://localhost:3000)",
