@@ -23,12 +23,11 @@ func (marks) Trigger() []byte { return []byte("*_~[") }
 
 func (marks) Parse(_ ast.Node, block text.Reader, pc parser.Context) ast.Node {
 	line, segment := block.PeekLine()
-	char, before := line[0], block.PrecedingCharacter()
-	length := len(line) - len(bytes.TrimLeft(line, string(char)))
-	if char == '[' {
-		if length = 1; !endsName(before) && !startsPattern(line) {
-			return nil
-		}
+	char, before, length := line[0], block.PrecedingCharacter(), 1
+	if char != '[' {
+		length = len(line) - len(bytes.TrimLeft(line, string(char)))
+	} else if !endsName(before) && !startsPattern(line) {
+		return nil
 	}
 	value := text.NewSingleLineValueFromSegment(segment.WithStop(segment.Start+length), text.IdentityDecoder)
 	block.Advance(length)

@@ -83,7 +83,7 @@ func (s *session) chat(id string, payload gjson.Result) {
 		err = wording.ModelError(label, reason, signIn)
 	default:
 		if payload.Get("retry.attempt").Int() == 1 {
-			s.host.Emit(event.Notice{Text: "OpenClaw's model is busy, so it is trying again."})
+			s.host.Emit(event.Notice{Passing: true, Text: "OpenClaw's model is busy, so it is trying again."})
 		}
 		return
 	}

@@ -219,7 +219,7 @@ func (s *session) handle(m gjson.Result) {
 		s.host.Emit(event.ToolResult{ID: m.Get("toolCallId").Str, Output: wire.Text(m.Get("result.content")), Failed: m.Get("isError").Bool()})
 	case "auto_retry_start":
 		if m.Get("attempt").Int() == 1 {
-			s.host.Emit(event.Notice{Text: "Pi is trying its model again: " + wording.Reason(m.Get("errorMessage").Str) + "."})
+			s.host.Emit(event.Notice{Passing: true, Text: "Pi is trying its model again: " + wording.Reason(m.Get("errorMessage").Str) + "."})
 		}
 	case "compaction_start":
 		s.host.Emit(event.Compaction{Phase: event.CompactionStarted, Manual: m.Get("reason").Str == "manual"})
