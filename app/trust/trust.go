@@ -14,6 +14,7 @@ import (
 
 	"linco-tray/bridge/paths"
 	"linco-tray/bridge/safefile"
+	"linco-tray/bridge/worktree"
 )
 
 // Store is a home's trust.json. It follows changes that other processes make. It is safe for concurrent use.
@@ -34,9 +35,14 @@ func Open(home string) (*Store, error) {
 }
 
 // Trusted reports whether the folder that dir really is, or one above it, is trusted.
+// A worktree that /worktree made is trusted as the same folder in its repository is.
 func (s *Store) Trusted(dir string) bool {
 	real, err := realPath(dir)
-	return err == nil && covering(s.current(), real) != ""
+	if err != nil || covering(s.current(), real) != "" {
+		return err == nil
+	}
+	tree, ours := worktree.Find(real)
+	return ours && covering(s.current(), tree.Origin()) != ""
 }
 
 // List returns the trusted folders, sorted.

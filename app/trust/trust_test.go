@@ -5,6 +5,7 @@ package trust
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -107,5 +108,20 @@ func TestABrokenRecordTrustsNothingAndIsKept(t *testing.T) {
 	need.Must(t, s.Grant("shop"))
 	if data, _ := os.ReadFile(s.file); !strings.Contains(string(data), `"note": 1`) || !s.Trusted("shop") {
 		t.Errorf("the record is %s", data)
+	}
+}
+
+func TestOnlyARealWorktreeOfOursHasItsRepositorysTrust(t *testing.T) {
+	git := need.Program(t, "git", "git")
+	s, home := desk(t, "shop", "shop.worktrees/forged")
+	for _, args := range []string{"init -q", "commit -q --allow-empty -m first", "worktree add -q ../shop.worktrees/fix", "worktree add -q ../elsewhere"} {
+		cmd := exec.Command(git, append([]string{"-C", "shop", "-c", "user.name=test", "-c", "user.email=test@example.invalid"}, strings.Fields(args)...)...)
+		need.Must(t, cmd.Run())
+	}
+	need.Must(t, os.WriteFile("shop.worktrees/forged/.git", []byte("gitdir: "+home+"/shop/.git/worktrees/fix\n"), 0o600))
+	need.Equal(t, s.Trusted("shop.worktrees/fix"), false, "before the repository is")
+	need.Must(t, s.Grant("shop"))
+	for dir, want := range map[string]bool{"shop.worktrees/fix": true, "shop.worktrees/forged": false, "shop.worktrees": false, "elsewhere": false} {
+		need.Equal(t, s.Trusted(dir), want, dir)
 	}
 }
