@@ -27,7 +27,10 @@ type pageBackend struct {
 	agents   *agents.Set
 	trust    *trust.Gate
 	commands *command.Table
+	changes *changes.Changes
 }
+
+func (b pageBackend) LatestChanges(chat string) string { return b.changes.Latest(chat) }
 
 func (b pageBackend) Trusted(dir string) bool { return b.trust.Trusted(dir) }
 

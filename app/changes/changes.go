@@ -40,6 +40,7 @@ type Changes struct {
 	NeedTrust func(dir string)
 
 	used chan struct{} // receives after a turn
+	latest sync.Map // by chat, what its latest turn with changes changed
 	told sync.Map      // by chat, the reason for having no checkpoints that it has heard
 }
 
@@ -133,7 +134,9 @@ func (c *Changes) summarise(ctx context.Context, t *chat.Turn, dir string, turn 
 	if err != nil {
 		return err
 	}
-	line := "Changed " + totals(files, len(turn.Uncovered))
+	size := totals(files, len(turn.Uncovered))
+	c.latest.Store(turn.Chat, size)
+	line := "Changed " + size
 	here := dir == t.Chat().Saved().Workspace // the commands work in the folder that the chat is in now
 	if !here {
 		line += " in " + chat.Code(dir)

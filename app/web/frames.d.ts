@@ -49,6 +49,7 @@ interface ShownChat {
 
 interface Session {
   id: string;
+  changes?: string;
   key?: string;
   terminal?: boolean;
   title?: string;
@@ -91,8 +92,8 @@ interface DiffLine {
   spans: Span[];
 }
 
-/** The default export of a view's module. It fills the element, and may return a function that gets each frame. */
-type OpenView = (root: HTMLElement) => Promise<((frame: Frame) => void) | void> | ((frame: Frame) => void) | void;
+/** The default export of a view's module. It fills the element, for the subject that the address gives as "of", and may return a function that gets each frame. */
+type OpenView = (root: HTMLElement, subject: string) => Promise<((frame: Frame) => void) | void> | ((frame: Frame) => void) | void;
 
 interface Turn {
   id: string;

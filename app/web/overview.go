@@ -33,6 +33,7 @@ type sessionView struct {
 	State    status.ChatState `json:"state"` // empty where it is not known
 	Doing    string           `json:"doing,omitempty"`
 	Request  string           `json:"request,omitempty"` // the id of the oldest that it waits on
+	Changes string `json:"changes,omitempty"`
 	Queued   int              `json:"queued,omitempty"`
 	Active   time.Time        `json:"active"`
 }
@@ -68,7 +69,7 @@ func (st *site) sessions(chats []status.Chat, own map[string]page.Chat, requests
 		}
 		row := sessionView{
 			projectView: projects[dir], ID: c.ID, Title: c.Title, Agent: c.Address.Agent, Place: c.Address.Channel,
-			Mode: string(c.Mode), State: c.State, Doing: c.Step, Queued: c.Queued, Active: c.Active,
+			Mode: string(c.Mode), State: c.State, Doing: c.Step, Queued: c.Queued, Active: c.Active, Changes: st.backend.LatestChanges(c.ID),
 		}
 		if c.Address.Channel == page.Name {
 			chat := own[c.Address.Key]

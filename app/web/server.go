@@ -40,6 +40,8 @@ type Backend interface {
 	// Roster and Terminals list what the snapshot lacks: the chats that are not in memory, and the agents in terminals.
 	Roster() *chat.Roster
 	Terminals() []status.Terminal
+	// LatestChanges words what a chat's latest turn changed. It is empty if that is not known.
+	LatestChanges(chat string) string
 	StopChat(id string)
 	// Remove ends all that belongs to a chat which is gone for good.
 	Remove(channel.Address)
@@ -63,6 +65,7 @@ type Backend interface {
 type View struct {
 	Name  string `json:"name"` // lower-case letters
 	Label string `json:"label"`
+	Icon string `json:"icon,omitempty"` // of those at the end of index.html
 	// Module is an ES module whose default export is an OpenView (frames.d.ts). It may import those in /static/.
 	Module []byte `json:"-"`
 	// API gets the signed-in page's requests below /api/views/NAME, with that prefix removed. See JSON.

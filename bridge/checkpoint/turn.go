@@ -199,6 +199,11 @@ func (s *Store) Turns(ctx context.Context, chat, dir string) ([]*Turn, error) {
 	return p.turns(chat)
 }
 
+// HasTurns reports, without reading them, whether Turns has any.
+func (s *Store) HasTurns(chat, dir string) bool {
+	return !isEmpty(filepath.Join(s.dir, projectName(paths.Real(dir)), "turns", chat))
+}
+
 // Together returns the changes of several turns as one.
 func Together(turns []*Turn) []Change {
 	var all []Change

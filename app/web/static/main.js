@@ -1,4 +1,4 @@
-// Wires the page together. The address's fragment says what is on screen: chat=KEY, new or view=NAME, and perhaps request=ID.
+// Wires the page together. The address's fragment says what is on screen: chat=KEY, new or view=NAME, and perhaps request=ID or of=CHAT.
 
 import { call, pair } from "./api.js";
 import { Composer } from "./composer.js";
@@ -98,7 +98,7 @@ function route() {
   const place = new URLSearchParams(location.hash.slice(1));
   const request = place.get("request");
   const wanted = latest.requests?.find(({ id }) => id === request)?.chatKey ?? place.get("chat") ?? shown;
-  views.show(place.get("view"));
+  views.show(place.get("view"), place.get("of"));
   show(views.current || place.has("new") ? "" : wanted || (latest.chats?.[0]?.key ?? ""));
   draw();
   if (request) requests.reveal(request);

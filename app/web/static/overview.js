@@ -46,7 +46,7 @@ function section(title) {
 }
 
 /** @param {Session} session */
-function drawRow({ id, key, title, agent, place, project, untrusted, mode, state, doing, request, queued, active, terminal }) {
+function drawRow({ id, key, title, agent, place, project, untrusted, mode, state, doing, request, queued, active, terminal, changes }) {
   const name = terminal ? `${agent} in ${baseName(project ?? "")}` : titleOf({ title });
   const facts = [agent, place, project ? el("span", { title: project }, baseName(project)) : "no project", active];
   const news = [states[state], doing, queued && `${queued} more in line`].filter(Boolean).join(" · ");
@@ -66,6 +66,7 @@ function drawRow({ id, key, title, agent, place, project, untrusted, mode, state
       { className: "actions" },
       !!mode && el("span", { className: `badge ${mode}` }, mode),
       !!project && untrusted && trustButton(project),
+      !!changes && el("a", { className: "button small", href: `#view=changes&of=${id}`, ariaLabel: `Changes: ${changes}` }, changes),
       !!request && el("a", { className: "button small", href: `#view=overview&request=${request}` }, "Review"),
       stoppable && el("button", { className: "small stop", ariaLabel: `Stop ${name}`, onclick: stop }, icon("stop"), "Stop"),
     ),

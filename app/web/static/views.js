@@ -23,6 +23,7 @@ export class Views {
   #latest;
   #failures = 0;
   #failed = false;
+  #subject = "";
 
   /** @param {Hello["views"]} added */
   set added(added) {
@@ -30,9 +31,13 @@ export class Views {
     this.#drawLinks();
   }
 
-  /** @param {string | null} name */
-  show(name) {
-    if (name === this.current?.name && !this.#failed) return;
+  /**
+   * @param {string | null} name
+   * @param {string | null} subject
+   */
+  show(name, subject) {
+    if (name === this.current?.name && !subject && !this.#failed) return;
+    this.#subject = subject ?? "";
     this.current = this.#all.find((view) => view.name === name);
     this.#drawLinks();
     this.#open();
@@ -60,7 +65,7 @@ export class Views {
       needApp(); // a stranger's module could read the key
       // A browser remembers that an address failed to load.
       const open = view.open ?? /** @type {OpenView} */ ((await import(`/views/${view.name}.js?try=${this.#failures}`)).default);
-      const update = await open(root);
+      const update = await open(root, this.#subject);
       if (!root.isConnected) return;
       this.#update = update;
       if (this.#latest) this.update(this.#latest);
