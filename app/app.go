@@ -12,6 +12,7 @@ import (
 	"linco-tray/app/agents"
 	"linco-tray/app/audit"
 	"linco-tray/app/awake"
+	"linco-tray/app/changes"
 	"linco-tray/app/choices"
 	"linco-tray/app/config"
 	"linco-tray/app/control"
@@ -101,6 +102,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 
 	servers := languages.Add(a.App, a.trust)
 	runSchedule := schedules.Add(a.App)
+	changed := changes.Add(a.App, a.trust.Need)
 	stored := make(chan struct{}, 1)
 	userHome, _ := os.UserHomeDir()
 	commands := command.New(accounts.Editor{Home: home}, version.Version, a.Commands...)
@@ -127,7 +129,8 @@ func Run(ctx context.Context, opts Options) (err error) {
 		a.accounts.EndOrphanedYolo(cfg)
 	}
 	terminals := hooks.Add(a.App, a.accounts.Chats)
-	a.page = newLocalPage(pageBackend{a.Hub, terminals, a.App, a.agents, a.trust, commands})
+	a.page = newLocalPage(pageBackend{a.Hub, terminals, a.App, a.agents, a.trust, commands, changed})
+	a.page.AddView(changed.View(func() []status.Chat { return a.Hub.Roster().Chats(a.Hub.Snapshot().Chats, nil) }))
 	a.accounts.Offer(a.page.Server, a.page.Open)
 	defer a.page.Stop()
 	a.page.Resume(cfg.Page.Host, cfg.Page.Port)
@@ -143,6 +146,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 
 	a.Runner.Warm()
 	a.Tasks.Go(servers.Run)
+	a.Tasks.Go(func() { changed.Run(a.App) })
 	a.Tasks.Go(runSchedule)
 	a.Tasks.Go(func() { a.watchConfig(home) })
 	a.Tasks.Go(func() { a.trust.OfferKnownProjects(a.agents.Installed) })

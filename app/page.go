@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 
 	"linco-tray/app/agents"
+	"linco-tray/app/changes"
 	"linco-tray/app/config"
 	"linco-tray/app/feature"
 	"linco-tray/app/hooks"
@@ -27,7 +28,7 @@ type pageBackend struct {
 	agents   *agents.Set
 	trust    *trust.Gate
 	commands *command.Table
-	changes *changes.Changes
+	changes  *changes.Changes
 }
 
 func (b pageBackend) LatestChanges(chat string) string { return b.changes.Latest(chat) }

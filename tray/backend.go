@@ -28,6 +28,8 @@ type Backend interface {
 	// ContinueInTerminal opens a terminal in which the agent resumes the chat's conversation.
 	ContinueInTerminal(chat string) error
 	OpenFolder(path string) error
+	// OpenChanges opens the page at what a chat has changed.
+	OpenChanges(chat string) error
 	// OpenPage opens the test page in a browser, serving it if needed, at the request if one is given.
 	OpenPage(request string) error
 	ServePage(on bool) error

@@ -46,7 +46,9 @@ func chatActions(b Backend, chat status.Chat) []item {
 		items = append(items, resume)
 	}
 	if chat.Project != "" {
-		items = append(items, item{label: "Open folder", click: func() error { return b.OpenFolder(chat.Project) }})
+		items = append(items,
+			item{label: "Changes…", click: func() error { return b.OpenChanges(chat.ID) }},
+			item{label: "Open folder", click: func() error { return b.OpenFolder(chat.Project) }})
 	}
 	items = append(items, modeItems(b, chat.ID, chat.Mode)...)
 	if chat.Unasked != "" {

@@ -38,6 +38,7 @@ func (r *recorder) OpenPage(id string) error             { return r.note("page",
 func (r *recorder) ServePage(on bool) error              { return r.note("serve", on) }
 func (r *recorder) SetAutostart(on bool) error           { return r.note("autostart", on) }
 func (r *recorder) OpenLogs() error                      { return r.note("logs") }
+func (r *recorder) OpenChanges(chat string) error        { return r.note("changes", chat) }
 func (r *recorder) OpenFolder(path string) error         { return r.note("folder", path) }
 func (r *recorder) ContinueInTerminal(chat string) error { return r.note("terminal", chat) }
 func (r *recorder) Quit()                                { _ = r.note("quit") }

@@ -39,9 +39,9 @@ type Changes struct {
 	// NeedTrust asks at the computer whether to trust a folder.
 	NeedTrust func(dir string)
 
-	used chan struct{} // receives after a turn
-	latest sync.Map // by chat, what its latest turn with changes changed
-	told sync.Map      // by chat, the reason for having no checkpoints that it has heard
+	used   chan struct{} // receives after a turn
+	latest sync.Map      // by chat, what its latest turn with changes changed
+	told   sync.Map      // by chat, the reason for having no checkpoints that it has heard
 }
 
 // New keeps its checkpoints in dir. It does no I/O.
@@ -55,7 +55,7 @@ func New(dir string, program git.Program, log *slog.Logger) *Changes {
 func Add(a *feature.App, needTrust func(dir string)) *Changes {
 	c := New(filepath.Join(a.Config().DataDir, "checkpoints"), a.Runner.Command, a.Log.Logger)
 	c.NeedTrust = needTrust
-	a.Commands = append(a.Commands, c.Commands()...)
+	a.Hooks, a.Commands = append(a.Hooks, c.Hook), append(a.Commands, c.Commands()...)
 	return c
 }
 

@@ -97,5 +97,6 @@ func (d *desk) Answer(id string, a approval.Answer) error { return d.app.Hub.Ans
 func (d *desk) SetYoloFromChat(on bool) error             { return d.app.Hub.SetYoloFromChat(on) }
 func (d *desk) ServePage(on bool) error                   { return d.page.Serve(on) }
 func (d *desk) OpenLogs() error                           { return proc.Open(d.app.Config().LogDir()) }
+func (d *desk) OpenChanges(chat string) error             { return d.page.Open("view=changes&of=" + chat) }
 func (d *desk) OpenFolder(path string) error              { return proc.Open(path) }
 func (d *desk) Quit()                                     { d.app.Quit() }

@@ -33,7 +33,7 @@ type sessionView struct {
 	State    status.ChatState `json:"state"` // empty where it is not known
 	Doing    string           `json:"doing,omitempty"`
 	Request  string           `json:"request,omitempty"` // the id of the oldest that it waits on
-	Changes string `json:"changes,omitempty"`
+	Changes  string           `json:"changes,omitempty"`
 	Queued   int              `json:"queued,omitempty"`
 	Active   time.Time        `json:"active"`
 }

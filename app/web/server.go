@@ -65,7 +65,7 @@ type Backend interface {
 type View struct {
 	Name  string `json:"name"` // lower-case letters
 	Label string `json:"label"`
-	Icon string `json:"icon,omitempty"` // of those at the end of index.html
+	Icon  string `json:"icon,omitempty"` // of those at the end of index.html
 	// Module is an ES module whose default export is an OpenView (frames.d.ts). It may import those in /static/.
 	Module []byte `json:"-"`
 	// API gets the signed-in page's requests below /api/views/NAME, with that prefix removed. See JSON.

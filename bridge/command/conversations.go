@@ -87,7 +87,7 @@ func planBind(call Call) Plan {
 	if id == "" {
 		return Fail(errors.New("Say which conversation: `/bind ID`. `/sessions` lists them."))
 	}
-	return whenIdle(call, func(ctx context.Context, t *chat.Turn) (string, error) {
+	return WhenIdle(call, func(ctx context.Context, t *chat.Turn) (string, error) {
 		saved := call.Chat.Saved()
 		switch own := saved.Conversation; {
 		case own == saved.Current(id):

@@ -53,7 +53,7 @@ func planHistoryReload(call Call) Plan {
 	if err != nil {
 		return Fail(err)
 	}
-	return whenIdle(call, func(ctx context.Context, t *chat.Turn) (string, error) {
+	return WhenIdle(call, func(ctx context.Context, t *chat.Turn) (string, error) {
 		rounds, err := q.read(ctx, t)
 		if err != nil {
 			return "", err

@@ -11,8 +11,8 @@ import (
 
 var errBusy = errors.New("The agent is working. Wait for it, or send `/stop` first.")
 
-// whenIdle plans a change that later messages must wait for, and that cannot be made under a working agent.
-func whenIdle(call Call, run Run) Plan {
+// WhenIdle plans a change that later messages must wait for, and that cannot be made under a working agent.
+func WhenIdle(call Call, run Run) Plan {
 	if call.Chat.Busy() {
 		return Fail(errBusy)
 	}
@@ -58,7 +58,7 @@ func planReload(Call) Plan {
 }
 
 func planNew(call Call) Plan {
-	return whenIdle(call, func(_ context.Context, t *chat.Turn) (string, error) {
+	return WhenIdle(call, func(_ context.Context, t *chat.Turn) (string, error) {
 		if !t.Channel().FreshStart {
 			return "", errors.New("Here one chat is one conversation. Start a new chat in the chat app.")
 		}

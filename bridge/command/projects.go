@@ -29,7 +29,7 @@ func planCd(call Call) Plan {
 			return offerFolders(t, whereItWorks(call.Chat), call.Chat.Projects(ctx)), nil
 		}}
 	case "-":
-		return whenIdle(call, goBack)
+		return WhenIdle(call, goBack)
 	}
 	// People type a path with spaces without quoting it.
 	path := call.Text
@@ -40,7 +40,7 @@ func planCd(call Call) Plan {
 }
 
 func planMove(call Call, typed string) Plan {
-	return whenIdle(call, func(ctx context.Context, t *chat.Turn) (string, error) {
+	return WhenIdle(call, func(ctx context.Context, t *chat.Turn) (string, error) {
 		c, saved := call.Chat, call.Chat.Saved()
 		dir, err := folder(c, typed)
 		if err != nil && !strings.ContainsAny(typed, `/\`) {

@@ -46,7 +46,7 @@ func everywhere(t *testing.T, journeys ...func(*user)) {
 	}
 }
 
-func TestEverydayJourneys(t *testing.T) { everywhere(t, turns, approvals, stop, files, crash) }
+func TestEverydayJourneys(t *testing.T) { everywhere(t, turns, undo, approvals, stop, files, crash) }
 
 func TestRarerJourneys(t *testing.T) {
 	need.Slow(t)

@@ -126,6 +126,7 @@ func (p *puppet) Plain(text string) string             { return text }
 func (p *puppet) OpenPage(request string) error        { return say("page", request) }
 func (p *puppet) SetAutostart(on bool) error           { return say("autostart", on) }
 func (p *puppet) OpenLogs() error                      { return errors.New("No program opens folders.") }
+func (p *puppet) OpenChanges(chat string) error        { return say("changes", chat) }
 func (p *puppet) OpenFolder(path string) error         { return say("folder", path) }
 func (p *puppet) ContinueInTerminal(chat string) error { return say("terminal", chat) }
 func (p *puppet) Quit()                                { p.quit() }

@@ -209,7 +209,7 @@ func (t *Tab) Survey(name string, check func(size string)) {
 	t.t.Helper()
 	for _, size := range [][2]int{{390, 760}, {1280, 800}, {1366, 650}} {
 		t.Look(size[0], size[1], "light")
-		if t.Eval(`() => [document.documentElement, scroller].some(e => e.scrollWidth > e.clientWidth)`) != "false" {
+		if t.Eval(`() => [...document.querySelectorAll("html, #scroller")].some(e => e.scrollWidth > e.clientWidth)`) != "false" {
 			t.t.Errorf("%s scrolls sideways at %d px", name, size[0])
 		}
 		if check != nil {

@@ -65,6 +65,7 @@ func Run(t *testing.T, subject Subject) {
 		{"DeniedAndApprovedEdits", s.edits},
 		{"ShownDiffIsWritten", s.shownDiffs},
 		{"FileChangesWhileItsRequestWaits", s.changedFile},
+		{"Undo", s.undo},
 		{"StepsForAPerson", s.steps},
 		{"LooseSettings", s.looseSettings},
 		{"Steering", s.steering},
