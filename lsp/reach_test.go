@@ -13,7 +13,7 @@ import (
 
 // These are the shapes of repository in which one server sees only a part.
 
-// wantUnsearched checks the files that a search owns up to having missed.
+// wantUnsearched checks the places that a search is in doubt about.
 func (w *world) wantUnsearched(file, symbol, want string) {
 	w.Helper()
 	r := w.call("lsp_references", object{"filePath": file, "symbol": symbol})
@@ -23,7 +23,7 @@ func (w *world) wantUnsearched(file, symbol, want string) {
 	}
 }
 
-func TestGoSaysWhichModulesAndPlatformsItDidNotSearch(t *testing.T) {
+func TestGoReferencesReachOtherModulesAndPlatforms(t *testing.T) {
 	use := "package b\n\nimport \"ex/a\"\n\nvar _ = a.Price()\nvar local = 1\n"
 	w := newWorld(t, files{
 		"a/go.mod": "module ex/a\n\ngo 1.24\n", "a/a.go": "package a\n\nfunc Price() int { return 1 }\n\nvar local = 1\n",
@@ -33,13 +33,12 @@ func TestGoSaysWhichModulesAndPlatformsItDidNotSearch(t *testing.T) {
 		"apart/go.mod": "module apart\n\ngo 1.24\n", "apart/c.go": "package c\n\nfunc Price() {}\n",
 	}, setup{})
 	w.install("gopls")
-	w.wantUnsearched("a/a.go", "Price", "a/a_plan9.go, a/tagged.go, b/b.go")
-	w.wantUnsearched("a/a.go", "local", "")
-	if r := w.call("lsp_callers", object{"filePath": "a/a.go", "symbol": "Price"}); r.Unconfirmed == nil {
-		t.Errorf("callers: %s", r.raw)
-	}
+	const uses = "a/a_plan9.go:3 a/tagged.go:5 b/b.go:5"
+	w.wantPlaces("lsp_references", "a/a.go", "Price", uses)
+	w.wantPlaces("lsp_references", "a/a.go", "local", "")
+	w.wantPlaces("lsp_callers", "a/a.go", "Price", "a/a_plan9.go:3@a_plan9.go a/tagged.go:5@tagged.go b/b.go:5@b.go")
 	w.write("go.work", "go 1.24\n\nuse (\n\t./a\n\t./b\n)\n")
-	w.wantUnsearched("a/a.go", "Price", "a/a_plan9.go, a/tagged.go")
+	w.wantPlaces("lsp_references", "a/a.go", "Price", uses)
 }
 
 func TestPythonBeyondItsConfiguration(t *testing.T) {
@@ -50,7 +49,7 @@ func TestPythonBeyondItsConfiguration(t *testing.T) {
 	}, setup{})
 	w.install("pyright")
 	w.wantReferences("one/src/lib.py", "cost", "one/src/use.py", "one/tests/use.py")
-	w.wantUnsearched("one/src/lib.py", "cost", "two/use.py")
+	w.wantUnsearched("one/src/lib.py", "cost", "two/use.py:1, two/use.py:2")
 	if r := w.rename(object{"filePath": "one/src/lib.py", "symbol": "cost", "newName": "price", "allowIncomplete": true}); r.Mutation.FileCount != 3 {
 		t.Errorf("the rename: %s", r.raw)
 	}
@@ -83,7 +82,7 @@ func TestATypeScriptMonorepo(t *testing.T) {
 		w.wantClean("core/lib.ts", "after a change back")
 	}
 	w.wantReferences("core/lib.ts", "total", "env/use.ts")
-	w.wantUnsearched("core/lib.ts", "total", "app/main.ts")
+	w.wantUnsearched("core/lib.ts", "total", "app/main.ts:1, app/main.ts:2")
 	w.wantLeftOver("core/lib.ts", "total", "app/main.ts:1 app/main.ts:2")
 }
 

@@ -15,7 +15,7 @@ import (
 // wantLeftOver checks the places that a rename's preview names, and that it is not applied unasked if there are any.
 func (w *world) wantLeftOver(file, symbol, want string) {
 	w.Helper()
-	args := object{"filePath": file, "symbol": symbol, "newName": symbol + "2"}
+	args := object{"filePath": file, "symbol": symbol, "newName": symbol[strings.LastIndex(symbol, ".")+1:] + "2"}
 	r := w.call("lsp_rename", args)
 	before := w.tree()
 	if got := strings.Join(r.LeftOver.Places, " "); got != want {
@@ -121,7 +121,7 @@ func TestATypeScriptRenameNamesUntypedUsesAndComponents(t *testing.T) {
 		"page.svelte": "<script>\nimport { tax } from './lib'\n</script>\n<!-- tax -->\n<p title=\"{tax()}\"></p>\n",
 	}, setup{})
 	w.install("typescript")
-	w.wantLeftOver("lib.ts", "total", "use.ts:2")
+	w.wantLeftOver("lib.ts", "total", "use.ts:2 use.ts:3") // on a value of unknown type, and in a string
 	w.wantLeftOver("lib.ts", "tax", "loose.ts:2 page.svelte:2 page.svelte:5")
 	w.wantLeftOver("lib.ts", "fee", "")
 }
@@ -155,4 +155,27 @@ func TestARustRenameNamesWhatIsSwitchedOff(t *testing.T) {
 		t.Error(r.raw)
 	}
 	w.wantLeftOver("src/lib.rs", "plain", "")
+}
+
+func TestAGoRenameDoubtsAMethodThatIsFoundByATypeAssertion(t *testing.T) {
+	w := newWorld(t, files{
+		"go.mod": "module ex\n\ngo 1.24\n",
+		"a.go": "package a\n\nimport \"fmt\"\n\ntype T int\n\nfunc (T) String() string { return \"\" }\nfunc (T) Tax() {}\nfunc (T) Plain() {}\n\n" +
+			"func f(v any) {\n\tfmt.Println(v)\n\tif t, ok := v.(interface{ Tax() }); ok {\n\t\tt.Tax()\n\t}\n}\n",
+	}, setup{})
+	w.install("gopls")
+	w.wantLeftOver("a.go", "String", "a.go:7")
+	w.wantLeftOver("a.go", "T.Tax", "a.go:13")
+	w.wantLeftOver("a.go", "Plain", "")
+}
+
+func TestACppRenameTakesTheOverriddenMethodAlong(t *testing.T) {
+	needClangd(t)
+	marked := files{
+		"base.h":   "struct Base {\n  virtual int @price() { return 1; }\n};\n",
+		"book.cpp": "#include \"base.h\"\nstruct Book : Base {\n  int @price() { return 2; }\n};\nint use(Base &b) { return b.@price(); }\n",
+		"pen.cpp":  "#include \"base.h\"\nstruct Pen : Base {\n  int @price() override;\n};\nint Pen::@price() { return 3; }\nstruct Apart {\n  int price();\n};\n",
+	}
+	w := newWorld(t, unmarked(marked), setup{})
+	w.wantRenamed(marked, "book.cpp", "price", "cost")
 }

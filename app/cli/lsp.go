@@ -66,6 +66,7 @@ func lspCommand() *cobra.Command {
 	withJSON(add("hover"+spot, "Show a symbol's type and documentation", 1, 2, hover))
 	withJSON(add("symbols FILE [QUERY]", "Outline a file, or search its project by name", 1, 2, symbols)).
 		Flags().Bool("workspace", false, "search the whole project that the file belongs to")
+	withJSON(add("find NAME", "Find declarations by name", 1, 1, find)).Flags().Bool("body", false, "also show their source")
 
 	cmd.RunE = withJSON(add("status", "Show which servers run, are ready or can be installed", 0, 0, lspStatus)).RunE
 	add("policy", "Show the settings in force", 0, 0, manage)
@@ -252,6 +253,15 @@ func symbols(q query) error {
 	if all, _ := q.cmd.Flags().GetBool("workspace"); all {
 		arguments["scope"] = "workspace"
 	}
+	return q.listSymbols(arguments)
+}
+
+func find(q query) error {
+	body, _ := q.cmd.Flags().GetBool("body")
+	return q.listSymbols(toolArguments{"query": q.args[0], "includeBody": body})
+}
+
+func (q query) listSymbols(arguments toolArguments) error {
 	result, err := q.tool("symbols", arguments)
 	if err != nil {
 		return err

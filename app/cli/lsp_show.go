@@ -102,21 +102,29 @@ func (q query) showPlaces(list gjson.Result) {
 		if caller := p.Get("caller").Str; caller != "" {
 			text = "in " + caller + ": " + text
 		}
-		q.say("%s", strings.TrimSuffix(position(q.relative(p.Get("path").Str), p)+": "+text, ": "))
+		q.say("%s", strings.TrimSuffix(position(q.pathOf(p), p)+": "+text, ": "))
 	}
 }
 
 func (q query) showSymbols(result gjson.Result) {
-	const kinds = "file module namespace package class method property field constructor enum interface function variable " +
-		"constant string number boolean array object key null member struct event operator type-parameter"
 	for _, s := range result.Get("symbols").Array() {
 		path, name := q.args[0], s.Get("name").Str
 		if s.Get("path").Exists() {
-			path = q.relative(s.Get("path").Str)
+			path = q.pathOf(s)
 		}
 		if container := s.Get("container").Str; container != "" {
 			name += " in " + container
 		}
-		q.say("%s: %s %s", position(path, s), nameOf(s.Get("kind"), kinds), name)
+		q.say("%s: %s %s", position(path, s), s.Get("kind").Str, name)
+		q.sayLines(s.Get("body").Str)
 	}
+}
+
+// pathOf names a result's file. A dependency's outside the workspace goes by its path in its package.
+func (q query) pathOf(item gjson.Result) string {
+	path := item.Get("path").Str
+	if inPackage := item.Get("packagePath").Str; inPackage != "" && path == "<external>" {
+		return path + "/" + inPackage
+	}
+	return q.relative(path)
 }

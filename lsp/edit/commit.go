@@ -200,7 +200,7 @@ func (j *journal) stage(i int, f File, open *[]*os.File) error {
 	if err != nil {
 		return err
 	}
-	if err := j.create(j.temporary(i), f.apply(old), original, open); err != nil {
+	if err := j.create(j.temporary(i), f.Apply(old), original, open); err != nil {
 		return errors.Join(err, original.Close())
 	}
 	// A second name costs no copy, and puts the very file back. Whoever wrote it may not have flushed it.

@@ -105,7 +105,7 @@ func NewPlan(workspace string, proposal protocol.WorkspaceEdit, source Source, w
 		if file.Edits, err = place(text, change.Edits, word); err != nil {
 			return nil, refuse("in %s, %v", file.Name, err)
 		}
-		result := file.apply(text.Raw)
+		result := file.Apply(text.Raw)
 		if total += len(result); len(result) > maxResultBytes || total > maxTotalBytes {
 			return nil, refuse("its result is over 6 MiB for a file or 256 MiB in all")
 		}
@@ -113,7 +113,7 @@ func NewPlan(workspace string, proposal protocol.WorkspaceEdit, source Source, w
 			plan.Files = append(plan.Files, file)
 		}
 	}
-	sort.Slice(plan.Files, func(i, j int) bool { return plan.Files[i].Path < plan.Files[j].Path })
+	slices.SortFunc(plan.Files, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })
 	return plan, nil
 }
 
@@ -174,8 +174,8 @@ func touches(text protocol.Text, start, end int, word string) bool {
 		start == end && strings.Contains(text.Line(text.Position(start).Line), word)
 }
 
-// apply takes the content that the edits were placed in.
-func (f File) apply(old string) string {
+// Apply returns the new content, given the content that the edits were placed in.
+func (f File) Apply(old string) string {
 	result, _ := udiff.Apply(old, f.Edits)
 	return result
 }
@@ -202,7 +202,7 @@ func (p *Plan) Diff() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		diff.WriteString(udiff.Unified("a/"+f.Name, "b/"+f.Name, old, f.apply(old)))
+		diff.WriteString(udiff.Unified("a/"+f.Name, "b/"+f.Name, old, f.Apply(old)))
 	}
 	return diff.String(), nil
 }
@@ -232,22 +232,53 @@ func (p *Plan) EditCount() (n int) {
 	return n
 }
 
-// Join takes in a plan for other files.
-func (p *Plan) Join(other *Plan) error {
-	if p.Files = append(p.Files, other.Files...); len(p.Files) > maxFiles || p.EditCount() > maxEdits {
+// Amend adds edits to a file whose content is old. They replace any of the plan's own that they meet.
+func (p *Plan) Amend(path, old string, edits []udiff.Edit) error {
+	file, err := locate(p.Workspace, protocol.URI(path))
+	if err != nil {
+		return err
+	}
+	if !utf8.ValidString(old) {
+		return refuse("%s is not UTF-8", file.Name)
+	}
+	file.Old, file.Edits = hash(old), slices.Clone(edits)
+	udiff.SortEdits(file.Edits)
+	i, planned := p.find(path)
+	if !planned {
+		p.Files = slices.Insert(p.Files, i, File{Old: file.Old})
+	}
+	if p.Files[i].Old != file.Old {
+		return Stale(file.Name)
+	}
+	kept := slices.DeleteFunc(slices.Clone(p.Files[i].Edits), func(e udiff.Edit) bool {
+		_, replaced := meeting(file.Edits, e.Start, e.End)
+		return replaced
+	})
+	file.Edits = append(file.Edits, kept...)
+	udiff.SortEdits(file.Edits)
+	file.New = hash(file.Apply(old))
+	if p.Files[i] = file; len(p.Files) > maxFiles || p.EditCount() > maxEdits {
 		return refuse("it has more than %d files or %d edits", maxFiles, maxEdits)
 	}
-	sort.Slice(p.Files, func(i, j int) bool { return p.Files[i].Path < p.Files[j].Path })
 	return nil
 }
 
-// Changes reports whether an edit meets a span of a file's old content.
-func (p *Plan) Changes(path string, start, end int) bool {
-	i, found := slices.BinarySearchFunc(p.Files, path, func(f File, path string) int { return cmp.Compare(f.Path, path) })
-	if !found {
-		return false
+func (p *Plan) find(path string) (int, bool) {
+	return slices.BinarySearchFunc(p.Files, path, func(f File, path string) int { return cmp.Compare(f.Path, path) })
+}
+
+// EditAt returns the first edit that meets a span of a file's old content.
+func (p *Plan) EditAt(path string, start, end int) (udiff.Edit, bool) {
+	if i, found := p.find(path); found {
+		return meeting(p.Files[i].Edits, start, end)
 	}
-	edits := p.Files[i].Edits
+	return udiff.Edit{}, false
+}
+
+func meeting(edits []udiff.Edit, start, end int) (udiff.Edit, bool) {
 	next := sort.Search(len(edits), func(i int) bool { return edits[i].End >= start })
-	return next < len(edits) && edits[next].Start <= end
+	if next < len(edits) && edits[next].Start <= end {
+		return edits[next], true
+	}
+	return udiff.Edit{}, false
 }

@@ -123,7 +123,7 @@ func TestEditsKeepEveryOtherByte(t *testing.T) {
 		}
 		random.Shuffle(len(edits), func(i, j int) { edits[i], edits[j] = edits[j], edits[i] })
 		spans, err := place(protocol.NewText(old, countBOM), edits, "")
-		if got := (File{Edits: spans}).apply(old); err != nil || got != want {
+		if got := (File{Edits: spans}).Apply(old); err != nil || got != want {
 			t.Fatalf("%q with %+v gave %q, %v; want %q", old, edits, got, err, want)
 		}
 	}
@@ -142,7 +142,7 @@ func FuzzEdits(f *testing.F) {
 			return
 		}
 		one, two := spans[0], spans[1]
-		got := File{Edits: spans}.apply(old)
+		got := File{Edits: spans}.Apply(old)
 		if got != old[:one.Start]+one.New+old[one.End:two.Start]+two.New+old[two.End:] || !utf8.ValidString(got) ||
 			strings.HasPrefix(old, protocol.BOM) && !strings.HasPrefix(got, protocol.BOM) {
 			t.Errorf("%q with %+v gave %q", old, spans, got)

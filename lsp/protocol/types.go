@@ -124,3 +124,19 @@ func (l *Locations) UnmarshalJSON(data []byte) error {
 	}
 	return err
 }
+
+// Edits returns the edits to one file, from whichever list holds them.
+func (w WorkspaceEdit) Edits(path string) (edits []TextEdit) {
+	add := func(uri string, some []TextEdit) {
+		if file, _ := Path(uri); file == path {
+			edits = append(edits, some...)
+		}
+	}
+	for uri, some := range w.Changes {
+		add(uri, some)
+	}
+	for _, change := range w.DocumentChanges {
+		add(change.TextDocument.URI, change.Edits)
+	}
+	return edits
+}

@@ -32,7 +32,7 @@ type clangd struct {
 
 func (*clangd) launch(s *Server) launch {
 	l := launch{args: []string{"--log=error", "--rename-file-limit=0", "--limit-references=0", "--limit-results=0", "--use-dirty-headers"}}
-	l.namesVersions, l.overlooks = true, true
+	l.namesVersions = true
 	l.includes = func(path string) bool { // what a build leaves beside the sources is not worth parsing them again for
 		return !slices.Contains([]string{".o", ".obj", ".d", ".a", ".so", ".log", ".md"}, catalog.Extension(path)) && !s.skipped(path)
 	}

@@ -29,8 +29,6 @@ type dialect interface {
 	diagnose(context.Context, *Server, *Doc) (*Report, error)
 	// load returns when the server knows the whole project, and every file that mentions the word, if there is one.
 	load(ctx context.Context, s *Server, doc *Doc, word string) error
-	// reach returns a test of whether a search for the word, which found it in some files, can have covered another.
-	reach(s *Server, doc *Doc, word string, found []string) func(path string) bool
 }
 
 // launch is how a server starts, and the habits of its that the code for all servers must allow for.
@@ -44,7 +42,6 @@ type launch struct {
 	checksDisk    bool                                  // what it publishes is about the disk, whatever is open
 	namesVersions bool                                  // a publication without a version only follows a close
 	noticeIsSave  bool                                  // it takes a notice about an open file for a save. It reads the disk again at a close.
-	overlooks     bool                                  // see Overlooks
 	includes      func(path string) bool                // whether source could take a file in as it is, whatever its name
 	describe      func(old, now string) protocol.Object // a change to a document, if not by its whole text
 }

@@ -18,7 +18,7 @@ type php struct {
 func (p *php) launch(*Server) launch {
 	p.indexings = 1
 	// Without noticeIsSave, each edit would start an indexing, which takes half a second.
-	return launch{options: protocol.Object{"intelephense": protocol.Object{"telemetry": protocol.Object{"enabled": false}}}, noticeIsSave: true, overlooks: true}
+	return launch{options: protocol.Object{"intelephense": protocol.Object{"telemetry": protocol.Object{"enabled": false}}}, noticeIsSave: true}
 }
 
 func (p *php) note(s *Server, changes disk.Changes) {

@@ -2,7 +2,6 @@ package server
 
 import (
 	"regexp"
-	"sort"
 	"strings"
 	"sync"
 
@@ -24,8 +23,11 @@ var proseOf = sync.OnceValue(func() map[string]*regexp.Regexp {
 		"go":                                   {slashComments, doubleQuoted, character, backQuoted},
 		"rust c cpp objective-c objective-cpp": {slashComments, doubleQuoted, character, `(?m:^[ \t]*#[ \t]*include.*)`},
 		"typescript typescriptreact javascript javascriptreact": {`\\.`, slashComments, doubleQuoted, singleQuoted, backQuoted},
-		"vue svelte astro": {`(?m:^[ \t]*//.*)`, `(?s:<!--.*?-->)`}, // an attribute's value may be code
-		"python":           {`#.*`, `(?s:""".*?"""|'''.*?''')`, doubleQuoted, singleQuoted},
+		"vue svelte astro":   {`(?m:^[ \t]*//.*)`, `(?s:<!--.*?-->)`}, // an attribute's value may be code
+		"java csharp kotlin": {slashComments, `(?s:""".*?""")`, doubleQuoted, character},
+		"php":                {slashComments, `#(?:[^[\n].*)?`, doubleQuoted, singleQuoted},
+		"ruby":               {`#.*`, doubleQuoted, singleQuoted},
+		"python":             {`#.*`, `(?s:""".*?"""|'''.*?''')`, doubleQuoted, singleQuoted},
 	} {
 		pattern := regexp.MustCompile(strings.Join(forms, "|"))
 		for language := range strings.FieldsSeq(languages) {
@@ -35,21 +37,32 @@ var proseOf = sync.OnceValue(func() map[string]*regexp.Regexp {
 	return patterns
 })
 
-// prose returns a test of whether an offset lies in a comment, or in a string and outside its braces.
-func prose(path, text string) func(offset int) bool {
-	var spans [][]int
-	language := catalog.Language(path)
-	if pattern := proseOf()[language]; pattern != nil {
-		spans = pattern.FindAllStringIndex(text, -1)
+// proseSpans returns the start and end of each comment and string, in order.
+func proseSpans(path, text string) [][]int {
+	if pattern := proseOf()[catalog.Language(path)]; pattern != nil {
+		return pattern.FindAllStringIndex(text, -1)
 	}
-	return func(offset int) bool {
-		i := sort.Search(len(spans), func(i int) bool { return spans[i][1] > offset })
-		if i == len(spans) || spans[i][0] > offset {
-			return false
+	return nil
+}
+
+// interpolated reports whether an offset in a string lies in braces that hold code.
+func interpolated(language, text string, start, offset int) bool {
+	prefix := text[max(0, start-2):start]
+	fills := text[start] == '`' && language != "go" ||
+		text[start] == '"' && (language == "rust" || language == "ruby" || language == "php" || language == "csharp" && strings.Contains(prefix, "$")) ||
+		language == "python" && text[start] != '#' && strings.ContainsAny(prefix, "fFt")
+	return fills && strings.Count(text[start:offset], "{") > strings.Count(text[start:offset], "}")
+}
+
+// Code returns a file's content with spaces in place of its comments and strings. Offsets and lines stay as they are.
+func Code(path, text string) string {
+	code := []byte(text)
+	for _, span := range proseSpans(path, text) {
+		for i := span[0]; i < span[1]; i++ {
+			if code[i] != '\n' {
+				code[i] = ' '
+			}
 		}
-		start := spans[i][0]
-		fills := text[start] == '`' && language != "go" || text[start] == '"' && language == "rust" ||
-			language == "python" && text[start] != '#' && strings.ContainsAny(text[max(0, start-2):start], "fFt")
-		return !fills || strings.Count(text[start:offset], "{") <= strings.Count(text[start:offset], "}")
 	}
+	return string(code)
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/protocol"
 	"linco-tray/lsp/python"
@@ -46,7 +45,7 @@ func configs(root string) []string {
 func (p *pyright) launch(s *Server) launch {
 	p.configs = configs(s.Root)
 	settings, env := p.pythonSettings(s)
-	return launch{options: protocol.Object{"python": settings}, env: env, overlooks: true}
+	return launch{options: protocol.Object{"python": settings}, env: env}
 }
 
 func (*pyright) concerns(path string) bool {
@@ -110,41 +109,6 @@ func (p *pyright) load(ctx context.Context, s *Server, _ *Doc, word string) erro
 	listed := listedByPyright(s.Root)
 	_, err := s.openStrays(ctx, word, func(path string) bool { return !p.created[path] && listed(path) })
 	return err
-}
-
-// Rename asks for the edit that renames the word at a position.
-func (s *Server) Rename(ctx context.Context, doc *Doc, at protocol.Position, word, to string) (edit protocol.WorkspaceEdit, err error) {
-	params := doc.At(at)
-	params["newName"] = to
-	if err := s.Call(ctx, "textDocument/rename", params, &edit); err != nil || s.Route.Dialect != catalog.Pyright || len(edit.DocumentChanges) == 0 {
-		return edit, err
-	}
-	// pyright finds the uses in files that it has not listed, and then leaves them out of a rename.
-	edited := map[string]bool{}
-	for _, change := range edit.DocumentChanges {
-		file, _ := protocol.Path(change.TextDocument.URI)
-		edited[file] = true
-	}
-	params = doc.At(at)
-	params["context"] = protocol.Object{"includeDeclaration": true}
-	var uses []protocol.Location
-	err = s.Call(ctx, "textDocument/references", params, &uses)
-	more := map[string][]protocol.TextEdit{}
-	for _, use := range uses {
-		file, _ := protocol.Path(use.URI)
-		if edited[file] || !s.ownSource(file) {
-			continue
-		}
-		if text, _ := s.Read(file); text.Slice(use.Range) == word {
-			more[use.URI] = append(more[use.URI], protocol.TextEdit{Range: use.Range, NewText: to})
-		}
-	}
-	for uri, edits := range more {
-		change := protocol.DocumentChange{Edits: edits}
-		change.TextDocument.URI = uri
-		edit.DocumentChanges = append(edit.DocumentChanges, change)
-	}
-	return edit, err
 }
 
 // These match settings in JSON and in TOML alike.

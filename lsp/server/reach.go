@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"go/build/constraint"
 	"path/filepath"
 	"runtime"
@@ -10,27 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/tidwall/gjson"
-
 	"linco-tray/lsp/disk"
 )
-
-// Leftovers returns the repository's files that hold a word, less those in which a search found it.
-// The unreached are those of them that the server could not have searched, so that its answer may lack them.
-func (s *Server) Leftovers(ctx context.Context, doc *Doc, word string, found []string) (all, unreached []string, err error) {
-	if word == "" {
-		return nil, nil, nil
-	}
-	found = slices.Compact(slices.Sorted(slices.Values(append(found, doc.Path))))
-	all, err = s.index().Find(ctx, word, func(path string) bool {
-		_, hit := slices.BinarySearch(found, path)
-		return hit
-	})
-	if len(all) == 0 {
-		return nil, nil, err
-	}
-	return all, slices.DeleteFunc(slices.Clone(all), s.dialect.reach(s, doc, word, found)), nil
-}
 
 // parts tells which part of the repository a file belongs to, by the nearest of the markers, and which parts hold a find.
 func (s *Server) parts(found []string, markers ...string) (partOf func(path string) string, searched map[string]bool) {
@@ -51,37 +31,10 @@ func (s *Server) parts(found []string, markers ...string) (partOf func(path stri
 	return partOf, searched
 }
 
-// reach takes a server to search its own root, and any other in which it found something.
-func (generic) reach(s *Server, _ *Doc, _ string, found []string) func(string) bool {
-	if s.Route.Markers == nil {
-		return func(path string) bool { return disk.Within(s.Root, path) }
-	}
-	partOf, searched := s.parts(found, s.Route.Markers...)
-	return func(path string) bool { return searched[partOf(path)] }
-}
-
-// reach allows for a package that imports another by name. That leads to its built declarations, or nowhere, and not to its source.
-func (*typescript) reach(s *Server, _ *Doc, _ string, found []string) func(string) bool {
-	partOf, searched := s.parts(found, "package.json")
-	var imports []string
-	for dir := range searched {
-		manifest, _ := disk.Read(filepath.Join(dir, "package.json"))
-		if name := gjson.Get(manifest, "name").Str; name != "" {
-			imports = append(imports, `"`+name+`"`, `"`+name+"/", "'"+name+"'", "'"+name+"/")
-		}
-	}
-	return func(path string) bool {
-		if searched[partOf(path)] {
-			return disk.Within(s.Root, path)
-		}
-		text, _ := disk.Read(path)
-		return !slices.ContainsFunc(imports, func(name string) bool { return strings.Contains(text, name) })
-	}
-}
-
-// reach follows gopls, which searches one build: a module or the modules of a go.work, for one platform.
-func (*gopls) reach(s *Server, doc *Doc, word string, found []string) func(string) bool {
-	partOf, searched := s.parts(found, "go.mod")
+// GoSearched returns a test of whether a file can hold no use of a word beyond those that gopls found, in the given files.
+// It searches one build: a module or the modules of a go.work, for one platform.
+func (s *Server) GoSearched(doc *Doc, word string, found []string) func(path string) bool {
+	partOf, searched := s.parts(append(slices.Clip(found), doc.Path), "go.mod")
 	work, _ := disk.Read(filepath.Join(s.Root, "go.work"))
 	inWork := func(module string) bool {
 		return slices.ContainsFunc(strings.Fields(work), func(use string) bool { return filepath.Join(s.Root, use) == module })

@@ -34,7 +34,7 @@ func (r *rust) launch(s *Server) launch {
 	// A folder of its own keeps the check from waiting for the lock of a build.
 	l := launch{options: protocol.Object{"cargo": protocol.Object{"targetDir": true}}}
 	// It takes a byte order mark for a syntax error.
-	l.dropsBOM, l.checksDisk, l.overlooks, l.includes = true, true, true, func(path string) bool { return !s.skipped(path) }
+	l.dropsBOM, l.checksDisk, l.includes = true, true, func(path string) bool { return !s.skipped(path) }
 	// With several workspaces, or with settings for the checks, it is left to run them its own way.
 	own := string(s.Route.Initialization)
 	r.sole = disk.Exists(s.Root, "Cargo.toml") && len(s.feed.Files(configuresRustAnalyzer)) == 0 &&

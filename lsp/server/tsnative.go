@@ -31,7 +31,7 @@ var importedPackage = sync.OnceValue(func() *regexp.Regexp {
 func (*nativeTypeScript) launch(*Server) launch {
 	// Otherwise it calls an unused variable a warning, even where the configuration makes tsc fail on it.
 	strict := protocol.Object{"reportStyleChecksAsWarnings": false}
-	return launch{options: protocol.Object{"userPreferences": strict, "js/ts": strict, "typescript": strict}, dropsBOM: true, overlooks: true}
+	return launch{options: protocol.Object{"userPreferences": strict, "js/ts": strict, "typescript": strict}, dropsBOM: true}
 }
 
 func (*nativeTypeScript) concerns(path string) bool { return concernsTypeScript(path) }

@@ -59,7 +59,7 @@ func (*typescript) launch(s *Server) launch {
 		location, _ := beside(s.Program, "@vue/language-server")
 		options["plugins"] = []protocol.Object{{"name": "@vue/typescript-plugin", "location": location, "languages": []string{"vue"}}}
 	}
-	return launch{options: options, noPushes: true, dropsBOM: true, overlooks: true}
+	return launch{options: options, noPushes: true, dropsBOM: true}
 }
 
 func (*typescript) concerns(path string) bool { return concernsTypeScript(path) }

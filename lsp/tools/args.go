@@ -14,12 +14,12 @@ import (
 
 // args holds the arguments of every tool. Each tool's params say which it takes.
 type args struct {
-	FilePath, Symbol, Severity, Scope, Query   string
-	NewName, PreviewID, Kind, Server           string
-	Paths, Servers                             []string
-	Line, Limit, Offset, FileLimit             int
-	Character                                  *int
-	IncludeDeclaration, Write, AllowIncomplete bool
+	FilePath, Symbol, Severity, Scope, Query                string
+	NewName, PreviewID, Kind, Server                        string
+	Paths, Servers                                          []string
+	Line, Limit, Offset, FileLimit                          int
+	Character                                               *int
+	IncludeDeclaration, IncludeBody, Write, AllowIncomplete bool
 }
 
 // A param is both an argument's schema and its check.

@@ -11,6 +11,7 @@ import (
 	"linco-tray/lsp/fault"
 	"linco-tray/lsp/protocol"
 	"linco-tray/lsp/server"
+	"linco-tray/lsp/sweep"
 )
 
 // withFile runs do with the call's file open in its main server, which must have the capability.
@@ -40,12 +41,7 @@ func missing(s *server.Server) error {
 }
 
 // A spot is the place that a call asks about.
-type spot struct {
-	*server.Server
-	doc  *server.Doc
-	at   protocol.Position
-	word string // the identifier there, if any
-}
+type spot = sweep.Spot
 
 func (c *call) withSpot(ctx context.Context, role catalog.Role, capability string, do func(spot) error) error {
 	if (c.Symbol == "") == (c.Character == nil) || c.Symbol == "" && c.Line == 0 {
@@ -56,7 +52,7 @@ func (c *call) withSpot(ctx context.Context, role catalog.Role, capability strin
 		if err != nil {
 			return err
 		}
-		return do(spot{s, doc, doc.Text.Position(offset), protocol.Widen(doc.Text.Raw, offset, offset)})
+		return do(spot{Server: s, Doc: doc, Offset: offset, Word: protocol.Widen(doc.Text.Raw, offset, offset)})
 	})
 }
 
@@ -91,30 +87,24 @@ func lastPart(name string) string { return name[strings.LastIndexAny(name, ".:")
 // declared finds a symbol by its declaration in the file or, failing that, by its first mention.
 func (c *call) declared(ctx context.Context, s *server.Server, doc *server.Doc) (int, error) {
 	name := lastPart(c.Symbol)
-	var outline []symbol
-	if s.Can("documentSymbolProvider") {
-		var err error
-		if outline, err = documentSymbols(ctx, s, doc); err != nil {
-			return 0, err
-		}
+	outline, err := s.Outline(ctx, doc)
+	if err != nil {
+		return 0, err
 	}
-	plain := strings.NewReplacer("(", "", ")", "", "*", "", "::", ".", "impl ", "") // Go says (*T).m, and Rust impl T
-	outline = slices.DeleteFunc(outline, func(sym symbol) bool {
-		return !strings.HasSuffix("."+plain.Replace(sym.Container+"."+sym.Name), "."+plain.Replace(c.Symbol))
-	})
-	if top := slices.DeleteFunc(slices.Clone(outline), func(sym symbol) bool { return sym.Container != "" || sym.Name != c.Symbol }); len(top) == 1 {
+	outline = slices.DeleteFunc(outline, func(sym protocol.Symbol) bool { return !named(sym, c.Symbol) })
+	if top := slices.DeleteFunc(slices.Clone(outline), func(sym protocol.Symbol) bool { return sym.Container != "" || sym.Name != c.Symbol }); len(top) == 1 {
 		outline = top
 	}
 	if len(outline) > 1 {
 		var lines []int
 		for _, sym := range first(outline, 10) {
-			lines = append(lines, sym.at.Line+1)
+			lines = append(lines, sym.At.Line+1)
 		}
 		return 0, fault.New(fault.InvalidInput, "Several symbols have that name. Give line, one of %s.", fmt.Sprint(lines))
 	}
 	from := 0
 	if len(outline) == 1 {
-		from, _ = doc.Text.Offset(outline[0].at)
+		from, _ = doc.Text.Offset(outline[0].At)
 	}
 	if i := protocol.FindWord(doc.Text.Raw[from:], name); i >= 0 && (len(outline) == 1 || strings.Contains(doc.Text.Raw, c.Symbol)) {
 		if len(outline) == 0 && name != c.Symbol {
@@ -126,13 +116,25 @@ func (c *call) declared(ctx context.Context, s *server.Server, doc *server.Doc) 
 }
 
 // loadAll waits until the server would give a whole answer about the spot.
-func (at spot) loadAll(ctx context.Context) error { return at.Load(ctx, at.doc, at.word) }
+func loadAll(ctx context.Context, at spot) error { return at.Load(ctx, at.Doc, at.Word) }
 
 // loadSome waits for the server too, but settles for less. It returns the fields that say so.
-func (at spot) loadSome(ctx context.Context) (protocol.Object, error) {
-	err := at.Load(ctx, at.doc, "")
+func loadSome(ctx context.Context, at spot) (protocol.Object, error) {
+	err := at.Load(ctx, at.Doc, "")
 	if fault.Is(err, fault.NotLoaded) {
 		return protocol.Object{"unconfirmed": fault.Public(err).Hint}, nil
 	}
 	return protocol.Object{}, err
+}
+
+// atDeclaration moves a spot to where its name is declared, and waits for the whole project.
+func (c *call) atDeclaration(ctx context.Context, at spot) (spot, error) {
+	if err := loadAll(ctx, at); err != nil {
+		return at, err
+	}
+	origin, err := sweep.Declaration(ctx, c.Project, at)
+	if err == nil && origin.Doc != at.Doc {
+		err = loadAll(ctx, origin)
+	}
+	return origin, err
 }

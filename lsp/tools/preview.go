@@ -26,7 +26,8 @@ type preview struct {
 	expires time.Time
 	rename  bool
 	title   string
-	left    []string // the places, as PATH:LINE, that a rename may have to change and does not
+	left    doubts // of a rename
+	rebuild bool   // it changes a package that imports another's built files
 	server  string
 	file    string // the one that was asked about
 	content [sha256.Size]byte
@@ -125,9 +126,11 @@ func (c *call) apply(ctx context.Context, p *preview, valid func() error) (any, 
 	names, result := c.names(p.plan.Paths()), protocol.Object{}
 	if outcome.Status != edit.Applied {
 		result["instructions"] = nextStep(outcome.Status)
-	} else if len(p.left) > 0 {
+	} else if p.left.any() {
 		outcome.Status, result["leftOver"] = "incomplete", p.leftOver()
 		result["instructions"] = "The rename is not finished. Look at each place under leftOver, and change those that mean the renamed symbol."
+	} else if p.rebuild {
+		result["instructions"] = "Build the packages again. Until then, some of them import built files that have the old name."
 	}
 	return fit(max(len(names), len(outcome.Artifacts)), func(n int) any {
 		result["mutation"] = protocol.Object{

@@ -4,102 +4,148 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sort"
 	"strings"
 
 	"linco-tray/lsp/catalog"
+	"linco-tray/lsp/fault"
 	"linco-tray/lsp/protocol"
 	"linco-tray/lsp/server"
 )
 
-const maxNesting = 8
-
+// symbol is a declaration as results show it.
 type symbol struct {
-	Name      string `json:"name"`
-	Kind      int    `json:"kind"`
-	Detail    string `json:"detail,omitempty"`
-	Container string `json:"container,omitempty"`
-	Path      string `json:"path,omitempty"`
-	Line      int    `json:"line"`
-	Character int    `json:"character"`
-	EndLine   int    `json:"endLine"`
-
-	uri string
-	at  protocol.Position
+	Name        string `json:"name"`
+	Kind        string `json:"kind"`
+	Detail      string `json:"detail,omitempty"`
+	Container   string `json:"container,omitempty"`
+	Path        string `json:"path,omitempty"`
+	PackagePath string `json:"packagePath,omitempty"`
+	Line        int    `json:"line"`
+	Character   int    `json:"character"`
+	EndLine     int    `json:"endLine"`
+	Body        string `json:"body,omitempty"`
 }
 
-// reported is a symbol in either of the protocol's two forms: nested, or flat with a location.
-type reported struct {
-	Name, Detail, ContainerName string
-	Kind                        int
-	Range, SelectionRange       protocol.Range
-	Location                    *protocol.Location
-	Children                    []reported
+// A match is a declaration that a server reported.
+type match struct {
+	protocol.Symbol
+	path   string
+	server *server.Server // only for its way of counting positions
 }
 
-func flatten(items []reported, container string, depth int) (symbols []symbol) {
-	for _, item := range items {
-		s := symbol{Name: item.Name, Kind: item.Kind, Detail: item.Detail, Container: cmp.Or(container, item.ContainerName),
-			at: item.SelectionRange.Start, EndLine: item.Range.End.Line + 1}
-		if l := item.Location; l != nil {
-			s.uri, s.at, s.EndLine = l.URI, l.Range.Start, l.Range.End.Line+1
-		}
-		s.Line, s.Character = s.at.Line+1, s.at.Character
-		if symbols = append(symbols, s); depth < maxNesting {
-			symbols = append(symbols, flatten(item.Children, strings.TrimPrefix(container+"."+item.Name, "."), depth+1)...)
-		}
+var qualifiers = strings.NewReplacer("(", "", ")", "", "*", "", "::", ".", "impl ", "", "/", ".") // Go says (*T).m, and Rust impl T
+
+// named reports whether a symbol has a name, such as run or Server.run.
+func named(s protocol.Symbol, name string) bool {
+	return strings.HasSuffix("."+qualifiers.Replace(s.Container+"."+s.Name), "."+qualifiers.Replace(name))
+}
+
+// resembles reports whether a symbol has the name, or a name with the query in it.
+func resembles(s protocol.Symbol, query string) bool {
+	return named(s, query) || strings.Contains(strings.ToLower(s.Name), strings.ToLower(query))
+}
+
+func outlineOf(ctx context.Context, s *server.Server, path string) (protocol.Symbols, error) {
+	doc, err := s.Open(ctx, path)
+	if err != nil {
+		return nil, err
 	}
-	return symbols
-}
-
-func documentSymbols(ctx context.Context, s *server.Server, doc *server.Doc) ([]symbol, error) {
-	var items []reported
-	err := s.Call(ctx, "textDocument/documentSymbol", protocol.Object{"textDocument": doc.ID()}, &items)
-	symbols := flatten(items, "", 1)
-	sort.SliceStable(symbols, func(i, j int) bool { return symbols[i].at.Compare(symbols[j].at) < 0 })
-	return symbols, err
+	return s.Outline(ctx, doc)
 }
 
 func (c *call) symbols(ctx context.Context) (any, error) {
-	var symbols []symbol
-	capability, search := "documentSymbolProvider", c.outline
-	if c.Scope == "workspace" {
-		capability, search = "workspaceSymbolProvider", c.search
+	var matches []match
+	var err error
+	other := protocol.Object{}
+	switch {
+	case c.FilePath == "" && (strings.TrimSpace(lastPart(c.Query)) == "" || c.Scope == "document"):
+		return nil, fault.New(fault.InvalidInput, "Give query to find a name, or filePath for a file's outline.")
+	case c.FilePath == "":
+		matches, err = c.findEverywhere(ctx, other)
+		c.rank(matches)
+	case c.Scope == "workspace":
+		err = c.withFile(ctx, catalog.Semantic, "workspaceSymbolProvider", func(s *server.Server, doc *server.Doc) (err error) {
+			matches, err = indexed(ctx, s, doc, c.Query)
+			return err
+		})
+		c.rank(matches)
+	default:
+		err = c.withFile(ctx, catalog.Semantic, "documentSymbolProvider", func(s *server.Server, doc *server.Doc) (err error) {
+			matches, err = c.inFile(ctx, s, doc.Path)
+			return err
+		})
 	}
-	err := c.withFile(ctx, catalog.Semantic, capability, func(s *server.Server, doc *server.Doc) (err error) {
-		symbols, err = search(ctx, s, doc)
-		return err
-	})
-	shown := first(symbols, c.Limit)
-	for i := range shown {
-		s := &shown[i]
-		s.Name, s.Detail, s.Container = c.Scrub.Line(s.Name, 200), c.Scrub.Line(s.Detail, 200), c.Scrub.Line(s.Container, 200)
-	}
-	return page("symbols", shown, len(symbols), nil), err
-}
-
-func (c *call) outline(ctx context.Context, s *server.Server, doc *server.Doc) ([]symbol, error) {
-	symbols, err := documentSymbols(ctx, s, doc)
-	for i := range symbols {
-		symbols[i].Character = doc.Text.Plain(symbols[i].at).Character
-	}
-	return slices.DeleteFunc(symbols, func(s symbol) bool { return !strings.Contains(strings.ToLower(s.Name), strings.ToLower(c.Query)) }), err
-}
-
-// search keeps the server's order, which is by likeness to the query, but puts the project's own symbols first.
-func (c *call) search(ctx context.Context, s *server.Server, doc *server.Doc) ([]symbol, error) {
-	if err := s.Load(ctx, doc, c.Query); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	var items []reported
-	err := s.Call(ctx, "workspace/symbol", protocol.Object{"query": c.Query}, &items)
-	symbols := flatten(items, "", 1)
-	for i := range symbols {
-		symbols[i].Path = c.place(symbols[i].uri, symbols[i].at).Path
+	return page("symbols", c.showSymbols(first(matches, c.Limit)), len(matches), other), nil
+}
+
+func (c *call) inFile(ctx context.Context, s *server.Server, path string) (matches []match, err error) {
+	outline, err := outlineOf(ctx, s, path)
+	for _, symbol := range outline {
+		if resembles(symbol, c.Query) {
+			matches = append(matches, match{symbol, path, s})
+		}
 	}
-	sort.SliceStable(symbols, func(i, j int) bool {
-		a, b := symbols[i], symbols[j]
-		return strings.Count(a.Path, "<external>") < strings.Count(b.Path, "<external>")
-	})
-	return symbols, err
+	return matches, err
+}
+
+// indexed searches a server's own index, which matches loosely.
+func indexed(ctx context.Context, s *server.Server, doc *server.Doc, query string) (matches []match, err error) {
+	if err := s.Load(ctx, doc, query); err != nil {
+		return nil, err
+	}
+	var found protocol.Symbols
+	err = s.Call(ctx, "workspace/symbol", protocol.Object{"query": query}, &found)
+	for _, symbol := range found {
+		path, _ := protocol.Path(symbol.URI)
+		matches = append(matches, match{symbol, path, s})
+	}
+	return matches, err
+}
+
+// rank puts the project's own symbols first, and among them those with the very name. Otherwise it keeps the servers' order.
+func (c *call) rank(matches []match) {
+	foreign := map[string]int{}
+	for _, m := range matches {
+		if name := c.Name(m.path); name == "<external>" || packageFolders().MatchString("/"+name) {
+			foreign[m.path] = 1
+		}
+	}
+	likeness := func(m match) int {
+		switch {
+		case !named(m.Symbol, c.Query):
+			return 2
+		case m.Kind == protocol.Variable: // most are locals or imports
+			return 1
+		}
+		return 0
+	}
+	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Or(foreign[a.path]-foreign[b.path], likeness(a)-likeness(b)) })
+}
+
+func (c *call) showSymbols(matches []match) (shown []symbol) {
+	var text protocol.Text
+	var inPackage string
+	for i, m := range matches {
+		if i == 0 || m.path != matches[i-1].path {
+			text, inPackage = c.readable(m.server, m.path)
+		}
+		s := symbol{
+			Name: c.Scrub.Line(m.Name, 200), Kind: m.Kind.String(), Detail: c.Scrub.Line(m.Detail, 200), Container: c.Scrub.Line(m.Container, 200),
+			Line: m.At.Line + 1, Character: text.Plain(m.At).Character, EndLine: m.Range.End.Line + 1,
+		}
+		if c.FilePath == "" || c.Scope == "workspace" {
+			s.Path, s.PackagePath = c.Name(m.path), inPackage
+		}
+		// Most indexes give only the range of the name.
+		if c.IncludeBody && m.Range.Start.Line == m.Range.End.Line {
+			s.Body = fault.Cut(declarationText(text, m.At.Line), maxBody)
+		} else if c.IncludeBody {
+			s.Body = fault.Cut(lines(text, m.Range.Start.Line, m.Range.End.Line), maxBody)
+		}
+		shown = append(shown, s)
+	}
+	return shown
 }

@@ -46,7 +46,7 @@ var all = sync.OnceValue(func() []Tool {
 	paged := func(more ...param) []param {
 		return at(append(more, limit, number("offset", 0, 1<<24, "Results to skip, to page through a list that was cut."))...)
 	}
-	query := text("query", 256, "Part of a name.")
+	query := text("query", 256, "A name, part of one, or Class.member.")
 	query.min = 0
 	tools := []Tool{
 		{Name: "lsp_diagnostics", run: (*call).diagnostics,
@@ -54,21 +54,23 @@ var all = sync.OnceValue(func() []Tool {
 				"or neither for the workspace. Only \"clean\": true means that the check finished and found nothing.",
 			params: []param{file, list("paths", "Files or folders."), list("servers", "Use only these server ids."),
 				number("fileLimit", 1, 100, "Most files to check."), choice("severity", "Only this severity.", severities()...), limit}},
-		{Name: "lsp_definition", run: (*call).definition, params: paged(), Description: "Where a symbol is defined."},
+		{Name: "lsp_definition", run: (*call).definition, params: paged(), Description: "Where a symbol is defined. For a dependency's, also its source."},
 		{Name: "lsp_references", run: (*call).references, params: paged(flag("includeDeclaration", "Also list the declaration.")),
 			Description: "Every use of a symbol in the project, by meaning and not by text."},
 		{Name: "lsp_implementations", run: (*call).implementations, params: paged(), Description: "What implements an interface or one of its methods."},
 		{Name: "lsp_callers", run: (*call).callers, params: paged(), Description: "The calls of a function, each with the function that makes it."},
 		{Name: "lsp_hover", run: (*call).hover, params: at(), Description: "A symbol's type and documentation."},
-		{Name: "lsp_symbols", run: (*call).symbols, Description: "The outline of a file, or a search by name in the project that the file belongs to.",
-			params: []param{file.must(), choice("scope", "The default is document.", "document", "workspace"), query, limit}},
+		{Name: "lsp_symbols", run: (*call).symbols,
+			Description: "Finds declarations by name in the whole workspace, the project's own first. With filePath: that file's outline.",
+			params: []param{query, flag("includeBody", "Also return each declaration's source."), file,
+				choice("scope", "With filePath: document, the default, or workspace to search that file's project.", "document", "workspace"), limit}},
 		{Name: statusTool, Description: "Whether this project is trusted, and which language servers are available and running."},
 		{Name: "lsp_prepare_rename", run: (*call).prepareRename, params: at(), Description: "The range that a rename would replace, or null if there is none."},
 		{Name: "lsp_rename", run: (*call).rename, Writes: true,
 			Description: "Renames a symbol in the whole project. Without previewId it writes nothing, and returns the diff and a previewId. " +
 				"The same call with that previewId applies it, to all files or none. If the preview lists places under leftOver, it is refused without allowIncomplete.",
 			params: at(text("newName", 256, "The new name.").must(), text("previewId", 128, "From the same call without it."),
-				flag("allowIncomplete", "Apply it although the places under leftOver keep the old name. You must then see to each of them."))},
+				flag("allowIncomplete", "Apply it although the places under leftOver are in doubt. You must then see to each of them."))},
 		{Name: "lsp_code_actions", run: (*call).codeActions, Description: "Previews of the quick fixes and source actions for a file. Writes nothing.",
 			params: []param{file.must(), kind, number("line", 1, 1<<24, "Only for this line, from 1."), number("limit", 1, maxActions, limit.help)}},
 		{Name: "lsp_fix", run: (*call).fix, Writes: true,

@@ -1,0 +1,133 @@
+package sweep
+
+import "strings"
+
+// These look at the text around a name. Where one takes code, its comments and strings are blanked.
+
+const space = " \t\r\n"
+
+var (
+	importHead   = pattern(`(?:^|[\s;])(?:import|export)(?:\s+type|\s+[\w$]+\s*,)?$`)
+	importLine   = pattern(`^\s*(?:from\s+\S+\s+)?import\s[\w$\s,.*]*$`)
+	listOfNames  = pattern("^[\"'`][\\w$.:]+(?:, ?[\\w$.:]+)*[\"'`]$")
+	titleOrPath  = pattern(`(?:\b(?:describe|context|suite|it|test|require|import)(?:\.\w+)?\s*\(|\bfrom|\bimport)\s*$`)
+	typeHead     = pattern(`\b(?:class|interface|enum|type)\s+[\w$][^{}()]*$`)
+	typeThenName = pattern(`([\w>*&\]])\s*(?:\w+::)*$`)
+)
+
+func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }
+
+// dotted reports whether a name follows a value, given the text before it.
+func dotted(before string) bool {
+	return strings.HasSuffix(before, ".") && !strings.HasSuffix(before, "..") || strings.HasSuffix(before, "->")
+}
+
+func next(text string) string { return strings.TrimLeft(text, space) }
+
+// isCall reports whether arguments follow a name, given the text after it.
+func isCall(after string) bool {
+	return strings.HasPrefix(after, "(") || strings.HasPrefix(after, " (") || strings.HasPrefix(after, "?.(") || strings.HasPrefix(after, "<")
+}
+
+func isAssigned(after string) bool {
+	after = strings.TrimLeft(after, " ")
+	return strings.HasPrefix(after, ":") || strings.HasPrefix(after, "=") && !strings.HasPrefix(after, "==")
+}
+
+// followsType reports whether a name may be a function's in its declaration, in a language that puts the type first.
+func followsType(before string) bool {
+	return typeThenName().MatchString(before[max(0, len(before)-200):])
+}
+
+// enclosing returns the innermost bracket that is open at an offset, and the code before it. The bracket is 0 if there is none.
+func enclosing(code string, offset int) (lead string, bracket byte) {
+	for i, depth := offset-1, 0; i >= 0; i-- {
+		switch code[i] {
+		case ')', ']', '}':
+			depth++
+		case '(', '[', '{':
+			if depth--; depth < 0 {
+				return strings.TrimRight(code[:i], space), code[i]
+			}
+		}
+	}
+	return "", 0
+}
+
+func inParentheses(code string, offset int) bool {
+	_, bracket := enclosing(code, offset)
+	return bracket == '('
+}
+
+// inImport reports whether a name is in the list of an import, or of JavaScript's export { }.
+func inImport(code string, offset int) bool {
+	lead, bracket := enclosing(code, offset)
+	return bracket != 0 && importHead().MatchString(lead[max(0, len(lead)-200):]) || importLine().MatchString(lastLine(code[:offset]))
+}
+
+// startsEntry reports whether a name comes first in an entry of an object or a pattern, as opposed to a type.
+func startsEntry(code string, offset int) bool {
+	before := strings.TrimRight(code[:offset], space)
+	lead, bracket := enclosing(code, offset)
+	return bracket == '{' && !typeHead().MatchString(lastLine(lead)) && (strings.HasSuffix(before, "{") || strings.HasSuffix(before, ","))
+}
+
+// looksShorthand reports whether a name stands alone between braces, as in {name} or {a, name = 1}.
+func looksShorthand(code string, offset, length int) bool {
+	after := next(code[offset+length:])
+	return after != "" && code[offset] != ' ' && (after[0] == ',' || after[0] == '}' || after[0] == '=' && isAssigned(after)) && startsEntry(code, offset)
+}
+
+// isKey reports whether a name is the key of an entry between braces.
+func isKey(code string, offset, length int) bool {
+	return looksShorthand(code, offset, length) || strings.HasPrefix(next(code[offset+length:]), ":") && startsEntry(code, offset)
+}
+
+// isMethodHead reports whether a declared name is a method's, and not a function's.
+func isMethodHead(code string, offset, length int) bool {
+	return isCall(code[offset+length:]) && !strings.Contains(lastLine(code[:offset]), "function")
+}
+
+// namesSymbols reports whether the string between two offsets is only a name, a path of names or a list of them.
+// A test's title, a module's name and a docstring are not counted.
+func namesSymbols(text string, start, end int) bool {
+	before := lastLine(text[:start])
+	after, _, _ := strings.Cut(text[end:], "\n")
+	return listOfNames().MatchString(text[start:end]) && !titleOrPath().MatchString(before) && strings.TrimSpace(before+after) != ""
+}
+
+// inRustExample reports whether a name is in a fenced block of a documentation comment, given the text before it.
+func inRustExample(before string) bool {
+	lines, fences, opening := strings.Split(before, "\n"), 0, ""
+	for i := len(lines) - 1; i >= 0; i-- {
+		line := strings.TrimSpace(lines[i])
+		if !strings.HasPrefix(line, "///") && !strings.HasPrefix(line, "//!") {
+			break
+		}
+		if kind, fence := strings.CutPrefix(strings.TrimSpace(line[3:]), "```"); fence {
+			if fences++; fences == 1 {
+				opening = kind
+			}
+		}
+	}
+	return fences%2 == 1 && opening != "text" && opening != "ignore"
+}
+
+// declaresFunction reports whether a name with parentheses after it is, in a script, a function's or a method's declaration.
+func declaresFunction(code string, offset, length int) bool {
+	before, depth := strings.TrimRight(code[:offset], space+"*"), 0
+	if dotted(before) || strings.HasSuffix(before, "function") {
+		return !dotted(before)
+	}
+	for i := offset + length; i < len(code); i++ {
+		if code[i] == '(' {
+			depth++
+		} else if code[i] == ')' && depth > 1 {
+			depth--
+		} else if code[i] == ')' { // a body or a type follows a declaration's parameters
+			after := strings.TrimLeft(code[i+1:], " ")
+			return strings.HasPrefix(after, "{") || strings.HasPrefix(after, ":") && !strings.HasSuffix(before, "?")
+		}
+	}
+	return false
+}
