@@ -25,14 +25,14 @@ type (
 	files  = map[string]string
 )
 
-// trust trusts every folder, or none.
+// trust trusts every folder, or none. It never trusts the temporary folder whole, where other tests can leave a .git.
 type trust struct {
 	refused atomic.Bool
 	asked   atomic.Int32
 }
 
-func (t *trust) Trusted(string) bool { return !t.refused.Load() }
-func (t *trust) Need(string)         { t.asked.Add(1) }
+func (t *trust) Trusted(dir string) bool { return !t.refused.Load() && dir != os.TempDir() }
+func (t *trust) Need(string)             { t.asked.Add(1) }
 
 // runner is the real one, and remembers what it started.
 type runner struct {

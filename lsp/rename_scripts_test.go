@@ -99,11 +99,14 @@ func TestCommonJSExportsAreFollowed(t *testing.T) {
 			"lib.js": "function inner() { return 1 }\n" + exports + "\n",
 			"one.js": "const { @tally } = require('./lib')\n@tally()\n", "two.js": "const lib = require('./lib')\nlib.@tally()\n",
 		}
-		for from := range marked {
+		for _, from := range []string{"lib.js", "two.js"} {
 			w.writeAll(unmarked(marked))
 			w.wantRenamed(marked, from, "tally", "total")
 		}
 	}
+	w.writeAll(files{"lib.js": "const all = { tally() {} }\nmodule.exports = all\n", "one.js": "const { tally } = require('./lib')\ntally()\n", "two.js": ""})
+	w.rename(object{"filePath": "lib.js", "symbol": "tally", "newName": "total"})
+	need.Equal(t, w.read("one.js"), "const { total: tally } = require('./lib')\ntally()\n")
 }
 
 func TestAScriptRenameDoubtsWhatFitsByItsShape(t *testing.T) {

@@ -19,9 +19,10 @@ import (
 
 // chatAgent is one chat's agent, as the language servers know it.
 type chatAgent struct {
-	chat, dir string
-	ticket    string
-	edits     *lsp.Edits
+	chat   string
+	dir    func() string // the chat's folder, which can move while the agent runs
+	ticket string
+	edits  *lsp.Edits
 	// agent is the process tree that first showed the ticket, which the tool server does as it starts. Guarded by chatAgents.mu.
 	agent proc.Process
 }
@@ -45,7 +46,7 @@ func (l *Shared) For(chat, dir string) ([]agent.ToolServer, agent.EditWatcher) {
 	for _, c := range l.app.Hub.Snapshot().Chats {
 		loaded[c.ID] = true
 	}
-	s := &chatAgent{chat: chat, dir: dir, ticket: rand.Text(), edits: l.Edits()}
+	s := &chatAgent{chat: chat, dir: func() string { return l.folderOf(chat, dir) }, ticket: rand.Text(), edits: l.Edits()}
 	l.agents.mu.Lock()
 	defer l.agents.mu.Unlock()
 	maps.DeleteFunc(l.agents.byChat, func(id string, _ *chatAgent) bool { return !loaded[id] })
@@ -53,6 +54,16 @@ func (l *Shared) For(chat, dir string) ([]agent.ToolServer, agent.EditWatcher) {
 	return []agent.ToolServer{{
 		Name: "linco", Command: l.agents.program, Args: []string{"mcp", "--home", l.agents.home}, Env: map[string]string{TicketVariable: s.ticket},
 	}}, s
+}
+
+// folderOf returns a chat's current folder, or the one in which its agent started if the chat is gone.
+func (l *Shared) folderOf(chat, started string) string {
+	for _, c := range l.app.Hub.Snapshot().Chats {
+		if c.ID == chat && c.Project != "" {
+			return c.Project
+		}
+	}
+	return started
 }
 
 // Summary implements chat.Tooling.
@@ -66,9 +77,9 @@ func (l *Shared) Summary(ctx context.Context, chat, _ string) string {
 	return s.edits.Summary(ctx)
 }
 
-func (s *chatAgent) Before(ctx context.Context, paths []string) { s.edits.Before(ctx, s.dir, paths) }
+func (s *chatAgent) Before(ctx context.Context, paths []string) { s.edits.Before(ctx, s.dir(), paths) }
 func (s *chatAgent) After(ctx context.Context, paths []string) string {
-	return s.edits.After(ctx, s.dir, paths)
+	return s.edits.After(ctx, s.dir(), paths)
 }
 
 // identify says who approves a caller's writes. The system tells which of our agents, if any, the caller descends
@@ -81,9 +92,9 @@ func (l *Shared) identify(ctx context.Context, r *Request) (Caller, error) {
 		return Caller{}, err
 	case s != nil:
 		if r.Ticket != "" {
-			r.Workspace = s.dir
+			r.Workspace = s.dir()
 		}
-		return Caller{ID: s.ticket, Approve: l.approver(s.chat, s.dir)}, nil
+		return Caller{ID: s.ticket, Approve: l.approver(s.chat, s.dir())}, nil
 	case tree != nil:
 		// An agent of ours whose chat is not known. No mode applies, so a person answers.
 		return Caller{ID: "no chat", Approve: l.approver("", r.Workspace)}, nil

@@ -114,6 +114,9 @@ func (w *Sweep) askOne(ctx context.Context, s *server.Server, doc *server.Doc, p
 		return w.askClangd(ctx, s, doc, p)
 	}
 	p.defs, err = w.lookUp(ctx, s, doc, "definition", p.Offset)
+	if w.language == scripts && len(p.defs) > 1 && w.holdsWord(p.defs[0]) { // a call also leads to a signature of another name
+		p.defs = slices.DeleteFunc(p.defs, func(d Location) bool { return !w.holdsWord(d) })
+	}
 	return err
 }
 

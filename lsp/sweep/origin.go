@@ -81,6 +81,7 @@ func (w *Sweep) findOrigin(ctx context.Context, at Spot) error {
 		isMember = isMember || slices.ContainsFunc(w.places, func(p *place) bool { return p.found && dotted(p.before()) })
 	}
 	switch {
+	case w.language == scripts && namesExport(w.file(w.origin.Path).code(), w.origin.Offset):
 	case isMember:
 		w.origin.reach = member
 	case inFunction && !slices.ContainsFunc(w.places, func(p *place) bool { return p.found && p.file.path != w.origin.Path }):
@@ -130,6 +131,8 @@ func (w *Sweep) couldMean(p *place) bool {
 		return !p.Prose && !dotted(before) && w.inScope(p.file, p.Offset)
 	case p.Prose:
 		return w.isLookup(p) || w.isExample(p) && w.origin.reach != parameter || w.language == python && p.file.text.Raw[p.Start] != '#'
+	case w.origin.reach == member && w.language == scripts && w.plan != nil:
+		return !w.usesDestructured(p)
 	case w.origin.reach == parameter:
 		return !dotted(before) && (w.isKeyword(p) || w.inNamesake(p))
 	}

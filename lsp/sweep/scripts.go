@@ -43,6 +43,8 @@ func (w *Sweep) meansInScript(p *place) bool {
 		return true
 	case p.found && w.origin.reach == topLevel && isExported(p.file.code(), p.Offset):
 		return true
+	case p.found && w.origin.reach == member: // after a require, the server writes {old: new} where it means {new: old}
+		return w.destructures(p)
 	case len(p.defs) == 0:
 		return false
 	case p.found && !w.passesOn(p):
@@ -75,7 +77,7 @@ func (w *Sweep) settleEdit(ctx context.Context, p *place) {
 			for _, e := range proposal.Edits(doc.Path) {
 				offset, _ := doc.Text.Offset(e.Range.Start)
 				if q := w.byPlace[Location{doc.Path, offset}]; q == p || q != nil && w.origin.reach != member {
-					q.settled, q.shorthand = true, strings.Contains(e.NewText, ":")
+					q.settled, q.shorthand = true, strings.Contains(e.NewText, ":") && !w.passesOn(q)
 				}
 			}
 			return err
@@ -84,7 +86,7 @@ func (w *Sweep) settleEdit(ctx context.Context, p *place) {
 			w.doubt(p, NotEdited)
 		}
 	}
-	p.shorthand = p.shorthand && !w.passesOn(p)
+	p.shorthand = p.shorthand || p.found && w.origin.reach == member && w.destructures(p)
 	p.keepsName = p.shorthand
 }
 
@@ -130,14 +132,24 @@ func namesExport(code string, offset int) bool {
 
 // mayStandIn reports whether another declaration of a member may take the place of ours where no type checker would notice.
 func (w *Sweep) mayStandIn(p *place) bool {
-	if strings.HasSuffix(p.before(), ".prototype.") {
+	if strings.HasSuffix(p.before(), ".prototype.") || w.destructures(p) { // the second, from a value of unknown type
 		return true
 	}
 	// A member that nothing reads by its type is read by its name, as the expected value in a test is.
 	code := p.file.code()
-	if lead, _ := enclosing(code, p.Offset); variableList().MatchString(lead[max(0, len(lead)-64):]) && looksShorthand(code, p.Offset, len(w.word)) {
-		return true // taken from a value of unknown type
-	}
 	unchecked := strings.HasPrefix(catalog.Language(p.file.path), "javascript") && (dotted(p.before()) || isMethodHead(code, p.Offset, len(w.word)))
 	return !w.read[p.location()] && (unchecked || isKey(code, p.Offset, len(w.word)))
+}
+
+// destructures reports whether a place is the name in const {name} = value.
+func (w *Sweep) destructures(p *place) bool {
+	lead, _ := enclosing(p.file.code(), p.Offset)
+	return variableList().MatchString(lead[max(0, len(lead)-64):]) && looksShorthand(p.file.code(), p.Offset, len(w.word))
+}
+
+// usesDestructured reports whether a place is a variable that was taken from a member. That keeps its name, as in
+// {new: old}, although after a require its definition is the member's.
+func (w *Sweep) usesDestructured(p *place) bool {
+	return !dotted(p.before()) && !isAssigned(w.after(p)) && !startsEntry(p.file.code(), p.Offset) &&
+		!declaresFunction(p.file.code(), p.Offset, len(w.word)) && slices.ContainsFunc(p.file.places, w.destructures)
 }
