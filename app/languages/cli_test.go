@@ -50,7 +50,7 @@ func TestQueries(t *testing.T) {
 		{"", "references cart.go Total --declaration", 0, "cart.go:3:6: func Total() int { return Price() + Price() }\n"},
 		{"", "symbols price.go", 0, "price.go:4:6: function Price\n"},
 		{"", "symbols price.go Payer --workspace", 0, "pay/pay.go:5:6: interface Payer"},
-		{"", "find Price --body", 0, "price.go:4:6: function Price\n// Price"},
+		{"", "find Price --body", 0, "price.go:4:6: function Price in shop\n// Price"},
 		{"", "callers price.go Price", 0, "cart.go:3:27: in Total: func Total()"},
 		{"", "hover price.go Price", 0, "Price is in cents."},
 		{"", "definition cart.go:3", 1, ""},
