@@ -50,8 +50,8 @@ func (w *Sweep) findOrigin(ctx context.Context, at Spot) error {
 		w.origin.Location, w.answer[defs[0]] = defs[0], true
 	}
 	// Definitions lead through an export's alias, such as `export { a as name }`, to what it stands for.
-	if w.language == scripts && len(defs) > 0 && !w.holdsWord(defs[0]) && !w.isInstalled(defs[0].Path) && namesExport(w.file(at.Doc.Path).code(), start) {
-		w.answer[defs[0]] = true
+	if w.language == scripts && len(defs) > 0 && !w.holdsWord(defs[0]) && !w.isInstalled(defs[0].Path) {
+		w.answer[defs[0]] = slices.ContainsFunc(w.places, func(p *place) bool { return p.found && namesExport(p.file.code(), p.Offset) })
 	}
 	if w.language == python {
 		w.origin.reach, w.origin.scope = pythonReach(w.file(w.origin.Path), w.origin.Offset)

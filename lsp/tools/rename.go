@@ -140,6 +140,8 @@ func (p *preview) leftOver() protocol.Object {
 // planRename also returns the files that hold the old name and stay as they are.
 func (c *call) planRename(ctx context.Context) (p *preview, untouched []string, err error) {
 	var rest *sweep.Sweep
+	var asked server.Mention
+	var word string
 	err = c.withSpot(ctx, catalog.Mutation, "renameProvider", func(at spot) error {
 		origin, err := c.atDeclaration(ctx, at)
 		if err != nil {
@@ -164,7 +166,8 @@ func (c *call) planRename(ctx context.Context) (p *preview, untouched []string, 
 			return fault.New(fault.InvalidFile, "The rename would change nothing.")
 		}
 		p = newPreview(at.Server, at.Doc, fmt.Sprintf("Rename %s to %s", at.Word, c.NewName), plan)
-		p.rename = true
+		p.rename, word = true, at.Word
+		asked = server.Mention{Offset: at.Offset, Line: at.Doc.Text.Position(at.Offset).Line + 1}
 		rest, err = sweep.ForRename(ctx, c.Project, origin, plan, c.NewName)
 		return err
 	})
@@ -174,7 +177,12 @@ func (c *call) planRename(ctx context.Context) (p *preview, untouched []string, 
 	if err != nil {
 		return nil, nil, err
 	}
-	if p.left, p.rebuild = c.describe(rest.Doubts()), rest.NeedsRebuild(); p.left.any() {
+	left := rest.Doubts()
+	// A server can take the place for another symbol, and rename that.
+	if _, edited := p.plan.EditAt(p.file, asked.Offset-len(word), asked.Offset+len(word)); !edited && len(left) == 0 {
+		left = append(left, sweep.Doubt{Path: p.file, Line: asked.Line, Reason: sweep.NotEdited})
+	}
+	if p.left, p.rebuild = c.describe(left), rest.NeedsRebuild(); p.left.any() {
 		p.title += ", in part. " + p.left.summary()
 	}
 	changed := p.plan.Paths()
