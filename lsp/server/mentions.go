@@ -34,10 +34,10 @@ func Mentioned(path, text, word string) (all []Mention) {
 	}
 }
 
-// SourcesWith returns the sources that hold a word, in the whole repository and not only under the server's root.
+// SourcesWith returns the sources that hold a word, less those to skip, in the whole repository and not only under the server's root.
 // For TypeScript they include the components that the server cannot read.
-func (s *Server) SourcesWith(ctx context.Context, word string) ([]string, error) {
-	sources, err := s.index().Find(ctx, word, func(string) bool { return false })
+func (s *Server) SourcesWith(ctx context.Context, word string, skip func(path string) bool) ([]string, error) {
+	sources, err := s.index().Find(ctx, word, func(path string) bool { return skip != nil && skip(path) })
 	if err != nil || !s.IsTypeScript() {
 		return sources, err
 	}

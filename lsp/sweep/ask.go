@@ -36,7 +36,7 @@ func (w *Sweep) use(ctx context.Context, path string, do func(*server.Server, *s
 		if doc.Text.Raw != w.file(path).text.Raw {
 			return edit.Stale(w.project.Name(path))
 		}
-		if !w.searched(path) {
+		if w.unsearched(path) {
 			defer s.Release(path)
 		}
 		if err := s.Load(ctx, doc, ""); err != nil {

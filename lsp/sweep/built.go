@@ -118,9 +118,10 @@ func Declaration(ctx context.Context, p *project.Project, at Spot) (Spot, error)
 		d, f := defs[0], w.file(defs[0].Path)
 		if w.isBuilt(d.Path) || isDeclarationFile(d.Path) {
 			if len(w.places) == 0 {
-				if err := w.listPlaces(ctx, at, nil); err != nil {
+				if err := w.findSources(ctx, at, nil); err != nil {
 					return at, err
 				}
+				w.listPlaces()
 			}
 			if sources := w.sourcesOf(d); len(sources) > 0 {
 				at = w.moved(ctx, at, sources[0].location())

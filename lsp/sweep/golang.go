@@ -20,7 +20,7 @@ func (w *Sweep) isGoTwin(p *place) bool {
 
 // doubtInGo judges a declaration that a place in another build leads to.
 func (w *Sweep) doubtInGo(declaration *place) Reason {
-	if w.searched(declaration.file.path) {
+	if !w.unsearched(declaration.file.path) {
 		return ""
 	}
 	own, _, inFunction := w.describe(declaration.file.outline, declaration.file.text.Position(declaration.Offset))

@@ -126,7 +126,7 @@ func (w *Sweep) inScope(f *file, offset int) bool {
 func (w *Sweep) couldMean(p *place) bool {
 	switch before := p.before(); {
 	case w.language == golang: // within one build, gopls misses nothing
-		return !p.Prose && !w.searched(p.file.path)
+		return !p.Prose && w.unsearched(p.file.path)
 	case w.origin.reach == local:
 		return !p.Prose && !dotted(before) && w.inScope(p.file, p.Offset)
 	case p.Prose:

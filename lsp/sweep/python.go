@@ -82,7 +82,7 @@ func (w *Sweep) subclasses(ctx context.Context, c *class) []*class {
 	c.searched = true
 	var paths []string
 	err := w.project.Pool.Use(ctx, w.target, func(s *server.Server) (err error) {
-		paths, err = s.SourcesWith(ctx, c.name)
+		paths, err = s.SourcesWith(ctx, c.name, nil)
 		return err
 	})
 	c.partial = c.partial || err != nil

@@ -55,7 +55,7 @@ func (w *Sweep) replacement(p *place) string {
 // findHazards looks for what a rename can break in places that do not hold the old name.
 func (w *Sweep) findHazards(ctx context.Context) {
 	for _, changed := range w.plan.Files {
-		if w.language != golang || !w.searched(changed.Path) { // gopls refuses a clash in its own build
+		if w.language != golang || w.unsearched(changed.Path) { // gopls refuses a clash in its own build
 			w.findClashes(w.file(changed.Path))
 		}
 	}

@@ -10,7 +10,6 @@ package sweep
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 
@@ -95,13 +94,13 @@ type Sweep struct {
 	newName string
 	answer  map[Location]bool // the references that the server found
 
-	sources  []string // all that hold the word
-	files    map[string]*file
-	places   []*place // in order
-	byPlace  map[Location]*place
-	read     map[Location]bool // the declarations that another place leads to
-	searched func(path string) bool
-	doubts   []Doubt
+	sources    []string // all that hold the word
+	files      map[string]*file
+	places     []*place // in order
+	byPlace    map[Location]*place
+	read       map[Location]bool // the declarations that another place leads to
+	otherBuild map[string]bool
+	doubts     []Doubt
 
 	classes map[Location]*class // of Python
 	built   map[string]bool     // by folder
@@ -133,25 +132,66 @@ func newSweep(p *project.Project, at Spot) *Sweep {
 		project: p, target: pool.Target{Spec: at.Spec, Watch: at.Repository()}, repository: at.Repository(),
 		language: languageOf(at.Server, at.Doc.Path), word: at.Word,
 		files: map[string]*file{}, byPlace: map[Location]*place{}, answer: map[Location]bool{}, read: map[Location]bool{},
-		searched: func(string) bool { return true }, classes: map[Location]*class{}, built: map[string]bool{},
+		otherBuild: map[string]bool{}, classes: map[Location]*class{}, built: map[string]bool{},
 	}
 }
 
-// ForReferences begins the check of a server's references, which must include the declarations.
-func ForReferences(ctx context.Context, p *project.Project, at Spot, found []protocol.Location) (*Sweep, error) {
+// ForReferences begins the check of a server's references. withDeclarations says whether they include those.
+func ForReferences(ctx context.Context, p *project.Project, at Spot, found []protocol.Location, withDeclarations bool) (*Sweep, error) {
 	w := newSweep(p, at)
-	paths := map[string]bool{}
-	for _, l := range w.locate(at.Server, found) {
-		w.answer[l], paths[l.Path] = true, true
+	var answered []string
+	for i, l := range found {
+		if i == 0 || l.URI != found[i-1].URI {
+			path, _ := protocol.Path(l.URI)
+			answered = append(answered, path)
+		}
 	}
-	return w, w.begin(ctx, at, slices.Collect(maps.Keys(paths)))
+	if err := w.findSources(ctx, at, answered); err != nil || w.language == golang && !slices.ContainsFunc(w.sources, w.unsearched) {
+		return w, err
+	}
+	w.listPlaces()
+	w.accept(w.locate(at.Server, found))
+	// The definition is most often all that is missing, and costs far less than a second search.
+	for _, feature := range []string{"definition", "references"} {
+		if withDeclarations || !slices.ContainsFunc(w.places, func(p *place) bool { return !p.found && !p.Prose }) {
+			break
+		}
+		more, err := w.lookUp(ctx, at.Server, at.Doc, feature, at.Offset)
+		if err != nil {
+			return w, err
+		}
+		w.accept(more)
+	}
+	if !slices.ContainsFunc(w.places, func(p *place) bool { return !p.found && (!p.Prose || w.couldMean(p)) }) {
+		for _, p := range w.places {
+			p.unrelated = !p.found
+		}
+		return w, nil
+	}
+	return w, w.begin(ctx, at)
+}
+
+// accept takes locations as part of the server's answer.
+func (w *Sweep) accept(found []Location) {
+	for _, l := range found {
+		if w.answer[l] = true; w.byPlace[l] != nil {
+			w.byPlace[l].found = true
+		}
+	}
 }
 
 // ForRename begins the check of a server's rename. Run adds to the plan.
 func ForRename(ctx context.Context, p *project.Project, at Spot, plan *edit.Plan, newName string) (*Sweep, error) {
 	w := newSweep(p, at)
 	w.plan, w.newName = plan, newName
-	return w, w.begin(ctx, at, plan.Paths())
+	if err := w.findSources(ctx, at, plan.Paths()); err != nil || w.word == "" {
+		return w, err
+	}
+	w.listPlaces()
+	for _, p := range w.places {
+		p.found, p.keepsName = w.edited(p)
+	}
+	return w, w.begin(ctx, at)
 }
 
 // file returns a file as it was when the sweep first read it.
@@ -181,41 +221,40 @@ func (w *Sweep) locate(s *server.Server, found []protocol.Location) (all []Locat
 	return all
 }
 
-// listPlaces takes in every place of the name, in the sources and in the files of the answer.
-func (w *Sweep) listPlaces(ctx context.Context, at Spot, answered []string) (err error) {
-	if w.sources, err = at.SourcesWith(ctx, w.word); err != nil {
-		return err
-	}
-	w.sources = slices.DeleteFunc(w.sources, w.isBuilt)
-	if w.language == golang {
-		w.searched = at.GoSearched(at.Doc, w.word, answered)
-	}
-	answered = slices.DeleteFunc(answered, w.isInstalled)
-	for _, path := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(w.sources, answered)))) {
-		f := w.file(path)
-		for _, m := range server.Mentioned(path, f.text.Raw, w.word) {
-			p := &place{Mention: m, file: f}
-			p.found = w.answer[p.location()]
-			if w.plan != nil {
-				p.found, p.keepsName = w.edited(p)
-			}
-			f.places, w.places, w.byPlace[p.location()] = append(f.places, p), append(w.places, p), p
-		}
-	}
-	return nil
-}
-
-// begin does what needs the server that answered.
-func (w *Sweep) begin(ctx context.Context, at Spot, answered []string) error {
+// findSources finds the files that hold the name, given those in the server's answer.
+func (w *Sweep) findSources(ctx context.Context, at Spot, answered []string) error {
 	if w.word == "" {
 		return nil
 	}
-	if err := w.listPlaces(ctx, at, answered); err != nil {
-		return err
+	answered = slices.Compact(slices.Sorted(slices.Values(slices.DeleteFunc(answered, w.isInstalled))))
+	isAnswered := func(path string) bool { _, found := slices.BinarySearch(answered, path); return found }
+	others, err := at.SourcesWith(ctx, w.word, isAnswered)
+	others = slices.DeleteFunc(others, w.isBuilt)
+	if w.language == golang {
+		searched := at.GoSearched(at.Doc, w.word, answered)
+		for _, path := range others {
+			w.otherBuild[path] = path != at.Doc.Path && !searched(path)
+		}
 	}
-	if w.plan == nil && !slices.ContainsFunc(w.places, func(p *place) bool { return !p.found }) {
-		return nil
+	w.sources = slices.Sorted(slices.Values(append(others, answered...)))
+	return err
+}
+
+// unsearched reports whether a Go file belongs to a build that the server did not search.
+func (w *Sweep) unsearched(path string) bool { return w.otherBuild[path] }
+
+func (w *Sweep) listPlaces() {
+	for _, path := range w.sources {
+		f := w.file(path)
+		for _, m := range server.Mentioned(path, f.text.Raw, w.word) {
+			p := &place{Mention: m, file: f}
+			f.places, w.places, w.byPlace[p.location()] = append(f.places, p), append(w.places, p), p
+		}
 	}
+}
+
+// begin finds the symbol's declaration, and rules out the places that cannot reach it.
+func (w *Sweep) begin(ctx context.Context, at Spot) error {
 	if err := w.findOrigin(ctx, at); err != nil {
 		return err
 	}

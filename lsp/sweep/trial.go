@@ -58,7 +58,7 @@ func (w *Sweep) affected(ctx context.Context, s *server.Server) ([]string, error
 		}
 	}
 	for module := range modules {
-		importers, err := s.SourcesWith(ctx, module)
+		importers, err := s.SourcesWith(ctx, module, nil)
 		if err != nil {
 			return nil, err
 		}

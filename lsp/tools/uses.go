@@ -59,7 +59,7 @@ func references(ctx context.Context, at spot, declarations bool) (found protocol
 	return found, err
 }
 
-// search runs ask, and checks the symbol's references against the text. ask is given them, with the declarations.
+// search runs ask, and checks the symbol's references against the text. ask is given those references.
 func (c *call) search(ctx context.Context, capability string, ask func(at spot, all protocol.Locations) ([]place, error)) (s search, err error) {
 	var rest *sweep.Sweep
 	err = c.withSpot(ctx, catalog.Semantic, capability, func(at spot) (err error) {
@@ -69,7 +69,7 @@ func (c *call) search(ctx context.Context, capability string, ask func(at spot, 
 		if at, err = c.atDeclaration(ctx, at); err != nil {
 			return err
 		}
-		all, err := references(ctx, at, true)
+		all, err := references(ctx, at, c.IncludeDeclaration)
 		if err != nil {
 			return err
 		}
@@ -77,7 +77,7 @@ func (c *call) search(ctx context.Context, capability string, ask func(at spot, 
 			return err
 		}
 		s.server = at.Server
-		rest, err = sweep.ForReferences(ctx, c.Project, at, all)
+		rest, err = sweep.ForReferences(ctx, c.Project, at, all, c.IncludeDeclaration)
 		return err
 	})
 	if err != nil {
@@ -104,12 +104,7 @@ func (c *call) placeOf(use sweep.Use) place {
 }
 
 func (c *call) references(ctx context.Context) (any, error) {
-	s, err := c.search(ctx, "referencesProvider", func(at spot, found protocol.Locations) (_ []place, err error) {
-		if !c.IncludeDeclaration {
-			found, err = references(ctx, at, false)
-		}
-		return c.places(found), err
-	})
+	s, err := c.search(ctx, "referencesProvider", func(_ spot, found protocol.Locations) ([]place, error) { return c.places(found), nil })
 	if err != nil {
 		return nil, err
 	}
