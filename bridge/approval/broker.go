@@ -193,7 +193,7 @@ func (t *Ticket) Wait(ctx context.Context) Answer {
 
 // Withdraw ends the request unanswered, unless it is already settled.
 func (t *Ticket) Withdraw() {
-	t.end(Answer{Verdict: Withdrawn, Reason: "The request was withdrawn.", Origin: Origin{Local: true, Via: "asker"}})
+	t.end(Answer{Verdict: Withdrawn, Reason: "The request was withdrawn.", Origin: Origin{Local: true}})
 }
 
 func (t *Ticket) end(a Answer) {

@@ -113,6 +113,19 @@ func TestMissingProjectRunsNothingUntilItIsBack(t *testing.T) {
 	}
 }
 
+func TestAnAgentDoesNotGoOnInAFolderThatWasReplaced(t *testing.T) {
+	b := fake.NewBridge(t)
+	project := b.Project("shop")
+	b.Chat.Say("a", "/cd "+project).End()
+	b.Chat.Say("a", "hi").End()
+	need.Must(t, os.Rename(project, project+"-old"))
+	b.Project("shop")
+	ends(t, b.Chat.Say("a", "again"), event.Completed, "echo: again")
+	if s := b.Agent.Sessions(); len(s) != 2 || s[1].Options.Conversation != "conversation-1" {
+		t.Errorf("the agent did not restart on its conversation: %+v", s)
+	}
+}
+
 func TestUntrustedProjectWorksAndIsToldOnce(t *testing.T) {
 	b := fake.NewBridge(t)
 	project := b.Project("shop")

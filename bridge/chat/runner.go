@@ -100,7 +100,7 @@ func (r *runner) ready(ctx context.Context, t *Turn) (*session, error) {
 			t.hooks.begin(t, want.dir)
 		}
 		if s := r.live(); s != nil {
-			if *s.launch.Load() == want && s.usable() && s.apply(ctx) == nil {
+			if *s.launch.Load() == want && s.usable() && s.inFolder() && s.apply(ctx) == nil {
 				return s, nil
 			}
 			s.endFor(t)
@@ -130,6 +130,7 @@ func (r *runner) start(ctx context.Context, l launch) (*session, error) {
 	s.launch.Store(&l)
 	// The hub's end is not the session's: a turn gets its chance to stop politely first.
 	s.ctx, s.cancel = context.WithCancelCause(context.Background())
+	s.folder.Store(statFolder(l.dir))
 	began := time.Now()
 	var err error
 	if s.Session, err = l.agent.Start(ctx, opts, s); err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,7 +22,8 @@ const configureTimeout = 10 * time.Second
 type session struct {
 	agent.Session
 	chat   *Chat
-	launch atomic.Pointer[launch] // replaced when the agent moves to another folder
+	launch atomic.Pointer[launch]      // replaced when the agent moves to another folder
+	folder atomic.Pointer[os.FileInfo] // what the launch's dir was then
 	steps  stepFilter
 
 	announced  bool        // a turn has been told its conversation
@@ -41,6 +43,15 @@ type session struct {
 }
 
 func (s *session) dir() string { return s.launch.Load().dir }
+
+// inFolder reports false once the folder has been replaced, as by a fresh clone. The agent is then still in the old one.
+func (s *session) inFolder() bool { return os.SameFile(*s.folder.Load(), *statFolder(s.dir())) }
+
+func statFolder(dir string) *os.FileInfo {
+	info, _ := os.Stat(dir) // a missing folder is the same as no other
+	os.SameFile(info, info) // on Windows, this is what reads the folder's identity
+	return &info
+}
 
 // Emit implements agent.Host.
 func (s *session) Emit(e event.Event) {
@@ -95,6 +106,7 @@ func (s *session) move(dir string) {
 	l := *s.launch.Load()
 	l.dir = dir
 	s.launch.Store(&l)
+	s.folder.Store(statFolder(dir))
 	s.record(func(r *record) { r.workspace = dir })
 	if t := s.chat.runner.working(); t != nil {
 		t.hooks.begin(t, dir)
