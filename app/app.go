@@ -108,7 +108,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	commands := command.New(accounts.Editor{Home: home}, version.Version, a.Commands...)
 	a.Hub, err = chat.New(chat.Deps{
 		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: []string{config.File(home)}, Log: a.Log.Logger,
-		Policy: a.Choices.Get().Policy, SavePolicy: a.Choices.SetPolicy,
+		Modes: a.Choices.Get().Modes, SaveModes: a.Choices.SetModes,
 		Commands: commands.Job,
 		Trust:    a.trust, Tooling: servers, Hooks: append(a.Hooks, command.OfferProjects),
 		// Read for each new chat, so that choosing a profile interrupts no other.

@@ -12,7 +12,7 @@ import (
 
 	"linco-tray/app/config"
 	"linco-tray/bridge/approval"
-	"linco-tray/bridge/chat"
+	"linco-tray/bridge/policy"
 	"linco-tray/bridge/safefile"
 )
 
@@ -67,9 +67,9 @@ func (f *File) Change(edit func(*config.Choices)) error {
 	return safefile.WriteFile(f.path, data)
 }
 
-// SetPolicy saves the modes.
-func (f *File) SetPolicy(p chat.Policy) error {
-	return f.Change(func(s *config.Choices) { s.Policy = p })
+// SetModes saves the modes.
+func (f *File) SetModes(p policy.Modes) error {
+	return f.Change(func(s *config.Choices) { s.Modes = p })
 }
 
 // SavedMode is the mode that the app will start with.
@@ -79,5 +79,5 @@ func SavedMode(home string) approval.Mode {
 
 // SaveMode sets every chat's mode while the app is not running.
 func SaveMode(home string, mode approval.Mode) error {
-	return Open(home, slog.New(slog.DiscardHandler)).Change(func(s *config.Choices) { s.Policy = s.WithMode(mode) })
+	return Open(home, slog.New(slog.DiscardHandler)).Change(func(s *config.Choices) { s.Modes = s.WithMode(mode) })
 }

@@ -4,13 +4,13 @@ import (
 	"reflect"
 	"strings"
 
-	"linco-tray/bridge/chat"
+	"linco-tray/bridge/policy"
 )
 
 // Choices are what is chosen in the menu. They have a file of their own, settings.json, so that a click never rewrites
 // credentials and works while config.json is broken. The zero value is the safe default.
 type Choices struct {
-	chat.Policy
+	policy.Modes
 	TrustOffered bool   `json:"trustOffered"`
 	TurnNotices  bool   `json:"notifyWhenTurnFinishes"`
 	KeepAwake    string `json:"keepAwake,omitempty"`

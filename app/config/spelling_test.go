@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"linco-tray/app/dev/testkit/need"
-	"linco-tray/bridge/chat"
+	"linco-tray/bridge/policy"
 )
 
 // withAccounts is a file whose default account and a second one have these extra members.
@@ -72,7 +72,7 @@ func TestSlipsInTheFilesBeside(t *testing.T) {
 		{"settings.json", `{"checkForUpdates": "true"}`, `"checkForUpdates" is off`},
 		{"settings.json", `{"yoloFromCaht": false}`, `settings.json, line 1: "yoloFromCaht" is ignored. Did you mean "yoloFromChat"?`},
 		{"settings.json", `{"yoloChat": []}`, `Did you mean "yoloChats"?`},
-		{"settings.json", string(must(json.Marshal(Choices{Policy: chat.Policy{Mode: "auto"}, KeepAwake: "never"}))), ""},
+		{"settings.json", string(must(json.Marshal(Choices{Modes: policy.Modes{Mode: "auto"}, KeepAwake: "never"}))), ""},
 		{"config.json", `{"yoloChats": []}`, "It belongs in settings.json"},
 		{"settings.json", `{"aproveMode": "auto"}`, `saves it as "mode" in settings.json`},
 		{"settings.json", `{"approvalTimeoutMs": 1}`, "at the top level of config.json"},

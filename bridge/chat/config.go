@@ -10,6 +10,7 @@ import (
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/policy"
 	"linco-tray/bridge/status"
 )
 
@@ -20,8 +21,8 @@ type Deps struct {
 	Own            []string // files outside Home that hold our credentials
 	Log            *slog.Logger
 
-	Policy     Policy
-	SavePolicy func(Policy) error
+	Modes     policy.Modes
+	SaveModes func(policy.Modes) error
 
 	// Commands returns the job for a message that is one of our commands.
 	Commands func(c *Chat, text string) (Job, bool)

@@ -70,8 +70,8 @@ func New(deps Deps, cfg Config) (*Hub, error) {
 	userHome, _ := os.UserHomeDir() // without it, a file below ~ is still judged by its name
 	h.rules = &policy.Policy{UserHome: userHome, Own: slices.Compact([]string{deps.Home, cmp.Or(deps.ConfigHome, deps.Home)})}
 	h.broker = approval.NewBroker(h.audit, h.Changed)
-	deps.Policy.Mode, _ = approval.ParseMode(string(deps.Policy.Mode))
-	h.policy.Store(&deps.Policy)
+	deps.Modes.Mode, _ = approval.ParseMode(string(deps.Modes.Mode))
+	h.inForce.Store(&deps.Modes)
 	h.Configure(cfg)
 	h.warn("cannot remove half-received attachments", os.RemoveAll(h.spoolDir()))
 	return h, nil
@@ -103,10 +103,10 @@ func (h *Hub) Close() {
 
 // Snapshot describes the bridge as it is now.
 func (h *Hub) Snapshot() status.Snapshot {
-	policy := h.policy.Load()
+	current := h.inForce.Load()
 	s := status.Snapshot{
 		Links: []status.Link{}, Chats: []status.Chat{}, Requests: h.broker.Requests(),
-		Mode: policy.Mode, YoloFromChat: policy.YoloFromChat,
+		Mode: current.Mode, YoloFromChat: current.YoloFromChat,
 	}
 	for _, p := range h.attached() {
 		s.Links = append(s.Links, *p.link.Load())
@@ -214,7 +214,7 @@ func (h *Hub) chat(addr channel.Address) (*Chat, error) {
 	defer h.mu.Unlock()
 	if time.Since(h.swept) >= time.Minute {
 		h.swept = time.Now()
-		maps.DeleteFunc(h.chats, func(_ string, c *Chat) bool { return c.quietFor(chatIdle) && !h.policy.Load().listsYolo(c.addr) })
+		maps.DeleteFunc(h.chats, func(_ string, c *Chat) bool { return c.quietFor(chatIdle) && !h.inForce.Load().ListsYolo(c.addr) })
 	}
 	c := h.chats[addr.ID()]
 	if c == nil {

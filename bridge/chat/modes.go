@@ -9,39 +9,17 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/google/uuid"
-
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/policy"
 	"linco-tray/bridge/status"
 )
 
-// Policy is what this computer has decided for all chats.
-type Policy struct {
-	Mode approval.Mode `json:"mode"`
-	// Epoch changes whenever Mode is set. A chat's own mode counts only within the epoch that it was chosen in,
-	// so setting Mode reaches every saved chat without rewriting any.
-	Epoch        string     `json:"modeEpoch"`
-	YoloFromChat bool       `json:"yoloFromChat"`
-	Yolo         []YoloChat `json:"yoloChats"`
-}
-
-// WithMode returns the policy that puts every chat, and each new one, in this mode.
-func (p Policy) WithMode(mode approval.Mode) Policy {
-	p.Mode, p.Epoch, p.Yolo = mode, uuid.NewString(), nil
-	return p
-}
-
-type chosenMode struct {
-	Mode  approval.Mode `json:"mode"`
-	Epoch string        `json:"epoch"`
-}
-
-// modes holds the policy, and puts each change of a mode into force.
+// modes holds the policy.Modes in force, and puts each change of a mode into force.
 type modes struct {
 	hub      *Hub
 	changing sync.Mutex // held until a change is saved
-	policy   atomic.Pointer[Policy]
+	inForce  atomic.Pointer[policy.Modes]
 }
 
 // SetMode sets every chat's mode, and the default for new ones.
@@ -50,22 +28,22 @@ func (m *modes) SetMode(mode approval.Mode, origin approval.Origin) error {
 	if err != nil {
 		return err
 	}
-	err = m.changePolicy(func(p Policy) Policy { return p.WithMode(mode) })
+	err = m.change(func(p policy.Modes) policy.Modes { return p.WithMode(mode) })
 	m.modeChanged(mode, origin, nil)
 	return err
 }
 
-// changePolicy takes effect even if it cannot be saved: going back to manual must work on a full disk.
-func (m *modes) changePolicy(change func(Policy) Policy) error {
+// change takes effect even if it cannot be saved: going back to manual must work on a full disk.
+func (m *modes) change(edit func(policy.Modes) policy.Modes) error {
 	m.changing.Lock()
 	defer m.changing.Unlock()
-	policy := change(*m.policy.Load())
-	m.policy.Store(&policy)
+	current := edit(*m.inForce.Load())
+	m.inForce.Store(&current)
 	m.hub.Changed()
-	if m.hub.deps.SavePolicy == nil {
+	if m.hub.deps.SaveModes == nil {
 		return nil
 	}
-	return unsaved(m.hub.deps.SavePolicy(policy))
+	return unsaved(m.hub.deps.SaveModes(current))
 }
 
 // SetChatMode sets one chat's mode from this computer.
@@ -90,7 +68,7 @@ func (m *modes) SetModeByID(id string, mode approval.Mode, origin approval.Origi
 }
 
 // Mode is the chat's approval mode.
-func (c *Chat) Mode() approval.Mode { return c.hub.policy.Load().modeOf(c.store.get().Mode) }
+func (c *Chat) Mode() approval.Mode { return c.hub.inForce.Load().Of(c.store.get().Mode) }
 
 // Caveat says what the chat's agent does that no mode can hold back. It is empty for most agents.
 func (c *Chat) Caveat() string {
@@ -106,29 +84,14 @@ func (m *modes) ChatMode(addr channel.Address) approval.Mode {
 	if c := m.hub.find(addr.ID()); c != nil {
 		return c.Mode()
 	}
-	return m.policy.Load().savedMode(addr, peek(m.hub.chatDir(addr)).Mode)
-}
-
-// savedMode is the mode that a chat will have when it is loaded.
-func (p Policy) savedMode(addr channel.Address, own *chosenMode) approval.Mode {
-	if p.lapsed(addr, own) {
-		return p.Mode
-	}
-	return p.modeOf(own)
-}
-
-func (p Policy) modeOf(own *chosenMode) approval.Mode {
-	if own != nil && own.Epoch == p.Epoch {
-		return own.Mode
-	}
-	return p.Mode
+	return m.inForce.Load().OfSaved(addr, peek(m.hub.chatDir(addr)).Mode)
 }
 
 // SetMode switches the chat's mode at the message's request. Where yolo needs this computer's consent, it asks
 // for that and returns the open request instead.
 func (t *Turn) SetMode(mode approval.Mode) (*approval.Request, error) {
 	c := t.chat
-	if mode != approval.Yolo || c.Mode() == approval.Yolo || t.port.info.Local || c.hub.policy.Load().YoloFromChat {
+	if mode != approval.Yolo || c.Mode() == approval.Yolo || t.port.info.Local || c.hub.inForce.Load().YoloFromChat {
 		c.requests.drop(yoloKey)
 		return nil, c.hub.switchChat(c, mode, t.Origin())
 	}
@@ -159,9 +122,9 @@ func (m *modes) switchChat(c *Chat, mode approval.Mode, origin approval.Origin) 
 		return err
 	}
 	old := c.Mode()
-	err = m.changePolicy(func(p Policy) Policy {
-		c.store.set(func(r *record) { r.Mode = &chosenMode{Mode: mode, Epoch: p.Epoch} })
-		return p.withChatMode(c.addr, mode, origin)
+	err = m.change(func(p policy.Modes) policy.Modes {
+		c.store.set(func(r *record) { r.Mode = &policy.OwnMode{Mode: mode, Epoch: p.Epoch} })
+		return p.WithChatMode(c.addr, mode, origin)
 	})
 	if mode != old {
 		m.modeChanged(mode, origin, c)

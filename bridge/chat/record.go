@@ -14,6 +14,7 @@ import (
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
+	"linco-tray/bridge/policy"
 )
 
 const recordFile = "session.json"
@@ -25,19 +26,19 @@ var byteOrderMark = []byte("\uFEFF")
 type record struct {
 	Address channel.Address `json:"address,omitzero"`
 	// Damaged is set from when the file could not be read until a project is chosen again.
-	Damaged       bool        `json:"damaged,omitempty"`
-	Title         string      `json:"title,omitempty"`
-	Mode          *chosenMode `json:"approval,omitempty"`
-	Model         string      `json:"model,omitempty"`
-	Effort        string      `json:"effort,omitempty"`
-	Profile       string      `json:"profile,omitempty"`
-	Original      string      `json:"original,omitempty"`
-	Usage         Usage       `json:"usage"`
-	ToldUntrusted string      `json:"toldUntrusted,omitempty"`
-	ToldNoSandbox string      `json:"toldNoSandbox,omitempty"`
-	ToldUnasked   bool        `json:"toldUnasked,omitempty"`
-	News          []news      `json:"news,omitempty"`
-	ForAgent      []string    `json:"forAgent,omitempty"` // notes that go in front of the next prompt
+	Damaged       bool            `json:"damaged,omitempty"`
+	Title         string          `json:"title,omitempty"`
+	Mode          *policy.OwnMode `json:"approval,omitempty"`
+	Model         string          `json:"model,omitempty"`
+	Effort        string          `json:"effort,omitempty"`
+	Profile       string          `json:"profile,omitempty"`
+	Original      string          `json:"original,omitempty"`
+	Usage         Usage           `json:"usage"`
+	ToldUntrusted string          `json:"toldUntrusted,omitempty"`
+	ToldNoSandbox string          `json:"toldNoSandbox,omitempty"`
+	ToldUnasked   bool            `json:"toldUnasked,omitempty"`
+	News          []news          `json:"news,omitempty"`
+	ForAgent      []string        `json:"forAgent,omitempty"` // notes that go in front of the next prompt
 	// Commands are the agent's own, as it last listed them.
 	Commands []agent.Command `json:"agentCommands,omitempty"`
 	Previous Place           `json:"previous,omitzero"`

@@ -57,7 +57,7 @@ func (r *Roster) Chats(inMemory []status.Chat, also []channel.Address) []status.
 	for _, c := range inMemory {
 		all[c.Address], r.chats[c.Address] = c, nil
 	}
-	policy, agents := r.hub.policy.Load(), r.hub.config.Load().Agents
+	current, agents := r.hub.inForce.Load(), r.hub.config.Load().Agents
 	for addr, saved := range r.chats {
 		if _, listed := all[addr]; listed {
 			continue
@@ -68,7 +68,7 @@ func (r *Roster) Chats(inMemory []status.Chat, also []channel.Address) []status.
 		}
 		c := status.Chat{
 			ID: addr.ID(), Address: addr, Title: saved.Title, Project: saved.workspace,
-			Mode: policy.savedMode(addr, saved.Mode), State: status.Idle, Active: saved.changed,
+			Mode: current.OfSaved(addr, saved.Mode), State: status.Idle, Active: saved.changed,
 		}
 		if setup, ok := agents[addr.Agent]; ok {
 			c.Unasked = setup.Agent.Info().Unasked

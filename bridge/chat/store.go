@@ -13,6 +13,7 @@ import (
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/paths"
+	"linco-tray/bridge/policy"
 	"linco-tray/bridge/safefile"
 )
 
@@ -39,7 +40,7 @@ func (s *store) load() error {
 		s.rec, err = parseRecord(data)
 		if err != nil {
 			// Its mode may have been stricter than the default.
-			s.rec = record{Damaged: true, Mode: &chosenMode{approval.Manual, s.chat.hub.policy.Load().Epoch}}
+			s.rec = record{Damaged: true, Mode: &policy.OwnMode{Mode: approval.Manual, Epoch: s.chat.hub.inForce.Load().Epoch}}
 			if err := safefile.WriteFile(path+".damaged", data); err != nil {
 				return fmt.Errorf("This chat's saved state is damaged, and cannot be put aside: %w. Check the computer's disk space.", err)
 			}
@@ -47,9 +48,9 @@ func (s *store) load() error {
 	}
 	s.rec.Address = s.chat.addr
 	s.rec.workspace = cmp.Or(s.rec.workspace, s.ownWorkspace())
-	if policy := s.chat.hub.policy.Load(); policy.lapsed(s.chat.addr, s.rec.Mode) {
+	if current := s.chat.hub.inForce.Load(); current.Lapsed(s.chat.addr, s.rec.Mode) {
 		s.rec.Mode = nil
-		if policy.Mode != approval.Yolo {
+		if current.Mode != approval.Yolo {
 			s.rec.addNews("This chat's yolo mode has ended. Send `/approve yolo` to ask for it again.")
 		}
 	}

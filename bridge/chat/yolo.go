@@ -1,43 +1,14 @@
 package chat
 
 import (
-	"slices"
-
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/policy"
 )
 
-// YoloChat is a chat whose own mode is yolo. The policy lists them all, and they stay in memory, so that every
-// snapshot shows them.
-type YoloChat struct {
-	Address channel.Address `json:"address"`
-	// Unasked is set if it switched itself, as "Allow yolo from chat" let it.
-	Unasked bool `json:"unasked,omitempty"`
-}
-
-func (p Policy) listsYolo(addr channel.Address) bool {
-	return slices.ContainsFunc(p.Yolo, func(y YoloChat) bool { return y.Address == addr })
-}
-
-// withChatMode returns the policy after one chat's switch.
-func (p Policy) withChatMode(addr channel.Address, mode approval.Mode, origin approval.Origin) Policy {
-	if mode == approval.Yolo && p.listsYolo(addr) {
-		return p
-	}
-	p.Yolo = slices.DeleteFunc(slices.Clone(p.Yolo), func(y YoloChat) bool { return y.Address == addr })
-	if mode == approval.Yolo {
-		p.Yolo = append(p.Yolo, YoloChat{Address: addr, Unasked: !origin.Local})
-	}
-	return p
-}
-
-// lapsed reports whether a chat's saved mode is a yolo that this computer does not know of.
-func (p Policy) lapsed(addr channel.Address, own *chosenMode) bool {
-	return own != nil && own.Epoch == p.Epoch && own.Mode == approval.Yolo && !p.listsYolo(addr)
-}
-
+// loadYoloChats brings the chats in yolo into memory, where they stay, so that every snapshot shows them.
 func (m *modes) loadYoloChats() {
-	for _, y := range m.policy.Load().Yolo {
+	for _, y := range m.inForce.Load().Yolo {
 		if m.hub.find(y.Address.ID()) == nil {
 			_, _ = m.hub.chat(y.Address) // one that cannot be loaded cannot run either
 		}
@@ -46,7 +17,7 @@ func (m *modes) loadYoloChats() {
 
 // EndYolo takes the chats that are gone for good out of their own yolo mode.
 func (m *modes) EndYolo(gone func(channel.Address) bool) {
-	for _, y := range m.policy.Load().Yolo {
+	for _, y := range m.inForce.Load().Yolo {
 		if gone(y.Address) {
 			_ = m.SetChatMode(y.Address, approval.Manual, approval.Origin{Local: true, Via: "removal"}) // a failed save is tried again with the next
 		}
@@ -57,8 +28,8 @@ func (m *modes) EndYolo(gone func(channel.Address) bool) {
 // Turning that off takes the chats that did so back to manual.
 func (m *modes) SetYoloFromChat(allow bool) error {
 	origin := approval.Origin{Local: true, Via: "menu"}
-	var revoked []YoloChat
-	err := m.changePolicy(func(p Policy) Policy {
+	var revoked []policy.YoloChat
+	err := m.change(func(p policy.Modes) policy.Modes {
 		before := p.Yolo
 		p.YoloFromChat, p.Yolo = allow, nil
 		for _, y := range before {

@@ -13,6 +13,7 @@ import (
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
+	"linco-tray/bridge/policy"
 	"linco-tray/bridge/status"
 )
 
@@ -33,7 +34,7 @@ type Bridge struct {
 	t       testing.TB
 	detach  func()
 	mu      sync.Mutex
-	policy  chat.Policy
+	modes   policy.Modes
 	trusted []string
 	needed  []string
 	audit   []approval.Record
@@ -72,9 +73,9 @@ func (b *Bridge) start() {
 	b.Hub, err = chat.New(chat.Deps{
 		Home: b.Home, UserHome: b.UserHome, Log: slog.New(slog.DiscardHandler), Trust: b,
 		Commands: command.New(b.Accounts, "1.0.0", b.Commands...).Job, Hooks: b.Hooks, Filter: b.Filter,
-		Policy: b.policy,
-		SavePolicy: func(p chat.Policy) error {
-			b.locked(func() { b.policy = p })
+		Modes: b.modes,
+		SaveModes: func(p policy.Modes) error {
+			b.locked(func() { b.modes = p })
 			return nil
 		},
 		Audit: func(r approval.Record) { b.locked(func() { b.audit = append(b.audit, r) }) },
