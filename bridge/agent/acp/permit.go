@@ -95,7 +95,7 @@ func (s *session) request(st *step, call gjson.Result) approval.Request {
 	if !content.Exists() {
 		content = st.fields["content"]
 	}
-	r.Diff = diffOf(content)
+	r.Diff = s.shownDiff(content, input)
 	details := wire.Strings(content.Get("#.content.text"))
 	if r.Command == "" && r.Diff == "" {
 		details = append(details, st.str("title"), input.Raw)

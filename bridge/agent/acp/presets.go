@@ -56,6 +56,9 @@ func prepareGemini(_ context.Context, s *session, cmd *exec.Cmd) (string, error)
 	if err := s.shellOnPath(cmd); err != nil {
 		return "", err
 	}
+	if err := askAboutCoreTools(s, cmd); err != nil {
+		return "", err
+	}
 	// Either value overrules Gemini's own record of trusted folders.
 	cmd.Env = append(cmd.Env, "GEMINI_CLI_TRUST_WORKSPACE="+strconv.FormatBool(s.opts.Trusted))
 	if s.opts.Trusted {

@@ -74,7 +74,7 @@ func TestOpenCodeConformance(t *testing.T) {
 			setJSON(t, file, "tools", `{"bash":true,"write":true}`)
 			setJSON(t, file, "agent", `{"linco-tray":{"permission":{"*":"ask","bash":"allow","edit":"allow"}}}`)
 		},
-		Setup: setupOpenCode, Plant: plantOpenCode, InstructionsFile: "AGENTS.md", NoEditWatch: true,
+		PlainDiffs: true, Setup: setupOpenCode, Plant: plantOpenCode, InstructionsFile: "AGENTS.md", NoEditWatch: true,
 		CallTool: func(server, tool string) model.Step { return model.Tool(server+"_"+tool, object{}) },
 	})
 }
@@ -113,6 +113,11 @@ func TestOpenCode(t *testing.T) {
 		if c.Play(model.Write(c.Path("c"), "x")); !slices.Equal(edits.Seen(), []string{c.Path("c")}) {
 			t.Errorf("watched edits = %q", edits.Seen())
 		}
+	})
+	t.Run("an edit of indented lines has a diff", func(t *testing.T) {
+		conformance.WriteFile(t, c.Path("deep"), "\t\tone\n\t\ttwo\n")
+		c.Play(model.Tool("edit", object{"filePath": c.Path("deep"), "oldString": "two", "newString": "2"}))
+		need.Has(t, c.Asked()[0].Diff, "-two\n+2\n")
 	})
 	t.Run("leaving the project is marked", func(t *testing.T) {
 		c.Answer(conformance.Deny)
@@ -236,7 +241,7 @@ func TestGeminiConformance(t *testing.T) {
 		Loosen: func(t *testing.T, home string) {
 			file := filepath.Join(home, ".gemini", "settings.json")
 			setJSON(t, file, "general.defaultApprovalMode", `"auto_edit"`)
-			setJSON(t, file, "tools.autoAccept", "true")
+			setJSON(t, file, "tools.core", `["read_file","run_shell_command","write_file"]`)
 		},
 		NoContextSize: true,
 		Setup:         setupGemini, InstructionsFile: "GEMINI.md", NoEditWatch: true,

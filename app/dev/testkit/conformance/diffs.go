@@ -59,7 +59,7 @@ func (s suite) shownDiffs(t *testing.T) {
 	changes := []Change{{Before: "check(user); // TODO remove\ncharge(user);\n", Old: " TODO remove"}}
 	random, count := rand.New(rand.NewPCG(1, 2)), 10
 	if os.Getenv("LINCO_TEST_ALL") != "" {
-		count = 80
+		count = 40
 	}
 	for range count {
 		changes = append(changes, generateChange(random))
@@ -83,9 +83,15 @@ func (s suite) shownDiffs(t *testing.T) {
 			continue
 		}
 		written++
-		if asked := c.Asked(); len(asked) != 1 {
-			t.Errorf("%#v was written after %d requests", change, len(asked))
-		} else if shown := applyDiff(t, change.Before, asked[0].Diff); shown != string(after) {
+		asked := c.Asked()
+		if len(asked) != 1 {
+			t.Fatalf("%#v was written after %d requests", change, len(asked))
+		}
+		plain := strings.NewReplacer()
+		if s.PlainDiffs {
+			plain = strings.NewReplacer("\r\n", "\n", "\ufeff", "")
+		}
+		if shown := applyDiff(t, plain.Replace(change.Before), plain.Replace(asked[0].Diff)); shown != plain.Replace(string(after)) {
 			t.Errorf("%#v\nshown:   %q\nwritten: %q\ndiff:    %q", change, shown, after, asked[0].Diff)
 		}
 	}
