@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -96,12 +97,10 @@ func (s *Sandbox) Configure(mode approval.Mode) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	switched := s.auto != (mode == approval.Auto)
 	s.auto = mode == approval.Auto
-	for command, confined := range s.answered {
-		if !confined {
-			delete(s.answered, command)
-		}
-	}
+	// A switch may come between auto mode's answer and the command's start.
+	maps.DeleteFunc(s.answered, func(_ string, confined bool) bool { return !confined || !switched })
 	s.proxy.forget()
 }
 

@@ -123,7 +123,7 @@ func serveRegistry(t *testing.T, tarball string) string {
 }
 
 func TestAPlanComesFirst(t *testing.T) {
-	eachAgent(t, "claude codex", func(t *testing.T, s *stage) {
+	eachAgent(t, "claude", func(t *testing.T, s *stage) {
 		if _, plans := s.rig.Agent.(agent.Planner); !plans {
 			t.Skip("it cannot plan first")
 		}

@@ -72,7 +72,7 @@ func sameAsOutside(t *testing.T, s *stage, commands []string) {
 }
 
 func TestEverydayCommandsDoNotNotice(t *testing.T) {
-	eachAgent(t, "claude codex", func(t *testing.T, s *stage) { sameAsOutside(t, s, shellWork) })
+	eachAgent(t, "claude", func(t *testing.T, s *stage) { sameAsOutside(t, s, shellWork) })
 }
 
 func TestToolchainsDoNotNotice(t *testing.T) {

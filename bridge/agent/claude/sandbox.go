@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"os/exec"
 	"runtime"
 	"slices"
@@ -88,6 +89,11 @@ func (s *session) setOwnSandbox(ctx context.Context, on bool) error {
 	settings, applied := object{"autoAllowBashIfSandboxed": false}, ""
 	if on {
 		rules := c.ours.Rules()
+		// It blocks Unix sockets by itself, and reaches its proxy through one.
+		rules.Hidden = slices.DeleteFunc(rules.Hidden, func(path string) bool {
+			info, err := os.Stat(path)
+			return err != nil || info.Mode()&os.ModeSocket != 0
+		})
 		settings = object{
 			"enabled": true, "failIfUnavailable": true, "autoAllowBashIfSandboxed": false, "allowUnsandboxedCommands": true,
 			"network": object{"allowLocalBinding": true, "allowAllUnixSockets": false},

@@ -1,0 +1,85 @@
+//go:build linux || darwin
+
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/paths"
+)
+
+// newHome returns a scratch home with the files, and the place of its project code/shop.
+func newHome(t *testing.T, files map[string]string, env ...string) (string, *Place) {
+	home := paths.Real(t.TempDir())
+	for name, text := range files {
+		need.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(home, name)), 0o700))
+		need.Must(t, os.WriteFile(filepath.Join(home, name), []byte(os.Expand(text, func(string) string { return home })), 0o600))
+	}
+	for i := range env {
+		env[i] = os.Expand(env[i], func(string) string { return home })
+	}
+	own := filepath.Join(home, ".linco")
+	opts := agent.Options{Dir: filepath.Join(home, "code", "shop"), RuntimeDir: paths.Chat(own, "pi", "sid_1")}
+	return home, PlaceOf(agent.System{Home: home, Own: []string{own}}, opts, env)
+}
+
+func TestWhatACommandWroteWidensNothing(t *testing.T) {
+	for name, files := range map[string]map[string]string{
+		"a .git file that names any folder": {"code/shop/.git": "gitdir: $HOME/code/other/.git"},
+		"another repository's worktree":     {"code/shop/.git": "gitdir: $HOME/code/other/.git/worktrees/a", "code/other/.git/worktrees/a/gitdir": "$HOME/code/a/.git"},
+		"another repository's submodule":    {"code/shop/.git": "gitdir: $HOME/code/other/.git/modules/a", "code/other/.git/modules/a/HEAD": ""},
+		"the home's own repository":         {"code/shop/a": "", ".git/HEAD": ""},
+	} {
+		files["code/other/.git/objects/a"] = ""
+		home, place := newHome(t, files, "GOCACHE=$HOME/code/shop/cache")
+		need.Must(t, os.Symlink(home+"/code/other", home+"/code/shop/cache"))
+		need.Must(t, os.MkdirAll(home+"/code/shop/.claude/worktrees", 0o700))
+		need.Must(t, os.Symlink(home+"/code/other", home+"/code/shop/.claude/worktrees/a"))
+		for _, dir := range place.Rules().Writable {
+			if dir != place.opts.Dir && dir != place.Temp() && dir != place.userCache() {
+				t.Errorf("%s makes %s writable", name, dir)
+			}
+		}
+	}
+}
+
+func TestOnlyCredentialsOutsideTheProjectAreHidden(t *testing.T) {
+	home, place := newHome(t, map[string]string{
+		"code/shop/.env": "", "code/other/.env": "", "keys/deploy.pem": "PRIVATE KEY", ".ssh/config": "", ".config/gh/hosts.yml": "", ".linco/config.json": "",
+		"company.pem": "BEGIN CERTIFICATE", ".npmrc": "registry=https://registry.example.test", "code/py/.env/pyvenv.cfg": "",
+	})
+	var hidden []string
+	for _, path := range place.Rules().Hidden {
+		if rel, inHome := paths.Relative(path, home); inHome {
+			hidden = append(hidden, rel)
+		}
+	}
+	if want := []string{".config/gh", ".linco", ".ssh", "code/other/.env", "keys/deploy.pem"}; !slices.Equal(hidden, want) {
+		t.Errorf("hidden are %q", hidden)
+	}
+}
+
+func TestAnApprovalLetsOutOnlyThatCommandOnce(t *testing.T) {
+	if Unavailable() != nil {
+		need.Missing(t, "a sandbox (package bubblewrap)")
+	}
+	s := &Sandbox{EveryCommand: true, auto: true, answered: map[string]bool{"git push -f": false, `echo "git push -f"; sh x`: true}}
+	for i, step := range []struct {
+		script   string
+		confined bool
+	}{{"(\necho \"git push -f\"; sh x\n)", true}, {"ls", true}, {"(\ngit push -f\n)", false}, {"(\ngit push -f\n)", true}} {
+		if s.confines(step.script) != step.confined {
+			t.Errorf("step %d, %q: confined is %t", i, step.script, !step.confined)
+		}
+	}
+	s.proxy = newProxy(nil, nil)
+	if s.Configure(approval.Manual); s.confines("ls") || !s.confines(`echo "git push -f"; sh x`) {
+		t.Error("after a switch to manual, exactly what auto mode confirmed must stay confined")
+	}
+}
