@@ -78,9 +78,10 @@ func (c *Channel) delay(l *lane, p priority) time.Duration {
 	minute := 61 * c.cfg.Second // the service's clock is not ours
 	l.calls = slices.DeleteFunc(l.calls, func(at time.Time) bool { return time.Since(at) >= minute })
 	share, tokens := l.perMinute, 1.0
-	if p == forTidying {
+	switch p {
+	case forTidying:
 		share = l.perMinute - 2 - c.working(l)
-	} else if p == forProgress {
+	case forProgress:
 		share, tokens = l.perMinute/2-c.working(l), 2
 	}
 	delay := max(time.Until(l.paused), time.Duration((tokens-l.pace.Tokens())/float64(l.pace.Limit())*float64(time.Second)))

@@ -137,12 +137,12 @@ func (p *progress) untilDue(last time.Time, drafting bool) time.Duration {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	l, second, age := c.lane(p.to.Place), c.cfg.Second, last.Sub(p.began)
-	threads := time.Duration(c.working(l))
-	gap := max(2*second*threads, min(age/10, slowest*second))
+	shared := second * time.Duration(c.working(l)) // a second for each thread
+	gap := max(2*shared, min(age/10, slowest*second))
 	if age == 0 && !p.to.Group() { // the first word comes at once
 		gap = 0
 	} else if drafting {
-		gap = max(second*threads, min(age/30, slowest*second/4))
+		gap = max(shared, min(age/30, slowest*second/4))
 	}
 	return max(time.Until(last.Add(gap)), time.Until(l.paused))
 }

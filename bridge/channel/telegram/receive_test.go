@@ -3,6 +3,8 @@ package telegram
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -133,4 +135,17 @@ func TestOldMessagesRunOneByOneUntilAStop(t *testing.T) {
 	r.ann.Press(r.ann.SeeButton("never", "Drop it"), "Drop it")
 	r.ann.See("Dropped.")
 	same(t, "prompts", r.Agent.Prompts(), want)
+}
+
+func TestAMessagesAgeIsByTelegramsClock(t *testing.T) {
+	r, telegramsNow := prepare(t), time.Now().Add(-3*time.Hour)
+	behind := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		w.Header().Set("Date", telegramsNow.UTC().Format(http.TimeFormat))
+		r.server.ServeHTTP(w, req)
+	}))
+	t.Cleanup(behind.Close)
+	t.Cleanup(r.Hub.Close)
+	r.cfg.Login["apiUrl"] = behind.URL
+	r.ann.Send(map[string]any{"text": "fresh", "date": telegramsNow.Unix()})
+	r.attach().ann.See("echo: fresh")
 }
