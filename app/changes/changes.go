@@ -20,6 +20,7 @@ import (
 	"linco-tray/bridge/git"
 	"linco-tray/bridge/nudge"
 	"linco-tray/bridge/paths"
+	"linco-tray/bridge/render"
 	"linco-tray/bridge/status"
 	"linco-tray/bridge/worktree"
 )
@@ -139,7 +140,7 @@ func (c *Changes) summarise(ctx context.Context, t *chat.Turn, dir string, turn 
 	line := "Changed " + size
 	here := dir == t.Chat().Saved().Workspace // the commands work in the folder that the chat is in now
 	if !here {
-		line += " in " + chat.Code(dir)
+		line += " in " + render.InlineCode(dir)
 	}
 	if turn.Shared {
 		line += ", while another chat worked here too"

@@ -15,6 +15,7 @@ import (
 	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
+	"linco-tray/bridge/render"
 )
 
 const (
@@ -150,15 +151,15 @@ func (r *diffReport) markdown() (list, diffs string) {
 	head.WriteString(r.heading() + ":\n")
 	for i, f := range r.files {
 		if i < maxListed {
-			fmt.Fprintf(&head, "\n- %s %s", chat.Code(f.Name), about(f, chat.Code))
+			fmt.Fprintf(&head, "\n- %s %s", render.InlineCode(f.Name), about(f, render.InlineCode))
 		}
 		if f.Diff == "" || body.Len() > maxInline {
 			continue
 		}
 		if body.WriteString("\n\n"); len(r.files) > 1 {
-			body.WriteString(chat.Code(f.Name) + "\n")
+			body.WriteString(render.InlineCode(f.Name) + "\n")
 		}
-		fence, rest, _ := strings.Cut(chat.Block(strings.TrimSuffix(hunks(f), "\n")), "\n")
+		fence, rest, _ := strings.Cut(render.CodeBlock(strings.TrimSuffix(hunks(f), "\n")), "\n")
 		body.WriteString(fence + "diff\n" + rest)
 	}
 	if more := len(r.files) - maxListed; more > 0 {

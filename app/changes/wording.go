@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"linco-tray/bridge/chat"
 	"linco-tray/bridge/checkpoint"
+	"linco-tray/bridge/render"
 )
 
 // maxNamed is how many files a sentence names.
@@ -52,7 +52,7 @@ func join(first, second string) string {
 func named(names []string) string {
 	var shown []string
 	for _, name := range names[:min(len(names), maxNamed)] {
-		shown = append(shown, chat.Code(name))
+		shown = append(shown, render.InlineCode(name))
 	}
 	if more := len(names) - maxNamed; more > 0 {
 		shown = append(shown, fmt.Sprint("and ", more, " more"))

@@ -8,6 +8,7 @@ import (
 
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
+	"linco-tray/bridge/render"
 	"linco-tray/bridge/worktree"
 )
 
@@ -26,7 +27,7 @@ func (c *Changes) planWorktree(call command.Call) command.Plan {
 			return c.finishWorktree(ctx, t, tree, words[1])
 		case inTree && call.Text == "":
 			t.Offer("Finish it", "/worktree done")
-			return fmt.Sprintf("This chat works in the worktree %s.", chat.Code(tree.Dir)), nil
+			return fmt.Sprintf("This chat works in the worktree %s.", render.InlineCode(tree.Dir)), nil
 		case inTree:
 			dir = tree.Origin()
 		}
@@ -40,7 +41,7 @@ func (c *Changes) needTrust(t *chat.Turn, repository string) error {
 		return nil
 	}
 	c.NeedTrust(repository)
-	return fmt.Errorf("A worktree needs %s to be trusted, because git runs a repository's own filters for it. Trust it at the computer.", chat.Code(repository))
+	return fmt.Errorf("A worktree needs %s to be trusted, because git runs a repository's own filters for it. Trust it at the computer.", render.InlineCode(repository))
 }
 
 func (c *Changes) openWorktree(ctx context.Context, t *chat.Turn, dir, name string) (string, error) {
@@ -55,9 +56,9 @@ func (c *Changes) openWorktree(ctx context.Context, t *chat.Turn, dir, name stri
 	if err != nil {
 		return "", err
 	}
-	text := fmt.Sprintf("This chat now works in the worktree %s, in a new conversation.", chat.Code(tree.Here()))
+	text := fmt.Sprintf("This chat now works in the worktree %s, in a new conversation.", render.InlineCode(tree.Here()))
 	if made {
-		text += fmt.Sprintf(" Its branch is %s. Uncommitted and ignored files, such as `.env` and `node_modules`, stayed behind.", chat.Code(tree.Name()))
+		text += fmt.Sprintf(" Its branch is %s. Uncommitted and ignored files, such as `.env` and `node_modules`, stayed behind.", render.InlineCode(tree.Name()))
 	}
 	return text + " `/worktree done` finishes it.", t.Bind(tree.Here(), "", "")
 }
@@ -88,9 +89,9 @@ func (c *Changes) finishWorktree(ctx context.Context, t *chat.Turn, tree worktre
 		}
 		if err := tree.Merge(ctx, c.git, state.Branch); err != nil {
 			return "", fmt.Errorf("Nothing was merged, and the worktree stays.\n%s\nAsk the agent to merge %s into its branch, or keep the branch with `/worktree done keep`.",
-				chat.Block(err.Error()), chat.Code(state.Onto))
+				render.CodeBlock(err.Error()), render.InlineCode(state.Onto))
 		}
-		text = fmt.Sprintf("Merged %s into %s. ", count(state.Commits, "commit"), chat.Code(state.Onto))
+		text = fmt.Sprintf("Merged %s into %s. ", count(state.Commits, "commit"), render.InlineCode(state.Onto))
 	}
 	t.EndAgent() // on Windows, a folder that a program works in cannot be removed
 	branchGone, err := tree.Remove(ctx, c.git)
@@ -98,9 +99,9 @@ func (c *Changes) finishWorktree(ctx context.Context, t *chat.Turn, tree worktre
 		return "", fmt.Errorf("%sThe worktree could not be removed: %w", text, err)
 	}
 	if !branchGone && state.Branch != "" {
-		text += fmt.Sprintf("The branch %s is kept. ", chat.Code(state.Branch))
+		text += fmt.Sprintf("The branch %s is kept. ", render.InlineCode(state.Branch))
 	}
-	return text + fmt.Sprintf("The worktree is removed, and this chat is back in %s, in a new conversation.", chat.Code(tree.Origin())), t.Bind(tree.Origin(), "", "")
+	return text + fmt.Sprintf("The worktree is removed, and this chat is back in %s, in a new conversation.", render.InlineCode(tree.Origin())), t.Bind(tree.Origin(), "", "")
 }
 
 func offerEndings(t *chat.Turn, state worktree.State) string {
@@ -108,7 +109,7 @@ func offerEndings(t *chat.Turn, state worktree.State) string {
 	if state.Commits == 0 {
 		t.Offer("Remove it", "/worktree done keep")
 	} else {
-		text = fmt.Sprintf("The branch %s has %s that the main checkout lacks.", chat.Code(state.Branch), count(state.Commits, "commit"))
+		text = fmt.Sprintf("The branch %s has %s that the main checkout lacks.", render.InlineCode(state.Branch), count(state.Commits, "commit"))
 		if state.Onto != "" {
 			t.Offer("Merge into "+state.Onto, "/worktree done merge")
 		}

@@ -11,7 +11,7 @@ import (
 	"linco-tray/app/desk"
 	"linco-tray/app/feature"
 	"linco-tray/bridge/approval"
-	"linco-tray/bridge/chat"
+	"linco-tray/bridge/render"
 	"linco-tray/bridge/status"
 )
 
@@ -34,7 +34,7 @@ func Add(app *feature.App, chats func() []accounts.Chat) *Sessions {
 		if a.Choices.Get().TurnNotices {
 			a.Alert(notice)
 			if c, ok := a.terminalChat(f.Chat); ok {
-				a.Hub.TellIn(c.Channel, c.Turn, chat.Code(notice.Title+": "+notice.Text))
+				a.Hub.TellIn(c.Channel, c.Turn, render.InlineCode(notice.Title+": "+notice.Text))
 			}
 		}
 		return struct{}{}, nil

@@ -12,6 +12,7 @@ import (
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
+	"linco-tray/bridge/render"
 	"linco-tray/bridge/status"
 	"linco-tray/lsp"
 	"linco-tray/lsp/disk"
@@ -78,7 +79,7 @@ func (l *Shared) plan(call command.Call) command.Plan {
 		if err != nil {
 			return "", errors.New(fault.Public(err).Sentence())
 		}
-		return chat.Block(text), nil
+		return render.CodeBlock(text), nil
 	}}
 }
 

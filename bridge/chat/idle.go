@@ -11,6 +11,7 @@ import (
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 const (
@@ -120,7 +121,7 @@ func (s *session) closeAndTell() {
 func nameWork(work []string) string {
 	var names []string
 	for _, name := range work[:min(len(work), maxNamedWork)] {
-		names = append(names, Code(fmt.Sprintf("%.100s", name)))
+		names = append(names, render.InlineCode(fmt.Sprintf("%.100s", name)))
 	}
 	if more := len(work) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))

@@ -9,6 +9,7 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 const instructions = "The person is talking to you from a chat app, probably on a phone, and sees only your replies. " +
@@ -35,10 +36,10 @@ func planLaunch(c *Chat) (launch, error) {
 	if rec.Damaged {
 		return launch{}, fmt.Errorf("Nothing ran, because this chat's saved state was damaged and its project is not known. It is in manual mode now. "+
 			"Choose a project with `/cd`, or a conversation with `/bind`, and send the message again. The old file is %s.",
-			Code(filepath.Join(c.store.dir, recordFile+".damaged")))
+			render.InlineCode(filepath.Join(c.store.dir, recordFile+".damaged")))
 	}
 	if info, err := os.Stat(rec.workspace); err != nil || !info.IsDir() {
-		return launch{}, fmt.Errorf("The project folder %s is missing, so nothing ran. Bring it back and send the message again, or choose another project.", Code(rec.workspace))
+		return launch{}, fmt.Errorf("The project folder %s is missing, so nothing ran. Bring it back and send the message again, or choose another project.", render.InlineCode(rec.workspace))
 	}
 	return launch{
 		agent: setup.Agent, dir: rec.workspace, profile: rec.Profile, trusted: c.Trusted(rec.workspace),

@@ -110,7 +110,7 @@ func (s *session) move(dir string) {
 	s.record(func(r *record) { r.workspace = dir })
 	if t := s.chat.runner.working(); t != nil {
 		t.hooks.begin(t, dir)
-		t.Note("The agent now works in " + Code(dir) + ".")
+		t.Note("The agent now works in " + render.InlineCode(dir) + ".")
 	}
 	s.chat.hub.Changed()
 }

@@ -14,6 +14,7 @@ import (
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/files"
 	"linco-tray/bridge/paths"
+	"linco-tray/bridge/render"
 )
 
 // Turn is one message on its way to its one outcome.
@@ -95,7 +96,7 @@ func (t *Turn) perform() (string, error) {
 		}
 		return "", t.ctx.Err()
 	case t.meantFor != "" && !paths.Inside(t.chat.Saved().Workspace, t.meantFor):
-		return "", fmt.Errorf("Nothing ran, because this was meant for %s and the chat has moved to another project.", Code(t.meantFor))
+		return "", fmt.Errorf("Nothing ran, because this was meant for %s and the chat has moved to another project.", render.InlineCode(t.meantFor))
 	case t.job.Prompt != nil:
 		return "", t.prompt(t.ctx)
 	}

@@ -28,14 +28,8 @@ func list(requests []approval.Request) string {
 func verdict(ticket *approval.Ticket) string {
 	r := ticket.Request.ForRemote()
 	a, _ := ticket.Settled()
-	return fmt.Sprintf("Request %s (%s) was %s.", r.ID, Code(render.Shorten(r.Title()+": "+r.Subject(), 100)), render.Verdict(r, a))
+	return fmt.Sprintf("Request %s (%s) was %s.", r.ID, render.InlineCode(render.Shorten(r.Title()+": "+r.Subject(), 100)), render.Verdict(r, a))
 }
-
-// Code shows outside text as inline code in Markdown, whatever it holds.
-func Code(text string) string { return render.InlineCode(text) }
-
-// Block shows outside text as a block of code in Markdown, whatever it holds.
-func Block(text string) string { return render.CodeBlock(text) }
 
 // paragraphs joins the texts that are not empty.
 func paragraphs(texts ...string) string {
@@ -46,7 +40,7 @@ func paragraphs(texts ...string) string {
 func listActions(actions []event.Choice) string {
 	var items []string
 	for _, a := range actions {
-		items = append(items, a.Label+": "+Code(a.Command))
+		items = append(items, a.Label+": "+render.InlineCode(a.Command))
 	}
 	return strings.Join(items, " · ")
 }

@@ -8,6 +8,7 @@ import (
 
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 func (tb *Table) planAccounts(call Call) Plan {
@@ -23,7 +24,7 @@ func (tb *Table) planAccounts(call Call) Plan {
 			return "", err
 		}
 		t.Send(event.Result{Command: "accounts", Data: event.Accounts{Channel: channel, IDs: ids}})
-		return fmt.Sprintf("Accounts on %s: %s.", chat.Code(channel), codeOr(strings.Join(ids, ", "), "none")), nil
+		return fmt.Sprintf("Accounts on %s: %s.", render.InlineCode(channel), codeOr(strings.Join(ids, ", "), "none")), nil
 	}
 	return plan
 }
@@ -39,11 +40,11 @@ func (tb *Table) planRemoveAccount(call Call) Plan {
 	account := cmp.Or(a.flags["account"], strings.Join(a.words, " "), own.Account)
 	return Plan{Lane: chat.Inline, Run: func(_ context.Context, t *chat.Turn) (string, error) {
 		if !t.Channel().Local && (channel != own.Channel || agent != own.Agent || account != own.Account) {
-			return "", fmt.Errorf("A chat can remove only its own account, %s. For another, run `linco-tray remove-account` on the computer.", chat.Code(own.Account))
+			return "", fmt.Errorf("A chat can remove only its own account, %s. For another, run `linco-tray remove-account` on the computer.", render.InlineCode(own.Account))
 		}
 		if err := tb.accounts.Remove(channel, agent, account); err != nil {
 			return "", err
 		}
-		return "The account " + chat.Code(account) + " was removed from the computer.", nil
+		return "The account " + render.InlineCode(account) + " was removed from the computer.", nil
 	}}
 }

@@ -9,6 +9,7 @@ import (
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 const allowedArgs = "[clear | host NAME | folder PATH | remove NAME|PATH]"
@@ -92,7 +93,7 @@ func remembered(c *chat.Chat) string {
 		parts = append(parts, "edits in this project")
 	}
 	for _, start := range memory.Starts {
-		parts = append(parts, chat.Code(start+" …"))
+		parts = append(parts, render.InlineCode(start+" …"))
 	}
 	if memory.Exact > 0 {
 		parts = append(parts, fmt.Sprintf("single commands or files: %d", memory.Exact))
@@ -104,7 +105,7 @@ func granted(c *chat.Chat) string {
 	grants := c.Rules().Policy().Grants(c.Saved().Workspace)
 	var parts []string
 	for _, name := range append(grants.Hosts, grants.Folders...) {
-		parts = append(parts, chat.Code(name))
+		parts = append(parts, render.InlineCode(name))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -91,9 +91,9 @@ func planBind(call Call) Plan {
 		saved := call.Chat.Saved()
 		switch own := saved.Conversation; {
 		case own == saved.Current(id):
-			return "This chat already continues " + chat.Code(own) + ".", nil
+			return "This chat already continues " + render.InlineCode(own) + ".", nil
 		case own != "" && !t.Channel().FreshStart:
-			return "", locked(t, "it is "+chat.Code(own))
+			return "", locked(t, "it is "+render.InlineCode(own))
 		}
 		return bind(ctx, t, a.flags["project"], id)
 	})
@@ -116,12 +116,12 @@ func bind(ctx context.Context, t *chat.Turn, project, id string) (string, error)
 }
 
 func continues(c *chat.Chat, s event.Saved) string {
-	return fmt.Sprintf("This chat now continues %s, in %s.", chat.Code(render.Shorten(cmp.Or(s.Title, s.FirstMessage, s.ID), 80)), place(c, c.Saved().Workspace))
+	return fmt.Sprintf("This chat now continues %s, in %s.", render.InlineCode(render.Shorten(cmp.Or(s.Title, s.FirstMessage, s.ID), 80)), place(c, c.Saved().Workspace))
 }
 
 func notFound(id string, err error) error {
 	if errors.Is(err, agent.ErrConversationGone) {
-		return fmt.Errorf("The agent has no conversation %s. `/sessions` lists those that it has.", chat.Code(render.Shorten(id, 100)))
+		return fmt.Errorf("The agent has no conversation %s. `/sessions` lists those that it has.", render.InlineCode(render.Shorten(id, 100)))
 	}
 	return err
 }
@@ -143,7 +143,7 @@ func planPC(call Call) Plan {
 			// A live agent would hold the conversation, and miss what is said in the terminal.
 			t.EndAgent()
 		}
-		return "To continue in a terminal:\n\n" + chat.Block(line), nil
+		return "To continue in a terminal:\n\n" + render.CodeBlock(line), nil
 	}}
 	if busy {
 		plan.Lane = chat.Inline
@@ -164,7 +164,7 @@ func resumeLine(t *chat.Turn, dir, id string) (string, error) {
 		}
 		var err error
 		if words[i], err = syntax.Quote(word, syntax.LangBash); err != nil {
-			return "", fmt.Errorf("%s cannot be written as a shell command: %w.", chat.Code(word), err)
+			return "", fmt.Errorf("%s cannot be written as a shell command: %w.", render.InlineCode(word), err)
 		}
 	}
 	if runtime.GOOS == "windows" {

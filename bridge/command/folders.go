@@ -39,10 +39,10 @@ func folder(c *chat.Chat, path string) (string, error) {
 		path = filepath.Join(roots.Project, path)
 	}
 	if path = filepath.Clean(path); paths.Foreign(path, roots.Project) {
-		return "", fmt.Errorf("%s is a network or device path. Give the share a drive letter on the computer, and use that.", chat.Code(render.Shorten(path, 500)))
+		return "", fmt.Errorf("%s is a network or device path. Give the share a drive letter on the computer, and use that.", render.InlineCode(render.Shorten(path, 500)))
 	}
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return "", fmt.Errorf("There is no folder %s on the computer. Give its full path, or pick one with `/cd`.", chat.Code(render.Shorten(path, 500)))
+		return "", fmt.Errorf("There is no folder %s on the computer. Give its full path, or pick one with `/cd`.", render.InlineCode(render.Shorten(path, 500)))
 	}
 	return path, nil
 }
@@ -70,7 +70,7 @@ func place(c *chat.Chat, dir string) string {
 	if isScratch(c, dir) {
 		return "a scratch folder"
 	}
-	return chat.Code(dir)
+	return render.InlineCode(dir)
 }
 
 func isScratch(c *chat.Chat, dir string) bool {

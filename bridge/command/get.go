@@ -8,6 +8,7 @@ import (
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/files"
+	"linco-tray/bridge/render"
 )
 
 func planGet(call Call) Plan {
@@ -24,14 +25,14 @@ func planGet(call Call) Plan {
 			return "", err
 		}
 		t.Send(file.File)
-		return "File: " + chat.Code(file.Name), nil
+		return "File: " + render.InlineCode(file.Name), nil
 	}}
 }
 
 func permit(ctx context.Context, t *chat.Turn, file *files.Opened) error {
 	if limit := t.Channel().MaxFile; limit > 0 && file.Size > limit {
 		return fmt.Errorf("%s has %.1f MiB, and this chat's transport carries at most %.1f MiB. Ask the agent to compress or split it.",
-			chat.Code(file.Name), float64(file.Size)/(1<<20), float64(limit)/(1<<20))
+			render.InlineCode(file.Name), float64(file.Size)/(1<<20), float64(limit)/(1<<20))
 	}
 	if file.Class == files.Ordinary {
 		return nil

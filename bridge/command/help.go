@@ -8,6 +8,7 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 // Usage is the command with its arguments, as people type it.
@@ -61,9 +62,9 @@ func explain(options []event.Option) string {
 	for _, o := range options {
 		about := o.Description
 		if strings.ContainsAny(about, "\n[]<>*_`\\") { // an agent's may hold anything
-			about = chat.Code(about)
+			about = render.InlineCode(about)
 		}
-		lines = append(lines, strings.TrimSuffix("- "+chat.Code(o.Label)+": "+about, ": "))
+		lines = append(lines, strings.TrimSuffix("- "+render.InlineCode(o.Label)+": "+about, ": "))
 	}
 	return strings.Join(lines, "\n")
 }
@@ -71,7 +72,7 @@ func explain(options []event.Option) string {
 func nameOnly(options []event.Option) string {
 	var names []string
 	for _, o := range options {
-		names = append(names, chat.Code(o.Command))
+		names = append(names, render.InlineCode(o.Command))
 	}
 	return strings.Join(names, ", ")
 }

@@ -8,6 +8,7 @@ import (
 
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/render"
 )
 
 func (tb *Table) status(_ context.Context, t *chat.Turn) (string, error) {
@@ -36,14 +37,14 @@ func (tb *Table) status(_ context.Context, t *chat.Turn) (string, error) {
 
 func pwd(_ context.Context, t *chat.Turn) (string, error) {
 	if c := t.Chat(); !t.Channel().FreshStart { // Linco's programs read the path from this
-		return "The project folder is " + chat.Code(c.Saved().Workspace) + ".", nil
+		return "The project folder is " + render.InlineCode(c.Saved().Workspace) + ".", nil
 	}
 	return whereItWorks(t.Chat()), nil
 }
 
 func base(_ context.Context, t *chat.Turn) (string, error) {
 	roots := t.Chat().Roots()
-	return facts("Project", chat.Code(roots.Project), "Chat's own folder", chat.Code(roots.Runtime), "Attachments", chat.Code(roots.Attachments)), nil
+	return facts("Project", render.InlineCode(roots.Project), "Chat's own folder", render.InlineCode(roots.Runtime), "Attachments", render.InlineCode(roots.Attachments)), nil
 }
 
 func session(_ context.Context, t *chat.Turn) (string, error) {
@@ -52,7 +53,7 @@ func session(_ context.Context, t *chat.Turn) (string, error) {
 	if id == "" {
 		return "This chat has no conversation yet. Send a message to start one.", nil
 	}
-	return "The conversation is " + chat.Code(id) + ".", nil
+	return "The conversation is " + render.InlineCode(id) + ".", nil
 }
 
 func last(_ context.Context, t *chat.Turn) (string, error) {
@@ -79,7 +80,7 @@ func codeOr(text, fallback string) string {
 	if text == "" {
 		return fallback
 	}
-	return chat.Code(text)
+	return render.InlineCode(text)
 }
 
 // offer sends choices as buttons, and returns them as a list for where there are none.
@@ -87,7 +88,7 @@ func offer(t *chat.Turn, of, heading string, items []event.Choice) string {
 	t.Send(event.Choices{Of: of, Items: items})
 	lines := []string{heading, ""}
 	for i, item := range items {
-		line := fmt.Sprintf("%d. %s: %s", i+1, chat.Code(item.Label), chat.Code(item.Command))
+		line := fmt.Sprintf("%d. %s: %s", i+1, render.InlineCode(item.Label), render.InlineCode(item.Command))
 		if item.Current {
 			line += " (current)"
 		}

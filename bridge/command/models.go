@@ -64,7 +64,7 @@ func (d dial) pick(typed string) (string, error) {
 	if d.open && plain {
 		return typed, nil
 	}
-	return "", fmt.Errorf("The agent has no %s %s. `%s` lists those that it has.", d.word, chat.Code(render.Shorten(typed, 60)), d.command)
+	return "", fmt.Errorf("The agent has no %s %s. `%s` lists those that it has.", d.word, render.InlineCode(render.Shorten(typed, 60)), d.command)
 }
 
 func (d dial) result(status, previous string) event.Dial {

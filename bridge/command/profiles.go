@@ -59,10 +59,10 @@ func (tb *Table) bindProfile(ctx context.Context, t *chat.Turn, word, id string)
 		return "", err
 	}
 	if !slices.ContainsFunc(profiles, func(p event.Profile) bool { return p.ID == id }) {
-		return "", fmt.Errorf("There is no %s %s. `/%[1]s` lists them.", word, chat.Code(render.Shorten(id, 60)))
+		return "", fmt.Errorf("There is no %s %s. `/%[1]s` lists them.", word, render.InlineCode(render.Shorten(id, 60)))
 	}
 	c := t.Chat()
-	text := fmt.Sprintf("This chat uses the %s %s.", word, chat.Code(id))
+	text := fmt.Sprintf("This chat uses the %s %s.", word, render.InlineCode(id))
 	if c.Saved().Conversation != "" {
 		if t.Channel().Local {
 			return "", locked(t, "keeps its "+word)
@@ -78,7 +78,7 @@ func (tb *Table) bindProfile(ctx context.Context, t *chat.Turn, word, id string)
 	if err := tb.accounts.SetProfile(own.Channel, own.Agent, own.Account, id); err != nil {
 		return "", err
 	}
-	return fmt.Sprintf("%s New chats on this account use %s.", text, chat.Code(id)), nil
+	return fmt.Sprintf("%s New chats on this account use %s.", text, render.InlineCode(id)), nil
 }
 
 func listProfiles(word string, c *chat.Chat, profiles []event.Profile) event.Profiles {

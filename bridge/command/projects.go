@@ -46,7 +46,7 @@ func planMove(call Call, typed string) Plan {
 		if err != nil && !strings.ContainsAny(typed, `/\`) {
 			switch matches := named(c.AllProjects(ctx), typed); len(matches) {
 			case 0:
-				err = fmt.Errorf("No known project is named %s. Give its full path, or pick one with `/cd`.", chat.Code(render.Shorten(typed, 100)))
+				err = fmt.Errorf("No known project is named %s. Give its full path, or pick one with `/cd`.", render.InlineCode(render.Shorten(typed, 100)))
 			case 1:
 				dir, err = matches[0], nil
 			default:
@@ -61,7 +61,7 @@ func planMove(call Call, typed string) Plan {
 		case saved.Conversation != "" && !t.Channel().FreshStart:
 			return "", locked(t, "works in "+place(c, saved.Workspace))
 		case paths.NearTop(real):
-			return "", fmt.Errorf("%s is too near the top of the disk to be a project. Choose a folder inside it.", chat.Code(real))
+			return "", fmt.Errorf("%s is too near the top of the disk to be a project. Choose a folder inside it.", render.InlineCode(real))
 		}
 		if err := enter(ctx, t, "/cd", event.Saved{Dir: dir}); err != nil {
 			return "", err
@@ -103,7 +103,7 @@ func whereItWorks(c *chat.Chat) string {
 	if isScratch(c, dir) {
 		return "This chat has no project, and works in a scratch folder. `/cd NAME` chooses a project."
 	}
-	return "The project folder is " + chat.Code(dir) + "."
+	return "The project folder is " + render.InlineCode(dir) + "."
 }
 
 func offerFolders(t *chat.Turn, heading string, dirs []string) string {

@@ -15,6 +15,7 @@ import (
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
+	"linco-tray/bridge/render"
 )
 
 // maxPerChat keeps a chat's list readable.
@@ -83,7 +84,7 @@ func (s *Schedule) add(t *chat.Turn, text string) (string, error) {
 func (job Job) describe(now time.Time) string {
 	when := command.When(job.Next, now)
 	if job.Cron != "" {
-		when = chat.Code(job.Words) + ", next " + when
+		when = render.InlineCode(job.Words) + ", next " + when
 	}
 	return fmt.Sprintf("Prompt %d runs %s: %s", job.Number, when, job.brief())
 }

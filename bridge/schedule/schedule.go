@@ -78,7 +78,7 @@ func Open(path string, log *slog.Logger) *Schedule {
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		s.state = state{}
-		s.broken = fmt.Errorf("No scheduled prompt runs, because %s cannot be read: %w. Mend or remove it, and restart linco-tray.", chat.Code(path), err)
+		s.broken = fmt.Errorf("No scheduled prompt runs, because %s cannot be read: %w. Mend or remove it, and restart linco-tray.", render.InlineCode(path), err)
 	}
 	return s
 }
@@ -153,7 +153,7 @@ func (job Job) advance(now time.Time, chats Chats) time.Time {
 	return following
 }
 
-func (job Job) brief() string { return chat.Code(render.Shorten(job.Prompt, 100)) }
+func (job Job) brief() string { return render.InlineCode(render.Shorten(job.Prompt, 100)) }
 
 func (s *Schedule) list(match func(Job) bool) []Job {
 	s.mu.Lock()

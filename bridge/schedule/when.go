@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	cron "github.com/netresearch/go-cron"
+	"linco-tray/bridge/render"
 
-	"linco-tray/bridge/chat"
+	cron "github.com/netresearch/go-cron"
 )
 
 // maxAhead is far beyond any plan, and keeps a typed number from overflowing.
@@ -111,7 +111,7 @@ func readCron(m []string, now time.Time) (Timing, error) {
 
 func repeating(rule, words string, now time.Time) (Timing, error) {
 	if _, err := cron.ParseStandard(rule); err != nil {
-		return Timing{}, fmt.Errorf("%s is no cron rule. It takes minute, hour, day, month and weekday, as in `0 9 * * 1`.", chat.Code(rule))
+		return Timing{}, fmt.Errorf("%s is no cron rule. It takes minute, hour, day, month and weekday, as in `0 9 * * 1`.", render.InlineCode(rule))
 	}
 	timing := Timing{Cron: rule, Words: words}
 	timing.Next = timing.after(now)
