@@ -1,6 +1,11 @@
 package lsp_test
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"linco-tray/app/dev/testkit/need"
+)
 
 func TestAPythonRenameTakesOverridesAlong(t *testing.T) {
 	marked := files{
@@ -51,5 +56,19 @@ func TestAPythonRenameDoubtsWhatGoesByName(t *testing.T) {
 		{"use.py", "first", "lib.py:15"}, {"use.py", "tmp_path", "use.py:8"},
 	} {
 		w.wantLeftOver(c[0], c[1], c[2])
+	}
+}
+
+func TestAPythonRenameGoesThroughAReExportAndQuotedTypes(t *testing.T) {
+	marked := files{
+		"pkg/cart.py":     "import typing\nclass @Cart: ...\ndef f(x):\n    return typing.cast('list[@Cart]', x)\n",
+		"pkg/__init__.py": "from .cart import @Cart as @Cart\n", "use.py": "import pkg\npkg.@Cart()\n",
+	}
+	w := newWorld(t, unmarked(marked), setup{})
+	w.install("pyright")
+	r := w.rename(object{"filePath": "pkg/__init__.py", "line": 1, "character": len("from .cart import Cart as "), "newName": "Bag"})
+	need.Equal(t, r.Mutation.Status, "applied")
+	for name, text := range marked {
+		need.Equal(t, w.read(name), strings.ReplaceAll(text, "@Cart", "Bag"))
 	}
 }

@@ -91,6 +91,10 @@ func (w *Sweep) askAll(ctx context.Context) {
 		}
 		done = first.file
 		_ = w.use(ctx, done.path, func(s *server.Server, doc *server.Doc) (err error) {
+			// pyright knows that a string holds a type only once it has checked the file.
+			if w.language == python && slices.ContainsFunc(done.places, func(p *place) bool { return p.Prose && p.open() }) {
+				_, _, err = s.Diagnose(ctx, done.path)
+			}
 			for _, p := range done.places {
 				if wanted(p) && err == nil {
 					err = w.askOne(ctx, s, doc, p)

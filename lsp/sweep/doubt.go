@@ -45,6 +45,9 @@ func (w *Sweep) findDoubts(ctx context.Context) {
 // doubtAbout returns nothing if the place is shown to mean another symbol.
 func (w *Sweep) doubtAbout(ctx context.Context, p *place) Reason {
 	switch {
+	case w.language == python && w.origin.reach == topLevel && inImport(w.file(w.origin.Path).code(), w.origin.Offset) &&
+		takenFrom(p.file.code(), p.Offset, moduleName(w.origin.Path)):
+		return Unknown // its definition leads through the renamed alias, to what that stands for
 	case len(p.defs) > 0:
 	case p.Prose && w.isLookup(p):
 		return ByName

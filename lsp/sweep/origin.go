@@ -130,7 +130,7 @@ func (w *Sweep) couldMean(p *place) bool {
 	case w.origin.reach == local:
 		return !p.Prose && !dotted(before) && w.inScope(p.file, p.Offset)
 	case p.Prose:
-		return w.isLookup(p) || w.isExample(p) && w.origin.reach != parameter || w.language == python && p.file.text.Raw[p.Start] != '#'
+		return w.isLookup(p) || w.isExample(p) && w.origin.reach != parameter || w.language == python && mayQuoteType(p.file.text.Raw[p.Start:p.End])
 	case w.origin.reach == member && w.language == scripts && w.plan != nil:
 		return !w.usesDestructured(p)
 	case w.origin.reach == parameter:

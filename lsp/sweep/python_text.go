@@ -128,3 +128,19 @@ func inPythonExample(before string) bool {
 	line := strings.TrimSpace(lastLine(before)) + " "
 	return strings.HasPrefix(line, ">>> ") || strings.HasPrefix(line, "... ")
 }
+
+// mayQuoteType tells a short string, which can hold a type, from a comment or a docstring.
+func mayQuoteType(prose string) bool {
+	return !strings.HasPrefix(prose, "#") && !strings.HasPrefix(prose, `"""`) && !strings.HasPrefix(prose, "'''")
+}
+
+// takenFrom reports whether a name is imported from a module, or follows the module's name.
+func takenFrom(code string, offset int, module string) bool {
+	statement := lastLine(code[:offset])
+	if lead, bracket := enclosing(code, offset); bracket == '(' && inImport(code, offset) {
+		statement = lastLine(lead)
+	}
+	source, _, imports := strings.Cut(statement, " import")
+	named := func(text string) bool { return protocol.Widen(text, len(text), len(text)) == module }
+	return imports && named(source) || dotted(statement) && named(statement[:len(statement)-1])
+}

@@ -89,11 +89,11 @@ func isMethodHead(code string, offset, length int) bool {
 }
 
 // namesSymbols reports whether the string between two offsets is only a name, a path of names or a list of them.
-// A test's title, a module's name and a docstring are not counted.
+// A test's title, a module's name, Python's bytes and a docstring are not counted.
 func namesSymbols(text string, start, end int) bool {
 	before := lastLine(text[:start])
 	after, _, _ := strings.Cut(text[end:], "\n")
-	return listOfNames().MatchString(text[start:end]) && !titleOrPath().MatchString(before) && strings.TrimSpace(before+after) != ""
+	return listOfNames().MatchString(text[start:end]) && !strings.HasSuffix(before, "b") && !titleOrPath().MatchString(before) && strings.TrimSpace(before+after) != ""
 }
 
 // inRustExample reports whether a name is in a fenced block of a documentation comment, given the text before it.

@@ -51,6 +51,8 @@ func TestWhatTheTextAroundANameShows(t *testing.T) {
 		{shorthand, []string{"f({ a, /* } */ name })", "const { name = 1 } = o"}, []string{"f(a, name, b)", "{ name: 1 }", "enum E { name }", "`${name}`"}},
 		{imported, []string{"import a, {\n b, // c\n name } from 'm'", "export { name } from 'm'", "from m import (\n name)", "from m import a, name"},
 			[]string{"export const o = { name }", "import a from 'm'\nname()"}},
+		{func(f *file, offset int) bool { return takenFrom(f.code(), offset, "m") }, []string{"from a.m import b, name", "from m import (\n name)", "a.m.name"},
+			[]string{"from am import name", "import m\nname", "m.a.name"}},
 		{declares, []string{"function name() {}", "class A { name(f: () => void): void }"}, []string{"name(a)", "if (a.name()) {}", "x ? name(): 1"}},
 		{example, []string{"/// ```\n/// name()"}, []string{"/// ```\n/// ```\n/// name", "/// ```text\n/// name", "// ```\n// name"}},
 		{lookup, []string{"spy(o, 'name')", "patch('m.name')", "each('a, name')"}, []string{"describe('name', f)", "f('the name')", "require('name')", "  'name'\n"}},
