@@ -140,6 +140,12 @@ func TestChangesInsideInstalledTypeScriptPackagesCount(t *testing.T) {
 		w.errorsIn("a.ts")
 		w.write("node_modules/@db/late/index.d.ts", "export {}\n")
 		w.wantClean("a.ts", "after a package was added to a scope")
+
+		w.writeAll(files{"../shared/n.ts": "export const n = 1\n", "a.ts": "import { n } from './linked/n'\nexport const m: number = n\n"})
+		need.Must(w.T, os.Symlink("../shared", w.path("linked")))
+		w.wantClean("a.ts", "with a link to a folder")
+		w.write("../shared/n.ts", "export const n = ''\n")
+		w.wantBroken("a.ts", "string", "after an edit behind that link")
 	})
 }
 

@@ -46,10 +46,11 @@ func TestJavaAndPHP(t *testing.T) {
 			scratch := t.TempDir()
 			t.Setenv("TMPDIR", scratch) // ours, not the server's
 			w.settings(object{"network": "offline", "diagnostics": object{"requestTimeoutMs": 60000, "pushGraceMs": 60000}})
-			need.Until(t, "the project is loaded", func() bool {
-				_, err := w.try("lsp_diagnostics", object{"filePath": c.mainName})
-				return !fault.Is(err, fault.NotLoaded) && !fault.Is(err, fault.DiagnosticsTimedOut)
-			})
+			for range 5 { // on a busy computer, indexing Java's own library takes minutes
+				if _, err := w.try("lsp_diagnostics", object{"filePath": c.mainName}); !fault.Is(err, fault.NotLoaded) {
+					break
+				}
+			}
 			w.wantVerdict(c.mainName, true, "at first", c.judge...)
 			for i := range 10 {
 				round := fmt.Sprint("round ", i)
@@ -93,4 +94,29 @@ func TestStatusNamesTheCommandThatInstallsAServer(t *testing.T) {
 		t.Errorf("it names a server that the project has no use for: %s", text)
 	}
 	w.wantError("lsp_diagnostics", object{"filePath": "a.rb"}, fault.Unavailable, "gem install ruby-lsp")
+}
+
+func TestRuby(t *testing.T) {
+	need.Slow(t)
+	need.Program(t, "ruby-lsp", "ruby-lsp, a gem")
+	w := newWorld(t, files{"lib/price.rb": "class Price\nend\n", "main.rb": "Price.new\n"}, setup{Options: patient})
+	w.settings(object{"diagnostics": object{"requestTimeoutMs": 60000}})
+	for i := range 6 {
+		w.write("main.rb", []string{"Price.new\n", "Price.new(1 +* (\n"}[i%2])
+		w.wantVerdict("main.rb", i%2 == 0, fmt.Sprint("round ", i), "ruby", "-c", "main.rb")
+	}
+	w.write("main.rb", "Price.new\n")
+	need.Has(t, w.edit(w.Edits(), "lib/price.rb", "class Price\n"), "This edit introduced", "lib/price.rb:")
+	w.write("lib/price.rb", "class Price\nend\n")
+	need.Until(t, "the project is indexed", func() bool {
+		_, err := w.try("lsp_references", object{"filePath": "main.rb", "line": 1, "symbol": "Price"})
+		return !fault.Is(err, fault.NotLoaded)
+	})
+	for line := range 3 {
+		w.write("lib/price.rb", strings.Repeat("\n", line)+"class Price\nend\n")
+		w.wantClean("lib/price.rb", "")
+		if r := w.call("lsp_definition", object{"filePath": "main.rb", "line": 1, "symbol": "Price"}); len(r.Definitions) != 1 || r.Definitions[0].Line != line+1 {
+			t.Errorf("on line %d: %s", line+1, r.raw)
+		}
+	}
 }

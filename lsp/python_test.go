@@ -51,7 +51,8 @@ func TestAPythonWorkspaceWithEditableMembers(t *testing.T) {
 // Each tool makes its environment where it likes, and then says itself whether an import works.
 func TestPythonEnvironmentsOfRealTools(t *testing.T) {
 	need.Slow(t)
-	tools := condaPrograms(t, "python-tools", "uv", "poetry", "hatch", "pdm", "pipenv")
+	tools := condaPrograms(t, "python-tools", "uv", "poetry", "hatch", "pdm")
+	pipenv := condaPrograms(t, "pipenv-2020", "pipenv=2020", "python=3.9", "setuptools<70") // conda-forge has none that runs on a newer Python
 	const project = "[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.9'\n"
 	for _, c := range []struct {
 		name         string
@@ -67,9 +68,12 @@ func TestPythonEnvironmentsOfRealTools(t *testing.T) {
 		{"venv", files{"pyproject.toml": "", "app/requirements.txt": ""}, "python3 -m venv --without-pip venv", "APP/venv/bin/python"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			home := t.TempDir()
+			home, tools := t.TempDir(), tools
+			if c.name == "pipenv" {
+				tools = pipenv
+			}
 			w := newWorld(t, c.files, setup{env: []string{
-				"HOME=" + home, "PATH=" + filepath.Join(tools, "bin") + ":" + os.Getenv("PATH"), "LANG=C.UTF-8",
+				"HOME=" + home, "PATH=" + tools + "/bin:" + os.Getenv("PATH"), "LANG=C.UTF-8",
 				"MAMBA_ROOT_PREFIX=" + filepath.Join(home, "mamba"), "CONDA_PKGS_DIRS=" + need.Cache("conda-packages"),
 				"PDM_CHECK_UPDATE=false", "VIRTUALENV_NO_PERIODIC_UPDATE=1",
 			}})

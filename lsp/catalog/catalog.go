@@ -34,6 +34,7 @@ const (
 	Rust             Dialect = "rust"
 	Java             Dialect = "java"
 	PHP              Dialect = "php"
+	Ruby             Dialect = "ruby"
 )
 
 // Entry describes one server.
@@ -135,7 +136,7 @@ func Entries() []Entry {
 		server("jdtls", "jdtls", ".java", speaks(Java), installedBy("conda install -c conda-forge jdtls", "brew install jdtls", "conda install -c conda-forge jdtls")),
 		// It has no recipe because installing it means accepting its licence.
 		server("intelephense", "intelephense --stdio", ".php .phtml .php3 .php4 .php5 .phps", speaks(PHP, "composer.json"), installedBy("npm install --global intelephense")),
-		server("ruby-lsp", "ruby-lsp", ".rb .rake", speaks(Unknown, "Gemfile"), installedBy("gem install ruby-lsp"), func(e *Entry) { e.Priority = 1 }),
+		server("ruby-lsp", "ruby-lsp", ".rb .rake", speaks(Ruby, "Gemfile"), installedBy("gem install ruby-lsp"), func(e *Entry) { e.Priority = 1 }),
 		server("csharp", "csharp-ls", ".cs .csx", installedBy("dotnet tool install --global csharp-ls")),
 
 		server("biome", "biome lsp-proxy", ".js .jsx .ts .tsx .json .jsonc .css .graphql", linter("biome.json*")),

@@ -24,20 +24,25 @@ type Watchlist struct {
 	mu      sync.Mutex
 	events  *events           // nil if there are none to rely on
 	dirs    map[string]uint64 // each with a hash of its entries. It is nil once the list is closed.
+	added   map[string]bool   // the same folders as they were named, perhaps through links
 	changed bool
 }
 
 // NewWatchlist returns an empty list, in which only subfolders and the files to keep count.
 func NewWatchlist(keep func(name string) bool) *Watchlist {
-	return &Watchlist{keep: keep, seed: maphash.MakeSeed(), dirs: map[string]uint64{}}
+	return &Watchlist{keep: keep, seed: maphash.MakeSeed(), dirs: map[string]uint64{}, added: map[string]bool{}}
 }
 
 // Add follows a folder whose files were read at some time after since, and reports whether it is new to the list.
 func (w *Watchlist) Add(dir string, since time.Time) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if _, known := w.dirs[dir]; known || w.dirs == nil || len(w.dirs) >= maxListed {
+	if w.added[dir] || w.dirs == nil || len(w.dirs) >= maxListed {
 		return false
+	}
+	w.added[dir], dir = true, Real(dir)
+	if _, known := w.dirs[dir]; known {
+		return true
 	}
 	if len(w.dirs) == 0 {
 		w.events = newEvents("")

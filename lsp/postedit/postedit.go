@@ -63,7 +63,7 @@ func (t *Tracker) open(workspace string, names []string) (*project.Project, []st
 	if err != nil || !p.Policy.PostEdit {
 		return nil, nil
 	}
-	p.Hurry = t.deadline // or every edit would wait for a stalled download
+	p.InstallPatience = t.deadline // or every edit would wait for a stalled download
 	var paths []string
 	for _, name := range names {
 		if path := disk.Real(disk.Absolute(p.Workspace, name)); disk.Within(p.Workspace, path) && p.Supports(path) {

@@ -42,8 +42,8 @@ type Project struct {
 	Workspace string // real
 	Policy    *policy.Policy
 	Scrub     fault.Scrubber
-	// Hurry, if set, ends the wait for an installation once that has run for so long, whoever began it.
-	Hurry time.Duration
+	// InstallPatience, if set, ends the wait for an installation once that has run for so long, whoever began it.
+	InstallPatience time.Duration
 
 	programs map[string]Program
 }
@@ -166,8 +166,8 @@ func (p *Project) Obtain(ctx context.Context, route *policy.Route, dir string) (
 		return target, err
 	}
 	limit := installWait
-	if p.Hurry > 0 {
-		limit = p.Hurry - p.Installer.Elapsed(route.Recipe)
+	if p.InstallPatience > 0 {
+		limit = p.InstallPatience - p.Installer.Elapsed(route.Recipe)
 	}
 	wait, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()

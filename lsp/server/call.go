@@ -120,9 +120,13 @@ func (s *Server) await(ctx context.Context, limit time.Duration, met func() bool
 func (s *Server) awaitLoad(ctx context.Context, limit time.Duration, met func() bool) error {
 	loaded, err := s.await(ctx, limit, met)
 	if err == nil && !loaded {
-		return fault.New(fault.NotLoaded, "%s is still loading the project, so its answer would be partial. Try again shortly.", s.Route.ID)
+		return s.stillLoading()
 	}
 	return err
+}
+
+func (s *Server) stillLoading() error {
+	return fault.New(fault.NotLoaded, "%s is still loading the project, so its answer would be partial. Try again shortly.", s.Route.ID)
 }
 
 // roundTrip returns once the server has dealt with all that was sent before. Any reply to an unknown request shows that.

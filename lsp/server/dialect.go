@@ -56,10 +56,12 @@ func newDialect(name catalog.Dialect) dialect {
 		return &pyright{created: map[string]bool{}, edited: map[string]bool{}, packages: map[string]bool{}}
 	case catalog.Gopls:
 		return &gopls{}
+	case catalog.Ruby:
+		return ruby{}
 	case catalog.Java:
 		return &java{}
 	case catalog.PHP:
-		return &php{edited: map[string]bool{}}
+		return &php{}
 	case catalog.Clangd:
 		return &clangd{changed: map[string]bool{}, indexed: map[string]bool{}}
 	case catalog.Rust:

@@ -24,6 +24,7 @@ type Doc struct {
 
 	info    fs.FileInfo // of the file before it was read
 	used    int
+	parsed  int    // the version that Intelephense is known to have parsed
 	scanned int    // the version whose imports are followed
 	stale   bool   // only opening it again makes the server take in what has changed
 	project string // the TypeScript project that holds it, once known

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -59,6 +60,14 @@ func (s *Server) command(ctx context.Context, argv []string, also ...string) (*e
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	return cmd, nil
+}
+
+// utf8Locale returns the variable without which Java and Ruby take file names and sources for ASCII.
+func utf8Locale() string {
+	if runtime.GOOS == "darwin" {
+		return "LC_ALL=en_US.UTF-8"
+	}
+	return "LC_ALL=C.UTF-8"
 }
 
 // output runs a command, and returns what it printed, also if it failed.

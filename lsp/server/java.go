@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,6 +20,7 @@ type java struct {
 	generic
 	pending bool // it may not have worked through the notices yet
 	probes  int
+	indexed bool // it has answered a check, which at first waits for its index
 	restart bool
 }
 
@@ -36,9 +38,12 @@ func (*java) launch(s *Server) launch {
 		"autobuild": protocol.Object{"enabled": false}, // it would write into the folders of the project's own build
 		"import":    protocol.Object{"maven": offline, "gradle": offline},
 	}
-	l := launch{options: protocol.Object{"settings": protocol.Object{"java": settings}}}
+	l := launch{env: []string{utf8Locale()}, options: protocol.Object{"settings": protocol.Object{"java": settings}}}
 	if s.scratch != "" {
 		l.args = []string{"-data", s.scratch, "--jvm-arg=-Djava.import.generatesMetadataFilesAtProjectRoot=false"}
+		if s.Offline { // whatever its settings, it would fetch a list of Gradle's versions. This way it resolves no host's name.
+			l.args = append(l.args, "--jvm-arg=-Djdk.net.hosts.file="+os.DevNull)
+		}
 	}
 	if sources := s.sources(); len(sources) > 0 && len(s.feed.Files(buildsJava)) == 0 {
 		settings["project"] = protocol.Object{"sourcePaths": javaSourceFolders(s.Root, sources)}
@@ -81,18 +86,19 @@ func (j *java) note(s *Server, changes disk.Changes) {
 	}
 }
 
-func (j *java) catchUp(context.Context, *Server) error {
+// catchUp also holds every request until the project is imported. A file that is opened sooner stays outside it.
+func (j *java) catchUp(ctx context.Context, s *Server) error {
 	if j.restart {
 		return ErrRestart
 	}
-	return nil
+	return s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.news.java.ready })
 }
 
-// load waits for the project, and for the notices so far. jdtls works through those in order on a thread of its own,
+// load waits for the notices so far. jdtls works through those in order on a thread of its own,
 // and answers one about a deleted file with an empty publication. So a last notice, about a file that never was, marks the end.
 func (j *java) load(ctx context.Context, s *Server, _ *Doc, _ string) error {
-	if err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.news.java.ready }); err != nil || !j.pending {
-		return err
+	if !j.pending {
+		return nil
 	}
 	j.probes++
 	probe := filepath.Join(s.Root, fmt.Sprintf(".linco-%d", j.probes))
@@ -113,15 +119,20 @@ func (j *java) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, erro
 	}
 	s.news.update(func() { delete(s.news.published, doc.Path) })
 	check := protocol.Object{"command": "java.project.refreshDiagnostics", "arguments": []any{protocol.URI(doc.Path), "thisFile", false}}
-	if err := s.Call(ctx, "workspace/executeCommand", check, nil); err != nil {
+	err := s.Call(ctx, "workspace/executeCommand", check, nil)
+	if _, late := errors.AsType[*timeout](err); late && !j.indexed {
+		return nil, s.stillLoading() // to take it for hung would only start the indexing again
+	}
+	if err != nil {
 		return nil, err
 	}
+	j.indexed = true
 	s.news.mu.Lock()
 	defer s.news.mu.Unlock()
 	report := s.news.published[doc.Path]
 	switch {
 	case report == nil || slices.ContainsFunc(report.Findings, func(d protocol.Diagnostic) bool {
-		return strings.Contains(d.Message, "only syntax errors are reported")
+		return strings.Contains(d.Message, "is a non-project file")
 	}):
 		return nil, s.unchecked()
 	case s.news.java.faulty:

@@ -61,9 +61,9 @@ type projectVersion struct {
 
 func followTypeScript(s *Server, files []string, since time.Time) {
 	for _, name := range files {
-		path := filepath.FromSlash(name)
+		path, _ := protocol.Path(protocol.URI(name)) // which spells a drive's letter as the feed does
 		// The compiler's own declarations change only with its version.
-		if !strings.HasPrefix(filepath.Base(path), "lib.") || filepath.Base(filepath.Dir(path)) != "lib" {
+		if filepath.IsAbs(name) && (!strings.HasPrefix(filepath.Base(path), "lib.") || filepath.Base(filepath.Dir(path)) != "lib") {
 			s.followFile(path, since)
 		}
 	}

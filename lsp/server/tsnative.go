@@ -24,8 +24,8 @@ type nativeTypeScript struct {
 	restart  bool
 }
 
-var importedPackage = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(?:from|import|require|types=)[ (]*["']([^."'\n][^"'\n]*)`)
+var importedName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(?:from|import|require|types=)[ (]*["']([^"'\n]+)`)
 })
 
 func (*nativeTypeScript) launch(*Server) launch {
@@ -74,7 +74,7 @@ func (n *nativeTypeScript) enter(ctx context.Context, s *Server, doc *Doc) error
 		project = doc.Path // a loose file
 	}
 	if _, known := n.faulty[project]; !known {
-		n.importsMore(doc)
+		n.importsMore(s, doc)
 		if err := n.list(ctx, s, project); err != nil {
 			return err
 		}
@@ -83,11 +83,15 @@ func (n *nativeTypeScript) enter(ctx context.Context, s *Server, doc *Doc) error
 	return nil
 }
 
-// importsMore reports whether a document imports a package that none has so far.
-func (n *nativeTypeScript) importsMore(doc *Doc) bool {
+// importsMore reports whether a document imports something from beyond the project that none has so far.
+func (n *nativeTypeScript) importsMore(s *Server, doc *Doc) bool {
 	before := len(n.packages)
-	for _, match := range importedPackage().FindAllStringSubmatch(doc.Text.Raw, -1) {
-		n.packages[strings.Clone(match[1])] = true
+	for _, match := range importedName().FindAllStringSubmatch(doc.Text.Raw, -1) {
+		if path := filepath.Join(filepath.Dir(doc.Path), match[1]); match[1][0] != '.' {
+			n.packages[strings.Clone(match[1])] = true
+		} else if !s.feed.Follows(filepath.Dir(path)) || disk.Real(path) != path {
+			n.packages[path] = true
+		}
 	}
 	return len(n.packages) > before
 }
@@ -122,7 +126,7 @@ func (n *nativeTypeScript) list(ctx context.Context, s *Server, project string) 
 func (n *nativeTypeScript) follow(ctx context.Context, s *Server, since time.Time) error {
 	grown := map[string]bool{}
 	for _, doc := range s.unscanned() {
-		if n.importsMore(doc) && doc.project != "" {
+		if n.importsMore(s, doc) && doc.project != "" {
 			grown[doc.project] = true
 		}
 	}
