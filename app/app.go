@@ -102,7 +102,8 @@ func Run(ctx context.Context, opts Options) (err error) {
 
 	servers := languages.Add(a.App, a.trust)
 	runSchedule := schedules.Add(a.App)
-	changed := changes.Add(a.App, a.trust.Need)
+	secrets := a.agents.Secrets()
+	changed := changes.Add(a.App, a.trust.Need, secrets.Hider)
 	stored := make(chan struct{}, 1)
 	userHome, _ := os.UserHomeDir()
 	commands := command.New(accounts.Editor{Home: home}, version.Version, a.Commands...)
@@ -110,7 +111,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: []string{config.File(home)}, Log: a.Log.Logger,
 		Modes: a.Choices.Get().Modes, SaveModes: a.Choices.SetModes,
 		Commands: commands.Job,
-		Trust:    a.trust, Tooling: servers, Hooks: append(a.Hooks, command.OfferProjects),
+		Trust:    a.trust, Tooling: servers, Filter: secrets.Filter, Hooks: append(a.Hooks, command.OfferProjects),
 		// Read for each new chat, so that choosing a profile interrupts no other.
 		Profile: func(chat channel.Address) string { return a.Config().Profile(chat) },
 		Audit:   a.trust.RecordAnswer, Alert: a.Alert,

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -39,6 +40,8 @@ type Changes struct {
 	log   *slog.Logger
 	// NeedTrust asks at the computer whether to trust a folder.
 	NeedTrust func(dir string)
+	// hider takes credentials out of a diff that goes to a remote chat as a file, which the chat's own filter does not read.
+	hider func(project string) func(text string) string
 
 	used   chan struct{} // receives after a turn
 	latest sync.Map      // by chat, what its latest turn with changes changed
@@ -49,13 +52,14 @@ type Changes struct {
 func New(dir string, program git.Program, log *slog.Logger) *Changes {
 	return &Changes{
 		store: checkpoint.New(dir, program, checkpoint.Usual), git: program, log: log, NeedTrust: func(string) {}, used: make(chan struct{}, 1),
+		hider: func(string) func(string) string { return strings.Clone },
 	}
 }
 
 // Add gives the app the hook and the commands. Call it before the hub is made.
-func Add(a *feature.App, needTrust func(dir string)) *Changes {
+func Add(a *feature.App, needTrust func(dir string), hider func(project string) func(text string) string) *Changes {
 	c := New(filepath.Join(a.Config().DataDir, "checkpoints"), a.Runner.Command, a.Log.Logger)
-	c.NeedTrust = needTrust
+	c.NeedTrust, c.hider = needTrust, hider
 	a.Hooks, a.Commands = append(a.Hooks, c.Hook), append(a.Commands, c.Commands()...)
 	return c
 }

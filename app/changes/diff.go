@@ -134,6 +134,12 @@ func (c *Changes) planDiff(call command.Call) command.Plan {
 		if len(inline) <= maxInline {
 			return list + inline, nil
 		}
+		if !t.Channel().Local {
+			hide := c.hider(saved.Workspace)
+			for i, f := range r.files {
+				r.files[i].Diff = hide(f.Diff)
+			}
+		}
 		page, err := r.html(ctx)
 		if err != nil {
 			return "", err
