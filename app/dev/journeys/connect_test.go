@@ -245,3 +245,21 @@ func TestPairingTriesARejectedBotAgain(t *testing.T) {
 		t.Errorf("got %+v, %v", pairing, err)
 	}
 }
+
+func TestStatusAndDoctorShowABotThatMayNotSend(t *testing.T) {
+	t.Parallel()
+	server, app := telegram.New(t), harness.New(t)
+	server.Before(func(c telegram.Call) *telegram.Fault {
+		if strings.HasPrefix(c.Method, "send") {
+			return &telegram.Fault{Code: 429, Description: "Too Many Requests: retry after 3600", RetryAfter: 3600}
+		}
+		return nil
+	})
+	app.Configure(map[string]any{"channels": server.Account("demo", telegram.Ann)})
+	app.Start("--headless")
+	server.Chat(telegram.Ann).Say("/status")
+	need.Until(t, "status shows it", func() bool { return strings.Contains(app.Run("status"), "lets the bot send nothing") })
+	out, code := app.Try("doctor")
+	need.Has(t, out, "lets the bot send nothing")
+	need.Equal(t, code, 1)
+}

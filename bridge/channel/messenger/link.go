@@ -110,7 +110,7 @@ func (c *Channel) showLink() {
 		c.host.SetLink(channel.Connected, "")
 	default:
 		trouble := slices.Max(slices.Collect(maps.Values(l.troubles)))
-		c.host.SetLink(channel.Offline, trouble+" Prompts still run, and their answers follow later. Answer requests at this computer meanwhile.")
+		c.host.SetLink(channel.Offline, trouble+" Prompts still run, and their answers follow later. Check for open requests at this computer meanwhile.")
 	}
 }
 
