@@ -83,12 +83,18 @@ func codeOr(text, fallback string) string {
 	return render.InlineCode(text)
 }
 
-// offer sends choices as buttons, and returns them as a list for where there are none.
+// sureButtons is how many buttons every chat app shows under one message.
+const sureButtons = 8
+
+// offer sends choices as buttons, and returns them as a list. That has their commands wherever a button may be missing.
 func offer(t *chat.Turn, of, heading string, items []event.Choice) string {
 	t.Send(event.Choices{Of: of, Items: items})
 	lines := []string{heading, ""}
 	for i, item := range items {
-		line := fmt.Sprintf("%d. %s: %s", i+1, render.InlineCode(item.Label), render.InlineCode(item.Command))
+		line := fmt.Sprintf("%d. %s", i+1, render.InlineCode(item.Label))
+		if !t.Channel().Push || len(items) > sureButtons {
+			line += ": " + render.InlineCode(item.Command)
+		}
 		if item.Current {
 			line += " (current)"
 		}
