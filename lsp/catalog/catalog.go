@@ -23,8 +23,8 @@ type Dialect string
 
 // The dialects.
 const (
-	Unknown          Dialect = ""       // nothing is known about when it has finished
-	Prompt           Dialect = "prompt" // its first answer about a text is its whole answer
+	Unknown          Dialect = ""          // nothing is known about when it has finished
+	Immediate        Dialect = "immediate" // its first diagnostics for a text are complete
 	TypeScript       Dialect = "typescript"
 	NativeTypeScript Dialect = "typescript-native"
 	Vue              Dialect = "vue"
@@ -117,18 +117,18 @@ func Entries() []Entry {
 		server("vue", "typescript-language-server --stdio", ".vue", speaks(Vue), recipe("vue", tsls), func(e *Entry) {
 			e.Priority, e.Replaces, e.Framework, e.Adopts = 110, "typescript", "vue", strings.Fields(scripts)
 		}),
-		server("vue-markup", "vue-language-server --stdio", ".vue", speaks(Prompt),
+		server("vue-markup", "vue-language-server --stdio", ".vue", speaks(Immediate),
 			recipe("vue", "node_modules/@vue/language-server/bin/vue-language-server.js"), linter()),
 		server("pyright", "pyright-langserver --stdio", ".py .pyi", speaks(Pyright, "pyrightconfig.json", "pyproject.toml"),
 			recipe("pyright", "node_modules/pyright/langserver.index.js")),
 		server("gopls", "gopls", ".go", speaks(Gopls, "go.work", "go.mod"), recipe("gopls", "gopls")),
-		server("yaml-language-server", "yaml-language-server --stdio", ".yaml .yml", speaks(Prompt),
+		server("yaml-language-server", "yaml-language-server --stdio", ".yaml .yml", speaks(Immediate),
 			recipe("yaml", "node_modules/yaml-language-server/bin/yaml-language-server")),
-		server("bash-language-server", "bash-language-server start", ".sh .bash", speaks(Prompt),
+		server("bash-language-server", "bash-language-server start", ".sh .bash", speaks(Immediate),
 			recipe("bash", "node_modules/bash-language-server/out/cli.js"), func(e *Entry) { e.Helper = "shellcheck" }),
-		server("json", "vscode-json-language-server --stdio", ".json .jsonc", speaks(Prompt), recipe("web", web+"json-language-server")),
-		server("css", "vscode-css-language-server --stdio", ".css .scss .less", speaks(Prompt), recipe("web", web+"css-language-server")),
-		server("html", "vscode-html-language-server --stdio", ".html .htm", speaks(Prompt), recipe("web", web+"html-language-server")),
+		server("json", "vscode-json-language-server --stdio", ".json .jsonc", speaks(Immediate), recipe("web", web+"json-language-server")),
+		server("css", "vscode-css-language-server --stdio", ".css .scss .less", speaks(Immediate), recipe("web", web+"css-language-server")),
+		server("html", "vscode-html-language-server --stdio", ".html .htm", speaks(Immediate), recipe("web", web+"html-language-server")),
 
 		server("clangd", "clangd|clangd-22|clangd-21|clangd-20|clangd-19|clangd-18|clangd-17|clangd-16",
 			".c .h .cc .cpp .cxx .hpp .hh .hxx .m .mm", speaks(Clangd), installedBy("sudo apt install clangd", "brew install llvm", "winget install LLVM.LLVM")),
@@ -143,7 +143,7 @@ func Entries() []Entry {
 		server("tailwindcss", "tailwindcss-language-server --stdio", ".html .css .js .jsx .ts .tsx .vue .svelte .astro .mdx", linter("tailwind.config.*")),
 		server("eslint", "vscode-eslint-language-server --stdio", ".js .jsx .ts .tsx .astro .html .mdx .vue .md .json .jsonc", linter("eslint.config.*", ".eslintrc*")),
 		server("rubocop", "rubocop --lsp", ".rb .rake", linter()),
-		server("ruff", "ruff server", ".py .pyi", speaks(Prompt, "pyproject.toml"), linter()),
+		server("ruff", "ruff server", ".py .pyi", speaks(Immediate, "pyproject.toml"), linter()),
 		server("ty", "ty server", ".py .pyi"),
 		server("sourcekit-lsp", "sourcekit-lsp", ".swift"),
 		server("fsharp", "fsautocomplete", ".fs .fsi .fsx .fsscript"),

@@ -60,7 +60,7 @@ type Pool struct {
 	trees  map[string]*disk.Tree
 }
 
-// A slot is one life of one server.
+// A slot holds one server from its start to its end. A restart makes a new slot.
 type slot struct {
 	Target
 	home  fs.FileInfo // of the root. One that is deleted and made again leaves the server in a folder that is gone.
@@ -68,7 +68,7 @@ type slot struct {
 	life  context.Context
 	ready chan struct{} // closed when server or err is set
 	gone  chan struct{} // closed when its processes are
-	turn  chan struct{} // holds a value while someone uses the server
+	turn  chan struct{} // a lock that can be waited for with a context: it holds a value while the server is in use
 
 	server   *server.Server
 	err      error
@@ -242,7 +242,7 @@ func (p *Pool) evict() bool {
 	return oldest != nil
 }
 
-// run is a server's whole life. It does not depend on the request that caused it, so a slow start is not wasted.
+// run starts a server, waits for its end and cleans up. It does not depend on the request that caused it, so a slow start is not wasted.
 func (p *Pool) run(s *slot, tree *disk.Tree) {
 	p.Changed()
 	// The slot is listed by now, so either a revocation finds it or this check finds the revocation.
@@ -267,7 +267,7 @@ func (p *Pool) run(s *slot, tree *disk.Tree) {
 	close(s.gone)
 	p.Changed()
 	if len(p.Running()) == 0 {
-		debug.FreeOSMemory() // an idle program would keep the servers' share for minutes
+		debug.FreeOSMemory() // otherwise Go keeps the memory that the servers' documents took for minutes
 	}
 }
 

@@ -107,7 +107,7 @@ func (r *rig) started() []*process {
 func (r *rig) target() Target {
 	root := r.t.TempDir()
 	need.Must(r.t, os.WriteFile(filepath.Join(root, "a.x"), nil, 0o600))
-	route := policy.Route{Entry: catalog.Entry{ID: "x", Dialect: catalog.Prompt}, Timing: policy.Timing{Request: need.Patience}}
+	route := policy.Route{Entry: catalog.Entry{ID: "x", Dialect: catalog.Immediate}, Timing: policy.Timing{Request: need.Patience}}
 	return Target{Watch: root, Spec: server.Spec{Route: route, Root: root, Program: "x"}}
 }
 

@@ -23,7 +23,7 @@ type problem struct {
 }
 
 // errorsIn returns a file's errors. One that is gone, or that the server leaves out, has none to report.
-func errorsIn(path string, g server.Glimpse) ([]problem, error) {
+func errorsIn(path string, g server.FileResult) ([]problem, error) {
 	doc, report, err := g.Doc, g.Report, g.Err
 	if fault.Is(err, fault.InvalidFile) || server.Unchecked(err) {
 		return nil, nil
@@ -43,7 +43,7 @@ func errorsIn(path string, g server.Glimpse) ([]problem, error) {
 // introduced returns the errors that are there now, and were not when the edited files held their old content.
 func introduced(ctx context.Context, s *server.Server, old map[string]*string) (found outcome, err error) {
 	var broken [][]problem
-	look := func(path string, g server.Glimpse) error {
+	look := func(path string, g server.FileResult) error {
 		problems, err := errorsIn(path, g)
 		if len(problems) > 0 {
 			broken = append(broken, problems)
@@ -54,7 +54,7 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 	for _, path := range slices.Sorted(maps.Keys(old)) {
 		doc, report, err := s.Diagnose(ctx, path)
 		s.Trim()
-		if err := look(path, server.Glimpse{Doc: doc, Report: report, Err: err}); err != nil {
+		if err := look(path, server.FileResult{Doc: doc, Report: report, Err: err}); err != nil {
 			return found, err
 		}
 		if old[path] != nil {
@@ -68,7 +68,7 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 	others := dependents(search, s, changes)
 	found.partial = search.Err() != nil || slices.ContainsFunc(broken, func(p []problem) bool { return len(p) >= server.MaxFindings })
 	others = slices.DeleteFunc(others, func(path string) bool { _, edited := old[path]; return edited })
-	for path, g := range s.Glance(search, others) {
+	for path, g := range s.DiagnoseEach(search, others) {
 		if look(path, g) != nil || path != others[len(others)-1] && (search.Err() != nil || len(broken) > maxShown) {
 			found.partial = true
 			break
@@ -95,7 +95,7 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 				paths, doubtful[path] = append(paths, path), now
 			}
 		}
-		for path, g := range s.Glance(ctx, paths) {
+		for path, g := range s.DiagnoseEach(ctx, paths) {
 			then, err := errorsIn(path, g)
 			if err != nil {
 				return err

@@ -80,7 +80,7 @@ func passesOn(path string) bool {
 func importers(ctx context.Context, s *server.Server, path string) (paths []string) {
 	dir, words := filepath.Dir(path), []string{stem(path)}
 	switch s.Route.Dialect {
-	case catalog.Prompt:
+	case catalog.Immediate:
 		if !s.IsTypeScript() { // data and scripts stand alone
 			return nil
 		}

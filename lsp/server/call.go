@@ -44,7 +44,7 @@ func (s *Server) call(caller context.Context, limit time.Duration, method string
 		reply, refused := errors.AsType[*jsonrpc2.Error](err)
 		switch {
 		case err == nil:
-			s.news.update(func() { s.news.ignored = 0 })
+			s.inbox.update(func() { s.inbox.ignored = 0 })
 			if result != nil && len(raw) > 0 && json.Unmarshal(raw, result) != nil {
 				return fault.New(fault.RuntimeFailed, "%s gave a malformed answer.", s.Route.ID)
 			}
@@ -76,9 +76,9 @@ func (t *timeout) Unwrap() error { return t.public }
 // time out without showing any work in progress.
 func (s *Server) Hung(outcome error) (hung bool) {
 	if _, late := errors.AsType[*timeout](outcome); late {
-		s.news.update(func() {
-			s.news.ignored++
-			hung = s.news.ignored >= 2 && len(s.news.working) == 0
+		s.inbox.update(func() {
+			s.inbox.ignored++
+			hung = s.inbox.ignored >= 2 && len(s.inbox.working) == 0
 		})
 	}
 	return hung
@@ -93,14 +93,14 @@ func (s *Server) notify(method string, params any) {
 	_ = s.conn.Notify(context.Background(), method, params)
 }
 
-// await waits for a condition on the news, which it tests with their lock held. It reports whether that came in time.
+// await waits for a condition on the inbox, which it tests with the inbox's lock held. It reports whether that came in time.
 func (s *Server) await(ctx context.Context, limit time.Duration, met func() bool) (bool, error) {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
 	for {
-		s.news.mu.Lock()
-		done, more := met(), s.news.more
-		s.news.mu.Unlock()
+		s.inbox.mu.Lock()
+		done, more := met(), s.inbox.more
+		s.inbox.mu.Unlock()
 		if done {
 			return true, nil
 		}

@@ -119,7 +119,7 @@ func (c *clangd) load(ctx context.Context, s *Server, doc *Doc, word string) err
 		if word == "" { // indexing can take an hour, and a declaration is worth having meanwhile
 			limit = min(limit, s.Route.Timing.PushGrace)
 		}
-		if err := s.awaitLoad(ctx, limit, func() bool { return s.news.begun[clangdIndexing] > 0 && !s.news.working[clangdIndexing] }); err != nil {
+		if err := s.awaitLoad(ctx, limit, func() bool { return s.inbox.begun[clangdIndexing] > 0 && !s.inbox.working[clangdIndexing] }); err != nil {
 			return err
 		}
 	}

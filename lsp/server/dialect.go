@@ -18,7 +18,7 @@ const MaxFindings = 1000
 // maxStrays is how many files are opened so that one request can see them.
 const maxStrays = 2000
 
-// A dialect is what sets one server apart in getting a final answer from it.
+// A dialect holds what is particular to one server: how it starts, how it learns of changes, and when its answer is final.
 type dialect interface {
 	launch(*Server) launch
 	// concerns reports whether a file that the server cannot open bears on its answers all the same.
@@ -31,7 +31,7 @@ type dialect interface {
 	load(ctx context.Context, s *Server, doc *Doc, word string) error
 }
 
-// launch is how a server starts, and the habits of its that the code for all servers must allow for.
+// launch says how a server starts, and which of its quirks the shared code must allow for.
 type launch struct {
 	args, env []string
 	options   protocol.Object
@@ -39,11 +39,11 @@ type launch struct {
 	greeting  string // a notification to send after the handshake
 
 	dropsBOM      bool                                  // it counts positions in a file without its byte order mark
-	checksDisk    bool                                  // what it publishes is about the disk, whatever is open
+	checksDisk    bool                                  // its diagnostics describe the files on disk, not the open documents
 	namesVersions bool                                  // a publication without a version only follows a close
 	noticeIsSave  bool                                  // it takes a notice about an open file for a save. It reads the disk again at a close.
-	includes      func(path string) bool                // whether source could take a file in as it is, whatever its name
-	describe      func(old, now string) protocol.Object // a change to a document, if not by its whole text
+	includes      func(path string) bool                // whether a file of any name could be included by a source, as with #include
+	describe      func(old, now string) protocol.Object // describes an edit to the server. If nil, the whole new text is sent.
 }
 
 func newDialect(name catalog.Dialect) dialect {
@@ -168,9 +168,9 @@ func (s *Server) openStrays(ctx context.Context, word string, known func(path st
 }
 
 func (s *Server) pulls() bool {
-	s.news.mu.Lock()
-	defer s.news.mu.Unlock()
-	return s.news.pulls || s.Can("diagnosticProvider")
+	s.inbox.mu.Lock()
+	defer s.inbox.mu.Unlock()
+	return s.inbox.pulls || s.Can("diagnosticProvider")
 }
 
 func (s *Server) pull(ctx context.Context, doc *Doc) (*Report, error) {

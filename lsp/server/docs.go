@@ -26,7 +26,7 @@ type Doc struct {
 	used    int
 	parsed  int    // the version that Intelephense is known to have parsed
 	scanned int    // the version whose imports are followed
-	stale   bool   // only opening it again makes the server take in what has changed
+	stale   bool   // it must be closed and opened again before the server sees a change
 	project string // the TypeScript project that holds it, once known
 }
 
@@ -84,7 +84,7 @@ func (s *Server) Sync(ctx context.Context) (disk.Changes, error) {
 		if disk.DecidesSkipping(path) {
 			s.skip, s.words = disk.NewSkipper(s.Exclude), nil
 		}
-		return !s.Route.Reads(path) && !s.dialect.concerns(path) && (s.includes == nil || !s.includes(path)) && !s.news.watches(path)
+		return !s.Route.Reads(path) && !s.dialect.concerns(path) && (s.includes == nil || !s.includes(path)) && !s.inbox.watches(path)
 	})
 	for path, doc := range s.docs { // an open file may lie where the tree is not followed
 		if _, known := changes[path]; known || doc.info == nil {
@@ -156,10 +156,10 @@ func (s *Server) change(doc *Doc, raw string) {
 func (s *Server) number(doc *Doc) {
 	s.clock++
 	doc.Version = s.clock
-	s.news.update(func() {
-		s.news.versions[doc.Path] = doc.Version
+	s.inbox.update(func() {
+		s.inbox.versions[doc.Path] = doc.Version
 		if !s.checksDisk {
-			delete(s.news.published, doc.Path)
+			delete(s.inbox.published, doc.Path)
 		}
 	})
 }
@@ -202,10 +202,10 @@ func (s *Server) announce(doc *Doc) {
 
 func (s *Server) close(doc *Doc) {
 	delete(s.docs, doc.Path)
-	s.news.update(func() {
-		delete(s.news.versions, doc.Path)
+	s.inbox.update(func() {
+		delete(s.inbox.versions, doc.Path)
 		if !s.checksDisk {
-			delete(s.news.published, doc.Path)
+			delete(s.inbox.published, doc.Path)
 		}
 	})
 	if s.generic() && !s.pulls() {

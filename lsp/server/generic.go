@@ -13,7 +13,7 @@ import (
 type generic struct{}
 
 func (generic) launch(s *Server) launch {
-	l, off := launch{dropsBOM: s.Route.Dialect == catalog.Prompt}, protocol.Object{"enable": false}
+	l, off := launch{dropsBOM: s.Route.Dialect == catalog.Immediate}, protocol.Object{"enable": false}
 	switch s.Route.ID {
 	case "yaml-language-server": // it would download lists of schemas, and change its mind when they arrive
 		l.options = protocol.Object{"yaml": protocol.Object{"validate": true, "schemaStore": off, "kubernetesCRDStore": off}}
@@ -49,11 +49,11 @@ func (generic) load(ctx context.Context, s *Server, _ *Doc, word string) error {
 	if _, err := s.openStrays(ctx, word, nil); err != nil {
 		return err
 	}
-	if s.Route.Dialect == catalog.Prompt {
+	if s.Route.Dialect == catalog.Immediate {
 		return nil
 	}
 	s.roundTrip(ctx)
-	return s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return len(s.news.working) == 0 })
+	return s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return len(s.inbox.working) == 0 })
 }
 
 func (g generic) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
@@ -79,7 +79,7 @@ func (g generic) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, er
 			quiet = s.Route.Timing.PullGrace
 		}
 		more, err := s.await(ctx, quiet, func() bool {
-			next := s.news.published[doc.Path]
+			next := s.inbox.published[doc.Path]
 			if next == nil || next == latest {
 				return false
 			}
@@ -106,8 +106,8 @@ func (s *Server) firstReport(ctx context.Context, doc *Doc, limit time.Duration)
 	}
 	var report *Report
 	came, err := s.await(ctx, limit, func() bool {
-		report = s.news.published[doc.Path]
-		return report != nil || s.news.pulls
+		report = s.inbox.published[doc.Path]
+		return report != nil || s.inbox.pulls
 	})
 	switch {
 	case err != nil:
@@ -117,6 +117,6 @@ func (s *Server) firstReport(ctx context.Context, doc *Doc, limit time.Duration)
 	case s.pulls():
 		return s.pull(ctx, doc)
 	}
-	s.news.update(func() { s.news.ignored = 0 })
+	s.inbox.update(func() { s.inbox.ignored = 0 })
 	return report, nil
 }

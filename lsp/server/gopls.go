@@ -153,20 +153,20 @@ func changedLines(old, now string) protocol.Object {
 	return protocol.Object{"range": span, "text": now}
 }
 
-// A Glimpse is the outcome of checking one file.
-type Glimpse struct {
+// A FileResult is the outcome of checking one file.
+type FileResult struct {
 	Doc    *Doc
 	Report *Report
 	Err    error
 }
 
-// Glance is Diagnose for files that will not be asked about again, in their order. gopls checks them without
+// DiagnoseEach is Diagnose for files that will not be asked about again, in their order. gopls checks them without
 // opening them, which is far quicker, and several at once.
-func (s *Server) Glance(ctx context.Context, paths []string) iter.Seq2[string, Glimpse] {
+func (s *Server) DiagnoseEach(ctx context.Context, paths []string) iter.Seq2[string, FileResult] {
 	const atOnce = 8
-	return func(yield func(string, Glimpse) bool) {
+	return func(yield func(string, FileResult) bool) {
 		for some := range slices.Chunk(paths, atOnce) {
-			glimpses := make([]Glimpse, len(some))
+			results := make([]FileResult, len(some))
 			var pulls sync.WaitGroup
 			for i, path := range some {
 				if s.Route.Dialect != catalog.Gopls || s.docs[path] != nil {
@@ -174,13 +174,13 @@ func (s *Server) Glance(ctx context.Context, paths []string) iter.Seq2[string, G
 				}
 				// Embedded files, and bytes that are not UTF-8, take the second look that Diagnose gives them.
 				if text, err := s.Read(path); err == nil && !strings.Contains(text.Raw, `"embed"`) && utf8.ValidString(text.Raw) {
-					g := &glimpses[i]
+					g := &results[i]
 					g.Doc = &Doc{Path: path, Text: text}
 					pulls.Go(func() { g.Report, g.Err = s.pull(ctx, g.Doc) })
 				}
 			}
 			pulls.Wait()
-			for i, g := range glimpses {
+			for i, g := range results {
 				if g.Report == nil && (g.Err == nil || ctx.Err() == nil) {
 					g.Doc, g.Report, g.Err = s.Diagnose(ctx, some[i])
 					s.Trim()

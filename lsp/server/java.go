@@ -91,7 +91,7 @@ func (j *java) catchUp(ctx context.Context, s *Server) error {
 	if j.restart {
 		return ErrRestart
 	}
-	return s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.news.java.ready })
+	return s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.java.ready })
 }
 
 // load waits for the notices so far. jdtls works through those in order on a thread of its own,
@@ -102,13 +102,13 @@ func (j *java) load(ctx context.Context, s *Server, _ *Doc, _ string) error {
 	}
 	j.probes++
 	probe := filepath.Join(s.Root, fmt.Sprintf(".linco-%d", j.probes))
-	s.news.update(func() { s.news.versions[probe] = 0 })
-	defer s.news.update(func() {
-		delete(s.news.versions, probe)
-		delete(s.news.published, probe)
+	s.inbox.update(func() { s.inbox.versions[probe] = 0 })
+	defer s.inbox.update(func() {
+		delete(s.inbox.versions, probe)
+		delete(s.inbox.published, probe)
 	})
 	s.notify("workspace/didChangeWatchedFiles", protocol.Object{"changes": []protocol.Object{{"uri": protocol.URI(probe), "type": disk.Deleted}}})
-	err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.news.published[probe] != nil })
+	err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.published[probe] != nil })
 	j.pending = err != nil
 	return err
 }
@@ -117,7 +117,7 @@ func (j *java) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, erro
 	if err := j.load(ctx, s, doc, ""); err != nil {
 		return nil, err
 	}
-	s.news.update(func() { delete(s.news.published, doc.Path) })
+	s.inbox.update(func() { delete(s.inbox.published, doc.Path) })
 	check := protocol.Object{"command": "java.project.refreshDiagnostics", "arguments": []any{protocol.URI(doc.Path), "thisFile", false}}
 	err := s.Call(ctx, "workspace/executeCommand", check, nil)
 	if _, late := errors.AsType[*timeout](err); late && !j.indexed {
@@ -127,15 +127,15 @@ func (j *java) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, erro
 		return nil, err
 	}
 	j.indexed = true
-	s.news.mu.Lock()
-	defer s.news.mu.Unlock()
-	report := s.news.published[doc.Path]
+	s.inbox.mu.Lock()
+	defer s.inbox.mu.Unlock()
+	report := s.inbox.published[doc.Path]
 	switch {
 	case report == nil || slices.ContainsFunc(report.Findings, func(d protocol.Diagnostic) bool {
 		return strings.Contains(d.Message, "is a non-project file")
 	}):
 		return nil, s.unchecked()
-	case s.news.java.faulty:
+	case s.inbox.java.faulty:
 		return report.doubted("jdtls could not import the whole build, so errors may be missing or false. Run the build to see why."), nil
 	}
 	return report, nil

@@ -27,7 +27,7 @@ func (p *php) launch(*Server) launch {
 func (p *php) note(s *Server, changes disk.Changes) {
 	for path, kind := range changes {
 		if s.source(path) && (s.docs[path] == nil || kind == disk.Deleted || kind == disk.Created) {
-			s.news.update(func() { p.indexings = s.news.begun[anyWork] + 1 })
+			s.inbox.update(func() { p.indexings = s.inbox.begun[anyWork] + 1 })
 		}
 	}
 }
@@ -35,10 +35,10 @@ func (p *php) note(s *Server, changes disk.Changes) {
 func (p *php) load(ctx context.Context, s *Server, _ *Doc, _ string) error {
 	s.roundTrip(ctx)
 	// It starts no indexing for a file that its settings exclude, so none is no failure.
-	if _, err := s.await(ctx, s.Route.Timing.PushGrace, func() bool { return s.news.begun[anyWork] >= p.indexings }); err != nil {
+	if _, err := s.await(ctx, s.Route.Timing.PushGrace, func() bool { return s.inbox.begun[anyWork] >= p.indexings }); err != nil {
 		return err
 	}
-	if err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.news.begun[anyWork] > 0 && len(s.news.working) == 0 }); err != nil {
+	if err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.begun[anyWork] > 0 && len(s.inbox.working) == 0 }); err != nil {
 		return err
 	}
 	p.indexings = 0
@@ -56,7 +56,7 @@ func (p *php) load(ctx context.Context, s *Server, _ *Doc, _ string) error {
 // check announces a save, and takes the publication that follows.
 func (*php) check(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
 	s.roundTrip(ctx) // past the publications that are already on their way
-	s.news.update(func() { delete(s.news.published, doc.Path) })
+	s.inbox.update(func() { delete(s.inbox.published, doc.Path) })
 	s.notify("textDocument/didSave", protocol.Object{"textDocument": doc.ID()})
 	return s.firstReport(ctx, doc, s.Route.Timing.Request)
 }

@@ -93,9 +93,9 @@ func (p *pyright) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, e
 	if err == nil && p.environmentAppeared(ctx, s, report) {
 		return nil, ErrRestart
 	}
-	s.news.mu.Lock()
-	defer s.news.mu.Unlock()
-	if err == nil && s.news.unparsed {
+	s.inbox.mu.Lock()
+	defer s.inbox.mu.Unlock()
+	if err == nil && s.inbox.unparsed {
 		return report.doubted("The project's pyright configuration cannot be parsed, so it is not in force. Correct pyrightconfig.json or pyproject.toml."), nil
 	}
 	return report, err
@@ -103,7 +103,7 @@ func (p *pyright) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, e
 
 // load opens the files that pyright has not listed, since it searches those only while they are open.
 func (p *pyright) load(ctx context.Context, s *Server, _ *Doc, word string) error {
-	if err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.news.listed }); err != nil {
+	if err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.listed }); err != nil {
 		return err
 	}
 	listed := listedByPyright(s.Root)

@@ -22,7 +22,7 @@ func (ruby) note(s *Server, changes disk.Changes) {
 }
 
 func (ruby) load(ctx context.Context, s *Server, _ *Doc, _ string) error {
-	return s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.news.begun[anyWork] > 0 && len(s.news.working) == 0 })
+	return s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.begun[anyWork] > 0 && len(s.inbox.working) == 0 })
 }
 
 func (ruby) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {

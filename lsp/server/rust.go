@@ -82,8 +82,8 @@ func (r *rust) catchUp(ctx context.Context, s *Server) error {
 func (*rust) load(ctx context.Context, s *Server, _ *Doc, word string) error {
 	failed := false
 	err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool {
-		failed = s.news.status.Health == "error"
-		return s.news.status.Quiescent
+		failed = s.inbox.status.Health == "error"
+		return s.inbox.status.Quiescent
 	})
 	if err == nil && failed {
 		return fault.New(fault.NotLoaded, "rust-analyzer could not load the project. Run `cargo check` to see why.")
@@ -116,10 +116,10 @@ func (r *rust) diagnose(caller context.Context, s *Server, doc *Doc) (*Report, e
 	}
 }
 
-// activity changes whenever the server reloads the project or begins a check. The caller holds the news' lock.
-func activity(n *news) int { return n.reloads + n.begun[cargoCheck] }
+// activity changes whenever the server reloads the project or begins a check. The caller holds the inbox's lock.
+func activity(n *inbox) int { return n.reloads + n.begun[cargoCheck] }
 
-func checking(n *news) bool {
+func checking(n *inbox) bool {
 	for token := range n.working {
 		if strings.HasPrefix(token, cargoCheck) {
 			return true
@@ -130,7 +130,7 @@ func checking(n *news) bool {
 
 // checkAlone has the compiler check the whole workspace, and reports whether it ran.
 func (r *rust) checkAlone(ctx context.Context, s *Server, doc *Doc) (ran bool, err error) {
-	n := &s.news
+	n := &s.inbox
 	ended := func() error {
 		ended, err := s.await(ctx, s.Route.Timing.Request, func() bool { return !checking(n) })
 		if err == nil && !ended {
@@ -169,7 +169,7 @@ func (r *rust) checkAlone(ctx context.Context, s *Server, doc *Doc) (ran bool, e
 
 // checkOnSave is checkAlone for a server that starts checks too. There only a quiet spell shows that none was cancelled.
 func (r *rust) checkOnSave(ctx context.Context, s *Server, doc *Doc) (ran bool, err error) {
-	n := &s.news
+	n := &s.inbox
 	s.roundTrip(ctx) // so that a reload that the changes call for has been announced
 	if err := r.load(ctx, s, doc, ""); err != nil {
 		return false, err
@@ -205,7 +205,7 @@ func standsAlone(path string) bool {
 
 // attempt returns nothing if a reload or another check cut in.
 func (r *rust) attempt(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
-	n, ran := &s.news, true
+	n, ran := &s.inbox, true
 	if !r.checked || !r.sole && r.saved != doc.Path && standsAlone(r.saved) {
 		check := r.checkOnSave
 		if r.sole {

@@ -62,7 +62,7 @@ type Server struct {
 	conn    *jsonrpc2.Conn
 	stderr  host.Tail
 	stop    sync.Once
-	news    news
+	inbox   inbox
 
 	capabilities map[string]json.RawMessage
 	requests     atomic.Uint64
@@ -87,7 +87,7 @@ func Start(ctx context.Context, runner host.Runner, spec Spec, feed *disk.Feed) 
 	s := &Server{Spec: spec, dialect: newDialect(spec.Route.Dialect), feed: feed, docs: map[string]*Doc{}, closed: map[string]bool{}}
 	s.runner, s.started, s.skip, s.outside = runner, time.Now(), disk.NewSkipper(spec.Exclude), disk.NewWatchlist(s.isInput)
 	s.readSince = s.started
-	s.news.reset()
+	s.inbox.reset()
 	feed.Drain() // from here on, whatever the server does not read itself is reported to it
 	err := s.configure(ctx)
 	if err == nil {

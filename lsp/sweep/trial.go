@@ -99,7 +99,7 @@ func (w *Sweep) hasOurs(pkg string) bool {
 // countErrors counts by line, since a rename moves no line and changes the messages.
 func countErrors(ctx context.Context, s *server.Server, paths []string) (map[Doubt]int, error) {
 	counts := map[Doubt]int{}
-	for path, g := range s.Glance(ctx, paths) {
+	for path, g := range s.DiagnoseEach(ctx, paths) {
 		if g.Err != nil {
 			return nil, g.Err
 		}

@@ -21,8 +21,8 @@ const maxRemembered = 4096
 // anyWork is the prefix of every progress token.
 const anyWork = ""
 
-// news is what a server has said unasked.
-type news struct {
+// inbox holds what a server has sent without being asked: diagnostics, progress, status and registrations.
+type inbox struct {
 	mu   sync.Mutex
 	more chan struct{} // closed at the next update
 
@@ -45,12 +45,12 @@ type news struct {
 
 type pattern struct{ base, glob string }
 
-func (n *news) reset() {
+func (n *inbox) reset() {
 	n.more, n.versions, n.published = make(chan struct{}), map[string]int{}, map[string]*Report{}
 	n.working, n.begun, n.watched = map[string]bool{}, map[string]int{}, map[string][]pattern{}
 }
 
-func (n *news) update(change func()) {
+func (n *inbox) update(change func()) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	change()
@@ -58,7 +58,7 @@ func (n *news) update(change func()) {
 	n.more = make(chan struct{})
 }
 
-func (n *news) watches(path string) bool {
+func (n *inbox) watches(path string) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, patterns := range n.watched {
@@ -74,7 +74,7 @@ func (p pattern) matches(path string) bool {
 	return inside && doublestar.MatchUnvalidated(p.glob, rel) || doublestar.MatchUnvalidated(p.glob, filepath.ToSlash(path))
 }
 
-// handler runs on the connection's read loop, so news is in order with replies, and it must never wait.
+// handler runs on the connection's read loop, so notifications are recorded in order with replies, and it must never wait.
 type handler struct{ *Server }
 
 func (h handler) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonrpc2.Request) {
@@ -113,7 +113,7 @@ func (h handler) answer(method string, params json.RawMessage) (result any, know
 		h.register(params)
 	case "client/unregisterCapability":
 		for _, gone := range decode[struct{ Unregisterations []struct{ ID string } }](params).Unregisterations { // sic
-			h.news.update(func() { delete(h.news.watched, gone.ID) })
+			h.inbox.update(func() { delete(h.inbox.watched, gone.ID) })
 		}
 	case "window/workDoneProgress/create", "window/showMessageRequest", "workspace/diagnostic/refresh":
 	default:
@@ -160,17 +160,17 @@ func (h handler) register(params json.RawMessage) {
 				patterns = append(patterns, p)
 			}
 		}
-		h.news.update(func() {
-			h.news.pulls = h.news.pulls || r.Method == "textDocument/diagnostic"
-			if patterns != nil && len(h.news.watched) < maxRemembered {
-				h.news.watched[r.ID] = patterns
+		h.inbox.update(func() {
+			h.inbox.pulls = h.inbox.pulls || r.Method == "textDocument/diagnostic"
+			if patterns != nil && len(h.inbox.watched) < maxRemembered {
+				h.inbox.watched[r.ID] = patterns
 			}
 		})
 	}
 }
 
 func (h handler) hear(ctx context.Context, conn *jsonrpc2.Conn, method string, params json.RawMessage) {
-	n := &h.news
+	n := &h.inbox
 	switch method {
 	case "textDocument/publishDiagnostics":
 		h.published(params)
@@ -231,7 +231,7 @@ func (h handler) published(params json.RawMessage) {
 		return // half of a list could pass for a clean one
 	}
 	path, _ := protocol.Path(p.URI)
-	report, n := newReport(p.Diagnostics), &h.news
+	report, n := newReport(p.Diagnostics), &h.inbox
 	n.update(func() {
 		version, open := n.versions[path]
 		switch {
