@@ -28,6 +28,9 @@ func viewDecision(r approval.Record) decisionView {
 		Time: r.Time, What: cmp.Or(r.Tool, strings.ToUpper(kind[:1])+kind[1:]), Subject: r.Subject, Project: r.Project, Warning: r.Warning,
 		Verdict: r.Verdict.Past(), Allowed: approval.Answer{Verdict: r.Verdict}.Allowed(),
 	}
+	if kind == "mode" {
+		view.Verdict = map[bool]string{true: "switched on", false: "switched off"}[view.Allowed]
+	}
 	if r.Origin.Via != "" {
 		view.By = "via " + r.Origin.Via
 	}

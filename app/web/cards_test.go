@@ -123,6 +123,9 @@ func cardsInView(t *testing.T, b *browser.Browser) {
 	tab.Survey("danger", inView(".warning, .card-foot"))
 	tab.Click("#request-tabs button", "Trust")
 	tab.See(".card", "/src/project-0")
+	tab.Click("#requests-enlarge", "")
+	tab.Click("#views a", "Audit")
+	tab.See(".audit li", "Edit")
 }
 
 func planWithFeedback(t *testing.T, b *browser.Browser) {

@@ -18,6 +18,7 @@ import (
 
 // open starts the real program with its page, and follows the link that it prints.
 func open(t *testing.T, app *harness.App) (tab *browser.Tab, token string) {
+	app.Env = append(app.Env, "PORT=0")
 	app.Start("--headless", "--local-im")
 	var link []string
 	need.Until(t, "the link is printed", func() bool {
@@ -76,6 +77,57 @@ func TestClaudeCodeThroughThePage(t *testing.T) {
 	}
 }
 
+func TestTheRealAppFillsThePage(t *testing.T) {
+	app := harness.New(t)
+	llm := app.WithClaude()
+	app.Write("src/shop/.claude/commands/ship.md", "Ship it.\n")
+	cart := app.Write("src/shop/cart.go", "package shop\n\n// Total is the price of the whole cart, in cents.\nfunc Total(items []Item) (total int64) {\n\tfor _, item := range items {\n\t\ttotal += item.Price\n\t}\n\treturn total\n}\n")
+	tab, _ := open(t, app)
+	tab.Click("#agents label", "Claude Code")
+	tab.Type("#folder", filepath.Dir(cart))
+	tab.Press("Enter")
+	tab.See("#subtitle", "shop")
+
+	const prompt = "The cart's total ignores quantities"
+	llm.On("quantities", model.Tool("Read", map[string]any{"file_path": cart}),
+		model.Together(model.Say("`Total` adds each price once, whatever the quantity. I will multiply by `item.Count`."),
+			model.Tool("Edit", map[string]any{"file_path": cart, "old_string": "item.Price", "new_string": "item.Price * int64(item.Count)"})),
+		model.Say("It now counts each item."))
+	tab.Say(prompt)
+	tab.See(".card .diff .added", "item.Count")
+	tab.Click("#request-tabs button", "Trust")
+	tab.Click(".card .deny", "Not now")
+	tab.Click("#untrusted button", "")
+	tab.Click("#confirm-yes", "")
+	tab.Gone("#untrusted", "")
+	tab.See(".card [aria-disabled=false]", "Deny")
+	tab.Survey("page", nil)
+	tab.Click(".card .primary", "Approve")
+	tab.See("[data-state=completed]", "counts each")
+	tab.Say(llm.Script(model.Say("Trusted now."))) // the agent starts again, with the project's commands
+	tab.See("[data-state=completed]", "Trusted now.")
+	tab.Type("#text", "/shi")
+	tab.See("#commands li", "/ship")
+
+	hook := app.Command("terminal-hook", "claude", "--home", app.Home)
+	hook.Env = append(hook.Env, "CLAUDE_CODE_ENTRYPOINT=cli")
+	hook.Stdin = strings.NewReader(`{"hook_event_name":"Stop","session_id":"s","cwd":"/src/docs","permission_mode":"plan","last_assistant_message":"Links mended."}`)
+	need.Must(t, hook.Run())
+	tab.Click("#views a", "Overview")
+	need.Has(t, tab.See(".overview li", "claude in docs"), "plan", "Links mended.")
+
+	app.Stop()
+	tab.See("#offline", "")
+	app.Start("--headless") // which by itself serves no page
+	tab.Gone("#offline", "")
+	need.Has(t, tab.See(".overview li", prompt), "shop")
+	tab.Click("#views a", "Audit")
+	tab.Type(".audit input", "approved cart.go")
+	tab.See(".audit [role=status]", "1 decision")
+	tab.Click("#new-chat", "")
+	tab.See("#projects button", "shop")
+}
+
 func TestThePageTellsOfAFrozenAndAKilledApp(t *testing.T) {
 	need.Slow(t)
 	app := harness.New(t)
@@ -94,7 +146,7 @@ func TestThePageTellsOfAFrozenAndAKilledApp(t *testing.T) {
 
 	app.Kill()
 	tab.See("#offline", "Not connected")
-	app.Start("--headless", "--local-im")
+	app.Start("--headless")
 	tab.Gone("#offline", "")
 	tab.Gone(".card", "")
 	tab.See("[data-state=error]", "a note")

@@ -2,8 +2,10 @@ package web
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"linco-tray/bridge/approval"
@@ -55,10 +57,13 @@ func describe(r approval.Request, chats []status.Chat) requestView {
 	show := approval.Visible
 	view := requestView{
 		ID: r.ID, Kind: r.Kind, Created: r.Created, Expires: r.Expires, Approvals: r.Approvals(),
-		Title: show(r.Title()), Agent: show(r.Agent), Project: show(r.Project), Warning: show(r.Warning()),
+		Title: show(r.Title()), Agent: show(r.Agent), Project: show(fromHome(r.Project)), Warning: show(r.Warning()),
 		Command: spelledOut(highlight.Code(ctx, "bash", r.Command)), Host: show(r.Host), Diff: highlight.Diff(ctx, r.Diff), Detail: show(r.Detail),
 	}
 	for _, line := range view.Diff {
+		if text := line.Spans[0].Text; r.Project != "" && (strings.HasPrefix(text, "--- ") || strings.HasPrefix(text, "+++ ")) {
+			line.Spans[0].Text = text[:4] + strings.TrimPrefix(text[4:], r.Project+string(filepath.Separator)) // only a heading has this in its first span
+		}
 		spelledOut(line.Spans)
 	}
 	for i := range view.Approvals {
@@ -97,6 +102,15 @@ func describe(r approval.Request, chats []status.Chat) requestView {
 		}
 	}
 	return view
+}
+
+// fromHome writes a folder below the user's home as a shell would.
+func fromHome(dir string) string {
+	home, _ := os.UserHomeDir()
+	if rel, err := filepath.Rel(home, dir); err == nil && home != "" && filepath.IsLocal(rel) {
+		return filepath.Join("~", rel)
+	}
+	return dir
 }
 
 // spelledOut spells out the hidden characters of spans, in place.

@@ -12,7 +12,7 @@ const pageSize = 100;
  * @returns {Promise<(frame: Frame) => void>}
  */
 export default async function open(root) {
-  const query = el("input", { type: "search", placeholder: "Search commands, files, projects, verdicts and dates", ariaLabel: "Search the audit" });
+  const query = el("input", { type: "search", placeholder: "Search, as in: denied shop push", ariaLabel: "Search the audit" });
   const count = el("p", { className: "caption", role: "status" });
   const list = el("ul", { className: "rows" });
   const more = el("button", { hidden: true }, "Show more");

@@ -24,7 +24,8 @@ export function drawDiff(lines) {
   for (const { kind = "", spans } of lines) {
     const line = diff.appendChild(el("span", { className: kind }, coloured(spans)));
     const indent = /^.([ \t]*)/.exec(line.textContent)?.[1].replaceAll("\t", "    ") ?? "";
-    line.style.setProperty("--indent", `${indent.length + 3}ch`);
+    // Tab stops count from here, so it lies a whole number of them after the sign.
+    line.style.setProperty("--indent", `${Math.min(indent.length - (indent.length % 4), 20) + 5}ch`);
   }
   return diff;
 }

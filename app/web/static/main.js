@@ -98,6 +98,7 @@ function route() {
   const place = new URLSearchParams(location.hash.slice(1));
   const request = place.get("request");
   const wanted = latest.requests?.find(({ id }) => id === request)?.chatKey ?? place.get("chat") ?? shown;
+  requests.makeRoom();
   views.show(place.get("view"), place.get("of"));
   show(views.current || place.has("new") ? "" : wanted || (latest.chats?.[0]?.key ?? ""));
   draw();

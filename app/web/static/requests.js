@@ -44,6 +44,11 @@ export class Requests {
     if (own) this.#show(own);
   }
 
+  /** Gives back the window, if a card fills it. */
+  makeRoom() {
+    if (this.#section.dataset.size === "large") this.#resize("usual");
+  }
+
   /** @param {string} folder */
   asksAbout(folder) {
     return [...this.#open.values()].some(({ request }) => request.kind === "trust" && request.paths?.some(({ value }) => value === folder));

@@ -46,7 +46,7 @@ export function drawSide({ chats = [], links = [], mode, otherModes = {} }, show
     }),
   );
   redraw(byId("links"), links, () =>
-    links.filter((link) => !link.local).map(({ label, state, detail }) => el("li", { className: `state ${state}`, title: detail ?? "" }, `${label}: ${state}`)),
+    links.filter((link) => !link.local).map(({ label, state, detail }) => el("li", { className: `state ${state}`, title: detail ?? state }, label, el("span", { className: state === "connected" ? "unseen" : "" }, `: ${state}`))),
   );
   const others = Object.entries(otherModes).map(([other, count]) => `${count === 1 ? "1 chat is" : `${count} chats are`} in ${other}.`);
   const news = others.length ? `${others.join(" ")} New chats start in ${mode}.` : "";
