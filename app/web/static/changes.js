@@ -18,7 +18,10 @@ import { attempt, baseName, el, formatWhen, redraw } from "../static/dom.js";
 /** Files start folded once this many lines are drawn, so that a huge change opens at once. */
 const linesAtFirst = 2000;
 
-/** @type {OpenView} */
+/**
+ * @param {HTMLElement} root
+ * @param {string} subject the id of the chat to begin with
+ */
 export default async function open(root, subject) {
   const [chats, turns] = [el("select", { ariaLabel: "Chat" }), el("select", { ariaLabel: "Turn" })];
   const pickers = el("div", { className: "pickers" }, chats, turns);
