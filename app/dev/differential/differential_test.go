@@ -33,7 +33,7 @@ func TestADisagreementIsReported(t *testing.T) {
 	need.Program(t, "sh", "dash")
 	p := goModules(t)
 	p.check, p.test = "git diff --quiet", "true"
-	got, err := compare(t.Context(), p, 1, 20, func(string) {})
+	got, err := compare(t.Context(), p, 2, 30, func(string) {})
 	need.Must(t, err)
 	need.Has(t, strings.Join(got.disagreements, "\n"), "called clean, but", "called applied, but")
 }
