@@ -61,7 +61,7 @@ func TestAPythonRenameDoubtsWhatGoesByName(t *testing.T) {
 
 func TestAPythonRenameGoesThroughAReExportAndQuotedTypes(t *testing.T) {
 	marked := files{
-		"pkg/cart.py":     "import typing\nclass @Cart: ...\ndef f(x):\n    return typing.cast('list[@Cart]', x)\n",
+		"pkg/cart.py":     "import typing\n@Cart = typing.NewType('@Cart', int)\ndef f(x):\n    return typing.cast('list[@Cart]', x)\n",
 		"pkg/__init__.py": "from .cart import @Cart as @Cart\n", "use.py": "import pkg\npkg.@Cart()\n",
 	}
 	w := newWorld(t, unmarked(marked), setup{})

@@ -55,3 +55,12 @@ func TestNoRustAnswerIsStaleAfterAnAbandonedCheckOrAReload(t *testing.T) {
 		w.wantBroken(lib, fmt.Sprint("short", i, "`"), fmt.Sprint("round ", i))
 	}
 }
+
+func TestTheRustCompilerOverrulesTheServersOwnErrors(t *testing.T) {
+	w := rustWorkspace(t)
+	w.write("part/src/lib.rs", "pub fn f(text: &str) -> Vec<u8> {\n    let mut bytes = text.as_bytes().to_vec();\n"+
+		"    for byte in &mut bytes {\n        *byte = 1;\n    }\n    bytes\n}\n")
+	w.wantClean("part/src/lib.rs", "which cargo check accepts")
+	w.write("part/src/lib.rs", "pub fn f() { let fixed = 1; fixed = 2; }\n")
+	w.wantBroken("part/src/lib.rs", "fixed", "which it does not")
+}

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -229,8 +230,11 @@ func (r *rust) attempt(ctx context.Context, s *Server, doc *Doc) (*Report, error
 	if activity(n) != r.activity || !n.status.Quiescent {
 		return nil, nil
 	}
-	r.checked, report = ran, report.with(n.published[doc.Path])
-	if !ran || strings.Contains(n.status.Message, "cargo check failed") || strings.Contains(n.status.Message, "build scripts") {
+	finished := ran && !strings.Contains(n.status.Message, "cargo check failed") && !strings.Contains(n.status.Message, "build scripts")
+	if finished && r.sole && !slices.ContainsFunc(slices.Collect(maps.Values(n.published)), func(r *Report) bool { return r.Counts[protocol.Error] > 0 }) {
+		report = overruled(report)
+	}
+	if r.checked, report = ran, report.with(n.published[doc.Path]); !finished {
 		return report.doubted("The compiler did not get through the project, so errors may be missing. Run `cargo check`."), nil
 	}
 	for path, other := range n.published {
@@ -239,4 +243,16 @@ func (r *rust) attempt(ctx context.Context, s *Server, doc *Doc) (*Report, error
 		}
 	}
 	return report, nil
+}
+
+// overruled turns rust-analyzer's own errors into warnings, for a project that the compiler accepts. Its inference is
+// not the compiler's, and errs on sound code. A syntax error stays, since the file may be in no target that was checked.
+func overruled(report *Report) *Report {
+	findings := slices.Clone(report.Findings)
+	for i, d := range findings {
+		if d.Severity == protocol.Error && string(d.Code) != `"syntax-error"` {
+			findings[i].Severity = protocol.Warning
+		}
+	}
+	return newReport(findings)
 }

@@ -35,7 +35,8 @@ func (r Reason) KeepsOldName() bool {
 func (w *Sweep) findDoubts(ctx context.Context) {
 	for _, p := range w.places {
 		if p.open() {
-			if why := w.doubtAbout(ctx, p); why != "" {
+			// Another declaration can stand in a rename's way, but it is no reference.
+			if why := w.doubtAbout(ctx, p); why != "" && (w.plan != nil || why != Kindred || !slices.Contains(p.defs, p.location())) {
 				w.doubt(p, why)
 			}
 		}
@@ -127,5 +128,12 @@ func (w *Sweep) isLookup(p *place) bool {
 
 // isExample reports whether a place is in a documentation test.
 func (w *Sweep) isExample(p *place) bool {
-	return w.language == rust && inRustExample(p.before()) || w.language == python && inPythonExample(p.before())
+	return w.language == rust && inRustExample(p.before()) && w.inRustLibrary() || w.language == python && inPythonExample(p.before())
+}
+
+// inRustLibrary reports whether a documentation test could reach the symbol, as it cannot a program's or a private function.
+func (w *Sweep) inRustLibrary() bool {
+	line := lastLine(w.file(w.origin.Path).text.Raw[:max(0, w.origin.Offset)])
+	return !slices.Contains([]string{"examples", "tests", "benches", "bin"}, filepath.Base(filepath.Dir(w.origin.Path))) && filepath.Base(w.origin.Path) != "main.rs" &&
+		(w.origin.symbol.Kind != protocol.Function || strings.Contains(line, "pub") || indentation(line) > 0)
 }

@@ -225,3 +225,11 @@ func (w *Sweep) inNamesake(p *place) bool {
 	ours := name(home, blocksAround(home.code(), w.origin.Offset)[0])
 	return slices.ContainsFunc(blocksAround(p.file.code(), p.Offset), func(b block) bool { return name(p.file, b) == ours })
 }
+
+var namedType = pattern(`^\s*([\pL\pN_]+) = (?:\w+\.)?(?:TypeVar|TypeVarTuple|ParamSpec|NewType|NamedTuple|TypedDict)\(["']$`)
+
+// repeatsName reports whether a place is the string in T = TypeVar("T"), which must match the symbol's name.
+func (w *Sweep) repeatsName(p *place) bool {
+	line := lastLine(p.before())
+	return p.Prose && namedType().MatchString(line) && w.isOurs(Location{p.file.path, p.Offset - len(line) + indentation(line)})
+}

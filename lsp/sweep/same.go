@@ -35,7 +35,7 @@ func (w *Sweep) means(ctx context.Context, p *place) bool {
 	case golang:
 		return slices.ContainsFunc(p.defs, w.isOurs) || w.isGoTwin(p)
 	case python:
-		return slices.ContainsFunc(p.defs, w.isOurs) || w.kinship(ctx, p) == related
+		return slices.ContainsFunc(p.defs, w.isOurs) || w.repeatsName(p) || w.kinship(ctx, p) == related
 	default:
 		return slices.ContainsFunc(p.defs, w.isOurs)
 	}
