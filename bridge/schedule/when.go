@@ -64,13 +64,13 @@ func parse(text string, now time.Time) (timing Timing, prompt string, err error)
 }
 
 func readDelay(m []string, now time.Time) (Timing, error) {
-	units := map[string]time.Duration{"s": time.Second, "m": time.Minute, "h": time.Hour, "d": 24 * time.Hour}
+	seconds := map[string]float64{"s": 1, "m": 60, "h": 60 * 60, "d": 24 * 60 * 60}
+	total := 0.0
 	for _, part := range delayPart.FindAllStringSubmatch(strings.ToLower(m[1]), -1) {
-		n, _ := strconv.Atoi(part[1]) // the form allows only a few digits
-		unit := units[part[2]]
-		now = now.Add(min(time.Duration(n), 2*maxAhead/unit) * unit)
+		n, _ := strconv.ParseFloat(part[1], 64) // the form allows only digits
+		total += n * seconds[part[2]]
 	}
-	return Timing{Next: now}, nil
+	return Timing{Next: now.Add(time.Duration(min(total, 2*maxAhead.Seconds())) * time.Second)}, nil
 }
 
 func readClock(m []string, now time.Time) (Timing, error) {

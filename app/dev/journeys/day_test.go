@@ -3,14 +3,17 @@
 package journeys
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/tidwall/sjson"
 
+	"linco-tray/app/dev/bench/gauge"
 	"linco-tray/app/dev/testkit/harness"
 	"linco-tray/app/dev/testkit/model"
 	"linco-tray/app/dev/testkit/need"
@@ -19,7 +22,24 @@ import (
 )
 
 func TestAWorkingDay(t *testing.T) {
-	everywhere(t, ownCommand, steering, usage, scheduleAcrossARestart)
+	everywhere(t, startsEarly, ownCommand, steering, usage, scheduleAcrossARestart)
+}
+
+func startsEarly(u *user) {
+	program, err := filepath.EvalSymlinks(pinned.Must(u.t, pinned.Claude))
+	need.Must(u.t, err)
+	agents := func() []gauge.Process {
+		running := gauge.Running(program)
+		return slices.DeleteFunc(gauge.Process(u.app.PID()).Children(), func(p gauge.Process) bool { return !slices.Contains(running, p) })
+	}
+	var early []gauge.Process
+	need.Until(u.t, "the agent runs before any prompt", func() bool {
+		early = agents()
+		return len(early) > 0
+	})
+	u.say(u.model.Script(model.Say("Ready at once")))
+	u.outcome("Ready at once")
+	need.Equal(u.t, fmt.Sprint(agents()), fmt.Sprint(early), "the agent's process")
 }
 
 func ownCommand(u *user) {
