@@ -23,7 +23,6 @@ const (
 // clangd publishes for each version, but after a change to what a file includes it first publishes the old
 // result under the new version. Its index ignores the disk once built, and holds only what a build lists.
 type clangd struct {
-	generic
 	changed  map[string]bool // since they were indexed
 	indexed  map[string]bool // files that it has parsed, or that a build lists
 	database bool            // a compilation database was found, so it indexes in the background

@@ -17,7 +17,6 @@ import (
 // java drives Eclipse's jdtls. It publishes after pauses and without versions, but has a command that checks one file
 // and publishes the result before it replies.
 type java struct {
-	generic
 	pending bool // it may not have worked through the notices yet
 	probes  int
 	indexed bool // it has answered a check, which at first waits for its index
@@ -45,7 +44,8 @@ func (*java) launch(s *Server) launch {
 			l.args = append(l.args, "--jvm-arg=-Djdk.net.hosts.file="+os.DevNull)
 		}
 	}
-	if sources := s.sources(); len(sources) > 0 && len(s.feed.Files(buildsJava)) == 0 {
+	built := slices.ContainsFunc(s.feed.Files(buildsJava), func(path string) bool { return disk.Within(s.Root, path) && !s.skipped(path) })
+	if sources := s.sources(); len(sources) > 0 && !built {
 		settings["project"] = protocol.Object{"sourcePaths": javaSourceFolders(s.Root, sources)}
 		l.options["triggerFiles"] = []string{protocol.URI(slices.Min(sources))}
 	}
@@ -82,7 +82,7 @@ func (*java) concerns(path string) bool { return buildsJava(path) }
 func (j *java) note(s *Server, changes disk.Changes) {
 	j.pending = true
 	for path := range changes {
-		j.restart = j.restart || buildsJava(path) && !s.skipped(path)
+		j.restart = j.restart || buildsJava(path) && disk.Within(s.Root, path) && !s.skipped(path)
 	}
 }
 

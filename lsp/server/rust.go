@@ -20,7 +20,6 @@ const cargoCheck = "rust-analyzer/flycheck"
 // A check that is cancelled ends just as a finished one does. Only two things cancel one: the next check, and a reload,
 // which the server announces. So where we alone start checks, one at a time, an end without a reload is final.
 type rust struct {
-	generic
 	changed  map[string]bool // files that it would read again only in its own time
 	checked  bool            // the compiler has seen the disk as it is
 	activity int             // of the server, when that check ended
