@@ -66,8 +66,16 @@ type stage struct {
 	waited []approval.Request
 }
 
+// goCacheVariable names a build cache for all agents of a test, so that only the first builds Go's library.
+const goCacheVariable = "LINCO_TEST_GOCACHE"
+
 // eachAgent runs a test with each agent, as an ordinary user. The default suite runs only those named as quick.
 func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
+	if os.Getenv(goCacheVariable) == "" {
+		shared := scratch(t)
+		need.Must(t, os.Chmod(shared, 0o777))
+		t.Setenv(goCacheVariable, shared)
+	}
 	for _, subject := range subjects {
 		t.Run(subject.name, func(t *testing.T) {
 			if !strings.Contains(quick, subject.name) {
@@ -105,7 +113,7 @@ func withTools(t *testing.T, env []string) []string {
 	i := slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") })
 	env[i] += ":" + filepath.Dir(need.Program(t, "go", "golang"))
 	env = append(env, "GORACE=atexit_sleep_ms=0") // this program stands in for each command's shell
-	return append(env, "GOTOOLCHAIN=local", "GOPROXY=off", "GOFLAGS=-modcacherw", "CGO_ENABLED=0", "npm_config_offline=false", "npm_config_update_notifier=false",
+	return append(env, "GOCACHE="+os.Getenv(goCacheVariable), "GOTOOLCHAIN=local", "GOPROXY=off", "GOFLAGS=-modcacherw", "CGO_ENABLED=0", "npm_config_offline=false", "npm_config_update_notifier=false",
 		"npm_config_audit=false", "npm_config_fund=false", "PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INDEX=1", "CARGO_NET_OFFLINE=true",
 		"GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.test", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.test")
 }
