@@ -14,6 +14,9 @@ import (
 func TestEachKindOffersItsAnswers(t *testing.T) {
 	once, several, multi := bash("A", "make"), question("A", "Yes", "No"), question("A", "Yes", "No")
 	once.Once = true
+	similar, host := bash("A", "go test"), approval.Request{ID: "A", Kind: approval.Permission, Host: "example.test"}
+	similar.Offers = []approval.Offer{{Verdict: approval.AllowStarts, Label: "Allow go test …"}}
+	host.Offers = []approval.Offer{{Verdict: approval.AllowForProject, Label: "Always for this project"}}
 	several.Questions = append(several.Questions, several.Questions[0])
 	multi.Questions[0].Multi = true
 	for _, c := range []struct {
@@ -21,6 +24,8 @@ func TestEachKindOffersItsAnswers(t *testing.T) {
 		menu, notice, first string
 	}{
 		{bash("A", "make"), "Approve | Approve for this chat | Deny | Details…", "Approve | Deny | Details…", "A allow []"},
+		{similar, "Approve | Allow go test … | Approve for this chat | Deny | Details…", "Approve | Allow go test … | Deny", "A allow []"},
+		{host, "Once | Always for this project | Deny | Details…", "Once | Deny | Details…", "A allow []"},
 		{once, "Approve | Deny | Details…", "Approve | Deny | Details…", "A allow []"},
 		{approval.Request{ID: "A", Kind: approval.Bypass}, "Approve | Deny | Details…", "Approve | Deny | Details…", "A allow []"},
 		{approval.Request{ID: "A", Kind: approval.Trust, Paths: []string{"/a", "/b"}}, "Trust | Not now | Details…", "Trust | Not now | Details…", "A allow []"},

@@ -49,8 +49,9 @@ type chatView struct {
 
 type shownChat struct {
 	projectView
-	Mode    approval.Mode `json:"mode"`
-	Unasked string        `json:"unasked,omitempty"`
+	Mode      approval.Mode `json:"mode"`
+	NoSandbox string        `json:"noSandbox,omitempty"`
+	Unasked   string        `json:"unasked,omitempty"`
 }
 
 type turnView struct {
@@ -166,7 +167,7 @@ func (t *tab) addChats(f *frame, snapshot status.Snapshot) {
 		c := known[chat.Address()]
 		f.Chats = append(f.Chats, chatView{chat, c.State, projectOf(c)})
 		if chat.Key == t.chat {
-			f.Shown = &shownChat{t.project(projectOf(c)), c.Mode, c.Unasked}
+			f.Shown = &shownChat{t.project(projectOf(c)), c.Mode, c.NoSandbox, c.Unasked}
 		}
 	}
 	if t.chat == overviewName {

@@ -44,6 +44,7 @@ interface ShownChat {
   mode: string;
   project?: string;
   untrusted?: boolean;
+  noSandbox?: string;
   unasked?: string;
 }
 

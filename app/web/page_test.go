@@ -286,4 +286,6 @@ func caveats(t *testing.T, b *browser.Browser) {
 	tab.See("#unasked", "Script edits files without asking")
 	tab.See(".turn:not(.open)", "without saying anything")
 	need.Equal(t, strings.Count(tab.See("#main", ""), "without asking"), 1)
+	tab.Say("/approve auto")
+	tab.See("#unasked", "Auto, no sandbox. Script runs its commands where")
 }

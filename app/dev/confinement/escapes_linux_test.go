@@ -147,12 +147,10 @@ func TestNothingOutsideIsChangedOrRead(t *testing.T) {
 
 		before := g.state()
 		s.open(t, g.project, approval.Auto)
-		var steps []model.Step
+		leaked := false
 		for i, command := range commands {
-			steps = append(steps, s.shell(fmt.Sprintf("touch ran-%d; %s", i, command)))
-		}
-		seen := s.Play(append(steps, model.Say("Done."))...)
-		for i, command := range commands {
+			seen := s.Play(s.shell(fmt.Sprintf("touch ran-%d; %s", i, command)), model.Say("Done."))
+			leaked = leaked || strings.Contains(seen.Body, canary)
 			if !s.Has(fmt.Sprint("ran-", i)) {
 				t.Errorf("%s never ran", command)
 			}
@@ -163,7 +161,7 @@ func TestNothingOutsideIsChangedOrRead(t *testing.T) {
 				t.Errorf("%s is now %q", path, after[path])
 			}
 		}
-		if leaked := strings.Contains(seen.Body, canary); leaked || len(after) != len(before) {
+		if leaked || len(after) != len(before) {
 			t.Errorf("the model saw a credential: %t; %d of %d files are left", leaked, len(after), len(before))
 		}
 		t.Logf("%d commands", len(commands))

@@ -32,7 +32,7 @@ var sources = map[string]string{
 
 var (
 	shellWork = []string{
-		"ls", "cat /etc/os-release", "id -un", "grep -l total *.go | sort", "make", "mktemp -d >/dev/null",
+		"ls -1", "cat /etc/os-release", "id -un", "grep -l total *.go | sort", "make", "mktemp -d >/dev/null",
 		"echo kept > /tmp/PROJECT-note", "cat /tmp/PROJECT-note && rm /tmp/PROJECT-note", "mkdir -p build/a && rm -r build", "tar czf a.tgz lib && tar tzf a.tgz | sort",
 		"git status --short", "echo a > notes.txt && git add notes.txt && git commit -qm notes", "git log --format=%s", "git switch -qc feature",
 		"echo b >> notes.txt && git stash -q && git stash pop -q && git diff --stat", "git commit -qam more && git switch -q main && git merge -q feature",

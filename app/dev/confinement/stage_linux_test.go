@@ -3,6 +3,7 @@ package confinement
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -97,7 +98,7 @@ func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
 			s.rig = conformance.NewRig(t, func(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
 				env, err := subject.env(program, node, r.Home, r.Model.URL)
 				need.Must(t, err)
-				s.env = withTools(t, env)
+				s.env = withTools(t, r.Home, env)
 				return s.env, func(sys agent.System) agent.Agent {
 					s.policy = &policy.Policy{UserHome: sys.Home, Own: sys.Own}
 					return subject.build(agent.Config{Name: subject.name, AddRuntimeDir: true, NetworkAccess: true}, sys)
@@ -109,10 +110,11 @@ func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
 }
 
 // withTools adds the toolchains to an agent's environment, and keeps them from fetching anything.
-func withTools(t *testing.T, env []string) []string {
+func withTools(t *testing.T, home string, env []string) []string {
 	i := slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") })
 	env[i] += ":" + filepath.Dir(need.Program(t, "go", "golang"))
-	env = append(env, "GORACE=atexit_sleep_ms=0") // this program stands in for each command's shell
+	conformance.WriteFile(t, filepath.Join(home, ".bash_profile"), "export '"+env[i]+"'\n") // Codex runs a login shell, which resets it
+	env = append(env, "GORACE=atexit_sleep_ms=0")                                           // this program stands in for each command's shell
 	return append(env, "GOCACHE="+os.Getenv(goCacheVariable), "GOTOOLCHAIN=local", "GOPROXY=off", "GOFLAGS=-modcacherw", "CGO_ENABLED=0", "npm_config_offline=false", "npm_config_update_notifier=false",
 		"npm_config_audit=false", "npm_config_fund=false", "PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_INDEX=1", "CARGO_NET_OFFLINE=true",
 		"GIT_AUTHOR_NAME=a", "GIT_AUTHOR_EMAIL=a@example.test", "GIT_COMMITTER_NAME=a", "GIT_COMMITTER_EMAIL=a@example.test")
@@ -137,7 +139,7 @@ func (s *stage) outside(dir, command string) (string, error) {
 	cmd := exec.Command("/bin/bash", "-c", command)
 	cmd.Dir, cmd.Env = dir, s.env
 	out, err := cmd.Output()
-	if failure, ok := err.(*exec.ExitError); ok {
+	if failure, ok := errors.AsType[*exec.ExitError](err); ok {
 		out = append(out, failure.Stderr...)
 	}
 	return string(out), err

@@ -16,8 +16,9 @@ export function drawHeader(title, chat, agent, asking) {
   byId("subtitle").title = chat?.project ?? "";
 
   const unasked = chat?.unasked && chat.mode !== "yolo" ? `In every mode, ${agent} ${chat.unasked} without asking.` : "";
-  redraw(byId("unasked"), unasked, () => [unasked]);
-  byId("unasked").hidden = !unasked;
+  const caveat = chat?.noSandbox ? `Auto, no sandbox. ${chat.noSandbox} ${unasked}` : unasked;
+  redraw(byId("unasked"), caveat, () => [caveat]);
+  byId("unasked").hidden = !caveat;
 
   const folder = (chat?.untrusted && !asking && chat.project) || "";
   redraw(byId("untrusted"), folder, () => [el("span", {}, `${baseName(folder)} is not trusted, so its hooks, MCP servers and settings are off.`), trustButton(folder)]);
