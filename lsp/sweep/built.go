@@ -62,12 +62,18 @@ func holder(code string, offset int) string {
 }
 
 // sourcesOf returns the places in a package's source that may declare what one of its built or declaration files does.
-func (w *Sweep) sourcesOf(d Location) (sources []*place) {
+func (w *Sweep) sourcesOf(d Location) []*place {
+	if _, known := w.twins[d]; !known {
+		w.twins[d] = w.matchSources(d)
+	}
+	return w.twins[d]
+}
+
+func (w *Sweep) matchSources(d Location) (sources []*place) {
 	name, pkg := holder(w.file(d.Path).code(), d.Offset), w.packageOf(d.Path)
 	for _, p := range w.places {
-		code := p.file.code()
 		if !p.Prose && disk.Within(pkg, p.file.path) && !isDeclarationFile(p.file.path) && !w.isBuilt(p.file.path) && !dotted(p.before()) &&
-			holder(code, p.Offset) == name && !inImport(code, p.Offset) && w.packageOf(p.file.path) == pkg {
+			holder(p.file.code(), p.Offset) == name && !inImport(p.file.code(), p.Offset) && w.packageOf(p.file.path) == pkg {
 			sources = append(sources, p)
 		}
 	}

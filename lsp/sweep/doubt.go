@@ -76,9 +76,29 @@ func (w *Sweep) outOfReach(p *place) bool {
 		return true
 	}
 	// What a module declares follows a dot only where that module, or one that passes it on, is at hand.
-	return dotted(p.before()) && !slices.ContainsFunc(w.places, func(q *place) bool {
-		return q.ours() && protocol.FindWord(p.file.text.Raw, moduleName(q.file.path)) >= 0 && (q.file != p.file || q.file.path == w.origin.Path)
-	})
+	return dotted(p.before()) && !w.namesOurModule(p.file)
+}
+
+// namesOurModule reports whether a file names a module that has the symbol. It is asked only once all of those are known.
+func (w *Sweep) namesOurModule(f *file) bool {
+	if w.modules == nil {
+		w.modules, w.importers = map[string]bool{}, map[*file]bool{}
+		for _, p := range w.places {
+			if p.ours() {
+				w.modules[moduleName(p.file.path)] = true
+			}
+		}
+	}
+	if _, known := w.importers[f]; !known {
+		w.importers[f] = false
+		for module := range w.modules {
+			if (module != moduleName(f.path) || module == moduleName(w.origin.Path)) && protocol.FindWord(f.text.Raw, module) >= 0 {
+				w.importers[f] = true
+				break
+			}
+		}
+	}
+	return w.importers[f]
 }
 
 func (w *Sweep) doubtAboutDefinition(ctx context.Context, p *place, d Location) Reason {

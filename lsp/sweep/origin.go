@@ -44,7 +44,7 @@ func (w *Sweep) findOrigin(ctx context.Context, at Spot) error {
 		return err
 	}
 	// The definition is not the symbol if that is only a local name for it, as an import's alias is.
-	if i := slices.IndexFunc(defs, w.isOurs); i >= 0 && !(w.language == scripts && w.plan != nil) {
+	if i := slices.IndexFunc(defs, w.isOurs); i >= 0 && w.holdsWord(defs[i]) && (w.language != scripts || w.plan == nil) {
 		w.origin.Location = defs[i]
 	} else if w.plan == nil && len(defs) > 0 && w.holdsWord(defs[0]) {
 		w.origin.Location, w.answer[defs[0]] = defs[0], true
@@ -114,7 +114,8 @@ func (w *Sweep) isOurs(l Location) bool {
 }
 
 func (w *Sweep) holdsWord(l Location) bool {
-	return l.Offset >= 0 && protocol.Widen(w.file(l.Path).text.Raw, l.Offset, l.Offset) == w.word
+	raw := w.file(l.Path).text.Raw
+	return l.Offset >= 0 && strings.HasPrefix(raw[l.Offset:], w.word) && protocol.Widen(raw, l.Offset, l.Offset) == w.word
 }
 
 // inScope reports whether an offset lies in the function that declares a local or a parameter.

@@ -3,10 +3,8 @@ package sweep
 import (
 	"context"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -19,11 +17,6 @@ var (
 	variableList  = pattern(`\b(?:const|let|var)$`)
 	exportsObject = pattern(`\bmodule\.exports\s*=$`)
 )
-
-// pattern compiles a regular expression at its first use, which keeps it out of the program's start.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 // isProperty goes by the hover, because an outline leaves most keys of objects out.
 func isProperty(ctx context.Context, at Spot) (bool, error) {
@@ -61,10 +54,8 @@ func (w *Sweep) meansInScript(p *place) bool {
 // passesOn reports whether a place hands a module's name on under the same name, in an import or an export.
 // There the server's rename stops, with an alias such as `new as old`, and ours goes through.
 func (w *Sweep) passesOn(p *place) bool {
-	lead, bracket := enclosing(p.file.code(), p.Offset)
-	lead = lead[max(0, len(lead)-64):]
-	return inImport(p.file.code(), p.Offset) ||
-		bracket == '{' && w.origin.reach == topLevel && (variableList().MatchString(lead) || exportsObject().MatchString(lead))
+	code := p.file.code()
+	return inImport(code, p.Offset) || w.origin.reach == topLevel && (inBracesAfter(variableList(), code, p.Offset) || isExported(code, p.Offset))
 }
 
 // settleEdit works out how to rename a place that means the symbol, by asking what the server would write there.
@@ -119,10 +110,7 @@ func (w *Sweep) doubtInScript(p *place, d Location) Reason {
 }
 
 // isExported reports whether a name stands in module.exports = { }.
-func isExported(code string, offset int) bool {
-	lead, _ := enclosing(code, offset)
-	return exportsObject().MatchString(lead[max(0, len(lead)-64):])
-}
+func isExported(code string, offset int) bool { return inBracesAfter(exportsObject(), code, offset) }
 
 // namesExport reports whether a name is the one under which a module exports something.
 func namesExport(code string, offset int) bool {
@@ -143,8 +131,7 @@ func (w *Sweep) mayStandIn(p *place) bool {
 
 // destructures reports whether a place is the name in const {name} = value.
 func (w *Sweep) destructures(p *place) bool {
-	lead, _ := enclosing(p.file.code(), p.Offset)
-	return variableList().MatchString(lead[max(0, len(lead)-64):]) && looksShorthand(p.file.code(), p.Offset, len(w.word))
+	return looksShorthand(p.file.code(), p.Offset, len(w.word)) && inBracesAfter(variableList(), p.file.code(), p.Offset)
 }
 
 // usesDestructured reports whether a place is a variable that was taken from a member. That keeps its name, as in

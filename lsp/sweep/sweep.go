@@ -102,8 +102,12 @@ type Sweep struct {
 	otherBuild map[string]bool
 	doubts     []Doubt
 
-	classes map[Location]*class // of Python
-	built   map[string]bool     // by folder
+	// These remember answers that are costly to work out.
+	classes   map[Location]*class   // Python's
+	built     map[string]bool       // by folder
+	twins     map[Location][]*place // see sourcesOf
+	modules   map[string]bool       // see namesOurModule
+	importers map[*file]bool
 }
 
 type language int
@@ -132,7 +136,7 @@ func newSweep(p *project.Project, at Spot) *Sweep {
 		project: p, target: pool.Target{Spec: at.Spec, Watch: at.Repository()}, repository: at.Repository(),
 		language: languageOf(at.Server, at.Doc.Path), word: at.Word,
 		files: map[string]*file{}, byPlace: map[Location]*place{}, answer: map[Location]bool{}, read: map[Location]bool{},
-		otherBuild: map[string]bool{}, classes: map[Location]*class{}, built: map[string]bool{},
+		otherBuild: map[string]bool{}, classes: map[Location]*class{}, built: map[string]bool{}, twins: map[Location][]*place{},
 	}
 }
 

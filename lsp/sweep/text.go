@@ -1,6 +1,10 @@
 package sweep
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
 
 // These look at the text around a name. Where one takes code, its comments and strings are blanked.
 
@@ -15,7 +19,21 @@ var (
 	typeThenName = pattern(`([\w>*&\]])\s*(?:\w+::)*$`)
 )
 
+// pattern compiles a regular expression at its first use, which keeps it out of the program's start.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+// tail is as much of a text's end as a pattern is tried on, so that a minified file costs no more than another.
+func tail(text string) string { return text[max(0, len(text)-500):] }
+
 func lastLine(text string) string { return text[strings.LastIndexByte(text, '\n')+1:] }
+
+// inBracesAfter reports whether a name stands directly between braces, and the code before them ends in a pattern.
+func inBracesAfter(head *regexp.Regexp, code string, offset int) bool {
+	lead, bracket := enclosing(code, offset)
+	return bracket == '{' && head.MatchString(tail(lead))
+}
 
 // dotted reports whether a name follows a value, given the text before it.
 func dotted(before string) bool {
@@ -36,7 +54,7 @@ func isAssigned(after string) bool {
 
 // followsType reports whether a name may be a function's in its declaration, in a language that puts the type first.
 func followsType(before string) bool {
-	return typeThenName().MatchString(before[max(0, len(before)-200):])
+	return typeThenName().MatchString(tail(before))
 }
 
 // enclosing returns the innermost bracket that is open at an offset, and the code before it. The bracket is 0 if there is none.
@@ -62,14 +80,14 @@ func inParentheses(code string, offset int) bool {
 // inImport reports whether a name is in the list of an import, or of JavaScript's export { }.
 func inImport(code string, offset int) bool {
 	lead, bracket := enclosing(code, offset)
-	return bracket != 0 && importHead().MatchString(lead[max(0, len(lead)-200):]) || importLine().MatchString(lastLine(code[:offset]))
+	return bracket != 0 && importHead().MatchString(tail(lead)) || importLine().MatchString(lastLine(tail(code[:offset])))
 }
 
 // startsEntry reports whether a name comes first in an entry of an object or a pattern, as opposed to a type.
 func startsEntry(code string, offset int) bool {
 	before := strings.TrimRight(code[:offset], space)
 	lead, bracket := enclosing(code, offset)
-	return bracket == '{' && !typeHead().MatchString(lastLine(lead)) && (strings.HasSuffix(before, "{") || strings.HasSuffix(before, ","))
+	return bracket == '{' && !typeHead().MatchString(lastLine(tail(lead))) && (strings.HasSuffix(before, "{") || strings.HasSuffix(before, ","))
 }
 
 // looksShorthand reports whether a name stands alone between braces, as in {name} or {a, name = 1}.
@@ -91,7 +109,7 @@ func isMethodHead(code string, offset, length int) bool {
 // namesSymbols reports whether the string between two offsets is only a name, a path of names or a list of them.
 // A test's title, a module's name, Python's bytes and a docstring are not counted.
 func namesSymbols(text string, start, end int) bool {
-	before := lastLine(text[:start])
+	before := lastLine(tail(text[:start]))
 	after, _, _ := strings.Cut(text[end:], "\n")
 	return listOfNames().MatchString(text[start:end]) && !strings.HasSuffix(before, "b") && !titleOrPath().MatchString(before) && strings.TrimSpace(before+after) != ""
 }
