@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// accessList is Linux's attribute for it. A file that lost it would give its group all that the list gave anyone.
+// accessList is the attribute in which Linux keeps a file's access list. Without it, the group would gain every right in the list.
 const accessList = "system.posix_acl_access"
 
 // keepAttributes gives a file another's extended attributes, as far as this user may.

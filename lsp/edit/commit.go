@@ -63,8 +63,9 @@ func (s Store) do(operation string, run func() error) error {
 	return run()
 }
 
-// insist is do for a rename or a removal. A check of the file belongs inside, since its holder may be saving it.
-func (s Store) insist(operation string, run func() error) error {
+// doRetrying is do for a rename or a removal, which it repeats while another program holds the file.
+// Any check of the file belongs in run, since that program may be saving it.
+func (s Store) doRetrying(operation string, run func() error) error {
 	return s.do(operation, func() error { return s.Files.RetryWhileHeld(run) })
 }
 
@@ -148,7 +149,7 @@ func (j *journal) commit(ctx context.Context, plan *Plan) error {
 		return err
 	}
 	for i, f := range plan.Files {
-		err := s.insist("replace", func() error {
+		err := s.doRetrying("replace", func() error {
 			if _, err := f.content(); err != nil {
 				return err
 			}
@@ -162,7 +163,7 @@ func (j *journal) commit(ctx context.Context, plan *Plan) error {
 		return err
 	}
 	// This rename is the moment at which the commit has happened.
-	if err := s.insist("mark done", func() error { return os.Rename(j.path(), j.path()+doneSuffix) }); err != nil {
+	if err := s.doRetrying("mark done", func() error { return os.Rename(j.path(), j.path()+doneSuffix) }); err != nil {
 		return err
 	}
 	j.done = true
@@ -203,7 +204,7 @@ func (j *journal) stage(i int, f File, open *[]*os.File) error {
 	if err := j.create(j.temporary(i), f.Apply(old), original, open); err != nil {
 		return errors.Join(err, original.Close())
 	}
-	// A second name costs no copy, and puts the very file back. Whoever wrote it may not have flushed it.
+	// A hard link is a backup without a copy, and restores the very same file. Its last writer may not have flushed it.
 	if linksBackups && j.store.do("link", func() error { return j.root.Link(j.Files[i].Name, j.backup(i)) }) == nil {
 		*open = append(*open, original)
 		return nil

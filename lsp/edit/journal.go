@@ -92,7 +92,7 @@ func (j *journal) rollBack() Outcome {
 			if outcome.Status == FailedRestored {
 				outcome.Status = ManualRecovery
 			}
-		case j.store.insist("restore", func() error { return j.restore(i) }) == nil:
+		case j.store.doRetrying("restore", func() error { return j.restore(i) }) == nil:
 			continue
 		default:
 			outcome.Status = RollbackIncomplete
@@ -118,19 +118,19 @@ func (j *journal) restore(i int) error {
 // finish removes what the commit made, the journal last. After a failure the next repair takes it up.
 func (j *journal) finish(keep map[int]bool) {
 	s := j.store
-	// The mark must be on disk before a backup goes, or a power cut could leave half a rollback.
+	// The journal's change of state must be on disk before a backup is removed, or a power cut could leave half a rollback.
 	if j.done && s.do("sync journal", func() error { return syncFolder(os.Open(s.journals())) }) != nil {
 		return
 	}
 	for i := range j.Files {
 		// The backup goes first: one without its temporary file means that the file was replaced.
 		for _, name := range []string{j.backup(i), j.temporary(i)} {
-			if !keep[i] && j.exists(name) && s.insist("remove", func() error { return j.root.Remove(name) }) != nil {
+			if !keep[i] && j.exists(name) && s.doRetrying("remove", func() error { return j.root.Remove(name) }) != nil {
 				return
 			}
 		}
 	}
-	_ = s.insist("remove journal", func() error { return os.Remove(j.path()) })
+	_ = s.doRetrying("remove journal", func() error { return os.Remove(j.path()) })
 }
 
 // Repair is what became of a commit that was cut short.
@@ -170,7 +170,7 @@ func (j *journal) repair(ctx context.Context) (Outcome, bool) {
 		return Outcome{}, false
 	}
 	if j.root, err = os.OpenRoot(j.Workspace); err != nil {
-		return Outcome{}, false // its disk may be back at the next start
+		return Outcome{}, false // the workspace may be on a disk that is mounted again by the next start
 	}
 	defer j.root.Close()
 	if j.done {
