@@ -25,7 +25,7 @@ func init() {
 		run:     upload})
 
 	register(scenario{name: "get", title: "a 45 MiB file out, until its last byte", order: 70, runs: 3,
-		metrics: []metric{{"time", "ms", 900, 5}, {"peak memory", "MiB", 41, 25}},
+		metrics: []metric{{"time", "ms", 140, 25}, {"peak memory", "MiB", 41, 25}},
 		run:     get})
 }
 

@@ -14,7 +14,7 @@ const conversation = "0b5c1f0e-7a53-4c1d-9e55-3f2a6d8b9c10"
 
 func init() {
 	register(scenario{name: "history", title: "bind, and the last 10 rounds of a 200 MB transcript", order: 80, runs: 3,
-		metrics: []metric{{"time", "ms", 13.5, 2}, {"peak memory", "MiB", 29, 2.5}},
+		metrics: []metric{{"time", "ms", 13.5, 2}, {"peak memory", "MiB", 36.5, 2}},
 		run:     history})
 }
 

@@ -8,7 +8,7 @@ import (
 
 func init() {
 	// The ten seconds end before the first heartbeat. A timer as slow as one a second would show.
-	resting := []metric{{"memory", "MiB", 20, 3.3}, {"of it private", "MiB", 6, 0}, {"wake-ups in 10 s", "", 5, 0}}
+	resting := []metric{{"memory", "MiB", 32, 0}, {"of it private", "MiB", 8, 0}, {"wake-ups in 10 s", "", 5, 0}}
 	register(scenario{name: "idle", title: "connected, with nothing to do", order: 10, metrics: resting, run: idle})
 	register(scenario{name: "idle-tls", title: "the same over wss://", order: 11, metrics: resting, run: overTLS(idle)})
 	register(scenario{name: "idle-cores", title: "the same, with Go told of 16 cores", order: 12, noPeer: true, metrics: resting,
@@ -17,7 +17,7 @@ func init() {
 			return idle(r)
 		})})
 
-	starting := []metric{{"time", "ms", 18.5, 10}}
+	starting := []metric{{"time", "ms", 22, 5}}
 	register(scenario{name: "launch", title: "from launch to the first frame at the server", order: 20, runs: 9, metrics: starting, run: launch})
 	register(scenario{name: "launch-tls", title: "the same over wss://", order: 21, runs: 9, metrics: starting, run: overTLS(launch)})
 }

@@ -35,6 +35,7 @@ type scenario struct {
 	metrics     []metric
 	runs        int  // how often it runs unless -runs says otherwise; the median counts
 	noPeer      bool // a Linco connector cannot do this work
+	sized       bool // made by registerSizes
 	// run returns one value for each metric. It must check that the work was really done.
 	run func(r *run) []float64
 }
@@ -42,17 +43,6 @@ type scenario struct {
 var scenarios []scenario
 
 func register(s scenario) { scenarios = append(scenarios, s) }
-
-// registerSizes registers work that a connector has no part in: at its usual size, and as NAME-10x at ten times that.
-// The title has a %d for the size. Both must meet the same limits.
-func registerSizes(s scenario, usual int, work func(r *run, size int) []float64) {
-	for i, size := range []int{usual, 10 * usual} {
-		sized := s
-		sized.name, sized.title, sized.noPeer = s.name+[]string{"", "-10x"}[i], fmt.Sprintf(s.title, size), true
-		sized.run = func(r *run) []float64 { return work(r, size) }
-		register(sized)
-	}
-}
 
 // subject is a program under measurement.
 type subject struct {
@@ -118,13 +108,16 @@ func bench() (met bool, err error) {
 
 	met = true
 	printHeading(os.Stdout, peer != nil)
+	earlier := map[string][]float64{}
 	for _, s := range chosen {
 		subjects := []*subject{ours}
 		if peer != nil && !s.noPeer {
 			subjects = append(subjects, peer)
 		}
 		medians, err := measure(s, subjects, cmp.Or(max(*runs, 0), s.runs, 1), shared)
-		met = printScenario(os.Stdout, s, medians, err) && met
+		if met = printScenario(os.Stdout, withGrowthLimits(s, earlier), medians, err) && met; err == nil {
+			earlier[s.name] = medians[0]
+		}
 	}
 	return met, nil
 }

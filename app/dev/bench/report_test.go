@@ -24,3 +24,13 @@ func TestTargetsAreRatiosOnlyWithAPeer(t *testing.T) {
 		}
 	}
 }
+
+func TestTenTimesTheWorkMayCostTenTimesAsMuch(t *testing.T) {
+	s := scenario{name: "saved-10x", sized: true, metrics: []metric{inAll("launch", "ms"), each("CPU a command", "ms")}}
+	limited := withGrowthLimits(s, map[string][]float64{"saved": {5, 3}})
+	for figures, met := range map[[2]float64]bool{{50, 6}: true, {51, 6}: false, {50, 7}: false} {
+		if printScenario(io.Discard, limited, [][]float64{figures[:]}, nil) != met {
+			t.Errorf("%v: met is %v", figures, !met)
+		}
+	}
+}

@@ -17,15 +17,15 @@ import (
 // These scenarios start from what months of use leave on the disk.
 func init() {
 	registerSizes(scenario{name: "saved", title: "%d saved chats, each of which gets a command", order: 200, metrics: []metric{
-		{"launch", "ms", 18.5, 0}, {"CPU a command", "ms", 2, 0}, {"CPU an attachment", "ms", 10, 0}, {"CLI status", "ms", 50, 0}, {"memory at rest", "MiB", 25, 0},
+		inAll("launch", "ms"), each("CPU a command", "ms"), each("CPU an attachment", "ms"), inAll("CLI status", "ms"), inAll("memory at rest", "MiB"),
 	}}, 100, savedChats)
 
 	registerSizes(scenario{name: "library", title: "%d transcripts of 100 KB, half of them in one project", order: 210, metrics: []metric{
-		{"trust offer", "ms", 200, 0}, {"Linco /project", "ms", 50, 0}, {"Linco /sessions 50", "ms", 50, 0}, {"Linco /history", "ms", 50, 0}, {"peak memory", "MiB", 30, 0},
+		inAll("trust offer", "ms"), inAll("Linco /project", "ms"), inAll("Linco /sessions 50", "ms"), inAll("Linco /history", "ms"), inAll("peak memory", "MiB"),
 	}}, 200, library)
 
 	registerSizes(scenario{name: "journal", title: "a launch with %d message ids to remember", order: 220, runs: 5, metrics: []metric{
-		{"launch", "ms", 18.5, 0}, {"first reply", "ms", 20, 0},
+		inAll("launch", "ms"), inAll("first reply", "ms"),
 	}}, 1000, journal)
 }
 

@@ -12,11 +12,11 @@ import (
 
 func init() {
 	register(scenario{name: "token", title: "from the agent's first token to the server, median of 11 chats", order: 30,
-		metrics: []metric{{"time", "ms", 2.04, 50}},
+		metrics: []metric{{"time", "ms", 1.02, 100}},
 		run:     firstToken})
 
 	register(scenario{name: "long", title: "a 100 KB answer in 5,000 deltas over 5 s", order: 40,
-		metrics: []metric{{"sent", "MiB", 4, 30}, {"CPU", "ms", 300, 4}},
+		metrics: []metric{{"sent", "MiB", 1.2, 100}, {"CPU", "ms", 300, 4}},
 		run: func(r *run) []float64 {
 			r.start()
 			cpu := chats(r, 1, 5000, time.Millisecond)
@@ -24,14 +24,14 @@ func init() {
 		}})
 
 	register(scenario{name: "chats", title: "50 chats at once, 500 deltas each over 5 s", order: 50,
-		metrics: []metric{{"CPU", "ms", 800, 3}, {"peak memory", "MiB", 50, 2}},
+		metrics: []metric{{"CPU", "ms", 667, 3}, {"peak memory", "MiB", 50, 2}},
 		run: func(r *run) []float64 {
 			r.start()
 			return []float64{chats(r, 50, 500, 10*time.Millisecond), r.peakMemory()}
 		}})
 
 	registerSizes(scenario{name: "burst", title: "5 s after %d chats have each had a 100 KB answer at once", order: 260,
-		metrics: []metric{{"memory left", "MiB", 5, 0}}}, 5, func(r *run, n int) []float64 {
+		metrics: []metric{inAll("memory left", "MiB")}}, 5, func(r *run, n int) []float64 {
 		r.start()
 		r.rest()
 		before := r.memory()

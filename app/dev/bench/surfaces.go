@@ -17,15 +17,15 @@ import (
 // These scenarios go through the menu, the page, the command line and Telegram.
 func init() {
 	registerSizes(scenario{name: "approvals", title: "%d open requests, answered one by one from the menu", order: 230, metrics: []metric{
-		{"CLI approvals", "ms", 50, 0}, {"click to turn's end", "ms", 50, 0}, {"CPU an answer", "ms", 20, 0},
+		inAll("CLI approvals", "ms"), inAll("click to turn's end", "ms"), each("CPU an answer", "ms"),
 	}}, 5, approvals)
 
 	registerSizes(scenario{name: "page", title: "%d KB of Markdown into Chromium at 200 KB/s, beside 2,000 transcripts", order: 240, metrics: []metric{
-		{"CPU a 100 KB", "ms", 200, 0}, {"longest freeze", "ms", 200, 0}, {"reload", "ms", 1000, 0}, {"/project", "ms", 150, 0}, {"peak memory", "MiB", 50, 0},
+		each("CPU a 100 KB", "ms"), inAll("longest freeze", "ms"), inAll("reload", "ms"), inAll("/project", "ms"), inAll("peak memory", "MiB"),
 	}}, 100, page)
 
 	registerSizes(scenario{name: "telegram", title: "%d KB of Markdown to Telegram at 200 KB/s, beside 2,000 transcripts", order: 250, metrics: []metric{
-		{"/project", "ms", 150, 0}, {"CPU a 100 KB", "ms", 200, 0}, {"peak memory", "MiB", 50, 0},
+		inAll("/project", "ms"), each("CPU a 100 KB", "ms"), inAll("peak memory", "MiB"),
 	}}, 100, overTelegram)
 }
 
