@@ -29,7 +29,7 @@ func (o outcome) doubts(e ending) bool {
 	return o.kind == getKind && strings.Contains(e.text, "before the file was known to have arrived")
 }
 
-// downloadTries is how often the link must break before a file from Telegram is given up.
+// downloadTries is how often the link must break before a file from a chat app is given up.
 const downloadTries = 3
 
 func (o outcome) fault() string {

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"linco-tray/app/dev/testkit/telegram"
 )
 
 func expect(t *testing.T, err error, want string) {
@@ -41,11 +39,11 @@ func TestEachFaultOfATurnFails(t *testing.T) {
 	expect(t, judgeTurns(slices.Repeat([]outcome{{ends: []ending{failed}, struck: true}}, 10)), "only 0 of 10")
 }
 
-func TestWhatOnlyTelegramCanGetWrong(t *testing.T) {
+func TestWhatOnlyAChatAppCanGetWrong(t *testing.T) {
 	good := outcome{kind: "tools", want: "Task 1 is done ().", runs: 1, stepless: true}
 	judge := func(o outcome, texts ...string) error {
 		for _, text := range texts {
-			o.ends = append(o.ends, endingOf(telegram.Message{Text: text}))
+			o.ends = append(o.ends, endingOf(shown{text: text}))
 		}
 		o.stored = texts[0]
 		if fault := o.fault(); fault != "" {

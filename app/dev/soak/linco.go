@@ -35,13 +35,8 @@ func (t lincoTurn) unheard() bool                 { return len(t.Frames()) == 0 
 func (t lincoTurn) repeat()                       { t.Resend() }
 func (t lincoTurn) press(code string, allow bool) { t.chat.server.Answer(t.chat.key, code, allow) }
 
-func (t lincoTurn) stop() bool {
-	underWay := len(t.Frames("stream_chunk")) > 0
-	if underWay {
-		t.Stop()
-	}
-	return underWay
-}
+func (t lincoTurn) underWay() bool { return len(t.Frames("stream_chunk")) > 0 }
+func (t lincoTurn) stop()          { t.Stop() }
 
 func (t lincoTurn) request() string {
 	if asked := t.Frames("permission_request"); len(asked) > 0 {

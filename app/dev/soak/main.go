@@ -1,8 +1,8 @@
 // Soak runs the built program through many turns and faults, on loopback and with its tray up.
-// Its chats are on Linco and on Telegram, at the same time.
+// Its chats are on Linco and in every chat app, at the same time.
 //
 //	make soak
-//	make soak SOAK='-turns 2000 -seed 7'
+//	make soak SOAK='-turns 2000 -seed 7 -apps telegram'
 //
 // The turns come in ten rounds. In the first and the last the program is killed again and again. Through the eight between,
 // one process runs on, because a restart would hide a leak. Every other fault strikes in all ten.
@@ -20,20 +20,20 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
 
 const (
-	lincoChats   = 50
-	privateChats = 20 // on Telegram
-	groupChats   = 2
-	rounds       = 10
+	lincoChats = 50
+	rounds     = 10
 )
 
 func main() {
 	app := flag.String("app", "bin/linco-tray", "the program to run")
-	turns := flag.Int("turns", 10_000, "how many turns on Linco, in steps of 500; Telegram takes about a tenth as many")
+	turns := flag.Int("turns", 10_000, "how many turns on Linco, in steps of 500; a chat app takes up to a tenth as many")
+	apps := flag.String("apps", strings.Join(slices.Sorted(maps.Keys(chatApps)), ","), "the chat apps to run beside Linco")
 	seed := flag.Uint64("seed", 1, "chooses the turns and the faults")
 	limit := flag.Duration("limit", 20*time.Minute, "fail after this long")
 	flag.Parse()
@@ -43,14 +43,14 @@ func main() {
 		s.Fatalf("the soak reads /proc, so it needs Linux")
 	}
 	time.AfterFunc(*limit, func() { s.Fatalf("not finished after %v", *limit) })
-	s.open(*app)
+	s.open(*app, strings.Split(*apps, ","))
 	s.check(soak(s, max(1, *turns/lincoChats/rounds), *seed))
 	s.close()
 	os.RemoveAll(s.home)
 	fmt.Println("Passed.")
 }
 
-// gather returns everyone who talks. Telegram allows a chat one call a second and a group a third of that, so its
+// gather returns everyone who talks. A chat app allows a chat about one call a second and a group fewer, so its
 // chats take fewer turns in a round of the same length.
 func gather(s *stage, perRound int, seed uint64) (people []*person) {
 	add := func(service string, c chat, turns int) {
@@ -60,11 +60,14 @@ func gather(s *stage, perRound int, seed uint64) (people []*person) {
 	for i := range lincoChats {
 		add("Linco", lincoChat{s.server, fmt.Sprint("chat", i)}, perRound)
 	}
-	for _, c := range s.botChats[:privateChats] {
-		add("Telegram", botChat{c}, perRound/4)
-	}
-	for _, c := range s.botChats[privateChats:] {
-		add("Telegram", botChat{c}, perRound/10)
+	for _, name := range slices.Sorted(maps.Keys(s.apps)) {
+		app := s.apps[name]
+		for _, r := range app.private {
+			add(name, appChat{r, app.prefix}, perRound/4)
+		}
+		for _, r := range app.groups {
+			add(name, appChat{r, app.prefix}, perRound/10)
+		}
 	}
 	return people
 }
@@ -72,6 +75,11 @@ func gather(s *stage, perRound int, seed uint64) (people []*person) {
 func soak(s *stage, perRound int, seed uint64) error {
 	began := time.Now()
 	people := gather(s, perRound, seed)
+	var settling sync.WaitGroup
+	for _, p := range people {
+		settling.Go(p.chooseProject)
+	}
+	settling.Wait()
 	trouble := newTrouble(s, rand.New(rand.NewPCG(seed, uint64(len(people)))))
 
 	var samples []sample
@@ -106,7 +114,12 @@ func soak(s *stage, perRound int, seed uint64) error {
 		}
 	}
 	printCounts("Faults", trouble.counts)
-	problems := []error{judgeProcesses(samples, len(s.agents())), judgeGrowth(samples[1 : rounds-1]), judgeRules(s.bot.Broken())}
+	problems := []error{judgeProcesses(samples, len(s.agents())), judgeGrowth(samples[1 : rounds-1])}
+	for _, app := range s.apps {
+		if app.judge != nil {
+			problems = append(problems, app.judge())
+		}
+	}
 	for _, service := range slices.Sorted(maps.Keys(outcomes)) {
 		printTotals(service, outcomes[service])
 		if err := judgeTurns(outcomes[service]); err != nil {

@@ -30,8 +30,8 @@ type exchange interface {
 	unheard() bool
 	// repeat has the service deliver the message once more.
 	repeat()
-	// stop stops the turn, and reports false if it is not yet under way.
-	stop() bool
+	underWay() bool
+	stop()
 	// request returns the code of the turn's request, once that shows.
 	request() string
 	press(code string, allow bool)
@@ -62,6 +62,10 @@ const getKind = "/get"
 
 func (t *turn) fileName() string { return fmt.Sprint(t.Number, ".txt") }
 
+func (p *person) chooseProject() {
+	p.until("a chat on "+p.service+" has its project", p.send(&turn{Task: script.Task{Number: -1}}, "/cd "+p.project, "").ended)
+}
+
 func (p *person) take(number int) {
 	t := &turn{Task: script.Task{Number: number}, sent: time.Now()}
 	content := fmt.Sprintf("%x", p.dice.Uint64())
@@ -83,7 +87,13 @@ func (p *person) take(number int) {
 			return code != ""
 		}
 	case roll < 86:
-		t.Act, act = script.Hold, func() bool { return t.stop() }
+		t.Act, act = script.Hold, func() bool {
+			underWay := t.underWay()
+			if underWay {
+				t.stop()
+			}
+			return underWay
+		}
 	case roll < 93:
 		t.Act, result, file = script.Read, content, content
 	default:

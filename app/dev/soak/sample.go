@@ -34,7 +34,7 @@ func (t *trouble) sample(turns int) sample {
 	for _, agent := range agents {
 		t.kill(agent)
 	}
-	t.bot.Cut()     // the pool keeps up to two spare connections, by chance
+	t.cutChatApps() // a pool keeps up to two spare connections, by chance
 	t.run("reload") // a change, after which the program gives memory back
 	time.Sleep(rest)
 	t.awaitLinks()

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,7 +18,6 @@ import (
 	"linco-tray/app/dev/testkit/desktop"
 	"linco-tray/app/dev/testkit/need"
 	"linco-tray/app/dev/testkit/platform"
-	"linco-tray/app/dev/testkit/telegram"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/status"
 )
@@ -31,9 +29,7 @@ type stage struct {
 	program, agent string
 	home, project  string
 	server         *platform.Server
-	bot            *telegram.Server
-	botChats       []telegram.Chat // the private ones, then the groups
-	botDown        atomic.Bool
+	apps           map[string]*chatApp
 	desktop        *desktop.Rig
 
 	// life is locked while the program is replaced, since a request's code or a menu entry means nothing to the next one.
@@ -69,7 +65,7 @@ func (s *stage) close() {
 	}
 }
 
-func (s *stage) open(program string) {
+func (s *stage) open(program string, apps []string) {
 	var err error
 	s.program, err = filepath.Abs(program)
 	s.check(err)
@@ -85,17 +81,11 @@ func (s *stage) open(program string) {
 	s.server = platform.New(s)
 
 	s.run("init", "--token", platform.Token, "--agent", "claude", "--channel", "linco-demo", "--ws-url", s.server.URL, "--allow-insecure-ws")
-	s.openBot()
+	s.openChatApps(apps)
 	s.run("trust", s.project)
 	s.start()
 	s.Cleanup(func() { _ = s.process.Process.Kill() }) // its agents end with their input
-	for i := range lincoChats {
-		s.server.Say(fmt.Sprint("chat", i), "/cd "+s.project).End()
-	}
-	for _, chat := range s.botChats {
-		chat.Say("/cd " + s.project)
-		chat.See(s.project)
-	}
+	s.awaitLinks()
 }
 
 func (s *stage) data(elem ...string) string {
@@ -152,8 +142,8 @@ func (s *stage) until(what string, met func() bool) {
 }
 
 func (s *stage) awaitLinks() {
-	s.until("both accounts are connected", func() bool {
-		return len(slices.DeleteFunc(s.status().Links, func(l status.Link) bool { return l.Local || l.State != channel.Connected })) == 2
+	s.until("all accounts are connected", func() bool {
+		return len(slices.DeleteFunc(s.status().Links, func(l status.Link) bool { return l.Local || l.State != channel.Connected })) == 1+len(s.apps)
 	})
 }
 

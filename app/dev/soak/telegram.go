@@ -4,20 +4,21 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
-	"linco-tray/app/config"
 	"linco-tray/app/dev/bench/script"
 	"linco-tray/app/dev/testkit/telegram"
 )
 
-// openBot starts the Bot API and saves its bot, with everyone paired.
-func (s *stage) openBot() {
-	s.bot = telegram.New(s)
-	s.bot.Tolerate() // judgeRules takes over
-	s.bot.Before(func(c telegram.Call) *telegram.Fault {
-		if s.botDown.Load() {
+func openTelegram(s *stage) *chatApp {
+	const privateChats, groupChats = 20, 2
+	server, down := telegram.New(s), new(atomic.Bool)
+	server.Tolerate() // judgeRules takes over
+	server.Before(func(c telegram.Call) *telegram.Fault {
+		if down.Load() {
 			return &telegram.Fault{Code: http.StatusBadGateway, Description: "Bad Gateway"}
 		}
 		if c.Method == telegram.Download { // long enough for faults to strike in the middle
@@ -25,18 +26,20 @@ func (s *stage) openBot() {
 		}
 		return nil
 	})
+	app := &chatApp{
+		bot: telegram.Username, addressKey: "apiUrl", prefix: "/", cut: server.Cut, setDown: down.Store,
+		judge: func() error { return judgeRules(server.Broken()) },
+	}
 	var users []int64
 	for i := range int64(privateChats) {
 		users = append(users, telegram.Ann+i)
-		s.botChats = append(s.botChats, s.bot.Chat(users[i]))
+		app.private = append(app.private, telegramRoom{server.Chat(users[i])})
 	}
 	for i := range groupChats {
-		s.botChats = append(s.botChats, s.bot.Group(users[i], users[i+1]))
+		app.groups = append(app.groups, telegramRoom{server.Group(users[i], users[i+1])})
 	}
-	s.check(config.Edit(s.data(), func(root *config.Object) error {
-		root.Make("channels").Set("telegram", s.bot.Account("claude", users...)["telegram"])
-		return nil
-	}))
+	app.account = server.Account("claude", users...)["telegram"]
+	return app
 }
 
 // judgeRules fails on any call that the Bot API refused, but for those that the faults explain.
@@ -51,91 +54,30 @@ func judgeRules(broken []string) error {
 	return nil
 }
 
-type botChat struct{ telegram.Chat }
+type telegramRoom struct{ telegram.Chat }
 
-// again leaves time for the replies, which come at Telegram's pace.
-func (c botChat) again() time.Duration { return 10 * time.Second }
-func (c botChat) tell(text string)     { c.Say(text) }
-
-func (c botChat) send(t *turn, text, file string) exchange {
-	b := &botTurn{chat: c.Chat, turn: t, text: text}
+func (r telegramRoom) say(text, file string) string {
 	if file != "" {
-		b.id = c.Attach(text, telegram.File{Name: script.Attachment, Data: []byte(file)})
-	} else {
-		b.id = c.Send(map[string]any{"text": text})
+		return strconv.Itoa(r.Attach(text, telegram.File{Name: script.Attachment, Data: []byte(file)}))
 	}
-	return b
+	return strconv.Itoa(r.Send(map[string]any{"text": text}))
 }
 
-type botTurn struct {
-	chat telegram.Chat
-	turn *turn
-	id   int
-	text string
-	card telegram.Message
-	seen time.Time // when the outcome was
+func (r telegramRoom) repeat(id, text string) {
+	number, _ := strconv.Atoi(id)
+	r.Send(map[string]any{"message_id": number, "text": text})
 }
 
-// outcomes are the replies that are no longer a running turn's, and the file that was asked for.
-func (t *botTurn) outcomes() []telegram.Message {
-	return slices.DeleteFunc(t.chat.Messages(), func(m telegram.Message) bool {
-		_, running := m.Button("Stop")
-		return (m.ReplyTo != t.id || running) && (m.File == nil || m.File.Name != t.turn.fileName())
-	})
-}
-
-func (t *botTurn) ended() bool {
-	t.seen = time.Now()
-	return len(t.outcomes()) > 0
-}
-
-// unheard is never so: Telegram keeps a message until the bot has confirmed it.
-func (t *botTurn) unheard() bool { return false }
-
-func (t *botTurn) repeat() { t.chat.Send(map[string]any{"message_id": t.id, "text": t.text}) }
-
-func (t *botTurn) stop() bool {
-	for _, m := range t.chat.Messages() {
-		if _, running := m.Button("Stop"); running && (m.ReplyTo == t.id || m.Draft != 0) { // a draft is always the running turn's
-			t.chat.Press(m, "Stop")
-			return true
+func (r telegramRoom) shown() (list []shown) {
+	for _, m := range r.Messages() {
+		one := shown{replyTo: strconv.Itoa(m.ReplyTo), draft: m.Draft != 0, text: m.Text}
+		if m.File != nil {
+			one.fileName, one.file = m.File.Name, m.File.Data
 		}
-	}
-	return false
-}
-
-func (t *botTurn) request() string {
-	for _, m := range t.chat.Messages() {
-		if button, open := m.Button("Approve"); open && strings.Contains(m.Text, t.turn.Command()) {
-			t.card = m
-			return strings.Split(button.Data, ":")[1]
+		for _, b := range m.Buttons {
+			one.buttons = append(one.buttons, button{b.Text, b.Data, func() { r.Press(m, b.Text) }})
 		}
+		list = append(list, one)
 	}
-	return ""
-}
-
-func (t *botTurn) press(_ string, allow bool) {
-	t.chat.Press(t.card, map[bool]string{true: "Approve", false: "Deny"}[allow])
-}
-
-func (t *botTurn) report(o *outcome) time.Time {
-	o.stepless = true
-	for _, m := range t.outcomes() {
-		o.ends = append(o.ends, endingOf(m))
-	}
-	o.stored = o.ends[0].text
-	return t.seen
-}
-
-// endingOf reads how a turn ended from its words, which are all that Telegram shows of that.
-func endingOf(m telegram.Message) ending {
-	switch {
-	case m.File != nil:
-		return ending{"completed", string(m.File.Data)}
-	case strings.Contains(m.Text, "Stopped.") || strings.Contains(m.Text, "was cut short"):
-		return ending{"cancelled", m.Text}
-	case strings.Contains(m.Text, " is done ("):
-		return ending{"completed", m.Text}
-	}
-	return ending{"error", m.Text}
+	return list
 }

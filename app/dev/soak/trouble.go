@@ -8,7 +8,6 @@ import (
 
 	"linco-tray/app/config"
 	"linco-tray/app/dev/bench/gauge"
-	"linco-tray/app/dev/testkit/telegram"
 )
 
 // trouble causes the faults, one at a time, and remembers those that may cut a turn short.
@@ -81,21 +80,31 @@ func (t *trouble) crash() {
 	t.restarts = append(t.restarts, span{from, time.Now()})
 }
 
-// breakLinks cuts both links, and keeps them down for a while.
+// breakLinks cuts all links, and keeps them down for a while.
 func (t *trouble) breakLinks(down time.Duration) {
 	from := time.Now()
 	if down == 0 {
 		t.server.Cut()
-		t.bot.Cut()
+		t.cutChatApps()
 	} else {
 		t.server.Down()
-		t.botDown.Store(true)
-		t.bot.Cut()
+		for _, app := range t.apps {
+			app.setDown(true)
+		}
+		t.cutChatApps()
 		time.Sleep(down)
 		t.server.Up()
-		t.botDown.Store(false)
+		for _, app := range t.apps {
+			app.setDown(false)
+		}
 	}
 	t.breaks = append(t.breaks, span{from, time.Now()})
+}
+
+func (t *trouble) cutChatApps() {
+	for _, app := range t.apps {
+		app.cut()
+	}
 }
 
 // changeAccounts changes a setting of each link, which ends the accounts' turns.
@@ -103,12 +112,14 @@ func (t *trouble) changeAccounts() {
 	from := time.Now()
 	t.check(config.Edit(t.data(), func(root *config.Object) error {
 		root.Make("im").Set("heartbeatMs", 30_001+len(t.restarts))
-		bot := root.Child("channels", "telegram", "agents", "claude", "accounts", telegram.Username)
-		address, had := strings.CutSuffix(bot.Text("apiUrl"), "/")
-		if !had {
-			address += "/"
+		for name, app := range t.apps {
+			bot := root.Child("channels", name, "agents", "claude", "accounts", app.bot)
+			address, had := strings.CutSuffix(bot.Text(app.addressKey), "/")
+			if !had {
+				address += "/"
+			}
+			bot.Set(app.addressKey, address)
 		}
-		bot.Set("apiUrl", address)
 		return nil
 	}))
 	t.run("reload")
