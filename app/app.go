@@ -104,14 +104,15 @@ func Run(ctx context.Context, opts Options) (err error) {
 	runSchedule := schedules.Add(a.App)
 	secrets := a.agents.Secrets()
 	changed := changes.Add(a.App, a.trust.Need, secrets.Hider)
+	terminals := hooks.Add(a.App, func() []accounts.Chat { return a.accounts.Chats() })
 	stored := make(chan struct{}, 1)
 	userHome, _ := os.UserHomeDir()
 	commands := command.New(accounts.Editor{Home: home}, version.Version, a.Commands...)
 	a.Hub, err = chat.New(chat.Deps{
 		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: []string{config.File(home)}, Log: a.Log.Logger,
 		Modes: a.Choices.Get().Modes, SaveModes: a.Choices.SetModes,
-		Commands: commands.Job,
-		Trust:    a.trust, Tooling: servers, Filter: secrets.Filter, Hooks: append(a.Hooks, command.OfferProjects),
+		Commands: commands.Job, Replies: terminals.Reply,
+		Trust: a.trust, Tooling: servers, Filter: secrets.Filter, Hooks: append(a.Hooks, command.OfferProjects),
 		// Read for each new chat, so that choosing a profile interrupts no other.
 		Profile: func(chat channel.Address) string { return a.Config().Profile(chat) },
 		Audit:   a.trust.RecordAnswer, Alert: a.Alert,
@@ -129,8 +130,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if a.SetConfigProblem(configErr); configErr == nil {
 		a.accounts.EndOrphanedYolo(cfg)
 	}
-	terminals := hooks.Add(a.App, a.accounts.Chats)
-	a.page = newLocalPage(pageBackend{a.Hub, terminals, a.App, a.agents, a.trust, commands, changed})
+	a.page = newLocalPage(pageBackend{a.Hub, &terminals.Sessions, a.App, a.agents, a.trust, commands, changed})
 	a.page.AddView(changed.View(func() []status.Chat { return a.Hub.Roster().Chats(a.Hub.Snapshot().Chats, nil) }))
 	a.accounts.Offer(a.page.Server, a.page.Open)
 	defer a.page.Stop()

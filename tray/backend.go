@@ -44,6 +44,7 @@ type State struct {
 	Problem    string // why the settings were not applied, with the next step
 	PageServed bool
 	Autostart  bool
+	Terminals  []status.Terminal // latest first
 
 	Connect     func() error // "Connect a chat…", offered while there is no account
 	Languages   *Languages

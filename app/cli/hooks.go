@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"linco-tray/app/accounts/apps"
+	"linco-tray/app/choices"
 	"linco-tray/app/config"
 	"linco-tray/app/control"
 	"linco-tray/app/hooks"
@@ -100,6 +101,12 @@ func installHooks(c call, agents []hooks.Agent, chosen hooks.Options) error {
 		}
 		failures = append(failures, err)
 	}
+	if chosen.Chat != "" && slices.Contains(failures, nil) {
+		_, err := c.flip(choices.Switches{TurnNotices: new(true)})
+		if failures = append(failures, err); err == nil {
+			c.say("Each finished turn goes to the chat, where a reply continues it. `linco-tray notify off` keeps only the requests.")
+		}
+	}
 	if !control.Locked(c.home) {
 		c.say("linco-tray is not running, so terminals ask as before. Start it with `linco-tray start --daemon`.")
 	}
@@ -115,18 +122,18 @@ func pairedChat(c call, name string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("Choosing a chat needs the running app. %w", err)
 	}
-	var choices []string
+	var options []string
 	_, namesApp := apps.Find(name)
 	for _, id := range slices.Sorted(maps.Keys(chats)) {
 		if strings.EqualFold(name, id) || namesApp && len(chats) == 1 {
 			return id, nil
 		}
-		choices = append(choices, fmt.Sprintf("--chat %s for %s", id, chats[id]))
+		options = append(options, fmt.Sprintf("--chat %s for %s", id, chats[id]))
 	}
-	if len(choices) == 0 {
+	if len(options) == 0 {
 		return "", fmt.Errorf("No chat is paired. Pair one with %s, and try again.", apps.AddCommand())
 	}
-	return "", fmt.Errorf("Name one of the paired chats: %s.", strings.Join(choices, ", or "))
+	return "", fmt.Errorf("Name one of the paired chats: %s.", strings.Join(options, ", or "))
 }
 
 func removeHooks(c call, agents []hooks.Agent) error {

@@ -25,6 +25,8 @@ type Agent struct {
 	dirVariable, file string
 	events            []string
 	prompt            func(call gjson.Result, dir string) prompt
+	// modes gives those of its modes that allow more than manual. Codex has none: it does not tell a hook its sandbox.
+	modes map[string]approval.Mode
 	// entryVariable, if set, is "cli" where a person may be at the terminal. A script must not wait for one, and other
 	// programs run the hooks in the agent's settings too.
 	entryVariable   string
@@ -46,6 +48,7 @@ func Agents() []Agent {
 	return []Agent{{
 		Name: "claude", Label: "Claude Code", dirVariable: "CLAUDE_CONFIG_DIR", file: "settings.json", events: []string{permissionRequest, stop, stopFailure},
 		entryVariable: "CLAUDE_CODE_ENTRYPOINT", projectVariable: "CLAUDE_PROJECT_DIR", offSwitch: "disableAllHooks", takesBOM: true, takesArgs: true,
+		modes: map[string]approval.Mode{"auto": approval.Auto, bypass: approval.Yolo},
 		prompt: func(call gjson.Result, dir string) prompt {
 			home, _ := os.UserHomeDir()
 			return claude.NewPrompt(call, home, dir)
@@ -55,6 +58,15 @@ func Agents() []Agent {
 		HoldsDialog: true, ReviewsHooks: true,
 		prompt: func(call gjson.Result, _ string) prompt { return codex.Prompt(call) },
 	}}
+}
+
+func find(name string) (Agent, bool) {
+	for _, a := range Agents() {
+		if a.Name == name {
+			return a, true
+		}
+	}
+	return Agent{}, false
 }
 
 // Dir is the agent's folder of settings.

@@ -8,22 +8,22 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"linco-tray/app/dev/testkit/harness"
 	"linco-tray/app/dev/testkit/model"
 	"linco-tray/app/dev/testkit/need"
 	"linco-tray/app/dev/testkit/pinned"
+	"linco-tray/app/dev/testkit/terminal"
 	"linco-tray/bridge/approval"
 )
 
 // user has one agent, and keeps our program and our home in folders whose names a shell would trip over.
 type user struct {
 	*harness.App
+	*terminal.Window
 	t                *testing.T
 	model            *model.Server
 	program, project string
-	socket           string // of the user's own tmux
 }
 
 func newUser(t *testing.T) *user {
@@ -76,75 +76,18 @@ func (u *user) install(args ...string) string {
 	return string(out)
 }
 
-func (u *user) tmux(args ...string) string {
-	u.t.Helper()
-	cmd := exec.Command("tmux", append([]string{"-f", "/dev/null", "-S", u.socket}, args...)...)
-	cmd.Env = append(u.Env[:len(u.Env):len(u.Env)], "LINCO_HOME=") // the hook must bring its own
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		u.t.Fatalf("tmux %s: %v: %s", args[0], err, out)
-	}
-	return string(out)
-}
-
-// open starts a program in a terminal, which is closed when the test ends.
-func (u *user) open(command ...string) {
-	u.t.Helper()
-	need.Program(u.t, "tmux", "tmux")
-	dir, err := os.MkdirTemp("", "tmux") // short enough for a socket
-	need.Must(u.t, err)
-	u.socket = filepath.Join(dir, "socket")
-	pid := strings.TrimSpace(u.tmux(append([]string{"new", "-d", "-P", "-F", "#{pane_pid}", "-x", "140", "-y", "100", "-c", u.project}, command...)...))
-	u.t.Cleanup(func() {
-		defer os.RemoveAll(dir)
-		if u.t.Failed() {
-			u.t.Logf("the terminal:\n%s", strings.TrimSpace(u.screen()))
-		}
-		u.tmux("kill-server")
-		need.Until(u.t, "the agent has gone", func() bool {
-			stat, err := os.ReadFile("/proc/" + pid + "/stat")
-			return err != nil || strings.Contains(string(stat), ") Z ")
-		})
-	})
-}
-
 func (u *user) openClaude(mode string) {
 	u.t.Helper()
-	u.open("claude", "--permission-mode", mode)
-	u.see("mode on")
+	u.Window = terminal.Open(u.t, u.Env, u.project, "claude", "--permission-mode", mode)
+	u.See("mode on")
 }
 
-func (u *user) openCodex() {
-	u.t.Helper()
-	u.open("codex", "--no-daemon", "-s", "read-only", "-a", "on-request")
-	u.see("Trust all and continue")
-	u.press("2", func() bool {
-		return strings.Contains(u.screen(), "› 2.") || !strings.Contains(u.screen(), "Trust all")
-	})
-	u.press("Enter", func() bool { return strings.Contains(u.screen(), "Ask Codex") })
-}
+func (u *user) openCodex() { u.openCodexWith("on-request") }
 
-func (u *user) screen() string { return u.tmux("capture-pane", "-p", "-J") }
-
-func (u *user) see(text string) {
+func (u *user) openCodexWith(approvals string) {
 	u.t.Helper()
-	need.Until(u.t, "the terminal shows "+text, func() bool { return strings.Contains(u.screen(), text) })
-}
-
-// press repeats a key until it has worked: the agents ignore one that comes hard on a paste or a new dialog.
-func (u *user) press(key string, worked func() bool) {
-	u.t.Helper()
-	var last time.Time
-	need.Until(u.t, key+" has worked", func() bool {
-		if worked() {
-			return true
-		}
-		if time.Since(last) > time.Second {
-			last = time.Now()
-			u.tmux("send-keys", key)
-		}
-		return false
-	})
+	u.Window = terminal.Open(u.t, u.Env, u.project, "codex", "--no-daemon", "-s", "read-only", "-a", approvals)
+	u.TrustHooks()
 }
 
 // turn types a prompt for which the model takes these steps, and returns the words with which it then ends.
@@ -153,10 +96,14 @@ func (u *user) turn(steps ...model.Step) (marker, end string) {
 	marker = u.model.Script()
 	end = "End of " + marker + "."
 	u.model.On(marker, append(steps, model.Say(end))...)
-	u.tmux("send-keys", "-l", marker)
-	u.see(marker)
-	u.press("Enter", func() bool { return len(u.model.Requests(marker)) > 0 })
+	u.send(marker)
 	return marker, end
+}
+
+// send types a script's marker as a prompt.
+func (u *user) send(marker string) {
+	u.t.Helper()
+	u.Enter(marker, func() bool { return len(u.model.Requests(marker)) > 0 })
 }
 
 // told reports whether the model has been given a text in a script.

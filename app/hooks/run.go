@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -57,7 +56,7 @@ func (a Agent) Run(ctx context.Context, home string, o Options, in io.Reader, ou
 		return
 	}
 	call := gjson.ParseBytes(input)
-	text := fmt.Sprintf("%.1000s", call.Get("last_assistant_message").Str)
+	text := call.Get("last_assistant_message").Str
 	end := event.End{Reason: event.Completed, Text: text}
 	session := Session{ID: call.Get("session_id").Str, Agent: a.Name, Mode: call.Get("permission_mode").Str}
 	switch call.Get("hook_event_name").Str {

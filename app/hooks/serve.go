@@ -4,70 +4,93 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"slices"
+	"sync"
 
 	"linco-tray/app/accounts"
 	"linco-tray/app/control"
 	"linco-tray/app/desk"
 	"linco-tray/app/feature"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/event"
 	"linco-tray/bridge/render"
 	"linco-tray/bridge/status"
+	"linco-tray/tray"
 )
 
-// server answers the hooks for the running app.
-type server struct {
-	*feature.App
+// Server answers the hooks for the running app.
+type Server struct {
+	Sessions
+	app      *feature.App
 	chats    func() []accounts.Chat
-	sessions *Sessions
+	awaited  sync.Map // the keys of sessions that have taken a chat's reply, and owe it their answer
+	followed sync.Map // by chat, the terminal's answer from which it last went on by itself
 }
 
 // Add answers the hooks of agents that were started in a terminal.
 // chats lists those to which a hook may send its requests.
-func Add(app *feature.App, chats func() []accounts.Chat) *Sessions {
-	a := server{app, chats, &Sessions{}}
-	control.Handle(a.Control, AskCall, a.askForTerminal)
-	control.Handle(a.Control, FinishedCall, func(_ context.Context, f Finished) (struct{}, error) {
-		notice := desk.TurnNotice(f.Project, f.End)
-		a.sessions.note(f.Session, status.Terminal{Project: f.Project, News: notice.Title + ": " + notice.Text})
-		a.Hub.Changed()
-		if a.Choices.Get().TurnNotices {
-			a.Alert(notice)
-			if c, ok := a.terminalChat(f.Chat); ok {
-				a.Hub.TellIn(c.Channel, c.Turn, render.InlineCode(notice.Title+": "+notice.Text))
-			}
-		}
-		return struct{}{}, nil
-	})
-	control.Handle(a.Control, ChatsCall, func(context.Context, struct{}) (map[string]string, error) {
+func Add(app *feature.App, chats func() []accounts.Chat) *Server {
+	a := &Server{app: app, chats: chats}
+	app.Menu = append(app.Menu, func(s *tray.State) { s.Terminals = a.Terminals() })
+	control.Handle(app.Control, AskCall, a.askForTerminal)
+	control.HandlePerson(app.Control, FinishedCall, a.finished)
+	control.Handle(app.Control, ChatsCall, func(context.Context, struct{}) (map[string]string, error) {
 		labels := map[string]string{}
 		for _, c := range a.chats() {
 			labels[c.ID] = c.Label
 		}
 		return labels, nil
 	})
-	return a.sessions
+	return a
 }
 
-func (a server) askForTerminal(ctx context.Context, ask Ask) (approval.Answer, error) {
+func (a *Server) finished(_ context.Context, f Finished) (struct{}, error) {
+	notice := desk.TurnNotice(f.Project, f.End)
+	a.note(f.Session, status.Terminal{Project: f.Project, News: notice.Title + ": " + notice.Text})
+	a.app.Hub.Changed()
+	_, awaited := a.awaited.LoadAndDelete(f.Session.key())
+	notify := a.app.Choices.Get().TurnNotices
+	if notify {
+		a.app.Alert(notice)
+	}
+	if c, ok := a.terminalChat(f.Chat); ok && (notify || awaited) {
+		a.app.Hub.Relay(c.Channel, c.Turn, f.Project, f.message(), answerOf(f.Session).encode())
+	}
+	return struct{}{}, nil
+}
+
+// message words a turn's end for the chat. Our own words come first, where no open block of code can swallow them.
+func (f Finished) message() string {
+	how, text := "finished", f.End.Text
+	if f.End.Reason == event.Failed {
+		how, text = "failed", render.CodeBlock(f.End.Error)
+	}
+	from, _ := find(f.Session.Agent)
+	return fmt.Sprintf("**%s %s** in a terminal, in %s. Reply to this message to go on.\n\n%s",
+		from.Label, how, render.InlineCode(filepath.Base(f.Project)), text)
+}
+
+func (a *Server) askForTerminal(ctx context.Context, ask Ask) (approval.Answer, error) {
 	r := ask.Request
 	if !slices.Contains([]approval.Kind{approval.Permission, approval.Questions, approval.Plan}, r.Kind) {
 		return approval.Answer{}, errors.New("A terminal cannot ask that.")
 	}
 	r.Chat, r.PersonOnly = "", true
-	a.sessions.note(ask.Session, status.Terminal{Project: r.Project, News: "Last asked: " + r.Title(), Asking: true})
+	a.note(ask.Session, status.Terminal{Project: r.Project, News: "Last asked: " + r.Title(), Asking: true})
 	// Withdrawn just before it would expire, so that nobody is told of a denial: the terminal still asks.
-	limit := cmp.Or(a.Config().Limits.ApprovalTimeout, approval.DefaultTimeout)
+	limit := cmp.Or(a.app.Config().Limits.ApprovalTimeout, approval.DefaultTimeout)
 	ctx, cancel := context.WithTimeout(ctx, limit-limit/100)
 	defer cancel()
 	if c, ok := a.terminalChat(ask.Chat); ok {
-		return a.Hub.AskIn(ctx, c.Channel, c.Turn, r), nil
+		return a.app.Hub.AskIn(ctx, c.Channel, c.Turn, r), nil
 	}
-	return a.Hub.Ask(ctx, r), nil
+	return a.app.Hub.Ask(ctx, r), nil
 }
 
 // terminalChat finds the chat that a hook names, if that is still paired.
-func (a server) terminalChat(id string) (accounts.Chat, bool) {
+func (a *Server) terminalChat(id string) (accounts.Chat, bool) {
 	for _, c := range a.chats() {
 		if c.ID == id {
 			return c, true

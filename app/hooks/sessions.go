@@ -22,6 +22,8 @@ type Session struct {
 	Mode  string `json:"mode,omitempty"` // in the agent's own words
 }
 
+func (s Session) key() string { return s.Agent + "-" + s.ID }
+
 // Sessions remembers the terminals that hooks have spoken for.
 type Sessions struct {
 	mu   sync.Mutex
@@ -38,7 +40,7 @@ func (s *Sessions) note(from Session, t status.Terminal) {
 	for _, other := range s.latestLocked(maxSessions - 1) {
 		kept[other.ID] = other
 	}
-	t.ID, t.Agent, t.Mode, t.Active = from.Agent+"-"+from.ID, from.Agent, from.Mode, time.Now()
+	t.ID, t.Agent, t.Mode, t.Active = from.key(), from.Agent, from.Mode, time.Now()
 	kept[t.ID], s.seen = t, kept
 }
 

@@ -41,17 +41,19 @@ func fromTheTray(u *user, open func(), shell func(string) model.Step) *desktop.R
 		t.Fatalf("asked %+v; the file exists: %t", r, u.has("yes"))
 	}
 	need.Must(t, rig.Press("touch yes", "Approve"))
-	u.see(end)
+	u.See(end)
 
 	marker, end := u.turn(shell("touch no"))
 	u.request()
 	u.Run("notify", "on")
 	need.Must(t, rig.Choose(" in shop: touch no", "Deny"))
-	u.see(end)
+	u.See(end)
 	if !u.has("yes") || u.has("no") || !u.told(marker, "The user ") || u.verdicts() != "allow deny" {
 		t.Errorf("yes: %t, no: %t, audit: %s", u.has("yes"), u.has("no"), u.verdicts())
 	}
 	noticed(u, rig, end, 1) // the first turn ended with the switch off
+	_, err := rig.WaitItem("Terminals", "shop", "Finished in shop")
+	need.Must(t, err)
 	return rig
 }
 
@@ -74,19 +76,19 @@ func TestClaudeFromTheTray(t *testing.T) {
 	_, end := u.turn(model.Shell("touch here; until test -e go; do sleep 0.1; done"))
 	_, err := rig.WaitNotification("touch here")
 	need.Must(t, err)
-	u.see(claudeDialog)
-	u.press("1", func() bool { return !strings.Contains(u.screen(), claudeDialog) })
+	u.See(claudeDialog)
+	u.Press("1", func() bool { return !u.Shows(claudeDialog) })
 	u.Requests(approval.Permission, 0)
 	need.Until(t, "the notification is withdrawn", func() bool {
 		return !slices.ContainsFunc(rig.OpenNotifications(), func(n desktop.Notification) bool { return strings.Contains(n.Body, "touch here") })
 	})
 	u.Write("shop/go", "")
-	u.see(end)
+	u.See(end)
 
 	u.turn(model.Shell("touch never"))
 	u.request()
-	u.see(claudeDialog)
-	u.press("Escape", func() bool { return !strings.Contains(u.screen(), claudeDialog) })
+	u.See(claudeDialog)
+	u.Press("Escape", func() bool { return !u.Shows(claudeDialog) })
 	u.Requests(approval.Permission, 0)
 	if !u.has("here") || u.has("never") || u.verdicts() != "allow deny withdrawn withdrawn" {
 		t.Errorf("here: %t, never: %t, audit: %s", u.has("here"), u.has("never"), u.verdicts())
@@ -107,7 +109,7 @@ func TestCodexFromTheTray(t *testing.T) {
 	}
 
 	u.turn(model.Fail(400))
-	u.see(model.FailureText)
+	u.See(model.FailureText)
 	_, end := u.turn(model.Write("notes.txt", "a line\n"))
 	r := u.request()
 	if !strings.Contains(r.Diff, "+a line") || !slices.Equal(r.Paths, []string{filepath.Join(u.project, "notes.txt")}) {
@@ -118,7 +120,7 @@ func TestCodexFromTheTray(t *testing.T) {
 
 	u.turn(escalated("touch never"))
 	u.request()
-	u.press("Escape", func() bool { return strings.Contains(u.screen(), "interrupted") })
+	u.Press("Escape", func() bool { return u.Shows("interrupted") })
 	u.Requests(approval.Permission, 0)
 
 	// When the app goes, and while it is gone, the terminal asks.
@@ -128,11 +130,11 @@ func TestCodexFromTheTray(t *testing.T) {
 			u.request()
 			u.Stop()
 		}
-		u.see(codexDialog)
-		u.press("y", func() bool { return u.has(name) })
-		u.see(end)
+		u.See(codexDialog)
+		u.Press("y", func() bool { return u.has(name) })
+		u.See(end)
 	}
-	if !u.has("notes.txt") || u.has("never") || strings.Contains(strings.ToLower(u.screen()), "hook failed") {
+	if !u.has("notes.txt") || u.has("never") || strings.Contains(strings.ToLower(u.Screen()), "hook failed") {
 		t.Errorf("notes.txt: %t, never: %t", u.has("notes.txt"), u.has("never"))
 	}
 }
@@ -144,10 +146,10 @@ func TestCodexIsNotHeldBack(t *testing.T) {
 	u.Start()
 	u.openCodex()
 	_, end := u.turn(escalated("touch late"))
-	u.see(codexDialog)
+	u.See(codexDialog)
 	u.Requests(approval.Permission, 0)
-	u.press("y", func() bool { return u.has("late") })
-	u.see(end)
+	u.Press("y", func() bool { return u.has("late") })
+	u.See(end)
 	if u.verdicts() != "withdrawn" {
 		t.Errorf("audit: %s", u.verdicts())
 	}
@@ -176,7 +178,7 @@ func TestClaudesQuestionsPlansAndEdits(t *testing.T) {
 	edit := u.request()
 	u.Run("approve", edit.ID)
 	u.Run("deny", u.request().ID, "one file is enough")
-	u.see(end)
+	u.See(end)
 	if !u.told(marker, "duckdb") || !u.told(marker, "one file is enough") || !strings.Contains(edit.Diff, "+a line") || !u.has("notes.txt") || u.has("more.txt") {
 		t.Errorf("the edit was %+v", edit)
 	}
@@ -190,9 +192,9 @@ func TestClaudesOwnDialogStaysInCharge(t *testing.T) {
 	u.openClaude("default")
 	approveHere := func(name, end string) {
 		t.Helper()
-		u.see(claudeDialog)
-		u.press("1", func() bool { return !strings.Contains(u.screen(), claudeDialog) })
-		u.see(end)
+		u.See(claudeDialog)
+		u.Press("1", func() bool { return !u.Shows(claudeDialog) })
+		u.See(end)
 		need.Until(t, name+" exists", func() bool { return u.has(name) })
 	}
 
@@ -202,10 +204,10 @@ func TestClaudesOwnDialogStaysInCharge(t *testing.T) {
 	}
 	_, end := u.turn(model.Together(read("first"), read("second")))
 	u.Requests(approval.Permission, 2)
-	u.see("1 of 2")
-	u.press("1", func() bool { return !strings.Contains(u.screen(), "1 of 2") })
+	u.See("1 of 2")
+	u.Press("1", func() bool { return !u.Shows("1 of 2") })
 	u.Run("approve", u.request().ID)
-	u.see(end)
+	u.See(end)
 
 	// A sub-agent in the background shows its dialog only after the hook.
 	task := u.model.Script(model.Shell("touch sub"))
@@ -224,7 +226,7 @@ func TestClaudesOwnDialogStaysInCharge(t *testing.T) {
 	_, end = u.turn(model.Shell("touch expired"))
 	need.Until(t, "the request has run out", func() bool { return len(strings.Fields(u.verdicts())) == 4 })
 	approveHere("expired", end)
-	if !strings.HasPrefix(u.verdicts(), "withdrawn allow withdrawn") || strings.Contains(u.screen(), "hook error") {
+	if !strings.HasPrefix(u.verdicts(), "withdrawn allow withdrawn") || u.Shows("hook error") {
 		t.Errorf("audit: %s", u.verdicts())
 	}
 }
@@ -285,10 +287,10 @@ func TestTelegramAnswersATerminal(t *testing.T) {
 	_, end := u.turn(model.Shell("touch phone"), model.Shell("touch desk"))
 	ann.Press(ann.SeeButton("touch phone", "Approve"), "Approve")
 	card := ann.SeeButton("touch desk", "Approve")
-	u.see(claudeDialog)
-	u.press("1", func() bool { return u.has("desk") })
+	u.See(claudeDialog)
+	u.Press("1", func() bool { return u.has("desk") })
 	ann.Wait("the request without its buttons", func(m telegram.Message) bool { return m.ID == card.ID && len(m.Buttons) == 0 })
-	ann.See("Finished in shop: " + end)
+	ann.See(end)
 	if others := bot.Chat(telegram.Ben).Messages(); !u.has("phone") || u.verdicts() != "allow withdrawn" || len(others) > 0 {
 		t.Errorf("phone: %t, audit: %s, the other chat: %+v", u.has("phone"), u.verdicts(), others)
 	}

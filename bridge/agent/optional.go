@@ -128,3 +128,9 @@ type Library interface {
 type LooseLister interface {
 	LooseConversations(ctx context.Context, limit int) ([]event.Saved, error)
 }
+
+// Forwarder is an Agent that can give a prompt to a conversation which another process has open, as a terminal's has.
+type Forwarder interface {
+	// Forward reports whether that process took the prompt. If not, it never will.
+	Forward(ctx context.Context, conversation, text string) (taken bool, err error)
+}

@@ -104,7 +104,7 @@ type Message struct {
 	// Answers is the code of the request whose card the message replies to. While that is open, the text answers its
 	// question, or denies it with that reason.
 	Answers string
-	// RepliesTo is the ID of the turn to whose reply this message is an answer, where the channel still knows that.
+	// RepliesTo is the About of the outcome that the message replies to, or Forgotten.
 	RepliesTo string
 	// Literal marks a text that is a prompt whatever it says, such as a transcribed voice note.
 	Literal bool
@@ -112,9 +112,13 @@ type Message struct {
 	Profiles map[string]string
 }
 
+// Forgotten stands for an event.End's About that the channel no longer has.
+const Forgotten = "forgotten"
+
 // Attachment is a file that came with a message.
 type Attachment struct {
 	Name, MIME string // as the sender gave them
+	Voice      bool   // it is a voice note, whose words are the message
 	// Path is a file from Host.Spool. Receive takes it over, whatever becomes of the message.
 	Path string
 	Size int64

@@ -26,6 +26,10 @@ type Deps struct {
 
 	// Commands returns the job for a message that is one of our commands.
 	Commands func(c *Chat, text string) (Job, bool)
+	// Replies, if set, returns the job for a prompt that replies to what Hub.Relay sent.
+	Replies func(about string, prompt agent.Prompt) Job
+	// Transcribe, if set, returns the words of a voice note. An error is a sentence for the person.
+	Transcribe func(ctx context.Context, note channel.Attachment) (string, error)
 	// Profile, if set, gives the agent's profile for a chat whose message names none.
 	Profile func(channel.Address) string
 	Trust   Trust

@@ -123,8 +123,12 @@ func (p *port) receive(m channel.Message, posted Posted) {
 	}
 	c, refusal := p.hub.chat(m.Chat)
 	var job Job
+	var about string
 	if c != nil {
 		job = c.jobFor(m, p.info.Push && !m.Unprompted)
+		if replies := p.hub.deps.Replies; m.RepliesTo != "" && job.Prompt != nil && replies != nil {
+			job, about = replies(m.RepliesTo, *job.Prompt), m.RepliesTo
+		}
 		m.Command = job.Prompt == nil
 	}
 	err := p.hub.journal.Begin(p.info.ID, m.Turn)
@@ -139,6 +143,7 @@ func (p *port) receive(m channel.Message, posted Posted) {
 	}
 	t := newTurn(p, c, m.Turn)
 	t.job, t.files, t.meantFor, t.done = job, m.Files, posted.Dir, done
+	t.about = about // so that a reply to the outcome goes the same way
 	t.Note(posted.Note)
 	if err := cmp.Or(refusal, ending); err != nil {
 		t.end("", err)

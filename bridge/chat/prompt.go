@@ -15,11 +15,16 @@ import (
 )
 
 func (t *Turn) prompt(ctx context.Context) error {
-	c, text := t.chat, t.job.Prompt.Text
-	prompt, err := t.preparePrompt(ctx)
+	c := t.chat
+	prompt, err := t.preparePrompt(ctx, c.Setup().Agent.Info().Images)
+	if err == nil && t.job.Prepare != nil {
+		err = t.job.Prepare(ctx, t)
+	}
 	if err != nil {
 		return err
 	}
+	t.about = "" // whatever it replied to, the answer is the chat's own
+	text := cmp.Or(t.spoken, t.job.Prompt.Text)
 	c.store.set(func(r *record) {
 		r.Title = cmp.Or(r.Title, strings.Join(strings.Fields(fmt.Sprintf("%.80s", text)), " "))
 	})
@@ -47,18 +52,22 @@ func (t *Turn) prompt(ctx context.Context) error {
 }
 
 // preparePrompt returns the message as the agent gets it. The first call saves its attachments.
-func (t *Turn) preparePrompt(ctx context.Context) (agent.Prompt, error) {
+// images says whether the agent takes pictures as such.
+func (t *Turn) preparePrompt(ctx context.Context, images bool) (agent.Prompt, error) {
 	c, prompt := t.chat, *t.job.Prompt
 	if len(t.files) > 0 {
 		t.fetch(ctx)
+		if err := t.transcribe(ctx); err != nil {
+			return prompt, err
+		}
 		accepted, err := files.Accept(c.Roots().Attachments, t.files, c.hub.config.Load().Attachments)
 		if t.files = nil; err != nil {
 			return prompt, err
 		}
 		t.saved = &accepted
 	}
+	prompt.Text = paragraphs(prompt.Text, t.spoken)
 	if t.saved != nil {
-		images := c.Setup().Agent.Info().Images
 		if prompt.Text = t.saved.Prompt(prompt.Text, images); images {
 			prompt.Images = t.saved.Images
 		}

@@ -30,6 +30,11 @@ type Job struct {
 	// Before, if set, is called as the message is taken, ahead of the queue. It must not wait for anything.
 	Before func(*Chat)
 	Prompt *agent.Prompt
+	// Divert, if set, may send a Prompt somewhere else, and return the outcome. It runs at once, beside the queue.
+	// If it returns nothing, the Prompt is queued.
+	Divert func(ctx context.Context, t *Turn) (string, error)
+	// Prepare, if set, is called when a Prompt's turn has come. It may do all that a Queued job may.
+	Prepare func(ctx context.Context, t *Turn) error
 	// Run returns the outcome's text, in Markdown. An error is a sentence for the person.
 	Run func(ctx context.Context, t *Turn) (string, error)
 	// Refused, if set, is called in place of Run when the job is turned away or stopped before it began.
@@ -72,11 +77,13 @@ func (q *queue) touch() {
 
 func (q *queue) add(t *Turn) {
 	var err error
-	switch t.job.Lane {
-	case Inline:
+	switch {
+	case t.job.Divert != nil:
+		err = q.runInBackground(t, func() { q.divert(t) })
+	case t.job.Lane == Inline:
 		t.end(t.perform())
-	case Background:
-		err = q.runInBackground(t)
+	case t.job.Lane == Background:
+		err = q.runInBackground(t, func() { t.end(t.perform()) })
 	default:
 		err = q.enqueue(t)
 	}
@@ -85,7 +92,7 @@ func (q *queue) add(t *Turn) {
 	}
 }
 
-func (q *queue) runInBackground(t *Turn) error {
+func (q *queue) runInBackground(t *Turn, run func()) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if len(q.background) >= maxBackground {
@@ -93,7 +100,7 @@ func (q *queue) runInBackground(t *Turn) error {
 	}
 	q.background = append(q.background, t)
 	q.chat.hub.tasks.Go(func() {
-		t.end(t.perform())
+		run()
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		q.background = slices.DeleteFunc(q.background, func(other *Turn) bool { return other == t })

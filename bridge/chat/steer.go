@@ -46,7 +46,7 @@ func steer(t *Turn, s *session) bool {
 		q.stopJoining(t, t.chat.Setup().Agent.Info().Label+" takes no message during a turn.")
 		return true
 	}
-	prompt, err := t.preparePrompt(t.ctx)
+	prompt, err := t.preparePrompt(t.ctx, t.chat.Setup().Agent.Info().Images)
 	if err == nil {
 		err = steerer.Steer(t.ctx, prompt)
 	}

@@ -36,6 +36,8 @@ type Turn struct {
 	sent     bool      // the agent has the message, in a turn of its own or not
 	joining  bool      // it waits to join the running turn; guarded by the queue's lock
 	failure  error
+	about    string       // as in event.End
+	spoken   string       // the words of its voice notes
 	step     atomic.Value // the agent's latest tool step, worded for a person
 }
 
@@ -116,7 +118,7 @@ func (t *Turn) end(text string, err error) { t.finish(t.outcome(text, err)) }
 func (t *Turn) outcome(text string, err error) event.End {
 	t.releaseFiles()
 	t.failure = err
-	end := event.End{Reason: event.Completed}
+	end := event.End{Reason: event.Completed, About: t.about}
 	var why string
 	switch {
 	case err != nil && t.ctx.Err() != nil:

@@ -177,6 +177,9 @@ type End struct {
 	References   []Reference `json:"references,omitempty"`
 	// Actions are commands to offer as buttons under the answer. Where those cannot be shown, Text lists them.
 	Actions []Choice `json:"actions,omitempty"`
+	// About is set if the text comes from a conversation other than the chat's, such as a terminal's. The channel hands
+	// it back unchanged with any message that replies to this one.
+	About string `json:"about,omitempty"`
 }
 
 func (Loaded) event()  {}

@@ -124,7 +124,7 @@ func TestAWorkingDayWithCodex(t *testing.T) {
 	u.outcome(u.project)
 	u.say("/ship Tuesday")
 	u.outcome("The project's skill ran")
-	for _, journey := range []func(*user){steering, usage, scheduleAcrossARestart} {
+	for _, journey := range []func(*user){steering, usage, terminalAndBack, scheduleAcrossARestart} {
 		journey(u)
 	}
 }
@@ -157,6 +157,7 @@ func TestADayOnTelegram(t *testing.T) {
 	phone.Press(phone.SeeButton("go-humanize", "Go back"), "Go back")
 	u.outcome("now continues")
 	u.remembers("Understood")
+	terminalAndBack(u)
 
 	u.say(u.model.Script(model.HitLimit(time.Now().Add(3 * time.Hour))))
 	limited := phone.Wait("an offer to go on", func(m telegram.Message) bool {

@@ -11,6 +11,7 @@ import (
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/approval"
 )
 
@@ -29,7 +30,7 @@ func (c *claude) Start(ctx context.Context, opts agent.Options, host agent.Host)
 	s := newSession(c, opts, host)
 	if opts.Conversation != "" && c.openElsewhere(opts.Conversation, 0) {
 		s.forking = true
-		s.notices = append(s.notices, "This conversation is open elsewhere on the computer, so the chat goes on in a copy of it.")
+		s.notices = append(s.notices, wording.InACopy)
 	}
 	cmd, err := c.program.Command(ctx, s.arguments()...)
 	if err != nil {

@@ -357,9 +357,11 @@ func TestLibrary(t *testing.T) {
 
 	opts := c.Options
 	opts.Conversation = id
-	if _, err := r.Agent.Start(ctx, opts, &conformance.Host{}); err == nil || !strings.Contains(err.Error(), "open in another Codex") {
-		t.Errorf("resuming a held thread: %v", err)
+	copied, err := r.Agent.Start(ctx, opts, &conformance.Host{})
+	if err != nil || copied.(*session).thread == id {
+		t.Fatalf("resuming a held thread made no copy: %v", err)
 	}
+	copied.Close()
 	for _, opts.Conversation = range []string{"01a2d5bf-bf84-7ca1-b071-904816ceae26", "nonsense"} {
 		_, found := library.Find(ctx, "", opts.Conversation)
 		if _, started := r.Agent.Start(ctx, opts, &conformance.Host{}); !errors.Is(found, agent.ErrConversationGone) || !errors.Is(started, agent.ErrConversationGone) {

@@ -145,6 +145,9 @@ func (s *session) itemCompleted(item gjson.Result, ours bool) {
 		if !s.out.named {
 			s.out.named = true
 			s.host.Emit(event.Conversation{ID: s.thread})
+			if s.forked {
+				s.host.Emit(event.Notice{Text: wording.InACopy})
+			}
 		}
 	case "agentMessage":
 		if !s.out.streamed[id] {

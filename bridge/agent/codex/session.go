@@ -44,6 +44,7 @@ type session struct {
 	mu         sync.Mutex
 	hooked     bool // Codex runs our hooks
 	thread     string
+	forked     bool // the thread is a copy of the one that was asked for
 	settings   agent.Settings
 	policy     approval.Mode     // the mode whose policy Codex got last
 	loosest    approval.Mode     // of all that it got

@@ -2,7 +2,6 @@ package codex
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -82,15 +81,16 @@ func (s *session) open(ctx context.Context, hooks *hooks) error {
 		method, params["threadId"], params["excludeTurns"] = "thread/resume", s.opts.Conversation, true
 	}
 	opened, err := s.call(ctx, method, params)
-	switch {
-	case refused(err, "active writer"):
-		return errors.New("This conversation is open in another Codex. Close it there, then send your message again.")
-	case err != nil:
+	held := refused(err, "active writer")
+	if held {
+		opened, err = s.call(ctx, "thread/fork", params)
+	}
+	if err != nil {
 		return gone(err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.thread = opened.Get("thread.id").Str
+	s.thread, s.forked = opened.Get("thread.id").Str, held
 	return nil
 }
 

@@ -69,3 +69,6 @@ func CutShort(label string) error {
 func NoCommand(label, name string) error {
 	return fmt.Errorf("%s has no command /%s that can run from a chat. /help lists those that can. A project's own need trust.", label, name)
 }
+
+// InACopy tells a chat that its agent did not resume the conversation itself.
+const InACopy = "This conversation is open elsewhere on the computer, so the chat goes on in a copy of it. `/pc` takes the copy to a terminal."

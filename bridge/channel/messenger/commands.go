@@ -15,9 +15,14 @@ const (
 	useCommand     = "use"
 	useAbout       = "List the agents, or choose one for this chat"
 	backlogCommand = "backlog"
+	toCommand      = "to"
 )
 
-var ownCommands = []Command{{Name: useCommand, About: useAbout}, {Name: backlogCommand, About: "Run or drop the messages that waited too long"}}
+var ownCommands = []Command{
+	{Name: useCommand, About: useAbout},
+	{Name: backlogCommand, About: "Run or drop the messages that waited too long"},
+	{Name: toCommand, About: "Say whether a message is for a terminal or for the chat"},
+}
 
 // offerCommands fills one chat's menu, for the agent that was last used there. A menu for everyone would tell strangers
 // what the bot is.

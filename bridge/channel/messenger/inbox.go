@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -79,14 +80,25 @@ func (in Inbox) take(from Place, handle func()) <-chan struct{} {
 func (m Incoming) turnID() string { return m.Chat + ":" + m.ID }
 
 func (c *Channel) receive(m Incoming) {
-	to, replied := route{Place: m.Place, Message: m.ID}, c.recall(m.Place, m.ReplyTo)
-	message := channel.Message{Text: c.command(c.withSlash(m.Text)), RepliesTo: replied.turn}
+	name, _ := SplitCommand(c.command(c.withSlash(m.Text)))
+	if isCommand := c.knows(name) || name == "start"; isCommand || !c.askWhereTo(m) {
+		replied := c.recall(m.Place, m.ReplyTo)
+		c.run(m, replied, c.about(m, replied))
+	}
+}
+
+// run passes a message on. about is that of the answer which it follows.
+func (c *Channel) run(m Incoming, replied sentMessage, about string) {
+	to := route{Place: m.Place, Message: m.ID}
+	message := channel.Message{Text: c.command(c.withSlash(m.Text)), RepliesTo: about}
+	spoken := slices.ContainsFunc(m.Files, func(f File) bool { return f.Voice })
+	message.Literal = spoken
 	for _, file := range m.Files {
 		message.Files = append(message.Files, c.attachment(file))
 	}
 	inWords := len(m.Files) == 0 && m.Text != ""
 	switch name, _ := SplitCommand(message.Text); {
-	case m.Forwarded && m.Text != "": // someone else's words are never a command
+	case m.Forwarded && (m.Text != "" || spoken): // someone else's words are never a command
 		message.Text = "Forwarded message:\n" + m.Text
 	case name != "" && !strings.ContainsAny(name, "/."): // a command, and no path
 	case inWords && replied.question:
@@ -94,6 +106,7 @@ func (c *Channel) receive(m Incoming) {
 		return
 	case inWords && c.openIn(m.Place, replied.request) != nil:
 		message.Answers = replied.request // which denies it, for this reason
+	case message.RepliesTo != "" && m.Quote == "": // the conversation that it goes to has that answer
 	default:
 		message.Text = c.quote(m) + message.Text
 	}
@@ -126,6 +139,8 @@ func (c *Channel) submit(to route, id string, m channel.Message) {
 		c.use(to, rest)
 	case len(m.Files) == 0 && name == backlogCommand:
 		c.settleBacklog(to, rest)
+	case len(m.Files) == 0 && name == toCommand:
+		c.settleWhereTo(to, rest)
 	default:
 		m.Turn = c.turn(to, id)
 		c.host.Receive(m)
@@ -163,7 +178,7 @@ func (c *Channel) attachment(file File) channel.Attachment {
 	if most := c.traits.MaxDownload; most > 0 && file.Size > most {
 		return channel.Attachment{Name: file.Name, Err: fmt.Errorf("%s lets a bot fetch at most %d MB. Compress or split the file.", c.kind.Label, most>>20)}
 	}
-	return channel.Attachment{Name: file.Name, MIME: file.MIME, Fetch: func(ctx context.Context) (string, int64, error) { return c.fetch(ctx, file) }}
+	return channel.Attachment{Name: file.Name, MIME: file.MIME, Voice: file.Voice, Fetch: func(ctx context.Context) (string, int64, error) { return c.fetch(ctx, file) }}
 }
 
 func (c *Channel) fetch(ctx context.Context, file File) (path string, size int64, err error) {

@@ -21,16 +21,16 @@ type message struct {
 	quiet    bool   // it comes without a sound
 	id       string // empty until it is sent
 	shown    Message
-	// turn and request are the ids of what it shows.
-	turn, request string
-	question      bool
+	about    string // as in event.End
+	request  string // the id of the one that it shows
+	question bool
 }
 
 // sentMessage is what is remembered of a message.
 type sentMessage struct {
-	id, thread, turn, request string
-	question                  bool
-	buttons                   []Button
+	id, thread, about, request string
+	question                   bool
+	buttons                    []Button
 }
 
 // show sends the message, or edits it.
@@ -103,10 +103,10 @@ func (m *message) remember(content Message) (arrived func()) {
 		delete(l.posting, m)
 		buttons := slices.Concat(content.Buttons...)
 		if i := slices.IndexFunc(l.sent, func(s sentMessage) bool { return s.id == m.id }); i < 0 && m.id != "" {
-			l.sent = append(slices.Delete(l.sent, 0, max(0, len(l.sent)+1-maxSent)), sentMessage{m.id, m.to.Thread, m.turn, m.request, m.question, buttons})
+			l.sent = append(slices.Delete(l.sent, 0, max(0, len(l.sent)+1-maxSent)), sentMessage{m.id, m.to.Thread, m.about, m.request, m.question, buttons})
 			c.redraw(m.to.Place)
 		} else if i >= 0 {
-			l.sent[i].buttons = buttons
+			l.sent[i].buttons, l.sent[i].about = buttons, m.about
 		}
 	}
 }

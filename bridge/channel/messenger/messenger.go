@@ -43,8 +43,10 @@ type Channel struct {
 	tasks   sync.WaitGroup
 
 	link    link
-	agents  *stored[string] // each chat's choice, by its key
-	moves   *stored[string] // groups' new ids, by their old ones
+	agents  *stored[string]    // each chat's choice, by its key
+	moves   *stored[string]    // groups' new ids, by their old ones
+	relayed *stored[[]relayed] // by chat
+	latest  *stored[string]    // the About of each chat's latest outcome, by its key
 	backlog backlog
 
 	mu      sync.Mutex
@@ -53,6 +55,8 @@ type Channel struct {
 	cards   map[string]*card  // by request id
 	menus   []*menu           // oldest first
 	invite  *invite
+
+	undecided map[string][]undecided // by chat key
 }
 
 // New returns a channel that is not yet connected, for a login that Read accepts.
@@ -63,7 +67,7 @@ func (k Kind) New(cfg Config, log *slog.Logger) *Channel {
 	c := &Channel{
 		kind: k, cfg: cfg, service: k.Open(cfg), log: log.With("channel", k.Name, "account", cfg.Account),
 		started: make(chan struct{}), link: link{again: make(chan struct{}, 1), troubles: map[*lane]string{}},
-		lanes: map[string]*lane{}, replies: map[string]*reply{}, cards: map[string]*card{},
+		lanes: map[string]*lane{}, replies: map[string]*reply{}, cards: map[string]*card{}, undecided: map[string][]undecided{},
 	}
 	_, c.botID, _ = k.Read(cfg.Login)
 	if c.traits = c.service.Traits(); !c.hasButtons() {
@@ -73,6 +77,7 @@ func (k Kind) New(cfg Config, log *slog.Logger) *Channel {
 	c.open, c.shut = context.WithCancel(c.ctx)
 	files := filepath.Join(cfg.DataDir, k.Name, c.botID)
 	c.agents, c.moves = load[string](files+".json", c.log), load[string](files+".moves.json", c.log)
+	c.relayed, c.latest = load[[]relayed](files+".relayed.json", c.log), load[string](files+".latest.json", c.log)
 	c.backlog = backlog{stored: load[[]Incoming](files+".backlog.json", c.log), latest: map[string]time.Time{}, running: map[string]bool{}}
 	return c
 }

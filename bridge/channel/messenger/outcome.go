@@ -130,22 +130,25 @@ func (r *reply) finish(end event.End, quiet bool) error {
 	if r.turn.Command || r.turn.ID == "" || end.Reason != event.Completed { // not an agent's own words
 		formatted = c.withPrefix(formatted)
 	}
-	pages := c.traits.Text.Split(render.Join(2, formatted, r.footer(text)))
+	pages := c.pages(render.Join(2, formatted, r.footer(text)), end.About)
 	long := len(text) > render.MaxMarkdown || len(pages) > maxPages
 	if long {
 		rest := render.Join(2, render.Literal("That is only the start. The whole answer follows as a file."), r.footer(text))
-		pages = append(pages[:min(len(pages), 1)], c.traits.Text.Split(rest)...)
+		pages = append(pages[:min(len(pages), 1)], c.pages(rest, end.About)...)
 	} else if len(pages) == 0 { // all of it was markup
 		pages = []render.Text{render.Literal("“" + render.Shorten(text, 500) + "”")}
 	}
 	menu := c.newMenu(r.to, end.Actions, r.choices, end.References)
 
+	if r.turn.ID != "" {
+		c.noteLatest(r.to.Place, end.About)
+	}
 	m := r.firstMessage()
 	for i, page := range pages {
 		if i > 0 {
 			m = &message{c: c, to: route{Place: r.to.Place}}
 		}
-		m.priority, m.quiet, m.turn = r.priority(), quiet || i > 0, r.turn.ID
+		m.priority, m.quiet, m.about = r.priority(), quiet || i > 0, end.About
 		var buttons [][]Button
 		if i == len(pages)-1 {
 			buttons = menu.buttons()
@@ -153,6 +156,7 @@ func (r *reply) finish(end event.End, quiet bool) error {
 		if err := m.show(page, buttons); err != nil {
 			return err
 		}
+		c.keepAbout(m)
 	}
 	c.placeMenu(menu, m)
 	if long {

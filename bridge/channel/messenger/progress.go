@@ -44,7 +44,7 @@ func (r *reply) startProgress() *progress {
 	c := r.c
 	ctx, end := context.WithCancel(c.open)
 	p := &progress{
-		message: message{c: c, to: r.to, priority: forProgress, quiet: true, turn: r.turn.ID}, began: time.Now(),
+		message: message{c: c, to: r.to, priority: forProgress, quiet: true}, began: time.Now(),
 		draft: 1 + rand.Int64N(1<<30), wake: make(chan struct{}, 1), end: end, stopped: make(chan struct{}),
 	}
 	before := r.earlierOutcomes()

@@ -136,6 +136,7 @@ type File struct {
 	ID         string // whatever Download needs
 	Name, MIME string
 	Size       int64
+	Voice      bool // it was recorded in the app, as a spoken message
 }
 
 // Press is a press on a button, by anyone.

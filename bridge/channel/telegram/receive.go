@@ -52,7 +52,7 @@ func (b *bot) read(parts []update) (m messenger.Incoming, ours bool) {
 			texts = append(texts, text)
 		}
 		for _, file := range files {
-			m.Files = append(m.Files, messenger.File{ID: file.ID, Name: file.Name, MIME: file.MIME, Size: file.Size})
+			m.Files = append(m.Files, messenger.File{ID: file.ID, Name: file.Name, MIME: file.MIME, Size: file.Size, Voice: part.Message.Voice != nil})
 		}
 	}
 	m.Text, ours = b.withoutName(strings.Join(texts, "\n"))

@@ -199,6 +199,21 @@ func (c Chat) Reply(to Message, text string) {
 	c.Send(object{"text": text, "reply_to_message": quoted})
 }
 
+// Speak sends a voice note, as a reply if one of the bot's messages is given.
+func (c Chat) Speak(recording []byte, to ...Message) {
+	fields := object{}
+	c.s.locked(func() {
+		c.s.serial++
+		id := "file" + strconv.Itoa(c.s.serial)
+		c.s.files[id] = recording
+		fields["voice"] = object{"file_id": id, "mime_type": "audio/ogg", "file_size": len(recording)}
+		for _, m := range to {
+			fields["reply_to_message"] = c.room.messageJSON(m)
+		}
+	})
+	c.Send(fields)
+}
+
 // Attach sends a photo or a document, and returns the message's id.
 func (c Chat) Attach(caption string, f File) int {
 	var id string

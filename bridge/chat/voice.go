@@ -1,0 +1,45 @@
+package chat
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"linco-tray/bridge/channel"
+	"linco-tray/bridge/event"
+	"linco-tray/bridge/files"
+	"linco-tray/bridge/render"
+)
+
+// transcribe replaces the message's voice notes by their words, and shows those. What the message is has been decided
+// long before, so the words can be neither a command nor an answer to a request.
+func (t *Turn) transcribe(ctx context.Context) error {
+	hub, isVoice := t.chat.hub, func(f channel.Attachment) bool { return f.Voice }
+	if hub.deps.Transcribe == nil || !slices.ContainsFunc(t.files, isVoice) {
+		return nil
+	}
+	if err := files.Check(t.files, hub.config.Load().Attachments); err != nil {
+		return err
+	}
+	t.Send(event.Notice{Passing: true, Text: "Listening to the voice note…"})
+	for _, note := range t.files {
+		if !note.Voice {
+			continue
+		}
+		words, err := hub.deps.Transcribe(ctx, note)
+		if err != nil {
+			return err
+		}
+		if words = strings.Join(strings.Fields(words), " "); words == "" {
+			return errors.New("No words were heard in the voice note, so nothing ran. Record it again, or type the message.")
+		}
+		t.spoken = paragraphs(t.spoken, words)
+		files.Discard([]channel.Attachment{note})
+	}
+	t.files = slices.DeleteFunc(t.files, isVoice)
+	heard := "Heard: " + render.InlineCode(t.spoken)
+	t.Send(event.Notice{Text: heard}) // before anything runs, and again where it stays
+	t.Note(heard)
+	return nil
+}
