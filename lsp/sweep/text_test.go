@@ -80,7 +80,7 @@ func FuzzNoTextCrashesTheReaders(f *testing.F) {
 				holder(code, m.Offset)
 				isKey(code, m.Offset, 4)
 				inImport(code, m.Offset)
-				declaresFunction(code, m.Offset, 4)
+				_ = declaresFunction(code, m.Offset, 4)
 				namesSymbols(text, m.Start, m.End)
 			}
 		}

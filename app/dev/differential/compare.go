@@ -56,8 +56,9 @@ func compare(ctx context.Context, p project, seed uint64, steps int, log func(st
 		if c.steps%len(round) == 0 {
 			c.random.Shuffle(len(round), func(i, j int) { round[i], round[j] = round[j], round[i] })
 		}
+		before := c.tally // an interrupted check would count as a failed one
 		if err := errors.Join(round[c.steps%len(round)](ctx), ctx.Err()); err != nil {
-			return c.tally, fmt.Errorf("%s: %w", c.step, err)
+			return before, fmt.Errorf("%s: %w", c.step, err)
 		}
 		c.steps++
 	}
