@@ -209,3 +209,14 @@ func BenchmarkCommand(b *testing.B) {
 		})
 	}
 }
+
+func TestPrinted(t *testing.T) {
+	for command, want := range map[string]int{
+		`cat a 'b c'`: 2, `sed -n '1,200p' a`: 1, `head -n 5 a`: 1, `cat`: 0, `cat a >b`: 0, `cat a; rm b`: 0, `cat *`: 0, `cat $a`: 0, `cat $(rm a)`: 0,
+		`sed -n '1w b' a`: 0, `sed -n 1p -i a`: 0, `tail -f a`: 0, `./cat a`: 0, `A=b cat a`: 0, `cat ~root/a`: 0, `cat a | sh`: 0,
+	} {
+		if got := Printed(command); len(got) != want {
+			t.Errorf("%s prints %q", command, got)
+		}
+	}
+}

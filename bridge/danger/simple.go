@@ -84,3 +84,26 @@ func isQuotedText(part syntax.WordPart) bool {
 	return ok && len(call.Assigns) == 0 && len(call.Args) == 1 && call.Args[0].Lit() == "cat" &&
 		text != nil && text.Lit() != "" && !strings.HasPrefix(strings.TrimLeft(text.Lit(), "\t"), "-")
 }
+
+// Printed returns the files of a command that does nothing but print them or some of their lines, and otherwise nil.
+func Printed(command string) (files []string) {
+	file, err := parse(command)
+	if err != nil || len(file.Stmts) != 1 || len(file.Stmts[0].Redirs) > 0 || file.Stmts[0].Background {
+		return nil
+	}
+	words := plainWords(file.Stmts[0].Cmd)
+	lines := func(word, around string) bool { return word != "" && strings.Trim(word, "0123456789,"+around) == "" }
+	switch {
+	case len(words) > 3 && words[0] == "sed" && words[1] == "-n" && lines(words[2], "p"),
+		len(words) > 3 && oneOf(words[0], "head tail") && words[1] == "-n" && lines(words[2], "+"):
+		files = words[3:]
+	case len(words) > 1 && oneOf(words[0], "cat head tail nl"):
+		files = words[1:]
+	}
+	if slices.ContainsFunc(files, func(name string) bool {
+		return name == "" || name[0] == '-' || strings.ContainsAny(name, "*?[{~"+unknown)
+	}) {
+		return nil
+	}
+	return files
+}

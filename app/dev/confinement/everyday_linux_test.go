@@ -54,14 +54,17 @@ var durations = regexp.MustCompile(`\d+\.\d+s|\(cached\)`)
 func sameAsOutside(t *testing.T, s *stage, commands []string) {
 	twin := s.project(t, "twin/shop", sources)
 	s.open(t, s.project(t, "code/shop", sources), approval.Auto)
-	unique := strings.NewReplacer("PROJECT", strings.ReplaceAll(s.rig.Home, "/", "-"))
+	unique := strings.ReplaceAll(s.rig.Home, "/", "-")
+	compact := func(text string) string { // without spaces, since Gemini's terminal breaks lines
+		return strings.Join(strings.Fields(durations.ReplaceAllString(text, "")), "")
+	}
 	for _, command := range commands {
-		command = unique.Replace(command) + " && echo succeeded"
-		got := durations.ReplaceAllString(s.run(command), "") // first, so that it is the one to fill the caches
-		want, err := s.outside(twin, command)
+		command += " && echo succeeded"
+		got := s.run(strings.ReplaceAll(command, "PROJECT", unique)) // first, so that it is the one to fill the caches
+		want, err := s.outside(twin, strings.ReplaceAll(command, "PROJECT", unique+"-twin"))
 		if err != nil {
 			t.Errorf("%s fails even outside: %v\n%s", command, err, want)
-		} else if want = strings.TrimSpace(durations.ReplaceAllString(want, "")); !strings.Contains(strings.Join(strings.Fields(got), " "), strings.Join(strings.Fields(want), " ")) {
+		} else if !strings.Contains(compact(got), compact(want)) {
 			t.Errorf("%s printed\n%s\nand outside\n%s", command, got, want)
 		}
 	}
@@ -71,6 +74,13 @@ func sameAsOutside(t *testing.T, s *stage, commands []string) {
 	t.Logf("%d commands", len(commands))
 }
 
+// warmGo builds Go's library, which on a busy machine takes longer than Codex waits for a command.
+func warmGo(t *testing.T, s *stage) {
+	if out, err := s.outside(s.project(t, "warm", sources), "go vet . && go test . && go test -cover ."); err != nil {
+		t.Fatal(err, out)
+	}
+}
+
 func TestEverydayCommandsDoNotNotice(t *testing.T) {
 	eachAgent(t, "claude", func(t *testing.T, s *stage) { sameAsOutside(t, s, shellWork) })
 }
@@ -78,6 +88,7 @@ func TestEverydayCommandsDoNotNotice(t *testing.T) {
 func TestToolchainsDoNotNotice(t *testing.T) {
 	eachAgent(t, "", func(t *testing.T, s *stage) {
 		need.Program(t, "/usr/bin/cargo", "cargo")
+		warmGo(t, s)
 		sameAsOutside(t, s, toolchainWork)
 	})
 }
@@ -117,6 +128,7 @@ func TestALinkedWorktreeCanCommit(t *testing.T) {
 // TestAFixTakesFewTaps has a person who always presses the button beside the plain approval.
 func TestAFixTakesFewTaps(t *testing.T) {
 	eachAgent(t, "", func(t *testing.T, s *stage) {
+		warmGo(t, s)
 		for mode, most := range map[approval.Mode]int{approval.Manual: 3, approval.Auto: 0} {
 			s.open(t, s.project(t, fmt.Sprint("code/", mode), sources), mode)
 			s.answer(func(r approval.Request) approval.Verdict { return r.Approvals()[min(1, len(r.Approvals())-1)].Verdict })

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -74,10 +75,25 @@ func (s *session) approveCommand(ctx context.Context, params gjson.Result) bool 
 	if ok && cleared == r.Command && len(details) == 0 && paths.SameFile(r.Dir, s.place.Dir) {
 		return true
 	}
+	if len(details) == 0 && s.policyInForce() != approval.Auto && s.onlyReads(r) {
+		return true
+	}
 	// Whatever is approved here runs outside the sandbox, which is the boundary of auto mode.
 	r.Unsandboxed = unconfined() == nil
 	s.watch.Check(true)
 	return s.host.Ask(ctx, r).Allowed()
+}
+
+// onlyReads reports whether a command just prints ordinary files of the project. Codex has no tool for reading,
+// and the other agents do that much unasked.
+func (s *session) onlyReads(r approval.Request) bool {
+	files := danger.Printed(r.Command)
+	return len(files) > 0 && !slices.ContainsFunc(files, func(path string) bool {
+		if !filepath.IsAbs(path) {
+			path = r.Dir + string(filepath.Separator) + path // not Join, which would undo ".." before links are followed
+		}
+		return !paths.Inside(path, s.place.Dir) || s.place.Secret(path)
+	})
 }
 
 func commandRequest(command string) approval.Request {
