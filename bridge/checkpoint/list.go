@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"linco-tray/bridge/git"
@@ -85,44 +84,4 @@ func isOwnCheckout(dir string) bool {
 	}
 	link, _ := os.ReadFile(filepath.Join(dir, ".git"))
 	return path.Base(path.Dir(strings.TrimSpace(string(link)))) != "worktrees"
-}
-
-// ignoredBefore returns those of some new names that the snapshot's .gitignore files ignored. They may well have been
-// there all along, so an undo must not delete them.
-func (p *project) ignoredBefore(ctx context.Context, before snapshot, names []string) ([]string, error) {
-	rules := map[string]Version{}
-	for _, name := range names {
-		for dir := name; dir != "."; {
-			dir = path.Dir(dir)
-			if e := before.find(path.Join(dir, ".gitignore")); e != nil && e.Mode.IsRegular() && !e.Skipped {
-				rules[e.Name] = e.Version
-			}
-		}
-	}
-	if len(rules) == 0 {
-		return nil, nil
-	}
-	old, err := os.MkdirTemp(p.path(), "rules")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(old)
-	for name, version := range rules {
-		text, err := p.content(version)
-		if err != nil {
-			return nil, err
-		}
-		file := filepath.Join(old, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, text, 0o600)); err != nil {
-			return nil, err
-		}
-	}
-	// With "./" in front, a name that starts with a colon is not read as a pattern.
-	out, err := p.withoutRepository(ctx, old, "./"+strings.Join(names, "\x00./")+"\x00", "check-ignore", "-z", "--stdin", "--no-index")
-	if git.ExitCode(err) == 1 { // none is
-		return nil, nil
-	}
-	ignored := strings.Split(strings.TrimPrefix(strings.TrimSuffix(out, "\x00"), "./"), "\x00./")
-	slices.Sort(ignored)
-	return ignored, err
 }

@@ -9,3 +9,5 @@ import (
 func stampOf(info fs.FileInfo) stamp {
 	return stamp{info.Size(), info.ModTime().UnixNano(), info.Sys().(*syscall.Stat_t).Ctim.Nano(), info.Mode()}
 }
+
+const hasChangeTimes = true

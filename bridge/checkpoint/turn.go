@@ -20,7 +20,7 @@ type Turn struct {
 	Chat, Conversation string
 	Time               time.Time
 	Changes            []Change
-	// Uncovered are the files that changed but cannot be restored: too large, unreadable, or ignored until then.
+	// Uncovered are the files that changed but cannot be restored: too large, unreadable, or unlisted until then.
 	Uncovered []string
 	// Shared says that another chat worked in the folder at the same time, so some changes may be its.
 	Shared bool
@@ -37,6 +37,7 @@ type Change struct {
 type Open struct {
 	store      *Store
 	chat, root string
+	began      time.Time
 	before     snapshot
 	shared     bool // guarded by Store.mu
 }
@@ -60,7 +61,7 @@ func (s *Store) Begin(ctx context.Context, chat, dir string) (*Open, error) {
 
 // enter notes that a chat is changing a folder.
 func (s *Store) enter(chat, dir string) *Open {
-	o := &Open{store: s, chat: chat, root: paths.Real(dir)}
+	o := &Open{store: s, chat: chat, root: paths.Real(dir), began: time.Now()}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for other := range s.open {
@@ -120,7 +121,7 @@ func (o *Open) End(ctx context.Context, conversation string) (*Turn, error) {
 	if t.compare(o.before, after); len(t.Changes)+len(t.Uncovered) == 0 {
 		return nil, nil
 	}
-	if err := p.leaveOutIgnored(ctx, t, o.before); err != nil {
+	if err := p.leaveOutExisting(ctx, t, o, after); err != nil {
 		return nil, err
 	}
 	return t, p.saveTurn(t)
@@ -152,22 +153,6 @@ func (t *Turn) compare(before, after snapshot) {
 			before, after = before[1:], after[1:]
 		}
 	}
-}
-
-func (p *project) leaveOutIgnored(ctx context.Context, t *Turn, before snapshot) error {
-	var created []string
-	for _, c := range t.Changes {
-		if !c.Before.Exists() {
-			created = append(created, c.Name)
-		}
-	}
-	ignored, err := p.ignoredBefore(ctx, before, created)
-	t.Changes = slices.DeleteFunc(t.Changes, func(c Change) bool {
-		_, found := slices.BinarySearch(ignored, c.Name)
-		return found
-	})
-	t.Uncovered = append(t.Uncovered, ignored...)
-	return err
 }
 
 func (p *project) turnPath(t *Turn) string { return p.path("turns", t.Chat, t.ID) }
