@@ -15,10 +15,7 @@ import (
 	"unicode"
 )
 
-const (
-	maxValues     = 2000
-	maxValueBytes = 4 << 10
-)
+const maxValueBytes = 4 << 10
 
 // Known is the secrets that have been seen in this run. One that was replaced stays, since it may still work.
 // It is safe for concurrent use.
@@ -60,7 +57,6 @@ func (k *Known) refresh(project string) *matcher {
 	}
 	k.readProject(project)
 	if len(k.has) != before {
-		k.values = k.values[max(0, len(k.values)-maxValues):]
 		k.matcher.Store(newMatcher(k.values))
 	}
 	return k.matcher.Load()
