@@ -200,3 +200,12 @@ func TestAnUntrustedRepositoryGetsNoWorktree(t *testing.T) {
 	need.Equal(t, slices.Contains(r.Needed(), r.project), true, "the question is raised")
 	need.Equal(t, r.sh(r.UserHome, "find . -name ran -o -name '*.worktrees'"), "")
 }
+
+func TestAWorktreeStaysWhileItHasEditsThatGitWasToldToOverlook(t *testing.T) {
+	r := newRig(t, repository)
+	r.say("/worktree fix")
+	r.turn("git update-index --skip-worktree a; echo mine > a")
+	need.Has(t, r.say("/worktree done").Text, "not committed: `a`")
+	r.turn("rm a") // as outside a sparse checkout
+	need.Has(t, r.say("/worktree done").Text, "is removed")
+}

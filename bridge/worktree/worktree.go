@@ -140,9 +140,14 @@ func (t Tree) State(ctx context.Context, program git.Program) (s State, err erro
 			s.Uncommitted = append(s.Uncommitted, line[len("XY "):])
 		}
 	}
-	// git's status is silent about the files that it was told to assume unchanged.
+	// git's status is silent about the files that it was told to overlook: "assume unchanged" and "skip worktree".
+	// A sparse checkout marks the files that it leaves out in the same way, and those are not on the disk.
 	for line := range strings.SplitSeq(run(t.Dir, "ls-files", "-z", "-v"), "\x00") {
-		if name, assumed := strings.CutPrefix(line, "h "); assumed && !slices.Contains(s.Uncommitted, name) {
+		tag, name, _ := strings.Cut(line, " ")
+		if !slices.Contains([]string{"h", "s", "S"}, tag) || slices.Contains(s.Uncommitted, name) {
+			continue
+		}
+		if _, err := os.Lstat(filepath.Join(t.Dir, name)); err == nil {
 			s.Uncommitted = append(s.Uncommitted, name)
 		}
 	}
