@@ -16,10 +16,12 @@ func (c *Changes) planWorktree(call command.Call) command.Plan {
 	return command.WhenIdle(call, func(ctx context.Context, t *chat.Turn) (string, error) {
 		dir := call.Chat.Saved().Workspace
 		tree, inTree := worktree.Find(dir)
-		words := append(strings.Fields(strings.ToLower(call.Text)), "", "")
+		words := append(strings.Fields(strings.ToLower(call.Text)), "", "", "")
 		switch done := words[0] == "done"; {
 		case done && !inTree:
 			return "", errors.New("This chat is not in a worktree that `/worktree` made.")
+		case done && words[2] != "" && !strings.EqualFold(words[2], tree.Name()): // a button names its worktree, since it may be pressed much later
+			return "", fmt.Errorf("Nothing was done, because that was meant for another worktree. This chat is in %s now.", render.InlineCode(tree.Name()))
 		case done:
 			if err := c.needTrust(t, tree.Main); err != nil {
 				return "", err
@@ -79,7 +81,7 @@ func (c *Changes) finishWorktree(ctx context.Context, t *chat.Turn, tree worktre
 	case t.Chat().HasBackground(ctx):
 		return "", errors.New("The agent still has work running in the worktree. `/reload` ends it.")
 	case how != "merge" && how != "keep" && state.Commits+len(state.Ignored) > 0:
-		return offerEndings(t, state), nil
+		return offerEndings(t, tree.Name(), state), nil
 	}
 
 	text := ""
@@ -104,16 +106,16 @@ func (c *Changes) finishWorktree(ctx context.Context, t *chat.Turn, tree worktre
 	return text + fmt.Sprintf("The worktree is removed, and this chat is back in %s, in a new conversation.", render.InlineCode(tree.Origin())), t.Bind(tree.Origin(), "", "")
 }
 
-func offerEndings(t *chat.Turn, state worktree.State) string {
+func offerEndings(t *chat.Turn, name string, state worktree.State) string {
 	text := "The worktree has no new commits."
 	if state.Commits == 0 {
-		t.Offer("Remove it", "/worktree done keep")
+		t.Offer("Remove it", "/worktree done keep "+name)
 	} else {
 		text = fmt.Sprintf("The branch %s has %s that the main checkout lacks.", render.InlineCode(state.Branch), count(state.Commits, "commit"))
 		if state.Onto != "" {
-			t.Offer("Merge into "+state.Onto, "/worktree done merge")
+			t.Offer("Merge into "+state.Onto, "/worktree done merge "+name)
 		}
-		t.Offer("Keep the branch", "/worktree done keep")
+		t.Offer("Keep the branch", "/worktree done keep "+name)
 	}
 	if len(state.Ignored) > 0 {
 		text += " These ignored files go with the worktree: " + named(state.Ignored) + "."
