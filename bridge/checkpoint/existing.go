@@ -31,6 +31,7 @@ func (p *project) leaveOutExisting(ctx context.Context, t *Turn, o *Open, after 
 			existing = append(existing, name)
 		}
 	}
+	existing = append(existing, p.inOtherCase(o.before, created)...)
 	existing = slices.Compact(slices.Sorted(slices.Values(existing)))
 	t.Changes = slices.DeleteFunc(t.Changes, func(c Change) bool {
 		_, found := slices.BinarySearch(existing, c.Name)
@@ -38,6 +39,28 @@ func (p *project) leaveOutExisting(ctx context.Context, t *Turn, o *Open, after 
 	})
 	t.Uncovered = append(t.Uncovered, existing...)
 	return err
+}
+
+// inOtherCase returns those of some new names that lead to a file of the snapshot. That happens when only the letter
+// case of a name has changed, on a disk that ignores case.
+func (p *project) inOtherCase(before snapshot, names []string) (same []string) {
+	if len(names) == 0 {
+		return nil
+	}
+	byLowerCase := map[string]string{}
+	for _, name := range names {
+		byLowerCase[strings.ToLower(name)] = name
+	}
+	for _, e := range before {
+		if name, ok := byLowerCase[strings.ToLower(e.Name)]; ok {
+			old, _ := os.Lstat(filepath.Join(p.root, e.Name)) // a missing file is the same as no other
+			now, _ := os.Lstat(filepath.Join(p.root, name))
+			if os.SameFile(old, now) {
+				same = append(same, name)
+			}
+		}
+	}
+	return same
 }
 
 // ignoredBefore returns those of some new names that the snapshot's .gitignore files ignored.

@@ -20,3 +20,12 @@ func TestAnUndoLeavesAFileThatGitOnlyBeganToList(t *testing.T) {
 	r.flip(turn)
 	r.sh("test -f notes -a -f cache/data -a -f old/a -a ! -e new")
 }
+
+// Where the disk tells letter case apart, a hard link stands in for the file's second spelling.
+func TestAnUndoLeavesAFileThatOnlyChangedItsLetterCase(t *testing.T) {
+	r := newRig(t)
+	r.sh("echo text > README")
+	turn := r.turn("ln README readme || mv README readme")
+	need.Equal(t, names(turn.Changes), nil)
+	need.Equal(t, turn.Uncovered, []string{"readme"})
+}
