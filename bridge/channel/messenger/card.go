@@ -75,7 +75,7 @@ func (k *card) run() {
 	body, attached := approval.Visible(r.Body()), false
 	room := c.traits.Text.Beside(k.head())
 	room.Size -= footRoom
-	if _, whole := room.Start(k.block(body)); !whole { // the whole comes first, so that the buttons never do without it
+	if _, whole := k.start(body, room); !whole { // the whole comes first, so that the buttons never do without it
 		name := "request-" + r.ID + ".txt"
 		err := c.upload(k.place, forRequest, textFile(name, body))
 		c.note("cannot send the whole of a request", err)
@@ -125,15 +125,17 @@ func (k *card) head() render.Text {
 	return b.Text()
 }
 
-// block formats a little more of the request's body than a message can hold.
-func (k *card) block(body string) render.Text {
+// start formats as much of the request's body as there is room for.
+func (k *card) start(body string, room render.Limit) (_ render.Text, whole bool) {
 	language := ""
 	if k.request.Diff != "" {
 		language = "diff"
 	}
 	var b render.Builder
-	b.Block(render.Head(body, 4*k.c.traits.Text.Size), language)
-	return b.Text()
+	head := render.Head(body, 4*k.c.traits.Text.Size) // more than fits, unless it ends in blank lines, which a block drops
+	b.Block(head, language)
+	start, fits := room.Start(b.Text())
+	return start, fits && len(head) == len(body)
 }
 
 func (k *card) view(body string, attached bool, foot render.Text) render.Text {
@@ -141,7 +143,7 @@ func (k *card) view(body string, attached bool, foot render.Text) render.Text {
 	if attached {
 		more = render.Literal("This is only the start. The file above has all of it.")
 	}
-	start, whole := k.c.traits.Text.Beside(head, more, foot).Start(k.block(body))
+	start, whole := k.start(body, k.c.traits.Text.Beside(head, more, foot))
 	if whole {
 		more = render.Text{}
 	}
