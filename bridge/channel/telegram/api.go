@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"mime/multipart"
 	"net/http"
 	"strconv"
 	"strings"
@@ -19,13 +18,7 @@ import (
 	"github.com/go-telegram/bot/models"
 )
 
-const (
-	// callPatience bounds a call that carries no file.
-	callPatience = 15 * time.Second
-	// filePatience lets the largest file through at under 100 kB/s.
-	filePatience = 10 * time.Minute
-	maxResponse  = 16 << 20 // 100 updates at their largest
-)
+const maxResponse = 16 << 20 // 100 updates at their largest
 
 // api makes the calls, with the library's types but not its client. That confirms an update before it has been
 // handled, so a crash would lose it; holds an upload whole in memory; and would add a megabyte to every user's program.
@@ -42,17 +35,12 @@ type api struct {
 type params = map[string]any
 
 func newAPI(address, token string, second time.Duration) *api {
-	// With HTTP/1 a call that times out takes its dead connection with it.
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: new(http.Protocols), IdleConnTimeout: time.Minute}
-	transport.Protocols.SetHTTP1(true)
-	// A redirect would pass the token on, as the Referer.
-	client := &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	return &api{http: client, address: strings.TrimRight(address, "/"), token: token, second: second}
+	return &api{http: messenger.NewHTTPClient(), address: strings.TrimRight(address, "/"), token: token, second: second}
 }
 
 // call makes a call that Telegram answers at once. The result may be nil.
 func (a *api) call(ctx context.Context, method string, args params, result any) error {
-	return a.callWithin(ctx, callPatience, method, args, result)
+	return a.callWithin(ctx, messenger.CallPatience, method, args, result)
 }
 
 func (a *api) callWithin(ctx context.Context, patience time.Duration, method string, args params, result any) error {
@@ -77,7 +65,7 @@ func (a *api) username(ctx context.Context) (string, error) {
 // updates confirms those before offset and returns the rest, after waiting up to some seconds for one.
 func (a *api) updates(ctx context.Context, offset int64, wait int) (updates []update, err error) {
 	args := params{"offset": offset, "timeout": wait, "allowed_updates": []string{models.AllowedUpdateMessage, models.AllowedUpdateCallbackQuery, models.AllowedUpdateStoppedMessageGeneration}}
-	err = a.callWithin(ctx, time.Duration(wait)*time.Second+callPatience, "getUpdates", args, &updates)
+	err = a.callWithin(ctx, time.Duration(wait)*time.Second+messenger.CallPatience, "getUpdates", args, &updates)
 	return updates, err
 }
 
@@ -92,36 +80,17 @@ func (a *api) Upload(ctx context.Context, to messenger.Place, f messenger.Upload
 }
 
 func (a *api) stream(ctx context.Context, method, field string, to messenger.Place, f messenger.Upload) error {
-	ctx, cancel := context.WithTimeout(ctx, filePatience)
+	ctx, cancel := context.WithTimeout(ctx, messenger.FilePatience)
 	defer cancel()
-	var frame bytes.Buffer // which cannot fail
-	form := multipart.NewWriter(&frame)
-	_ = form.WriteField("chat_id", to.Chat)
+	values := map[string]string{
+		"chat_id": to.Chat, "disable_content_type_detection": "true",
+		"disable_notification": strconv.FormatBool(f.Picture), // its answer has just made a sound
+	}
 	if to.Thread != "" {
-		_ = form.WriteField("message_thread_id", to.Thread)
+		values["message_thread_id"] = to.Thread
 	}
-	_ = form.WriteField("disable_notification", strconv.FormatBool(f.Picture)) // its answer has just made a sound
-	_ = form.WriteField("disable_content_type_detection", "true")
-	_, _ = form.CreateFormFile(field, f.Name)
-	head := frame.Len()
-	_ = form.Close()
-	file := &exactReader{r: io.NewSectionReader(f.Content, 0, f.Size), left: f.Size}
-	body := io.MultiReader(bytes.NewReader(frame.Bytes()[:head]), file, bytes.NewReader(frame.Bytes()[head:]))
-	return a.post(ctx, method, form.FormDataContentType(), body, int64(frame.Len())+f.Size, nil)
-}
-
-// exactReader makes a file that has shrunk or cannot be read a refusal, which is not tried again.
-type exactReader struct {
-	r    io.Reader
-	left int64
-}
-
-func (e *exactReader) Read(p []byte) (int, error) {
-	n, err := e.r.Read(p)
-	if e.left -= int64(n); err != nil && e.left > 0 {
-		err = messenger.Error{Cause: messenger.Refused, Text: "the file could not be read to its end"}
-	}
-	return n, err
+	contentType, body, length := f.Form(field, values)
+	return a.post(ctx, method, contentType, body, length, nil)
 }
 
 func (a *api) post(ctx context.Context, method, contentType string, body io.Reader, length int64, result any) error {
@@ -201,29 +170,5 @@ func (a *api) Download(ctx context.Context, f messenger.File, to io.Writer, limi
 	if err := a.callWithin(ctx, time.Minute, "getFile", params{"file_id": f.ID}, &file); err != nil {
 		return 0, err
 	}
-	// The chat's later messages wait for this one, so a stalled download is given up long before a slow one.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stall := time.AfterFunc(callPatience, cancel)
-	defer stall.Stop()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, a.address+"/file/bot"+a.token+"/"+file.FilePath, nil)
-	if err != nil {
-		return 0, err
-	}
-	resp, err := a.http.Do(req)
-	if err != nil {
-		return 0, err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return 0, errors.New(resp.Status)
-	}
-	return io.Copy(io.MultiWriter(to, watchdog{stall}), io.LimitReader(resp.Body, limit))
-}
-
-type watchdog struct{ *time.Timer }
-
-func (w watchdog) Write(p []byte) (int, error) {
-	w.Reset(callPatience)
-	return len(p), nil
+	return messenger.Fetch(ctx, a.http, a.address+"/file/bot"+a.token+"/"+file.FilePath, nil, to, limit)
 }

@@ -10,7 +10,7 @@ import (
 	"linco-tray/bridge/render"
 )
 
-// pollSeconds and callPatience together are how long a dead link can go unnoticed.
+// pollSeconds and messenger.CallPatience together are how long a dead link can go unnoticed.
 const pollSeconds = 30
 
 // Listen reads updates, and confirms each only once it is on disk.
