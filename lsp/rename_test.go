@@ -135,6 +135,8 @@ func TestACRenameNamesWhatThePreprocessorHides(t *testing.T) {
 	}, setup{})
 	w.wantLeftOver("shared.h", "shared", "a.c:4 b.c:2")
 	w.wantLeftOver("shared.h", "plain", "")
+	w.write("main.c", "int main(void) { return 0; }\n")
+	w.wantLeftOver("main.c", "main", "main.c:1")
 }
 
 func TestARustRenameNamesWhatIsSwitchedOff(t *testing.T) {

@@ -63,6 +63,9 @@ func (w *Sweep) findHazards(ctx context.Context) {
 	if origin == nil {
 		return
 	}
+	if w.word == "main" && w.language != python && w.language != scripts && isCall(w.after(origin)) {
+		w.doubt(origin, Outside) // a program starts there
+	}
 	switch w.language {
 	case golang:
 		w.goHazards(ctx, origin)
