@@ -195,6 +195,16 @@ func (s *Sandbox) finished() string {
 	return s.watch.Check(s.system.idle())
 }
 
+// Busy reports whether anything is known to run in the sandbox.
+func (s *Sandbox) Busy() bool {
+	if s == nil {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return !s.system.idle()
+}
+
 // Close ends all that runs in the sandbox.
 func (s *Sandbox) Close() {
 	if s == nil {

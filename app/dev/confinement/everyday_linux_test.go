@@ -1,13 +1,16 @@
 package confinement
 
 import (
+	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"linco-tray/app/dev/testkit/model"
 	"linco-tray/app/dev/testkit/need"
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 )
 
@@ -109,6 +112,30 @@ func TestALaterCommandReachesAServer(t *testing.T) {
 		if out := s.run("curl -sS -K port.log"); !strings.Contains(out, "served") || len(s.taps()) > 0 {
 			t.Errorf("the client printed %s", out)
 		}
+		if work := s.Session.(agent.Backgrounder).Background(t.Context()); len(work) == 0 {
+			t.Error("the server does not count as background work, so an idle chat would end it")
+		}
+		s.Session.Close()
+		need.Until(t, "nothing is left", func() bool { return len(s.rig.Processes()) == 0 })
+	})
+}
+
+func TestAStopEndsAConfinedCommand(t *testing.T) {
+	eachAgent(t, "claude", func(t *testing.T, s *stage) {
+		s.open(t, s.project(t, "code/shop", map[string]string{"wait.sh": "sleep 654"}), approval.Auto)
+		if s.run("true"); len(s.Session.(agent.Backgrounder).Background(t.Context())) > 0 {
+			t.Error("the sandbox itself counts as background work")
+		}
+		sleeping := func() bool { return slices.Contains(s.rig.Processes(), "sleep 654 ") }
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		wait := s.Begin(ctx, agent.Prompt{Text: s.rig.Model.Script(s.shell("sh wait.sh"), model.Say("Done."))})
+		need.Until(t, "the command runs", sleeping)
+		stop()
+		if wait() == nil {
+			t.Error("the turn ended well")
+		}
+		need.Until(t, "the command has ended", func() bool { return !sleeping() })
 	})
 }
 

@@ -47,7 +47,7 @@ func reader(tool, key string) func(string) model.Step {
 
 var subjects = []subject{
 	{"claude", pinned.Claude, func(program, _, home, url string) ([]string, error) { return pinned.ClaudeEnv(program, home, url), nil }, claude.New, reader("Read", "file_path")},
-	{"codex", pinned.Codex, withoutNode(pinned.CodexEnv), codex.New, func(path string) model.Step { return model.Shell("cat " + path) }},
+	{"codex", pinned.Codex, withoutNode(pinned.CodexEnv), codex.New, func(path string) model.Step { return model.Shell("cat " + filepath.Base(path)) }},
 	{"pi", pinned.Pi, pinned.PiEnv, pi.New, reader("read", "path")},
 	{"opencode", pinned.OpenCode, withoutNode(pinned.OpenCodeEnv), acp.New, reader("read", "filePath")},
 	{"gemini", pinned.Gemini, pinned.GeminiEnv, acp.New, reader("read_file", "file_path")},

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"context"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -40,4 +41,13 @@ func (s *session) shellOnPath(cmd *exec.Cmd) error {
 	// It has each command list its jobs in a temporary file, which both sides of the sandbox must see.
 	cmd.Env = append(cmd.Env, "PATH="+path, "TMPDIR="+s.sandbox.Temp())
 	return err
+}
+
+// Background also counts a command that the agent itself keeps running, as Gemini CLI does, which only the sandbox shows.
+func (s *session) Background(ctx context.Context) []string {
+	work := s.Conn.Background(ctx)
+	if len(work) == 0 && s.sandbox.Busy() {
+		return []string{"a command in the sandbox"}
+	}
+	return work
 }
