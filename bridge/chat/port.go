@@ -44,12 +44,16 @@ func (p *port) open(turn channel.Turn, c *Chat) channel.Reply {
 	if !p.canSend(turn) {
 		return discard{}
 	}
-	reply := p.channel.Open(turn)
+	return p.filtered(turn.Chat, c, p.channel.Open(turn))
+}
+
+// filtered puts in front of a reply what keeps secrets from a remote chat. c is nil if the chat is not in memory.
+func (p *port) filtered(to channel.Address, c *Chat, reply channel.Reply) channel.Reply {
 	if p.info.Local {
 		return reply
 	}
 	if filter := p.hub.deps.Filter; filter != nil && c != nil {
-		reply = filter(turn.Chat, c.Saved().Workspace, reply)
+		reply = filter(to, c.Saved().Workspace, reply)
 	}
 	return remoteReply{reply}
 }
@@ -178,10 +182,31 @@ func (p *port) Stop(addr channel.Address, turn string) {
 func (p *port) Answer(addr channel.Address, id string, kind approval.Kind, a approval.Answer) error {
 	a.Origin = p.origin()
 	r, err := p.request(addr.ID(), id, kind)
-	if err != nil {
-		return err
+	if err == nil {
+		err = p.hub.broker.Answer(r.ID, a)
 	}
-	return p.hub.broker.Answer(r.ID, a)
+	if err == nil {
+		return nil
+	}
+	// The channel shows the error, which may quote requests.
+	shown := &filteredError{cause: err}
+	p.filtered(addr, p.hub.find(addr.ID()), shown).Send(event.End{Text: err.Error()})
+	return shown
+}
+
+// filteredError is an error whose text is the outcome that it was sent.
+type filteredError struct {
+	cause error
+	text  string
+}
+
+func (e *filteredError) Error() string { return e.text }
+func (e *filteredError) Unwrap() error { return e.cause }
+
+func (e *filteredError) Send(ev event.Event) {
+	if end, ok := ev.(event.End); ok {
+		e.text = end.Text
+	}
 }
 
 func (p *port) origin() approval.Origin {

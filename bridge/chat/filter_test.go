@@ -1,0 +1,40 @@
+package chat_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"testing"
+
+	"linco-tray/app/dev/testkit/fake"
+	"linco-tray/app/dev/testkit/need"
+	"linco-tray/bridge/approval"
+	"linco-tray/bridge/event"
+	"linco-tray/bridge/secrets"
+)
+
+const password = "hunter2&co"
+
+func hidingPassword(b *fake.Bridge) {
+	b.Filter = secrets.New(func() (_, own []string) { return nil, []string{password} }).Filter
+}
+
+func TestAnAnswersErrorIsFiltered(t *testing.T) {
+	b := fake.NewBridge(t, hidingPassword, script(func(ctx context.Context, s *fake.Session) error {
+		var both sync.WaitGroup
+		for _, command := range []string{"login " + password, "make"} {
+			both.Go(func() { s.Ask(ctx, approval.Request{Kind: approval.Permission, Tool: "Bash", Command: command}) })
+		}
+		both.Wait()
+		return nil
+	}))
+	fake.Await[event.Asked](b.Chat.Say("a", "script"), 2)
+	answer := func(id string) error {
+		return b.Chat.Answer(b.Chat.Address("a"), id, approval.Permission, approval.Answer{Verdict: approval.Allow})
+	}
+	text := answer("").Error()
+	need.Has(t, text, "login ‹hidden token›")
+	need.Equal(t, strings.Contains(text, password), false, "the password is shown")
+	need.Equal(t, errors.Is(answer("none"), approval.ErrNotOpen), true, "the cause is kept")
+}
