@@ -10,6 +10,7 @@ import (
 	"linco-tray/app/dev/testkit/fake"
 	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/chat"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/secrets"
 )
@@ -37,4 +38,13 @@ func TestAnAnswersErrorIsFiltered(t *testing.T) {
 	need.Has(t, text, "login ‹hidden token›")
 	need.Equal(t, strings.Contains(text, password), false, "the password is shown")
 	need.Equal(t, errors.Is(answer("none"), approval.ErrNotOpen), true, "the cause is kept")
+}
+
+func TestAnOwedOutcomeIsFilteredAlsoWhenItsChatCannotBeLoaded(t *testing.T) {
+	b := fake.NewBridge(t, hidingPassword)
+	b.Chat.Lossy.Store(true)
+	ends(t, b.Chat.Say("a", password), event.Completed, "echo: ‹hidden token›")
+	b.Config.Agents = map[string]chat.Setup{}
+	b.Restart()
+	ends(t, b.Chat.Replies()[0], event.Completed, "echo: ‹hidden token›")
 }

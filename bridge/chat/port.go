@@ -54,6 +54,8 @@ func (p *port) filtered(to channel.Address, c *Chat, reply channel.Reply) channe
 	}
 	if filter := p.hub.deps.Filter; filter != nil && c != nil {
 		reply = filter(to, c.Saved().Workspace, reply)
+	} else if filter != nil {
+		reply = filter(to, peek(p.hub.chatDir(to)).workspace, reply)
 	}
 	return remoteReply{reply}
 }
