@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"linco-tray/app/config"
+	"linco-tray/bridge/render"
 	"linco-tray/tray"
 )
 
@@ -37,7 +38,7 @@ func FlipSwitches(home string, change Switches) (Switches, error) {
 // Flip makes a change, and returns all the choices.
 func (f *File) Flip(change Switches) (now Switches, err error) {
 	if !slices.Contains([]tray.Awake{"", tray.AwakeWorking, tray.AwakeConnected, tray.AwakeNever}, change.KeepAwake) {
-		return now, fmt.Errorf("%.20q is not a choice. Use working, connected or never.", change.KeepAwake)
+		return now, fmt.Errorf("%q is not a choice. Use working, connected or never.", render.Shorten(string(change.KeepAwake), 20))
 	}
 	if change != (Switches{}) {
 		err = f.Change(func(s *config.Choices) {

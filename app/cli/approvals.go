@@ -11,6 +11,7 @@ import (
 	"linco-tray/app/config"
 	"linco-tray/app/control"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/render"
 )
 
 func approvalsCommand() *cobra.Command {
@@ -84,7 +85,7 @@ func approveCommand() *cobra.Command {
 				return approval.Answer{Verdict: o.Verdict}, nil
 			}
 		}
-		return approval.Answer{}, fmt.Errorf("%s cannot be approved with %.20q. `linco-tray approvals` shows its choices.", r.ID, word)
+		return approval.Answer{}, fmt.Errorf("%s cannot be approved with %q. `linco-tray approvals` shows its choices.", r.ID, render.Shorten(word, 20))
 	})
 	cmd.Flags().BoolVar(&forChat, "for-chat", false, "also approve this exact command or file for the rest of the chat")
 	return cmd

@@ -15,6 +15,7 @@ import (
 	"linco-tray/app/config"
 	"linco-tray/app/control"
 	"linco-tray/app/hooks"
+	"linco-tray/bridge/render"
 )
 
 func hooksCommand() *cobra.Command {
@@ -54,7 +55,7 @@ func namedAgents(c call) ([]hooks.Agent, error) {
 	for _, name := range c.args {
 		i := slices.IndexFunc(all, func(a hooks.Agent) bool { return strings.EqualFold(a.Name, name) })
 		if i < 0 {
-			return nil, usageError(c.cmd, fmt.Sprintf("There are hooks for claude and codex, and none for %.20q.", name))
+			return nil, usageError(c.cmd, fmt.Sprintf("There are hooks for claude and codex, and none for %q.", render.Shorten(name, 20)))
 		}
 		named = append(named, all[i])
 	}

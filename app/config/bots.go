@@ -9,6 +9,7 @@ import (
 	"linco-tray/app/accounts/apps"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/messenger"
+	"linco-tray/bridge/render"
 )
 
 // A bot is an account of a chat app, and is filed like any other. Its channel stays out of "activeChannels", which
@@ -82,7 +83,7 @@ func (r *resolver) people(kind messenger.Kind, b listed) (people []Person) {
 	users := r.object(b.entry, "users")
 	for _, id := range users.Keys() {
 		if !kind.ValidUser(id) {
-			r.warn("The user %.40q of %s is ignored. Users are listed by their ids: run `linco-tray %s pair`.", id, b.ID(), kind.Name)
+			r.warn("The user %q of %s is ignored. Users are listed by their ids: run `linco-tray %s pair`.", render.Shorten(id, 40), b.ID(), kind.Name)
 		} else if !slices.ContainsFunc(people, func(p Person) bool { return p.ID == id }) {
 			people = append(people, Person{id, users.Text(id)})
 		}
@@ -211,7 +212,7 @@ func Unpair(home, channel, bot, id string) (names []string, err error) {
 			}
 		}
 		if len(names) == 0 {
-			return fmt.Errorf("The user %.80s is not paired. `linco-tray %s list` shows who is.", id, channel)
+			return fmt.Errorf("The user %s is not paired. `linco-tray %s list` shows who is.", render.Shorten(id, 80), channel)
 		}
 		return nil
 	})

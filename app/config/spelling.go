@@ -3,7 +3,10 @@ package config
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+
+	"linco-tray/bridge/render"
 )
 
 // maxSlips keeps one slip that was copied to every account from filling the screen.
@@ -38,7 +41,7 @@ func (s *speller) check(o *Object, at place, path ...string) {
 		}
 		where := ""
 		if len(path) > 0 {
-			where = " in " + strings.Trim(fmt.Sprintf("%.200q", strings.Join(path, ".")), `"`)
+			where = " in " + strings.Trim(strconv.Quote(render.Shorten(strings.Join(path, "."), 200)), `"`)
 		}
 		if s.found = append(s.found, fmt.Sprintf("%s, line %d: %q%s %s", s.file, m.line, m.key, where, advice)); len(s.found) > maxSlips {
 			s.found[maxSlips] = "More keys look misspelt. Correct those above, and run `linco-tray doctor`."

@@ -16,6 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"linco-tray/bridge/render"
+
 	"aead.dev/minisign"
 )
 
@@ -77,7 +79,7 @@ func (s Source) download(ctx context.Context, version string, d dist, path strin
 		return errors.New("The download is not signed with the release key, so it was discarded.")
 	}
 	if want := "linco-tray " + version + " " + Platform(); parsed.TrustedComment != want {
-		return fmt.Errorf("The download is signed as %.100q, not as %q.", parsed.TrustedComment, want)
+		return fmt.Errorf("The download is signed as %q, not as %q.", render.Shorten(parsed.TrustedComment, 100), want)
 	}
 	return errors.Join(file.Chmod(0o755), file.Sync(), file.Close())
 }

@@ -34,7 +34,7 @@ func (t *Turn) resolveCommand(ctx context.Context, s *session, prompt agent.Prom
 	if err != nil {
 		return prompt, err
 	}
-	missing := fmt.Sprintf("%s has no command %s that can run from a chat", s.launch.Load().agent.Info().Label, render.InlineCode(fmt.Sprintf("/%.60s", name)))
+	missing := fmt.Sprintf("%s has no command %s that can run from a chat", s.launch.Load().agent.Info().Label, render.InlineCode("/"+render.Shorten(name, 60)))
 	hint := "`/help` lists the commands."
 	if !s.launch.Load().trusted {
 		hint += " A project's own need it to be trusted."

@@ -25,6 +25,7 @@ import (
 	"linco-tray/bridge/nudge"
 	"linco-tray/bridge/paths"
 	"linco-tray/bridge/policy"
+	"linco-tray/bridge/render"
 	"linco-tray/bridge/status"
 )
 
@@ -208,7 +209,7 @@ const chatIdle = 4 * time.Hour
 // so that idling needs no timer.
 func (h *Hub) chat(addr channel.Address) (*Chat, error) {
 	if _, ok := h.config.Load().Agents[addr.Agent]; !ok {
-		return nil, fmt.Errorf("This computer has no agent named %.40q. Run `linco-tray doctor` there to see its agents.", addr.Agent)
+		return nil, fmt.Errorf("This computer has no agent named %q. Run `linco-tray doctor` there to see its agents.", render.Shorten(addr.Agent, 40))
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()

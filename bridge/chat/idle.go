@@ -121,7 +121,7 @@ func (s *session) closeAndTell() {
 func nameWork(work []string) string {
 	var names []string
 	for _, name := range work[:min(len(work), maxNamedWork)] {
-		names = append(names, render.InlineCode(fmt.Sprintf("%.100s", name)))
+		names = append(names, render.InlineCode(render.Shorten(name, 100)))
 	}
 	if more := len(work) - len(names); more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))

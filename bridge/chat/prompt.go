@@ -12,6 +12,7 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/files"
+	"linco-tray/bridge/render"
 )
 
 func (t *Turn) prompt(ctx context.Context) error {
@@ -26,7 +27,7 @@ func (t *Turn) prompt(ctx context.Context) error {
 	t.about = "" // whatever it replied to, the answer is the chat's own
 	text := cmp.Or(t.spoken, t.job.Prompt.Text)
 	c.store.set(func(r *record) {
-		r.Title = cmp.Or(r.Title, strings.Join(strings.Fields(fmt.Sprintf("%.80s", text)), " "))
+		r.Title = cmp.Or(r.Title, strings.Join(strings.Fields(render.Shorten(text, 80)), " "))
 	})
 	return c.runner.use(ctx, t, func(s *session) error {
 		prompt, err := t.resolveCommand(ctx, s, prompt)

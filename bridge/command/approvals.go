@@ -47,7 +47,7 @@ func planApprove(call Call) Plan {
 			return describeMode(call.Chat) + " Change it with `/approve manual`, `auto` or `yolo`.", nil
 		}}
 	}
-	mode, err := approval.ParseMode(fmt.Sprintf("%.40s", call.Text))
+	mode, err := approval.ParseMode(render.Shorten(call.Text, 40))
 	if err != nil {
 		return Fail(fmt.Errorf("%w To approve a request, use `/allow CODE`.", err))
 	}

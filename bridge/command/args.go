@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"linco-tray/bridge/render"
 )
 
 // args are a command's arguments.
@@ -88,7 +90,7 @@ func parse(call Call, allowed ...string) (args, error) {
 		switch {
 		case slices.Contains(allowed, name) && !joined:
 		case !slices.Contains(allowed, name+"="):
-			return a, fmt.Errorf("`/%s` has no option %.40q. `/help` shows how to call it.", call.Name, words[i])
+			return a, fmt.Errorf("`/%s` has no option %q. `/help` shows how to call it.", call.Name, render.Shorten(words[i], 40))
 		case !joined && i+1 < len(words):
 			i++
 			value = words[i]
@@ -118,7 +120,7 @@ func (a args) count(fallback int) (int, error) {
 	}
 	n, err := strconv.Atoi(a.words[0])
 	if err != nil || len(a.words) > 1 || n < 1 || n > maxListed {
-		return 0, fmt.Errorf("%.40q is not a count. Give one number from 1 to %d.", strings.Join(a.words, " "), maxListed)
+		return 0, fmt.Errorf("%q is not a count. Give one number from 1 to %d.", render.Shorten(strings.Join(a.words, " "), 40), maxListed)
 	}
 	return n, nil
 }

@@ -67,7 +67,7 @@ func listConversations(t *chat.Turn, command string, list event.Conversations, s
 		item.Resume, _ = resumeLine(t, s.Dir, s.ID)
 		list.Items = append(list.Items, item)
 		choices = append(choices, event.Choice{
-			Label: fmt.Sprintf("%.60s, %s", s.Title, s.Updated.Local().Format("2006-01-02 15:04")),
+			Label: render.Shorten(s.Title, 60) + s.Updated.Local().Format(", 2006-01-02 15:04"),
 			Value: s.ID, Command: item.Bind, Current: s.ID == t.Chat().Saved().Conversation,
 		})
 	}

@@ -11,6 +11,7 @@ import (
 
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/files"
+	"linco-tray/bridge/render"
 )
 
 const titleRunes = 60
@@ -111,5 +112,5 @@ func (c *Channel) record(key string, t *Turn) (isNew bool, err error) {
 
 func titleOf(t *Turn) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(t.Prompt), "\n")
-	return fmt.Sprintf("%.*s", titleRunes, cmp.Or(line, strings.Join(t.Attachments, ", "), "Untitled"))
+	return render.Shorten(cmp.Or(line, strings.Join(t.Attachments, ", "), "Untitled"), titleRunes)
 }
