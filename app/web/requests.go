@@ -10,6 +10,7 @@ import (
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel/page"
+	"linco-tray/bridge/paths"
 	"linco-tray/bridge/render/highlight"
 	"linco-tray/bridge/status"
 )
@@ -80,7 +81,7 @@ func describe(r approval.Request, chats []status.Chat) requestView {
 	}
 	for _, path := range r.Paths {
 		label := path
-		if rel, err := filepath.Rel(r.Project, path); err == nil && r.Kind == approval.Permission && !r.Outside && filepath.IsLocal(rel) {
+		if rel, inside := paths.Relative(path, r.Project); inside && r.Kind == approval.Permission && !r.Outside {
 			label = rel
 		}
 		view.Paths = append(view.Paths, offer{Value: path, Label: show(label)})
@@ -107,7 +108,7 @@ func describe(r approval.Request, chats []status.Chat) requestView {
 // fromHome writes a folder below the user's home as a shell would.
 func fromHome(dir string) string {
 	home, _ := os.UserHomeDir()
-	if rel, err := filepath.Rel(home, dir); err == nil && home != "" && filepath.IsLocal(rel) {
+	if rel, inside := paths.Relative(dir, home); inside {
 		return filepath.Join("~", rel)
 	}
 	return dir

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sort"
+	"slices"
 	"time"
 
 	"linco-tray/bridge/danger"
@@ -41,7 +41,7 @@ func Prune(lincoHome, attachmentsDirName string, maxAge time.Duration, maxBytes 
 			}
 		}
 	}
-	sort.Slice(all, func(i, j int) bool { return all[i].ModTime().Before(all[j].ModTime()) })
+	slices.SortFunc(all, func(a, b saved) int { return a.ModTime().Compare(b.ModTime()) })
 	var failures []error
 	for _, file := range all {
 		age := time.Since(file.ModTime())
