@@ -236,7 +236,7 @@ func arguments(least, most int) cobra.PositionalArgs {
 }
 
 // acceptUnknownFlags is for the commands that a chat service has people paste, which may be written for a later
-// linco-connect. Each such flag is named, since it may be a slip.
+// linco-connect. Each such flag is named, since it may be a typo.
 func acceptUnknownFlags(cmd *cobra.Command) {
 	cmd.FParseErrWhitelist.UnknownFlags = true
 	cmd.PreRun = func(cmd *cobra.Command, _ []string) {

@@ -57,13 +57,13 @@ func lspCommand() *cobra.Command {
 	flags.String("severity", "", "only error, warning, information or hint")
 	flags.StringSlice("server", nil, "only the server with this `id`")
 
-	const spot = " FILE[:LINE[:COLUMN]] [SYMBOL]"
-	withJSON(add("definition"+spot, "Show where a symbol is defined", 1, 2, places("definition", "definitions")))
-	withJSON(add("references"+spot, "List the uses of a symbol", 1, 2, places("references", "references"))).
+	const location = " FILE[:LINE[:COLUMN]] [SYMBOL]"
+	withJSON(add("definition"+location, "Show where a symbol is defined", 1, 2, places("definition", "definitions")))
+	withJSON(add("references"+location, "List the uses of a symbol", 1, 2, places("references", "references"))).
 		Flags().Bool("declaration", false, "also list the declaration")
-	withJSON(add("implementations"+spot, "List what implements an interface or its method", 1, 2, places("implementations", "implementations")))
-	withJSON(add("callers"+spot, "List the calls of a function", 1, 2, places("callers", "callers")))
-	withJSON(add("hover"+spot, "Show a symbol's type and documentation", 1, 2, hover))
+	withJSON(add("implementations"+location, "List what implements an interface or its method", 1, 2, places("implementations", "implementations")))
+	withJSON(add("callers"+location, "List the calls of a function", 1, 2, places("callers", "callers")))
+	withJSON(add("hover"+location, "Show a symbol's type and documentation", 1, 2, hover))
 	withJSON(add("symbols FILE [QUERY]", "Outline a file, or search its project by name", 1, 2, symbols)).
 		Flags().Bool("workspace", false, "search the whole project that the file belongs to")
 	withJSON(add("find NAME", "Find declarations by name", 1, 1, find)).Flags().Bool("body", false, "also show their source")
@@ -178,8 +178,8 @@ func diagnostics(q query) error {
 	}
 }
 
-// spot reads FILE[:LINE[:COLUMN]] [SYMBOL]. Columns count from 1 here, as in editors and compilers.
-func (q query) spot() (toolArguments, error) {
+// location reads FILE[:LINE[:COLUMN]] [SYMBOL]. Columns count from 1 here, as in editors and compilers.
+func (q query) location() (toolArguments, error) {
 	parts := regexp.MustCompile(`(?s)^(.*?)(?::(\d{1,7})(?::(\d{1,7}))?:?)?$`).FindStringSubmatch(q.args[0])
 	arguments := toolArguments{"filePath": q.absolute(parts[1])}
 	if line, err := strconv.Atoi(parts[2]); err == nil {
@@ -200,7 +200,7 @@ func (q query) spot() (toolArguments, error) {
 // places runs a tool that lists locations, page after page until it has them all.
 func places(tool, key string) func(query) error {
 	return func(q query) error {
-		arguments, err := q.spot()
+		arguments, err := q.location()
 		if err != nil {
 			return err
 		}
@@ -235,7 +235,7 @@ func places(tool, key string) func(query) error {
 }
 
 func hover(q query) error {
-	arguments, err := q.spot()
+	arguments, err := q.location()
 	if err != nil {
 		return err
 	}

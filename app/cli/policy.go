@@ -14,8 +14,8 @@ import (
 	"linco-tray/bridge/approval"
 )
 
-// either makes a change through the running app, so that it applies at once, or else in the home's files.
-func (c call) either(running, stopped func() error) error {
+// viaAppOrFiles makes a change through the running app, so that it applies at once, or else in the home's files.
+func (c call) viaAppOrFiles(running, stopped func() error) error {
 	_, err := c.status()
 	switch {
 	case errors.Is(err, control.ErrNotRunning):
@@ -41,7 +41,7 @@ func modeCommand() *cobra.Command {
 			}
 			mode, err := approval.ParseMode(c.args[0])
 			if err == nil {
-				err = c.either(func() error { return c.app.SetMode(c.ctx, mode) }, func() error { return choices.SaveMode(c.home, mode) })
+				err = c.viaAppOrFiles(func() error { return c.app.SetMode(c.ctx, mode) }, func() error { return choices.SaveMode(c.home, mode) })
 			}
 			if err == nil {
 				c.say("The approval mode is now %s, for every chat.", mode)
@@ -100,14 +100,14 @@ func grantTrust(c call, store *trust.Store) (err error) {
 			return err
 		}
 	}
-	if err := c.either(func() error { return c.app.Trust(c.ctx, dirs...) }, func() error { return store.Grant(dirs...) }); err != nil {
+	if err := c.viaAppOrFiles(func() error { return c.app.Trust(c.ctx, dirs...) }, func() error { return store.Grant(dirs...) }); err != nil {
 		return err
 	}
 	c.sayList("Trusted, with everything below:", dirs)
 	return nil
 }
 
-// revokeTrust goes on after a failure, so that one slip leaves no other folder trusted.
+// revokeTrust goes on after a failure, so that one mistyped name leaves no other folder trusted.
 func revokeTrust(c call, store *trust.Store) error {
 	if len(c.args) == 0 {
 		return usageError(c.cmd, "Name the folder to revoke.")
@@ -119,7 +119,7 @@ func revokeTrust(c call, store *trust.Store) error {
 			dir, err = filepath.Abs(arg) // it may be gone
 		}
 		if err == nil {
-			err = c.either(func() error { return c.app.Revoke(c.ctx, dir) }, func() error { return store.Revoke(dir) })
+			err = c.viaAppOrFiles(func() error { return c.app.Revoke(c.ctx, dir) }, func() error { return store.Revoke(dir) })
 		}
 		if err == nil {
 			c.say("%s is no longer trusted.", dir)

@@ -143,7 +143,7 @@ func spawn(c call, cfg *config.Config, opts app.Options) (st control.Status, err
 	return st, fmt.Errorf("linco-tray did not start (%w). Run `linco-tray start` to see why.", c.ctx.Err())
 }
 
-// openStderr opens the file for a daemon's last words, and returns where they will begin.
+// openStderr opens the file for a daemon's crash report, and returns where that will begin.
 func openStderr(dir string) (file *os.File, offset int64, err error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, 0, err

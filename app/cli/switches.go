@@ -12,7 +12,7 @@ import (
 )
 
 func (c call) flip(change choices.Switches) (now choices.Switches, err error) {
-	err = c.either(func() (err error) {
+	err = c.viaAppOrFiles(func() (err error) {
 		now, err = control.Call[choices.Switches](c.ctx, c.home, choices.SwitchesCall, change)
 		return err
 	}, func() (err error) {

@@ -16,8 +16,8 @@ import (
 const (
 	// requestPatience is how long a client may take to say what it wants.
 	requestPatience = 30 * time.Second
-	// lastWords is how long replies may still take once the server is closing.
-	lastWords = time.Second
+	// shutdownGrace is how long replies may still take once the server is closing.
+	shutdownGrace = time.Second
 )
 
 // Server holds a home's lock and answers calls.
@@ -94,7 +94,7 @@ func (s *Server) answer(conn net.Conn) {
 	impatient := time.AfterFunc(requestPatience, func() { conn.Close() })
 	defer context.AfterFunc(s.ctx, func() {
 		_ = conn.SetReadDeadline(time.Now())
-		_ = conn.SetWriteDeadline(time.Now().Add(lastWords))
+		_ = conn.SetWriteDeadline(time.Now().Add(shutdownGrace))
 	})()
 	var req request
 	err = receive(conn, &req)

@@ -21,8 +21,8 @@ const (
 	// TicketVariable gives a bridged agent's tool server the secret that stands for its chat.
 	TicketVariable = "LINCO_CHAT_TICKET"
 
-	// changeover is how long an app may take to start or to stop.
-	changeover = 15 * time.Second
+	// restartWait is how long an app may take to start or to stop.
+	restartWait = 15 * time.Second
 )
 
 // Link is one client in one workspace. Each request looks for the app afresh, so a Link outlives any number of them.
@@ -67,7 +67,7 @@ func (l *Link) Do(ctx context.Context, r Request) (string, error) {
 			return l.doAlone(ctx, r).unpack()
 		case absent || lost:
 			if deadline.IsZero() {
-				deadline = time.Now().Add(changeover)
+				deadline = time.Now().Add(restartWait)
 			} else if time.Now().After(deadline) {
 				return "", fault.New(fault.Unavailable, "linco-tray is running but does not answer. Restart it.")
 			}

@@ -39,7 +39,7 @@ type Options struct {
 	Log *slog.Logger
 }
 
-// Process is a running program with its descendants, spelled as the users of a Runner spell it.
+// Process is a running program with its descendants, as the same type that the users of a Runner declare.
 type Process = interface {
 	Done() <-chan struct{}
 	Err() error

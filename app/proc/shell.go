@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	shellWait    = 20 * time.Second // how long a program's start waits for the shell's first answer
-	shellLimit   = 2 * time.Minute  // how long the shell may take; a late answer serves the programs after it
-	shellRetry   = time.Minute      // the least time between a failure and the next try
-	shellChatter = 4 << 20          // how much of the shell's output we keep, counted from its end
+	shellWait      = 20 * time.Second // how long a program's start waits for the shell's first answer
+	shellLimit     = 2 * time.Minute  // how long the shell may take; a late answer serves the programs after it
+	shellRetry     = time.Minute      // the least time between a failure and the next try
+	maxShellOutput = 4 << 20          // how much of the shell's output we keep, counted from its end
 )
 
 // terminal holds the environment of the user's terminal. A start at login reads none of the files in which people
@@ -179,6 +179,6 @@ type tail []byte
 
 func (t *tail) Write(p []byte) (int, error) {
 	*t = append(*t, p...)
-	*t = (*t)[max(0, len(*t)-shellChatter):]
+	*t = (*t)[max(0, len(*t)-maxShellOutput):]
 	return len(p), nil
 }

@@ -27,8 +27,8 @@ const (
 )
 
 const (
-	// steady is how long a build must keep running to count as up.
-	steady = 2 * time.Second
+	// minUptime is how long a build must keep running to count as up.
+	minUptime = 2 * time.Second
 	// stopPatience is how long a build on trial may take to shut down.
 	stopPatience = 10 * time.Second
 )
@@ -51,8 +51,8 @@ func OnTrial() *Trial {
 	return &t
 }
 
-// Run stands the trial in a running app, and then quits it. connected and idle wait for those conditions, and return
-// false once ctx has ended.
+// Run checks that the running app comes up and stays up, and then quits it. connected and idle wait for those
+// conditions, and return false once ctx has ended.
 func (t *Trial) Run(ctx context.Context, connected, idle func() bool, quit func()) {
 	defer quit()
 	go func() {
@@ -66,7 +66,7 @@ func (t *Trial) Run(ctx context.Context, connected, idle func() bool, quit func(
 	}
 	select {
 	case <-ctx.Done():
-	case <-time.After(steady):
+	case <-time.After(minUptime):
 		fmt.Println(saidUp)
 		t.passed = idle()
 	}

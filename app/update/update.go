@@ -109,7 +109,7 @@ func (up *Update) fetch(ctx context.Context) (err error) {
 // is then installed. Call it when the app has shut down. links are the accounts that must connect again.
 // It returns nil if the person stopped the app meanwhile.
 func (up *Update) Restart(ctx context.Context, links []string) error {
-	// The newcomer's page was opened once already.
+	// The new build has opened the page once already.
 	args := append(slices.DeleteFunc(slices.Clone(os.Args[1:]), func(arg string) bool { return strings.HasPrefix(arg, "--welcome") }), "--welcome=false")
 	if err := up.install(ctx, args, os.Environ(), links); err != nil {
 		_ = up.fail(err) // the next start passes it on

@@ -78,7 +78,7 @@ func (st *site) routes() http.Handler {
 	return st.guard(mux)
 }
 
-// sendHome takes in a link that has lost a character on its way from a terminal, most often its question mark.
+// sendHome accepts a link that has lost a character on its way from a terminal, most often its question mark.
 func sendHome(w http.ResponseWriter, r *http.Request) {
 	to := "/"
 	if _, token, found := strings.Cut(r.PathValue("mistyped"), "token="); found {

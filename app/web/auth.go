@@ -10,7 +10,7 @@ package web
 // that receives the cookie still lacks the key. Both are signed with a secret on disk, and outlive a restart.
 //
 // While we are not serving, anyone can listen on our port, so the key is never sent back. The page has us sign a
-// challenge with it, and then signs our spell's name to make the pass that its requests carry. Both signatures
+// challenge with it, and then signs the server's run id to make the pass that its requests carry. Both signatures
 // cover the address, so they cannot be relayed from an app that had to take another port.
 // Nor may an open tab fetch anything else or follow a redirect: the browser would cache a stranger's answer, and run
 // it as one of our scripts later. So the images are part of the page.
@@ -206,7 +206,7 @@ func (st *site) pair(r *http.Request, in struct{ Code string }) (any, error) {
 
 // prove answers a page's challenge. Without a session the proof is wrong, and the page knows that it is signed out.
 func (st *site) prove(r *http.Request, in struct{ Challenge string }) (any, error) {
-	return map[string]string{"proof": st.secret.key(st.secret.session(r)).sign("app", r.Host, in.Challenge), "spell": st.spell}, nil
+	return map[string]string{"proof": st.secret.key(st.secret.session(r)).sign("app", r.Host, in.Challenge), "runID": st.runID}, nil
 }
 
 // signedIn lets through only requests with both the cookie and its pass.
@@ -217,7 +217,7 @@ func (st *site) signedIn(next http.Handler) http.Handler {
 			pass = offered[1]
 		}
 		session := st.secret.session(r)
-		if session == "" || !st.secret.key(session).signed(pass, "page", r.Host, st.spell) {
+		if session == "" || !st.secret.key(session).signed(pass, "page", r.Host, st.runID) {
 			http.Error(w, "This browser is not signed in. Choose Open test page in the tray.", http.StatusUnauthorized)
 			return
 		}

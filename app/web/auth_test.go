@@ -71,7 +71,7 @@ func (r *rig) pair() (cookie string, key secret) {
 func (r *rig) signIn() headers {
 	cookie, key := r.pair()
 	st := r.server.current()
-	return headers{"Cookie": cookie, passHeader: key.sign("page", st.address.String(), st.spell)}
+	return headers{"Cookie": cookie, passHeader: key.sign("page", st.address.String(), st.runID)}
 }
 
 func TestAPassHoldsForOneSpellAtOneAddress(t *testing.T) {
@@ -82,16 +82,16 @@ func TestAPassHoldsForOneSpellAtOneAddress(t *testing.T) {
 		return status
 	}
 	st := r.server.current()
-	pass := key.sign("page", st.address.String(), st.spell)
+	pass := key.sign("page", st.address.String(), st.runID)
 	need.Equal(t, hello(pass), 200)
 	need.Equal(t, hello(string(key)), 401)
-	need.Equal(t, hello(key.sign("page", "127.0.0.1:1", st.spell)), 401)
+	need.Equal(t, hello(key.sign("page", "127.0.0.1:1", st.runID)), 401)
 
 	// The app must not make the pass for whoever has the cookie.
-	_, _, body := r.send("POST", "/prove", `{"challenge":"`+st.spell+`"}`, headers{"Cookie": cookie})
+	_, _, body := r.send("POST", "/prove", `{"challenge":"`+st.runID+`"}`, headers{"Cookie": cookie})
 	var answer struct{ Proof string }
 	need.Must(t, json.Unmarshal([]byte(body), &answer))
-	need.Equal(t, answer.Proof, key.sign("app", st.address.String(), st.spell))
+	need.Equal(t, answer.Proof, key.sign("app", st.address.String(), st.runID))
 	need.Equal(t, hello(answer.Proof), 401)
 
 	r.server.Stop()

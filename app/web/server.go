@@ -84,14 +84,14 @@ type Server struct {
 	site  *site // nil unless serving
 }
 
-// site is one spell of serving.
+// site is the server from one Start to its Stop.
 type site struct {
 	backend Backend
 	chats   *page.Channel
 	views   []View
 	address netip.AddrPort
 	secret  secret
-	spell   string // random, so that a pass is worthless once serving has stopped
+	runID   string // random, so that a pass is worthless once serving has stopped
 	tickets tickets
 	enter   func() (leave func()) // counts a tab in
 	stop    func()
@@ -129,7 +129,7 @@ func (s *Server) start(host string, configured, port int) error {
 		return fmt.Errorf("The test page could not listen on this computer: %w", err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	st := &site{backend: s.backend, chats: s.chats, views: s.views, secret: key, spell: rand.Text(), address: listener.Addr().(*net.TCPAddr).AddrPort()}
+	st := &site{backend: s.backend, chats: s.chats, views: s.views, secret: key, runID: rand.Text(), address: listener.Addr().(*net.TCPAddr).AddrPort()}
 	st.enter = func() func() { return s.tabs.enter(ctx, configured, int(st.address.Port())) }
 	server := &http.Server{
 		Handler:           st.routes(),

@@ -160,7 +160,7 @@ type Runner interface {
 	Start(cmd *exec.Cmd) (Process, error)
 }
 
-// Process is a running program with its descendants. It is an alias so that other packages can spell the same type.
+// Process is a running program with its descendants. It is an alias so that other packages can declare the same type.
 type Process = interface {
 	// Done is closed when the program has exited.
 	Done() <-chan struct{}

@@ -19,7 +19,7 @@ type Chat struct {
 	hub   *Hub
 	addr  channel.Address
 	id    string
-	setup Setup // as when the chat was loaded; stands in if the agent leaves the settings
+	setup Setup // from when the chat was loaded; used if the settings no longer have the agent
 	rules *policy.Chat
 
 	store    store

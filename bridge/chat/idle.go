@@ -19,7 +19,7 @@ const (
 	keepLimit = 24 * time.Hour
 	// backgroundPatience is how long an agent may take to list that work.
 	backgroundPatience = 5 * time.Second
-	// quickStart is the longest start that a person would take for no wait at all, beside the model's own.
+	// quickStart is the longest start of an agent that a person does not notice beside the wait for the model.
 	quickStart   = time.Second
 	maxNamedWork = 5
 )
@@ -37,7 +37,7 @@ func (r *runner) idle() {
 	case r.working() == nil && c.queue.state().running == nil:
 		c.hub.kept.remove(c)
 		stay := cfg.AgentIdle
-		if s.cheap && !s.usedServer.Load() {
+		if s.restartsQuickly && !s.usedServer.Load() {
 			stay = cfg.QuickIdle
 		}
 		c.hub.warm.add(c, stay, cfg.MaxIdle, s.evict, s.evict)
@@ -65,7 +65,7 @@ func (s *session) evict() {
 	working := recent && len(s.background(s.ctx)) > 0
 	switch {
 	case !s.usable():
-	case !c.Status().Active.Equal(active): // a turn may have begun more since the agent answered
+	case !c.Status().Active.Equal(active): // a later turn may have begun new background work
 		c.runner.idle()
 	case working:
 		c.hub.warm.remove(c)

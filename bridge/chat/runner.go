@@ -138,7 +138,7 @@ func (r *runner) start(ctx context.Context, l launch) (*session, error) {
 		return nil, err
 	}
 	_, restartable := l.agent.(agent.Restartable)
-	s.cheap = restartable && time.Since(began) < quickStart
+	s.restartsQuickly = restartable && time.Since(began) < quickStart
 	r.mu.Lock()
 	r.session = s
 	r.mu.Unlock()

@@ -26,9 +26,9 @@ type session struct {
 	folder atomic.Pointer[os.FileInfo] // what the launch's dir was then
 	steps  stepFilter
 
-	announced  bool        // a turn has been told its conversation
-	cheap      bool        // it started quickly, and a new one could take its place
-	usedServer atomic.Bool // it has called an MCP server, which may hold state since
+	announced       bool        // a turn has been told its conversation
+	restartsQuickly bool        // it started quickly, and a new one could take its place
+	usedServer      atomic.Bool // it has called an MCP server, which may hold state since
 
 	ctx    context.Context // ends when the session is told to close
 	cancel context.CancelCauseFunc

@@ -38,7 +38,7 @@ func acceptSteering(running *Turn, s *session) (stop func()) {
 	}
 }
 
-// steer offers a message from takeJoining to the agent. It reports whether that is settled, for better or worse.
+// steer offers a message from takeJoining to the agent. It reports false if the message should be offered again.
 func steer(t *Turn, s *session) bool {
 	q := &t.chat.queue
 	steerer, ok := s.Session.(agent.Steerer)

@@ -91,7 +91,7 @@ func (p *project) stage(root *os.Root, steps []Change) error {
 	}
 	for i, c := range steps {
 		// What is replaced must be safe in the store too, or a redo could not bring it back.
-		if err := p.secure(root, c); err != nil {
+		if err := p.keepReplaced(root, c); err != nil {
 			return fmt.Errorf("%s: %w", c.Name, err)
 		}
 		content, err := p.content(c.After)
@@ -110,7 +110,7 @@ func (p *project) stage(root *os.Root, steps []Change) error {
 	return writeSynced(root, stagingName+"/ready", nil, 0o600)
 }
 
-func (p *project) secure(root *os.Root, c Change) error {
+func (p *project) keepReplaced(root *os.Root, c Change) error {
 	if _, err := p.content(c.Before); err == nil {
 		return nil
 	}
@@ -201,7 +201,7 @@ func (p *project) finishRestore() error {
 			return fmt.Errorf("an undo was cut short, and the files that it had moved are in %s: %w", filepath.Join(plan.Root, stagingName), err)
 		}
 	}
-	// Without this mark, a file that is missing from the folder is not taken for one that was placed.
+	// The mark goes first: after a crash in RemoveAll, takeBack would mistake a deleted file for one that was placed.
 	if err := root.Remove(stagingName + "/ready"); err != nil && !isMissing(err) {
 		return err
 	}

@@ -28,7 +28,7 @@ type entry struct {
 	Name string // with slashes, from the project's folder
 	Version
 	Stamp   stamp
-	Recent  bool // too recently changed for its stamp to vouch for it
+	Recent  bool // changed so recently that it may change again without a new stamp
 	Skipped bool // too large or unreadable, so there is no content
 }
 

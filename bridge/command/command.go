@@ -64,11 +64,11 @@ func New(accounts Accounts, version string, extra ...Command) *Table {
 	t := &Table{accounts: accounts, version: version}
 	t.commands = append([]Command{
 		{Name: "help", Args: "[all]", About: "List the commands, the agent's own too", Plan: t.planHelp},
-		{Name: "status", About: "Show what this chat is doing, and its open requests", Plan: now(t.status)},
+		{Name: "status", About: "Show what this chat is doing, and its open requests", Plan: inline(t.status)},
 		{Name: "stop", About: "Stop the agent, and drop the messages that wait", Plan: planStop},
 		{Name: "steer", Args: "TEXT", About: "Add a message to the running turn", Plan: planPrompt(chat.Joining)},
 		{Name: "queue", Args: "TEXT", About: "Send a message after the running turn", Plan: planPrompt(chat.Queued)},
-		{Name: "last", About: "Repeat the latest answer", Plan: aside(last)},
+		{Name: "last", About: "Repeat the latest answer", Plan: inBackground(last)},
 		{Name: "approve", Args: "[manual|auto|yolo]", About: "Show or set this chat's approval mode", Plan: planApprove},
 		{Name: "allow", Args: "CODE [chat|similar|edits|always]", About: "Approve a request, and perhaps more like it", Plan: planAllow},
 		{Name: "allowed", Args: allowedArgs, About: "Show or change what is approved for this chat and project", Plan: planAllowed},
@@ -78,7 +78,7 @@ func New(accounts Accounts, version string, extra ...Command) *Table {
 		{Name: "show", Args: "CODE", About: "Show the whole of a request", Plan: planShow},
 		{Name: "get", Args: "PATH", About: "Send a file from the computer", Plan: planGet},
 		{Name: "new", Aliases: []string{"clear"}, About: "Start a new conversation in the same project", Plan: planNew},
-		{Name: "pwd", About: "Show the project folder", Plan: now(pwd)},
+		{Name: "pwd", About: "Show the project folder", Plan: inline(pwd)},
 		{Name: "cd", Args: "[NAME|PATH|-]", About: "Choose a project, or go back to the last conversation", Plan: planCd},
 		{Name: "project", Aliases: []string{"projects"}, Args: "[--select PATH]", About: "List the agent's projects, or choose one", For: has[agent.Library], Plan: planProject},
 		{Name: "sessions", Args: "[--project PATH] [N]", About: "List a project's saved conversations", For: has[agent.Library], Plan: planSessions},
@@ -86,17 +86,17 @@ func New(accounts Accounts, version string, extra ...Command) *Table {
 		{Name: "bind", Args: "[--project PATH] ID", About: "Continue a saved conversation in this chat", For: has[agent.Library], Plan: planBind},
 		{Name: "history", Args: "[--project PATH --session ID] [--thinking] [N]", About: "Show a conversation's last rounds", For: has[agent.Library], Plan: planHistory},
 		{Name: "history-reload", Aliases: []string{"sync-history"}, Args: "[--project PATH --session ID] [N]", About: "Pick up what was said elsewhere, and show the last rounds", For: has[agent.Library], Plan: planHistoryReload},
-		{Name: "session", About: "Show the id of the agent's conversation", Plan: now(session)},
+		{Name: "session", About: "Show the id of the agent's conversation", Plan: inline(session)},
 		{Name: "pc", About: "Show the command that continues this conversation in a terminal", For: has[agent.Library], Plan: planPC},
-		{Name: "model", Args: "[NAME|status|clear]", About: "List the models, or choose one", For: has[agent.ModelLister], Plan: planDial},
-		{Name: "reasoning", Args: "[EFFORT|status|clear]", About: "List the reasoning efforts, or choose one", For: has[agent.ModelLister], Plan: planDial},
+		{Name: "model", Args: "[NAME|status|clear]", About: "List the models, or choose one", For: has[agent.ModelLister], Plan: planModelOrEffort},
+		{Name: "reasoning", Args: "[EFFORT|status|clear]", About: "List the reasoning efforts, or choose one", For: has[agent.ModelLister], Plan: planModelOrEffort},
 		{Name: "settings", Args: "[apply --model NAME --reasoning EFFORT]", About: "Show or set the model and the effort together", For: has[agent.ModelLister], Plan: planSettings},
 		{Name: "agent", Aliases: []string{"agents"}, Args: "[--bind ID]", About: "List the gateway's agents, or choose one for new chats", For: profiled("agent"), Plan: t.planProfile("agent")},
 		{Name: "profile", Aliases: []string{"profiles"}, Args: "[--bind NAME]", About: "List the profiles, or choose one for new chats", For: profiled("profile"), Plan: t.planProfile("profile")},
 		{Name: "compact", Aliases: []string{"compress"}, About: "Have the agent shorten its context", Plan: planCompact},
 		{Name: "reload", About: "Restart the agent on the same conversation", Plan: planReload},
 		{Name: "usage", About: "Show cost, context and the plan's limits", Plan: planUsage},
-		{Name: "base", About: "Show this chat's folders", Plan: now(base)},
+		{Name: "base", About: "Show this chat's folders", Plan: inline(base)},
 		{Name: "accounts", Args: "[--channel NAME]", About: "List a channel's accounts on this computer", Plan: t.planAccounts},
 		{Name: "remove-account", Aliases: []string{"delete-account"}, About: "Remove this chat's account from the computer", Plan: t.planRemoveAccount},
 	}, extra...)
@@ -182,11 +182,11 @@ func (p Plan) failing(err error) Plan {
 	return p
 }
 
-func now(run Run) func(Call) Plan {
+func inline(run Run) func(Call) Plan {
 	return func(Call) Plan { return Plan{Lane: chat.Inline, Run: run} }
 }
 
-func aside(run Run) func(Call) Plan {
+func inBackground(run Run) func(Call) Plan {
 	return func(Call) Plan { return Plan{Lane: chat.Background, Run: run} }
 }
 

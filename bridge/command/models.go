@@ -16,8 +16,8 @@ import (
 	"linco-tray/bridge/render"
 )
 
-// dial is one of the two things that a chat chooses: its model or its effort.
-type dial struct {
+// setting is one of the two things that a chat chooses: its model or its effort.
+type setting struct {
 	word, command string
 	own           string // the chat's choice
 	fallback      string // what applies without one
@@ -25,34 +25,34 @@ type dial struct {
 	open          bool // names that are not listed work too
 }
 
-// dials reads the chat's model and effort, and what they can be. It returns usable dials even with an error.
-func dials(ctx context.Context, t *chat.Turn) (model, effort dial, err error) {
+// currentSettings reads the chat's model and effort, and what they can be. It returns usable settings even with an error.
+func currentSettings(ctx context.Context, t *chat.Turn) (model, effort setting, err error) {
 	saved, setup := t.Chat().Saved(), t.Chat().Setup()
 	m, err := as[agent.ModelLister](t).Models(ctx, saved.Profile)
-	model = dial{"model", "/model", saved.Model, cmp.Or(setup.Model, m.DefaultModel), m.Models, m.AnyModel}
-	effort = dial{"effort", "/reasoning", saved.Effort, cmp.Or(setup.Effort, m.DefaultEffort), m.Efforts, false}
+	model = setting{"model", "/model", saved.Model, cmp.Or(setup.Model, m.DefaultModel), m.Models, m.AnyModel}
+	effort = setting{"effort", "/reasoning", saved.Effort, cmp.Or(setup.Effort, m.DefaultEffort), m.Efforts, false}
 	return model, effort, err
 }
 
-func (d dial) current() string { return cmp.Or(d.own, d.fallback) }
+func (s setting) current() string { return cmp.Or(s.own, s.fallback) }
 
 // set makes what was typed, if anything was, the chat's choice.
-func (d *dial) set(typed string) (err error) {
+func (s *setting) set(typed string) (err error) {
 	if typed != "" {
-		d.own, err = d.pick(typed)
+		s.own, err = s.pick(typed)
 	}
 	return err
 }
 
 // pick finds what a typed name or number means.
-func (d dial) pick(typed string) (string, error) {
-	if n, err := strconv.Atoi(typed); err == nil && n >= 1 && n <= len(d.choices) {
-		return d.choices[n-1].ID, nil
+func (s setting) pick(typed string) (string, error) {
+	if n, err := strconv.Atoi(typed); err == nil && n >= 1 && n <= len(s.choices) {
+		return s.choices[n-1].ID, nil
 	}
-	if d.word == "effort" && slices.Contains([]string{"extra", "extra-high", "x-high"}, strings.ToLower(typed)) {
+	if s.word == "effort" && slices.Contains([]string{"extra", "extra-high", "x-high"}, strings.ToLower(typed)) {
 		typed = "xhigh"
 	}
-	for _, c := range d.choices {
+	for _, c := range s.choices {
 		if strings.EqualFold(c.ID, typed) || strings.EqualFold(c.Label, typed) {
 			return c.ID, nil
 		}
@@ -61,37 +61,37 @@ func (d dial) pick(typed string) (string, error) {
 	plain := len(typed) <= 200 && unicode.IsLetter([]rune(typed)[0]) && !strings.ContainsFunc(typed, func(c rune) bool {
 		return c > unicode.MaxASCII || !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("-_.:/@[]", c)
 	})
-	if d.open && plain {
+	if s.open && plain {
 		return typed, nil
 	}
-	return "", fmt.Errorf("The agent has no %s %s. `%s` lists those that it has.", d.word, render.InlineCode(render.Shorten(typed, 60)), d.command)
+	return "", fmt.Errorf("The agent has no %s %s. `%s` lists those that it has.", s.word, render.InlineCode(render.Shorten(typed, 60)), s.command)
 }
 
-func (d dial) result(status, previous string) event.Dial {
-	r := event.Dial{Status: status, Current: d.current(), Previous: previous, Default: d.fallback}
-	for _, c := range d.choices {
-		r.Options = append(r.Options, event.Option{ID: c.ID, Label: cmp.Or(c.Label, c.ID), Description: c.Description, Command: d.command + " " + quote(c.ID)})
+func (s setting) result(status, previous string) event.Setting {
+	r := event.Setting{Status: status, Current: s.current(), Previous: previous, Default: s.fallback}
+	for _, c := range s.choices {
+		r.Options = append(r.Options, event.Option{ID: c.ID, Label: cmp.Or(c.Label, c.ID), Description: c.Description, Command: s.command + " " + quote(c.ID)})
 	}
 	return r
 }
 
-func (d dial) sentence() string {
-	return fmt.Sprintf("The %s is %s.", d.word, codeOr(d.current(), "the agent's default"))
+func (s setting) sentence() string {
+	return fmt.Sprintf("The %s is %s.", s.word, codeOr(s.current(), "the agent's default"))
 }
 
-func (d dial) offer(t *chat.Turn) string {
-	if len(d.choices) == 0 {
-		return fmt.Sprintf("%s The agent lists no %s to choose.", d.sentence(), d.word)
+func (s setting) offer(t *chat.Turn) string {
+	if len(s.choices) == 0 {
+		return fmt.Sprintf("%s The agent lists no %s to choose.", s.sentence(), s.word)
 	}
 	var items []event.Choice
-	for _, o := range d.result("", "").Options {
-		items = append(items, event.Choice{Label: o.Label, Value: o.ID, Command: o.Command, Current: o.ID == d.current()})
+	for _, o := range s.result("", "").Options {
+		items = append(items, event.Choice{Label: o.Label, Value: o.ID, Command: o.Command, Current: o.ID == s.current()})
 	}
-	return offer(t, d.word, d.sentence(), items)
+	return offer(t, s.word, s.sentence(), items)
 }
 
-// parseDial reads the forms that /model and /reasoning share. The status is list, status, cleared or set.
-func parseDial(call Call) (status, typed string, err error) {
+// parseSetting reads the forms that /model and /reasoning share. The status is list, status, cleared or set.
+func parseSetting(call Call) (status, typed string, err error) {
 	a, err := parse(call, "list", "clear", "select=")
 	words := a.words
 	if len(words) > 1 && strings.EqualFold(words[0], "switch") {
@@ -110,11 +110,11 @@ func parseDial(call Call) (status, typed string, err error) {
 	}
 }
 
-// planDial plans /model or /reasoning. A change waits its turn, so that it applies to exactly the messages after it.
-func planDial(call Call) Plan {
-	status, typed, err := parseDial(call)
+// planModelOrEffort plans /model or /reasoning. A change waits its turn, so that it applies to exactly the messages after it.
+func planModelOrEffort(call Call) Plan {
+	status, typed, err := parseSetting(call)
 	isModel := call.Name == "model"
-	plan := Plan{Lane: chat.Background, Empty: event.Result{Command: call.Name, Data: event.Dial{Status: "status"}}}
+	plan := Plan{Lane: chat.Background, Empty: event.Result{Command: call.Name, Data: event.Setting{Status: "status"}}}
 	if err != nil {
 		return plan.failing(err)
 	}
@@ -123,18 +123,18 @@ func planDial(call Call) Plan {
 		plan.Lane = chat.Queued
 	}
 	plan.Run = func(ctx context.Context, t *chat.Turn) (string, error) {
-		model, effort, err := dials(ctx, t)
+		model, effort, err := currentSettings(ctx, t)
 		if err != nil && status != "cleared" {
 			return "", err
 		}
-		d := &effort
+		s := &effort
 		if isModel {
-			d = &model
+			s = &model
 		}
 		previous := ""
 		if changes {
-			previous, d.own = d.current(), ""
-			if err := d.set(typed); err != nil {
+			previous, s.own = s.current(), ""
+			if err := s.set(typed); err != nil {
 				return "", err
 			}
 			if err := call.Chat.Choose(model.own, effort.own); err != nil {
@@ -142,12 +142,12 @@ func planDial(call Call) Plan {
 			}
 		}
 		if status != "list" || !isModel {
-			t.Send(event.Result{Command: call.Name, Data: d.result(status, previous)})
+			t.Send(event.Result{Command: call.Name, Data: s.result(status, previous)})
 		}
 		if status == "list" {
-			return d.offer(t), nil
+			return s.offer(t), nil
 		}
-		return d.sentence(), nil
+		return s.sentence(), nil
 	}
 	return plan
 }
@@ -161,7 +161,7 @@ func planSettings(call Call) Plan {
 		return plan.failing(err)
 	case call.Text == "":
 		plan.Run = func(ctx context.Context, t *chat.Turn) (string, error) {
-			model, effort, err := dials(ctx, t)
+			model, effort, err := currentSettings(ctx, t)
 			result := event.Settings{Model: model.result("", ""), Effort: effort.result("", "")}
 			if err != nil {
 				result.ListError = err.Error()
@@ -181,7 +181,7 @@ func planSettings(call Call) Plan {
 
 // apply changes both or neither.
 func apply(ctx context.Context, t *chat.Turn, wantModel, wantEffort string) (string, error) {
-	model, effort, err := dials(ctx, t)
+	model, effort, err := currentSettings(ctx, t)
 	if err != nil {
 		return "", err
 	}

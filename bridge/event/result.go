@@ -63,8 +63,8 @@ type Rounds struct {
 	Took         time.Duration
 }
 
-// Dial is a chat's model or its effort.
-type Dial struct {
+// Setting is a chat's model or its effort.
+type Setting struct {
 	Status                     string // what was done: "list", "status", "cleared" or "set"
 	Current, Previous, Default string
 	Options                    []Option
@@ -72,7 +72,7 @@ type Dial struct {
 
 // Settings is the model and the effort together.
 type Settings struct {
-	Model, Effort Dial
+	Model, Effort Setting
 	Applied       bool   // they have just been set; an empty Previous was then the default
 	ListError     string // why there are no options
 }

@@ -24,7 +24,7 @@ type pattern struct {
 // matcher holds the patterns by their first byte. It never changes.
 type matcher [256][]pattern
 
-// shapes are the tokens that can be told by sight.
+// shapes are the tokens that their form gives away.
 var shapes = func() (all []pattern) {
 	for _, shape := range []struct {
 		starts string

@@ -24,9 +24,9 @@ async function sign(signer, text) {
 /** Has the app prove that it knows the key, and returns the pass. */
 export async function meet() {
   const challenge = crypto.randomUUID();
-  const { proof, spell } = await post("/prove", { challenge });
+  const { proof, runID } = await post("/prove", { challenge });
   if (proof !== (await sign("app", challenge))) throw new SignedOut();
-  return (pass = await sign("page", spell));
+  return (pass = await sign("page", runID));
 }
 
 /** Sends nothing more until the next meeting. */

@@ -141,11 +141,11 @@ func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock, muted b
 	if err != nil {
 		return err
 	}
-	return s.shortfall(reply.Get("stopReason").Str)
+	return s.earlyEnd(reply.Get("stopReason").Str)
 }
 
-// shortfall explains a turn that ended without an error, but early.
-func (s *session) shortfall(reason string) error {
+// earlyEnd explains a turn that ended without an error, but early.
+func (s *session) earlyEnd(reason string) error {
 	switch sdk.StopReason(reason) {
 	case sdk.StopReasonMaxTokens, sdk.StopReasonMaxTurnRequests:
 		return fmt.Errorf("%s reached its limit for one turn. Send a message to go on.", s.program.Label)

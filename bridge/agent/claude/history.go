@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// The limits of one History. The newest rounds have first call on the shared ones.
+// The limits of one History. The newest rounds use up the shared ones first.
 const (
 	maxText        = 256 << 10 // for one side of a round, or one thought
 	maxAllText     = 4 << 20

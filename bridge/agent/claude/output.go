@@ -281,7 +281,7 @@ func (s *session) lifecycle(m gjson.Result) {
 
 func (s *session) result(m gjson.Result) {
 	err := s.failure(m)
-	s.stream, s.rested = stream{}, time.Now()
+	s.stream, s.idleSince = stream{}, time.Now()
 	clear(s.dirs)
 	if len(s.background) == 0 && (s.turn == nil || s.turn.answeredBy(m) && len(s.turn.joined) == 0) {
 		s.skillInUse, s.granted = false, nil

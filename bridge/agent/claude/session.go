@@ -46,7 +46,7 @@ type session struct {
 	mu           sync.Mutex
 	turn         *turn     // the prompt that waits for its result
 	own          *ownWork  // what Claude Code is doing unprompted
-	rested       time.Time // when it last finished anything
+	idleSince    time.Time // when it last finished anything
 	conversation string
 	forking      bool  // conversation is still the original's id
 	refusal      error // why it gave up before the handshake
@@ -86,7 +86,7 @@ func newSession(c *claude, opts agent.Options, host agent.Host) *session {
 	bypass := c.nativeBypass(opts.Mode)
 	s := &session{
 		agent: c, opts: opts, host: host, settings: opts.Settings, launchedBypass: bypass,
-		conversation: opts.Conversation, rested: time.Now(),
+		conversation: opts.Conversation, idleSince: time.Now(),
 		asks: map[string]context.CancelFunc{}, dirs: map[string]string{},
 	}
 	s.bypassing.Store(bypass)
@@ -226,7 +226,7 @@ func (s *session) Configure(ctx context.Context, want agent.Settings) error {
 	switchErr := errors.Join(s.configureSandbox(ctx, want.Mode), s.switchModel(ctx, want))
 
 	s.mu.Lock()
-	busy, forking, conversation, rested := s.turn != nil || s.own != nil, s.forking, s.conversation, s.rested
+	busy, forking, conversation, idleSince := s.turn != nil || s.own != nil, s.forking, s.conversation, s.idleSince
 	// The host answers yes meanwhile, so its own bypass is not worth a server or a long job.
 	bypass = bypass && (s.launchedBypass || len(s.background)+len(s.scheduled) == 0)
 	s.mu.Unlock()
@@ -236,7 +236,7 @@ func (s *session) Configure(ctx context.Context, want agent.Settings) error {
 	case bypass != s.launchedBypass, switchErr != nil:
 		return agent.ErrRestart
 	case conversation == "":
-	case s.pid != 0 && s.agent.openElsewhere(conversation, s.pid) != forking, s.agent.continuedSince(s.here().Dir, conversation, rested):
+	case s.pid != 0 && s.agent.openElsewhere(conversation, s.pid) != forking, s.agent.continuedSince(s.here().Dir, conversation, idleSince):
 		// Going on from what this process remembers would branch the transcript, or make a copy that is no longer needed.
 		return agent.ErrRestart
 	}

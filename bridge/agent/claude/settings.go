@@ -57,7 +57,7 @@ func (s *session) wouldPassUnasked(ctx context.Context, call gjson.Result) bool 
 	rules, err := s.request(ctx, "list_permission_rules", object{})
 	granted = slices.Concat(granted, wire.Strings(rules.Get(`state.rules.#(source=="command")#.rule`)))
 	return err != nil || slices.ContainsFunc(granted, func(rule string) bool {
-		// A rule for one tool also covers its kin, so only a command line is told apart from the rest.
+		// A rule for one tool also covers related tools, so only a command line is told apart from the rest.
 		name, _, _ := strings.Cut(rule, "(")
 		return isOneOf(name, shellTools) == isOneOf(tool, shellTools)
 	})

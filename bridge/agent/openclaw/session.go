@@ -22,7 +22,7 @@ import (
 	"linco-tray/bridge/event"
 )
 
-// abortTimeout bounds the last words of a session that is closing.
+// abortTimeout bounds the last calls of a session that is closing.
 const abortTimeout = 10 * time.Second
 
 // steeringPrefix marks the ids of messages that join a run.

@@ -124,7 +124,7 @@ func (s *session) request(tool, path string, use gjson.Result) (r approval.Reque
 		}
 	case "read", "grep", "find", "ls":
 		path = cmp.Or(path, s.opts.Dir)
-		r.Outside = respelt(input.Get("path").Str, path)
+		r.Outside = mayOpenAnother(input.Get("path").Str, path)
 		return r, r.Outside || !here.Holds(path) || here.Secret(path)
 	case "tool_search":
 		return r, false
@@ -137,9 +137,9 @@ func (s *session) request(tool, path string, use gjson.Result) (r approval.Reque
 	return r, true
 }
 
-// respelt reports whether Pi may open another file than the one named. Where that is missing, it tries other
+// mayOpenAnother reports whether Pi may open another file than the one named. Where that is missing, it tries other
 // spellings of spaces, apostrophes and accents, and any of those may be a link that leads out of the project.
-func respelt(written, path string) bool {
+func mayOpenAnother(written, path string) bool {
 	_, err := os.Stat(path)
 	return err != nil && strings.ContainsFunc(written, func(r rune) bool { return r > unicode.MaxASCII || strings.ContainsRune(" '%", r) })
 }

@@ -151,5 +151,5 @@ func (l *link) answer(f *inbound, chat channel.Address, kind approval.Kind) {
 		r.route = open[0].route
 	}
 	r.route.Stream = chatPrefix + id
-	l.push(&item{reply: r, spare: true, size: len(err.Error()), body: frame{"type": "outbound_message", "text": err.Error()}})
+	l.push(&item{reply: r, droppable: true, size: len(err.Error()), body: frame{"type": "outbound_message", "text": err.Error()}})
 }

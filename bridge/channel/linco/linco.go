@@ -112,7 +112,7 @@ func (a *account) Run(ctx context.Context, host channel.Host) error {
 
 func (a *account) Retry() { nudge.Send(a.retry) }
 
-// rest follows the last try, until a person asks for another.
+// rest waits after the last try to connect, until a person asks for another.
 func (a *account) rest(ctx context.Context, host channel.Host, last verdict) {
 	for ctx.Err() == nil {
 		if last.deleted { // nobody can ever receive these

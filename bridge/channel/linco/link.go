@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	farewell  = 2 * time.Second // for sending what is left when we stop
-	wakeProbe = 2 * time.Second // for the server to answer after the computer has slept
-	lastWords = time.Second     // for the server's close frame to be read after a write has failed
+	shutdownGrace = 2 * time.Second // for sending what is left when we stop
+	wakeProbe     = 2 * time.Second // for the server to answer after the computer has slept
+	closeGrace    = time.Second     // for the server's close frame to be read after a write has failed
 )
 
 // writeBuffers are held only while a frame is written.
@@ -40,7 +40,7 @@ type link struct {
 	pings    []uint64 // for each unanswered ping, the latest write before it
 	owed     bool     // the read deadline is set
 	proven   bool     // the server has shown that it accepts us
-	doubted  bool     // the computer has slept since then
+	unsure   bool     // the computer has slept since then
 	pongsDue int
 }
 
@@ -61,11 +61,11 @@ func (a *account) connect(ctx context.Context, host channel.Host, endpoint *url.
 		readErr = l.read()
 		ws.NetConn().Close() // frees a blocked writer
 	}()
-	stop := context.AfterFunc(ctx, func() { l.closeAfter(farewell, readDone) })
+	stop := context.AfterFunc(ctx, func() { l.closeAfter(shutdownGrace, readDone) })
 	defer stop()
 
 	writeErr := l.write(ctx, readDone)
-	l.closeAfter(lastWords, readDone)
+	l.closeAfter(closeGrace, readDone)
 	<-readDone
 	if err = readErr; errors.Is(err, net.ErrClosed) && writeErr != nil {
 		err = writeErr
@@ -181,8 +181,8 @@ func (l *link) alive() {
 // accepted notes that the server has spoken to us as to an account that it knows.
 func (l *link) accepted() {
 	l.mu.Lock()
-	news := !l.proven || l.doubted
-	l.proven, l.doubted = true, false
+	news := !l.proven || l.unsure
+	l.proven, l.unsure = true, false
 	l.mu.Unlock()
 	if news {
 		nudge.Send(l.work)
@@ -213,6 +213,6 @@ func (l *link) doubt() {
 	l.host.SetLink(channel.Connecting, "Checking the connection after sleep.")
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.doubted, l.owed = true, true
+	l.unsure, l.owed = true, true
 	_ = l.ws.SetReadDeadline(time.Now().Add(min(wakeProbe, l.cfg.PongTimeout)))
 }

@@ -19,10 +19,10 @@ const (
 type item struct {
 	reply *reply
 	// body is a *stream, narration, frame, event.ToolCall, event.ToolResult, event.File or event.End.
-	body  any
-	size  int  // bytes held
-	spare bool // may be dropped: a later frame says the same, or nothing depends on it
-	slim  bool
+	body      any
+	size      int  // bytes held
+	droppable bool // a later frame says the same, or nothing depends on it
+	slim      bool
 
 	seq   uint64 // its place among all writes
 	sends int
@@ -132,13 +132,13 @@ func (o *outbox) rewind() {
 	})
 }
 
-// shed makes room, oldest first: it drops what is spare, then shortens tool steps.
+// shed makes room, oldest first: it drops what is droppable, then shortens tool steps.
 // Tool steps themselves, requests, results, files and ends always stay.
 func (o *outbox) shed() {
 	target := o.limit / 4 * 3
 	dropSpare := func(it *item) bool {
 		s, isStream := it.body.(*stream)
-		if o.bytes <= target || !it.spare || isStream && !s.closed {
+		if o.bytes <= target || !it.droppable || isStream && !s.closed {
 			return false
 		}
 		o.drop(it)
@@ -205,7 +205,7 @@ func (o *outbox) refuseLargest() {
 			it.reply.lose("the result", why)
 		}
 	case *stream:
-		body.mute = true
+		body.refused = true
 	}
 	o.drop(it)
 	o.sent = slices.DeleteFunc(o.sent, func(other *item) bool { return other == it })

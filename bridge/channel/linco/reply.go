@@ -140,7 +140,7 @@ func (r *reply) addText(delta string) {
 	r.thinking.close()
 	r.thinking = nil
 	if r.thought && !r.spoke {
-		r.push(&item{reply: r, spare: true,
+		r.push(&item{reply: r, droppable: true,
 			body: frame{"type": "thinking_clear", "messageId": stamped("thinking-clear"), "done": true}})
 	}
 	r.spoke = true
@@ -169,7 +169,7 @@ func (r *reply) endParagraph() {
 	}
 	r.progress.close()
 	if said := strings.TrimSpace(r.progress.text.String()); said != "" {
-		r.push(&item{reply: r, body: narration(said), size: len(said), spare: true})
+		r.push(&item{reply: r, body: narration(said), size: len(said), droppable: true})
 	}
 	r.progress = nil
 }
@@ -266,7 +266,7 @@ func (r *reply) end(ev event.End) {
 	if strings.TrimSpace(ev.Text) == "" { // the platform would wait on
 		ev.Text = "(no text)"
 	}
-	r.push(&item{reply: r, body: ev, size: len(ev.Text) + len(ev.Error), spare: r.ours})
+	r.push(&item{reply: r, body: ev, size: len(ev.Text) + len(ev.Error), droppable: r.ours})
 }
 
 // lose makes the turn's end say that something did not arrive.

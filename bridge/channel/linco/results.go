@@ -34,8 +34,8 @@ func Result(chat channel.Address, r event.Result) (command string, data any) {
 		f = conversationsData(chat.Agent, d)
 	case event.Rounds:
 		f = historyData(chat.Agent, d)
-	case event.Dial:
-		f = dialData(chat.Agent, command, d)
+	case event.Setting:
+		f = settingData(chat.Agent, command, d)
 	case event.Settings:
 		command, f = settingsResult, settingsData(chat.Agent, d)
 	case event.Update:
@@ -107,7 +107,7 @@ func conversationsData(agentType string, d event.Conversations) frame {
 	return f
 }
 
-func options(d event.Dial) []frame {
+func options(d event.Setting) []frame {
 	return each(d.Options, func(_ int, o event.Option) frame {
 		item := frame{"id": o.ID, "label": o.Label, "command": o.Command}
 		if o.Description != "" {
@@ -117,7 +117,7 @@ func options(d event.Dial) []frame {
 	})
 }
 
-func dialData(agentType, command string, d event.Dial) frame {
+func settingData(agentType, command string, d event.Setting) frame {
 	f, items := frame{"agentType": agentType, "status": d.Status, "current": d.Current, "previous": d.Previous}, options(d)
 	if command == "model" {
 		f["defaultModel"], f["items"] = d.Default, items
@@ -132,7 +132,7 @@ func dialData(agentType, command string, d event.Dial) frame {
 
 func settingsData(agentType string, s event.Settings) frame {
 	if s.Applied {
-		change := func(d event.Dial) frame {
+		change := func(d event.Setting) frame {
 			return frame{"current": d.Current, "previous": cmp.Or(d.Previous, "(default)")}
 		}
 		return frame{"agentType": agentType, "status": "set", "model": change(s.Model), "reasoning": change(s.Effort)}

@@ -23,16 +23,16 @@ type stream struct {
 	thinking bool
 	text     strings.Builder
 
-	sent   int   // bytes of text that the server has been given
-	spent  int   // bytes spent on snapshots
-	link   *link // the one that they were given on
-	begun  bool  // visible text has been queued, so more can wait for the flush
-	stale  bool  // the next frame must be a snapshot
-	exact  bool  // the latest frame was one
-	dirty  bool  // in account.dirty
-	queued bool  // an item for it waits in the outbox
-	closed bool
-	mute   bool // the server refused it
+	sent    int   // bytes of text that the server has been given
+	spent   int   // bytes spent on snapshots
+	link    *link // the one that they were given on
+	begun   bool  // visible text has been queued, so more can wait for the flush
+	stale   bool  // the next frame must be a snapshot
+	exact   bool  // the latest frame was one
+	dirty   bool  // in account.dirty
+	queued  bool  // an item for it waits in the outbox
+	closed  bool
+	refused bool // by the server
 }
 
 // add takes more text. The first that can be seen leaves at once.
@@ -47,9 +47,9 @@ func (s *stream) add(delta string) {
 }
 
 func (s *stream) now() {
-	if !s.queued && !s.mute {
+	if !s.queued && !s.refused {
 		s.queued = true
-		s.reply.push(&item{reply: s.reply, body: s, spare: true})
+		s.reply.push(&item{reply: s.reply, body: s, droppable: true})
 	}
 }
 
@@ -115,7 +115,7 @@ func (s *stream) take(l *link) frame {
 	}
 	delta := text[s.sent:]
 	must := s.stale || s.link != l
-	if s.mute || !must && delta == "" || strings.TrimSpace(header) == "" && strings.TrimSpace(text) == "" {
+	if s.refused || !must && delta == "" || strings.TrimSpace(header) == "" && strings.TrimSpace(text) == "" {
 		return nil
 	}
 	f := frame{"type": "stream_chunk", "mode": "chunk", "phase": "progress", "ephemeral": true, "replacePrevious": false}

@@ -75,7 +75,7 @@ func (k *card) run() {
 	body, attached := approval.Visible(r.Body()), false
 	room := c.traits.Text.Beside(k.head())
 	room.Size -= footRoom
-	if _, whole := k.start(body, room); !whole { // the whole comes first, so that the buttons never do without it
+	if _, whole := k.start(body, room); !whole { // the file goes first, so that nobody sees the buttons before the whole request
 		name := "request-" + r.ID + ".txt"
 		err := c.upload(k.place, forRequest, textFile(name, body))
 		c.note("cannot send the whole of a request", err)

@@ -73,7 +73,7 @@ func (c *Channel) working(l *lane) int {
 	return len(threads)
 }
 
-// delay is how long until a call may be made. What can wait leaves calls in hand for what cannot. The caller holds mu.
+// delay is how long until a call may be made. Tidying and progress leave part of the allowance to requests and answers. The caller holds mu.
 func (c *Channel) delay(l *lane, p priority) time.Duration {
 	minute := 61 * c.cfg.Second // the service's clock is not ours
 	l.calls = slices.DeleteFunc(l.calls, func(at time.Time) bool { return time.Since(at) >= minute })
@@ -131,7 +131,7 @@ func (c *Channel) awaitTurn(ctx context.Context, in Place, p priority) error {
 // together is how many seconds apart two messages can be, and still notify only once.
 const together = 2
 
-// quiet reports whether a message comes on the heels of another of its kind. The caller holds mu.
+// quiet reports whether a message comes right after another of its kind. The caller holds mu.
 func (c *Channel) quiet(in Place, p priority) bool {
 	last := &c.lane(in).lastSound[p]
 	since := time.Since(*last)

@@ -50,7 +50,7 @@ func (in Inbox) Connected() {
 	defer l.mu.Unlock()
 	l.up = true
 	c.showLink()
-	// A link that only breaks while it is held open, as through some proxies, earns no longer wait.
+	// A link that only breaks while it is held open, as through some proxies, is tried again without a growing wait.
 	if l.failures = 0; !l.wasUp {
 		l.wasUp = true
 		for _, user := range c.cfg.Paired() {

@@ -59,7 +59,7 @@ func (m *message) put(content Message) error {
 	c := m.c
 	content = c.arrange(content)
 	call := func(to Place) (err error) {
-		if to.Chat != m.to.Chat { // no message came along to the group's new id
+		if to.Chat != m.to.Chat { // the group has a new id, under which its earlier messages do not exist
 			m.to, m.id = route{Place: to}, ""
 		}
 		defer m.remember(content)()

@@ -22,8 +22,8 @@ import (
 	"linco-tray/bridge/render"
 )
 
-// lastWords is how long what is left to send may hold up a shutdown.
-const lastWords = 3 * time.Second
+// shutdownGrace is how long what is left to send may hold up a shutdown.
+const shutdownGrace = 3 * time.Second
 
 // Channel implements channel.Channel.
 type Channel struct {
@@ -34,7 +34,7 @@ type Channel struct {
 	traits  Traits
 	log     *slog.Logger
 
-	ctx     context.Context // of everything that is sent; outlasts Run's by lastWords
+	ctx     context.Context // of everything that is sent; outlasts Run's by shutdownGrace
 	cancel  context.CancelFunc
 	started chan struct{}   // closed once host is set
 	open    context.Context // ends with Run's
@@ -102,7 +102,7 @@ func (c *Channel) Run(ctx context.Context, host channel.Host) error {
 	c.mu.Lock()
 	c.shut()
 	c.mu.Unlock()
-	defer time.AfterFunc(lastWords, c.cancel).Stop()
+	defer time.AfterFunc(shutdownGrace, c.cancel).Stop()
 	c.tasks.Wait()
 	c.cancel()
 	if service, ok := c.service.(interface{ Close() }); ok {

@@ -31,12 +31,12 @@ type progress struct {
 	stopped chan struct{}      // the message is no longer being edited
 
 	// Channel.mu guards the rest.
-	running bool // the agent has the prompt
-	status  string
-	steps   []string
-	text    []byte
-	cut     bool // text has lost its start, so it is no longer Markdown
-	outdone bool // a step has followed the text
+	running   bool // the agent has the prompt
+	status    string
+	steps     []string
+	text      []byte
+	cut       bool // text has lost its start, so it is no longer Markdown
+	textEnded bool // a step has followed the text
 }
 
 // startProgress is called with mu held.
@@ -62,15 +62,15 @@ func (p *progress) take(e event.Event) {
 	case event.Started:
 		p.running = true
 	case event.Text:
-		if p.outdone {
-			p.text, p.cut, p.outdone = p.text[:0], false, false
+		if p.textEnded {
+			p.text, p.cut, p.textEnded = p.text[:0], false, false
 		}
 		if p.text = append(p.text, e.Delta...); len(p.text) > render.MaxMarkdown {
 			p.text, p.cut = append(p.text[:0], render.Tail(string(p.text), render.MaxMarkdown/4)...), true
 		}
 	case event.ToolCall:
 		p.steps = append(p.steps[max(0, len(p.steps)+1-maxSteps):], render.Step(e))
-		p.outdone = true
+		p.textEnded = true
 	case event.Notice:
 		p.status = render.Shorten(render.Plain(e.Text), 200)
 	case event.Compaction:

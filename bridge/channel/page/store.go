@@ -127,7 +127,7 @@ func (c *Channel) loadListLocked() {
 		return
 	}
 	c.listed = true
-	// Open has taken chats on trust. Those that the list lacks were removed, and an outcome must not bring them back.
+	// Open has added chats without the saved list. Those that the list lacks were removed, and an outcome must not bring them back.
 	unlisted := c.chats
 	c.chats = map[string]*chat{}
 	for _, saved := range read[Chat](c, listFile) {
