@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"linco-tray/app/dev/testkit/browser"
+	"linco-tray/app/dev/testkit/fake"
 	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
@@ -164,5 +165,5 @@ func removingEndsYolo(t *testing.T, b *browser.Browser) {
 	need.Must(t, r.SetChatMode(chat, approval.Yolo, here()))
 	tab.Click("#chats button", "")
 	tab.Click("#confirm-yes", "")
-	need.Until(t, "the chat has left yolo", func() bool { return r.ChatMode(chat) == approval.Manual })
+	need.Until(t, "the chat has left yolo", func() bool { return fake.ModeOf(r.Hub, chat) == approval.Manual })
 }

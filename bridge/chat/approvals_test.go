@@ -204,7 +204,7 @@ func TestTheTraySetsSavedChatsToo(t *testing.T) {
 	b := fake.NewBridge(t)
 	need.Must(t, b.Hub.SetChatMode(b.Chat.Address("a"), approval.Yolo, fake.Desk))
 	b.Restart()
-	if mode := b.Hub.ChatMode(b.Chat.Address("a")); mode != approval.Yolo {
+	if mode := fake.ModeOf(b.Hub, b.Chat.Address("a")); mode != approval.Yolo {
 		t.Fatalf("after a restart the mode is %s", mode)
 	}
 	need.Must(t, b.Hub.SetMode(approval.Manual, fake.Desk))

@@ -115,7 +115,7 @@ func TestARemovedChatLeavesNothingRunning(t *testing.T) {
 	ends(t, running, event.Cancelled)
 	ends(t, waiting, event.Cancelled)
 	need.Until(t, "their agents are gone", func() bool { return b.Agent.Alive() == 0 })
-	if s := b.Hub.Snapshot(); len(s.Chats)+len(s.Requests) > 0 || b.Hub.ChatMode(b.Chat.Address("idle")) != approval.Manual {
+	if s := b.Hub.Snapshot(); len(s.Chats)+len(s.Requests) > 0 || fake.ModeOf(b.Hub, b.Chat.Address("idle")) != approval.Manual {
 		t.Errorf("left: %+v", s)
 	}
 }

@@ -79,14 +79,6 @@ func (c *Chat) Caveat() string {
 	return fmt.Sprintf("%s %s without asking, even in manual mode. linco-tray cannot make it ask.", info.Label, info.Unasked)
 }
 
-// ChatMode is the mode of a chat, whether or not it is in memory.
-func (m *modes) ChatMode(addr channel.Address) approval.Mode {
-	if c := m.hub.find(addr.ID()); c != nil {
-		return c.Mode()
-	}
-	return m.inForce.Load().OfSaved(addr, peek(m.hub.chatDir(addr)).Mode)
-}
-
 // SetMode switches the chat's mode at the message's request. Where yolo needs this computer's consent, it asks
 // for that and returns the open request instead.
 func (t *Turn) SetMode(mode approval.Mode) (*approval.Request, error) {

@@ -29,7 +29,7 @@ func TestAChatInYoloIsAlwaysInView(t *testing.T) {
 	b.Chat.Say("a", "/approve manual").End()
 	need.Must(t, os.WriteFile(file, inYolo, 0o600))
 	b.Restart()
-	if mode := b.Hub.ChatMode(b.Chat.Address("a")); mode != approval.Manual || len(b.Hub.Snapshot().Chats) > 0 {
+	if mode := fake.ModeOf(b.Hub, b.Chat.Address("a")); mode != approval.Manual || len(b.Hub.Snapshot().Chats) > 0 {
 		t.Errorf("the mode is %s", mode)
 	}
 	ends(t, b.Chat.Say("a", "/status"), event.Completed, "mode: manual", "yolo mode has ended")
