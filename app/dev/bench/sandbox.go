@@ -23,7 +23,7 @@ func confinementCost(r *run) []float64 {
 		r.cli("mode", mode)
 		turn := func(n int) {
 			steps := slices.Repeat([]model.Step{model.Shell("echo confined=$LINCO_SANDBOXED >> " + mode + ".log")}, n)
-			r.expect(r.server.Say("chat", scripted.Script(append(steps, model.Say("Done."))...)), "Done.")
+			r.server.Say("chat", scripted.Script(append(steps, model.Say("Done."))...)).End()
 		}
 		turn(1) // which starts the agent and the sandbox
 		took[mode] = timed(func() { turn(commands) })
