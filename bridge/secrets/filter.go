@@ -5,6 +5,7 @@ import (
 
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/paths"
 )
 
 const readAtComputer = "Part of this is a credential, and is hidden here. The computer shows all of it."
@@ -42,6 +43,10 @@ func (f *filter) Send(e event.Event) {
 	case event.Moved:
 		f.project = e.Dir
 		f.refresh(f.project)
+	case event.Result:
+		if dir := quotedProject(e); !paths.Foreign(dir, f.project) {
+			f.refresh(dir)
+		}
 	case event.ToolResult: // the step may have made a new one
 		f.refresh(f.project)
 	case event.ToolCall, event.End: // only these end a running text: anything else may come in the middle of a word
@@ -59,6 +64,17 @@ func (f *filter) Send(e event.Event) {
 		}
 	}
 	f.next.Send(e)
+}
+
+// quotedProject returns the project whose conversations a result quotes, which need not be the chat's.
+func quotedProject(result event.Result) string {
+	switch data := result.Data.(type) {
+	case event.Rounds:
+		return data.Dir
+	case event.Conversations:
+		return data.Dir
+	}
+	return ""
 }
 
 func (f *filter) sendText(delta string, last bool) {
