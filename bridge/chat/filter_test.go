@@ -3,6 +3,8 @@ package chat_test
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -47,4 +49,17 @@ func TestAnOwedOutcomeIsFilteredAlsoWhenItsChatCannotBeLoaded(t *testing.T) {
 	b.Config.Agents = map[string]chat.Setup{}
 	b.Restart()
 	ends(t, b.Chat.Replies()[0], event.Completed, "echo: ‹hidden token›")
+}
+
+func TestTheLastAnswerIsFilteredWithTheSecretsOfItsOwnProject(t *testing.T) {
+	forget := func(b *fake.Bridge) { b.Filter = secrets.New(func() (_, _ []string) { return nil, nil }).Filter }
+	b := fake.NewBridge(t, forget, chatApp)
+	shop := b.Project("shop")
+	need.Must(t, os.WriteFile(filepath.Join(shop, ".env"), []byte("API_KEY="+password), 0o600))
+	ends(t, b.Chat.Say("a", "/cd "+shop), event.Completed)
+	ends(t, b.Chat.Say("a", password), event.Completed, "echo: ‹hidden API_KEY›")
+	ends(t, b.Chat.Say("a", "/cd "+b.Project("blog")), event.Completed)
+	forget(b)
+	b.Restart()
+	ends(t, b.Chat.Say("a", "/last"), event.Completed, "echo: ‹hidden API_KEY›")
 }

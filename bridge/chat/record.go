@@ -38,7 +38,8 @@ type record struct {
 	ToldNoSandbox string          `json:"toldNoSandbox,omitempty"`
 	ToldUnasked   bool            `json:"toldUnasked,omitempty"`
 	News          []news          `json:"news,omitempty"`
-	ForAgent      []string        `json:"forAgent,omitempty"` // notes that go in front of the next prompt
+	ForAgent      []string        `json:"forAgent,omitempty"`   // notes that go in front of the next prompt
+	AnsweredIn    string          `json:"answeredIn,omitempty"` // the project of the latest answer
 	// Commands are the agent's own, as it last listed them.
 	Commands []agent.Command `json:"agentCommands,omitempty"`
 	Previous Place           `json:"previous,omitzero"`

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
 	"linco-tray/bridge/policy"
 	"linco-tray/bridge/safefile"
@@ -100,6 +101,7 @@ func (s *store) save() error {
 
 // saveAnswer saves the chat and its latest answer. It returns a line for the person if that fails.
 func (s *store) saveAnswer(answer string) (problem string) {
+	s.set(func(r *record) { r.AnsweredIn = r.workspace })
 	err := cmp.Or(s.save(), safefile.WriteFile(filepath.Join(s.dir, lastFile), []byte(answer)))
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -111,7 +113,11 @@ func (s *store) saveAnswer(answer string) (problem string) {
 }
 
 // Last returns the chat's latest answer, or nothing if it has none.
-func (c *Chat) Last() (string, error) {
+func (t *Turn) Last() (string, error) {
+	c := t.chat
+	if rec := c.store.get(); rec.AnsweredIn != "" && rec.AnsweredIn != rec.workspace {
+		t.Send(event.Moved{Dir: rec.AnsweredIn}) // so that the Filter knows whose secrets to look for
+	}
 	c.store.mu.Lock()
 	answer := c.store.unsavedAnswer
 	c.store.mu.Unlock()

@@ -57,7 +57,7 @@ func session(_ context.Context, t *chat.Turn) (string, error) {
 }
 
 func last(_ context.Context, t *chat.Turn) (string, error) {
-	text, err := t.Chat().Last()
+	text, err := t.Last()
 	if err != nil {
 		return "", fmt.Errorf("Cannot read the latest answer: %w. Try `/history`.", err)
 	}
