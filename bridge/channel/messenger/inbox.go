@@ -80,10 +80,11 @@ func (in Inbox) take(from Place, handle func()) <-chan struct{} {
 func (m Incoming) turnID() string { return m.Chat + ":" + m.ID }
 
 func (c *Channel) receive(m Incoming) {
+	replied := c.recall(m.Place, m.ReplyTo)
+	about := c.about(m, replied)
 	name, _ := SplitCommand(c.command(c.withSlash(m.Text)))
-	if isCommand := c.knows(name) || name == "start"; isCommand || !c.askWhereTo(m) {
-		replied := c.recall(m.Place, m.ReplyTo)
-		c.run(m, replied, c.about(m, replied))
+	if isCommand := c.knows(name) || name == "start"; isCommand || !c.askWhereTo(m, replied.id != "" || about != "") {
+		c.run(m, replied, about)
 	}
 }
 

@@ -127,11 +127,17 @@ func (r *reply) finish(end event.End, quiet bool) error {
 	}
 
 	formatted := render.Markdown(text)
+	if end.About != "" && len(text) > render.MaxMarkdown {
+		formatted = render.Literal(text) // whole, though without its formatting
+	}
 	if r.turn.Command || r.turn.ID == "" || end.Reason != event.Completed { // not an agent's own words
 		formatted = c.withPrefix(formatted)
 	}
 	pages := c.pages(render.Join(2, formatted, r.footer(text)), end.About)
 	long := len(text) > render.MaxMarkdown || len(pages) > maxPages
+	if end.About != "" {
+		long = len(pages) > maxRelayedPages
+	}
 	if long {
 		rest := render.Join(2, render.Literal("That is only the start. The whole answer follows as a file."), r.footer(text))
 		pages = append(pages[:min(len(pages), 1)], c.pages(rest, end.About)...)

@@ -14,6 +14,8 @@ const (
 	relayedMark = "❯ "
 	// maxRelayed is how many of those are known in each chat.
 	maxRelayed = 500
+	// maxRelayedPages stands in for maxPages, because a reply to a file does not tell what that was about.
+	maxRelayedPages = 50
 )
 
 // relayed is such a message.

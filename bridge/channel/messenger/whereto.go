@@ -33,12 +33,12 @@ func (c *Channel) noteLatest(in Place, about string) {
 	}))
 }
 
-// askWhereTo holds a prompt that replies to nothing, and reports whether it had to.
-func (c *Channel) askWhereTo(m Incoming) bool {
+// askWhereTo holds a prompt unless it replies to a known message of ours, and reports whether it had to.
+func (c *Channel) askWhereTo(m Incoming, isReply bool) bool {
 	key, to := c.key(m.Place), route{Place: m.Place, Message: m.ID}
 	about := c.latest.all()[key]
 	held := c.takeUndecided(to)
-	if about == "" || m.ReplyTo != "" {
+	if about == "" || isReply {
 		return false
 	}
 	held = append(held[max(0, len(held)+1-maxUndecided):], undecided{m, about})
