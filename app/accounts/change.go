@@ -29,7 +29,7 @@ type Kind struct {
 // Kinds lists the chat apps, and then Linco.
 func Kinds() (kinds []Kind) {
 	for _, kind := range apps.All {
-		kinds = append(kinds, Kind{kind.Name, kind.Label, kind.Help, kind.Fields})
+		kinds = append(kinds, Kind{kind.Name, kind.Label, kind.Help, kind.Asked()})
 	}
 	return append(kinds, Kind{lincoKind, "Linco", "In the Linco app, add a connection for your agent. Paste its token, or all the commands that it shows.",
 		[]messenger.Field{{Key: "token", Label: "The token, or the commands", Secret: true}}})

@@ -31,10 +31,10 @@ func (k chatApp) command() *cobra.Command {
 	var agent, bot string
 	var revoke bool
 	add := &cobra.Command{
-		Use: "add", Short: "Check a bot's token, save it and pair your account", Args: arguments(0, 0),
+		Use: "add", Short: "Check a bot's login, save it and pair your account", Args: arguments(0, 0),
 		RunE: untimed(func(c call) error { return k.add(c, strings.ToLower(strings.TrimSpace(agent))) }),
 	}
-	for _, field := range k.Fields {
+	for _, field := range k.Asked() {
 		if usage := field.Label; field.Flag != "" {
 			if field.Variable != "" {
 				usage += " (default $" + field.Variable + ", or else read from standard input)"
@@ -103,7 +103,7 @@ func (k chatApp) find(c call, name string) (cfg *config.Config, bot config.Accou
 // askLogin takes each field from its flag or its variable, and asks for those that are needed and missing.
 func (k chatApp) askLogin(c call, input <-chan string) (messenger.Login, error) {
 	login, help := messenger.Login{}, k.Help
-	for _, field := range k.Fields {
+	for _, field := range k.Asked() {
 		value, _ := c.cmd.Flags().GetString(field.Flag) // a field without a flag has no value there
 		if value = cmp.Or(value, os.Getenv(field.Variable)); value == "-" || value == "" && !field.Optional {
 			if help != "" {

@@ -4,6 +4,7 @@ package apps
 import (
 	"strings"
 
+	"linco-tray/bridge/channel/matrix"
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/channel/telegram"
 )
@@ -11,6 +12,7 @@ import (
 // All are in the order in which people are shown them.
 var All = []messenger.Kind{
 	telegram.Kind,
+	matrix.Kind,
 }
 
 // Find returns the chat app of a channel's name, in any letter case.

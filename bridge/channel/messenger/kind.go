@@ -2,6 +2,7 @@ package messenger
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -10,7 +11,7 @@ type Kind struct {
 	Name  string // in addresses, settings and commands: "telegram"
 	Label string // for people: "Telegram"
 	Help  string // how to get what Fields ask for
-	// Fields are what a person gives to connect a bot.
+	// Fields are the keys of a Login.
 	Fields []Field
 
 	// Read checks a login without the network, and finds a token in the text pasted around it. The bot's id stays
@@ -36,6 +37,13 @@ type Field struct {
 	Key, Label, Default string
 	Flag, Variable      string // that give it on the command line and in the environment
 	Secret, Optional    bool
+	// Issued marks one that Check makes, and that no person gives.
+	Issued bool
+}
+
+// Asked lists the Fields that a person gives.
+func (k Kind) Asked() []Field {
+	return slices.DeleteFunc(slices.Clone(k.Fields), func(f Field) bool { return f.Issued })
 }
 
 // Config is one bot.

@@ -27,6 +27,13 @@ func (c *Channel) Invite(ctx context.Context) (code string, claimed <-chan Perso
 	return in.code, in.claimed
 }
 
+// Inviting reports whether a pairing code is out, so that a stranger may have something to say.
+func (in Inbox) Inviting() bool {
+	in.c.mu.Lock()
+	defer in.c.mu.Unlock()
+	return in.c.invite != nil && !isClosed(in.c.invite.over)
+}
+
 // claim reports whether a message held the code. A wrong one gets no answer.
 func (c *Channel) claim(m Incoming) bool {
 	c.mu.Lock()

@@ -28,17 +28,31 @@ type Reaction struct {
 func (in Inbox) React(r Reaction) <-chan struct{} {
 	return in.take(r.Place, func() {
 		for _, b := range in.c.recall(r.Place, r.Message).buttons {
-			if b.Emoji != "" && bareEmoji(b.Emoji) == bareEmoji(r.Emoji) {
+			if b.standsFor(r.Emoji) {
 				in.c.press(Press{Place: r.Place, ID: r.ID, Message: r.Message, Data: b.Data})
 			}
 		}
 	})
 }
 
-// bareEmoji drops what apps add to an emoji: the variation selector and a skin tone.
+// ReceiveOrReact is Receive, but takes a reply that is only an emoji of its message's legend for that reaction.
+// Apps that encrypt messages may leave reactions open to forgery, so the legend asks for such a reply.
+func (in Inbox) ReceiveOrReact(m Incoming) <-chan struct{} {
+	emoji := strings.TrimSpace(m.Text)
+	if len(m.Files) == 0 && in.c.paired(m.User) && slices.ContainsFunc(in.c.recall(m.Place, m.ReplyTo).buttons, func(b Button) bool { return b.standsFor(emoji) }) {
+		return in.React(Reaction{m.Place, m.ID, m.ReplyTo, emoji})
+	}
+	return in.Receive(m)
+}
+
+func (b Button) standsFor(emoji string) bool {
+	return b.Emoji != "" && bareEmoji(b.Emoji) == bareEmoji(emoji)
+}
+
+// bareEmoji drops the variation selector, a skin tone, and the key around a digit.
 func bareEmoji(emoji string) string {
 	return strings.Map(func(c rune) rune {
-		if c == 0xFE0F || c >= 0x1F3FB && c <= 0x1F3FF {
+		if c == 0xFE0F || c == 0x20E3 || c >= 0x1F3FB && c <= 0x1F3FF {
 			return -1
 		}
 		return c
@@ -67,6 +81,6 @@ func withLegend(m Message) Message {
 		}
 		legend = append(legend, b.Emoji+" "+b.Label)
 	}
-	m.Text, m.Buttons = render.Join(2, m.Text, render.Literal("React with:\n"+strings.Join(legend, "\n"))), [][]Button{buttons}
+	m.Text, m.Buttons = render.Join(2, m.Text, render.Literal("Reply to this with:\n"+strings.Join(legend, "\n"))), [][]Button{buttons}
 	return m
 }

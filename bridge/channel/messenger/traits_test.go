@@ -65,7 +65,19 @@ func TestReactionsStandInForButtons(t *testing.T) {
 		need.Equal(t, len(r.Hub.Snapshot().Requests), 1)
 		r.react(ann, card, "👍🏽")
 		r.see("ran make")
-		need.Equal(t, strings.Contains(r.see("Approved.").Text.Plain, "React"), false)
+		need.Equal(t, strings.Contains(r.see("Approved.").Text.Plain, "👍"), false)
+	})
+}
+
+func TestAReplyThatIsOnlyAnEmojiOfTheLegendIsThatReaction(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, reactions, nil)
+		r.say(ann, "run make")
+		r.in.ReceiveOrReact(Incoming{Place: ann, ID: r.id(), ReplyTo: r.see("👍 Approve").id, Text: "👍 but not yet"})
+		r.see("Denied")
+		r.say(ann, "run lint")
+		r.in.ReceiveOrReact(Incoming{Place: ann, ID: r.id(), ReplyTo: r.see("👍 Approve").id, Text: "👍🏽 "})
+		r.see("ran lint")
 	})
 }
 

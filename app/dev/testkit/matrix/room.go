@@ -1,0 +1,138 @@
+package matrix
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"linco-tray/app/dev/testkit/need"
+)
+
+// Room is a room as one phone shows it.
+type Room struct {
+	*Phone
+	ID string
+}
+
+// Message is someone else's, as it shows after its edits.
+type Message struct {
+	Event
+	Text, HTML, Thread string
+}
+
+func (p *Phone) messages() (shown []Message) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, e := range p.events {
+		content := gjson.ParseBytes(e.Content)
+		relation := content.Get(`m\.relates_to`)
+		target := slices.IndexFunc(shown, func(m Message) bool { return m.ID == relation.Get("event_id").Str })
+		switch kind := relation.Get("rel_type").Str; {
+		case e.Type == "m.room.redaction":
+			shown = slices.DeleteFunc(shown, func(m Message) bool { return m.ID == e.Redacts || m.ID == content.Get("redacts").Str })
+		case kind == "m.replace" && target >= 0:
+			shown[target].Text, shown[target].HTML = content.Get(`m\.new_content.body`).Str, content.Get(`m\.new_content.formatted_body`).Str
+		case kind == "m.thread":
+			shown = append(shown, Message{e, content.Get("body").Str, content.Get("formatted_body").Str, relation.Get("event_id").Str})
+		case kind == "":
+			shown = append(shown, Message{e, content.Get("body").Str, content.Get("formatted_body").Str, ""})
+		}
+	}
+	return shown
+}
+
+func (p *Phone) screen() string {
+	var all strings.Builder
+	for _, m := range p.messages() {
+		fmt.Fprintf(&all, "%s %s: %.300q\n", m.Room, m.Sender, m.Text)
+	}
+	return all.String()
+}
+
+// Messages lists the bot's, oldest first.
+func (r Room) Messages() []Message {
+	return slices.DeleteFunc(r.messages(), func(m Message) bool { return m.Room != r.ID || m.Sender != Bot })
+}
+
+// Wait returns the newest message that matches, once there is one.
+func (r Room) Wait(what string, match func(Message) bool) (found Message) {
+	r.t.Helper()
+	need.Until(r.t, "the room shows "+what, func() bool {
+		for _, found = range slices.Backward(r.Messages()) {
+			if match(found) {
+				return true
+			}
+		}
+		return false
+	})
+	return found
+}
+
+// See waits for a message with all these texts.
+func (r Room) See(texts ...string) Message {
+	r.t.Helper()
+	return r.Wait(fmt.Sprintf("%q", texts), func(m Message) bool {
+		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(m.Text, text) })
+	})
+}
+
+// SeeFile waits for an encrypted file, and returns what is in it.
+func (r Room) SeeFile(name string) (data []byte) {
+	r.t.Helper()
+	m := r.Wait("the file "+name, func(m Message) bool { return gjson.GetBytes(m.Content, "filename").Str == name })
+	r.call(&data, "download", gjson.GetBytes(m.Content, "file").Value())
+	return data
+}
+
+// AwaitBot returns once the bot has joined.
+func (r Room) AwaitBot() Room {
+	r.t.Helper()
+	r.call(nil, "awaitMember", r.ID, Bot)
+	return r
+}
+
+// Leave leaves the room.
+func (r Room) Leave() { r.call(nil, "leave", r.ID) }
+
+// Text is the content of a plain message.
+func Text(text string) Object { return Object{"msgtype": "m.text", "body": text} }
+
+// Reaction is the content of one.
+func Reaction(to Message, emoji string) Object {
+	return Object{"m.relates_to": Object{"rel_type": "m.annotation", "event_id": to.ID, "key": emoji}}
+}
+
+// Send sends an event as the app would, which leaves a reaction unencrypted, and returns its id.
+func (r Room) Send(kind string, content Object) string { return r.text("send", r.ID, kind, content) }
+
+// Seal returns the content of an encrypted event, without sending it.
+func (r Room) Seal(kind string, content Object) (sealed Object) {
+	r.call(&sealed, "seal", r.ID, kind, content)
+	return sealed
+}
+
+// SendAsIs sends an event without encrypting it, as a homeserver could in the account's name.
+func (r Room) SendAsIs(kind string, content Object) { r.call(nil, "sendAsIs", r.ID, kind, content) }
+
+// Say sends a text, and returns its id.
+func (r Room) Say(text string) string { return r.Send("m.room.message", Text(text)) }
+
+// Reply answers a message.
+func (r Room) Reply(to Message, text string) {
+	content := Text(text)
+	content["m.relates_to"] = Object{"m.in_reply_to": Object{"event_id": to.ID}}
+	r.Send("m.room.message", content)
+}
+
+// Upload encrypts a file, stores it at the homeserver, and returns a message's "file".
+func (r Room) Upload(data []byte) (file Object) {
+	r.call(&file, "upload", data)
+	return file
+}
+
+// Attach sends an uploaded file with a caption.
+func (r Room) Attach(caption, name string, file Object) {
+	r.Send("m.room.message", Object{"msgtype": "m.file", "body": caption, "filename": name, "file": file})
+}
