@@ -23,6 +23,7 @@ import (
 	"linco-tray/app/logs"
 	"linco-tray/app/proc"
 	"linco-tray/app/schedules"
+	"linco-tray/app/speech"
 	"linco-tray/app/trust"
 	"linco-tray/app/update"
 	"linco-tray/app/upkeep"
@@ -111,7 +112,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	a.Hub, err = chat.New(chat.Deps{
 		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: []string{config.File(home)}, Log: a.Log.Logger,
 		Modes: a.Choices.Get().Modes, SaveModes: a.Choices.SetModes,
-		Commands: commands.Job, Replies: terminals.Reply,
+		Commands: commands.Job, Replies: terminals.Reply, Transcribe: speech.For(a.App),
 		Trust: a.trust, Tooling: servers, Filter: secrets.Filter, Hooks: append(a.Hooks, command.OfferProjects),
 		// Read for each new chat, so that choosing a profile interrupts no other.
 		Profile: func(chat channel.Address) string { return a.Config().Profile(chat) },

@@ -25,6 +25,7 @@ type Config struct {
 	LogLevel slog.Level
 	Page     Page
 	Limits   Limits
+	Voice    Voice
 	// Agents has every built-in agent, "demo" included, and each one that the file defines by a command.
 	Agents map[string]Agent
 	// Accounts are those to connect: enabled, complete, in an active channel and with an agent that is not off.

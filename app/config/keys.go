@@ -13,7 +13,7 @@ import (
 func homes() []place {
 	return []place{
 		{"approveMode approvalMode permissionMode mode", "is the approval mode: set it with `linco-tray mode`, which saves it as \"mode\" in settings.json"},
-		known().top, known().account, known().agent, known().im, known().web, known().channelAgent, known().bot, inSettings(), known().trust,
+		known().top, known().account, known().agent, known().im, known().web, known().voice, known().channelAgent, known().bot, inSettings(), known().trust,
 		{strings.Join(BuiltinAgents(), " "), `belongs in "agents"`},
 		{"linco linco-demo " + strings.Join(apps.Names(), " "), `belongs in "channels"`},
 	}
@@ -27,6 +27,7 @@ func slips(home string, root *Object) []string {
 	s.check(r.root, known().top)
 	s.check(r.im, known().im, "im")
 	s.check(r.root.Child("localWeb"), known().web, "localWeb")
+	s.check(r.root.Child("voice"), known().voice, "voice")
 	agents := r.root.Child("agents")
 	for _, name := range agents.Keys() {
 		if strings.EqualFold(name, "codex") {

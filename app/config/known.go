@@ -16,15 +16,16 @@ type place struct {
 
 // places are all the kinds.
 type places struct {
-	top, im, web, agent, codex, channel, channelAgent, account, defaultAccount, bot, trust place
+	top, im, web, voice, agent, codex, channel, channelAgent, account, defaultAccount, bot, trust place
 }
 
 // known learns the keys by watching which ones the resolver asks for, so a key that is read can never be called a slip.
 // The keys that are named here are linco-connect's, which have no effect but are no slips either.
 var known = sync.OnceValue(func() places {
-	var top, im, web, own, codex, account, defaultAccount, bot []string
+	var top, im, web, voice, own, codex, account, defaultAccount, bot []string
 	r := &resolver{root: watched(&top), im: watched(&im), chosenEntry: watched(&defaultAccount), defaults: map[string]*Object{}}
 	r.root.put("localWeb", watched(&web))
+	r.root.put("voice", watched(&voice))
 	r.root.put("im", r.im)
 	for _, name := range BuiltinAgents() {
 		keys := &own
@@ -54,6 +55,7 @@ var known = sync.OnceValue(func() places {
 			strings.Fields("maxOutgoingAttachmentBytes allowHiddenGetFiles sessionsDir gracefulShutdownMs device")),
 		im:             at(`belongs in "im"`, im, []string{"maxPendingEvents", "enabled"}),
 		web:            at(`belongs in "localWeb"`, web, []string{"token"}),
+		voice:          at(`belongs in "voice"`, voice),
 		agent:          at("belongs in agents.<agent>", own),
 		codex:          at("", own, codex),
 		channel:        place{keys: "agents"},

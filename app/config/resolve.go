@@ -39,7 +39,7 @@ func newResolver(home string, root *Object) *resolver {
 
 func resolve(home string, root *Object) (*Config, error) {
 	r := newResolver(home, root)
-	cfg := &Config{Home: home, DataDir: home, LogLevel: r.logLevel(), Page: r.page(), Limits: r.limits()}
+	cfg := &Config{Home: home, DataDir: home, LogLevel: r.logLevel(), Page: r.page(), Limits: r.limits(), Voice: r.voice()}
 	if moved := r.path(root.value("lincoHome")); moved != "" && !variable("LINCO_HOME").given() {
 		cfg.DataDir = under(home, moved)
 	}
@@ -166,7 +166,7 @@ func (r *resolver) blockedExtensions() []string {
 
 // secrets collects the credentials in use, and every value in the file whose key looks like a credential's.
 func secrets(root *Object, cfg *Config) []string {
-	found := []string{variable("LINCO_APP_SECRET").text, parseToken(variable("LINCO_TOKEN").text).secret}
+	found := []string{variable("LINCO_APP_SECRET").text, parseToken(variable("LINCO_TOKEN").text).secret, cfg.Voice.Key}
 	for _, account := range cfg.Accounts {
 		found = append(found, account.Linco.AppSecret)
 	}
