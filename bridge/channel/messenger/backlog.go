@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"linco-tray/bridge/event"
@@ -16,9 +17,10 @@ const maxAge = 15 * time.Minute
 
 // backlog holds the old messages of each chat until a person says what to do with them.
 type backlog struct {
-	*stored[[]Incoming] // by chat key
+	c    *Channel
+	held *stored[[]Incoming] // by chat key
 
-	// Channel.mu guards the rest.
+	mu       sync.Mutex // taken before Channel.mu
 	arriving []Incoming
 	saved    chan struct{}        // closed once those are on disk
 	latest   map[string]time.Time // when a chat's latest arrived, until the question is asked
@@ -26,37 +28,37 @@ type backlog struct {
 }
 
 // hold saves old messages in batches, since hundreds may come at once. It asks once no more are coming.
-func (c *Channel) hold(m Incoming) <-chan struct{} {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	b, key := &c.backlog, c.key(m.Place)
+func (b *backlog) hold(m Incoming) <-chan struct{} {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	key := b.c.key(m.Place)
 	if b.arriving = append(b.arriving, m); len(b.arriving) == 1 {
 		saved := make(chan struct{})
 		b.saved = saved
-		c.spawn(func() { c.saveArrivals(saved) })
+		b.c.start(func() { b.saveArrivals(saved) })
 	}
 	if saved := b.saved; b.latest[key].IsZero() {
-		c.spawn(func() { c.askWhenQuiet(key, saved) })
+		b.c.start(func() { b.askWhenQuiet(key, saved) })
 	}
 	b.latest[key] = time.Now()
 	return b.saved
 }
 
-func (c *Channel) saveArrivals(saved chan struct{}) {
-	Sleep(c.open, c.cfg.Second/10)
-	c.mu.Lock()
-	batch := c.backlog.arriving
-	c.backlog.arriving = nil
-	c.mu.Unlock()
-	err := c.retry(c.open, func() error {
-		err := c.backlog.change(func(held map[string][]Incoming) {
+func (b *backlog) saveArrivals(saved chan struct{}) {
+	Sleep(b.c.open, b.c.cfg.Second/10)
+	b.mu.Lock()
+	batch := b.arriving
+	b.arriving = nil
+	b.mu.Unlock()
+	err := b.c.retry(b.c.open, func() error {
+		err := b.held.change(func(held map[string][]Incoming) {
 			for _, m := range batch {
-				if key := c.key(m.Place); !slices.ContainsFunc(held[key], m.is) {
+				if key := b.c.key(m.Place); !slices.ContainsFunc(held[key], m.is) {
 					held[key] = append(held[key], m)
 				}
 			}
 		})
-		c.note("cannot save old messages", err)
+		b.c.note("cannot save old messages", err)
 		return err
 	})
 	if err == nil {
@@ -66,24 +68,24 @@ func (c *Channel) saveArrivals(saved chan struct{}) {
 
 func (m Incoming) is(other Incoming) bool { return m.turnID() == other.turnID() }
 
-func (c *Channel) askWhenQuiet(key string, saved <-chan struct{}) {
+func (b *backlog) askWhenQuiet(key string, saved <-chan struct{}) {
 	for quiet := false; !quiet; {
-		if !Sleep(c.open, c.cfg.Second) {
+		if !Sleep(b.c.open, b.c.cfg.Second) {
 			return
 		}
-		c.mu.Lock()
-		if quiet = isClosed(saved) && time.Since(c.backlog.latest[key]) >= together*c.cfg.Second; quiet {
-			delete(c.backlog.latest, key)
+		b.mu.Lock()
+		if quiet = isClosed(saved) && time.Since(b.latest[key]) >= together*b.c.cfg.Second; quiet {
+			delete(b.latest, key)
 		}
-		c.mu.Unlock()
+		b.mu.Unlock()
 	}
-	c.askAboutBacklog(key)
+	b.ask(key)
 }
 
-// askAboutBacklog takes the place of any earlier question, whose buttons would run messages that it did not show.
-func (c *Channel) askAboutBacklog(key string) {
+// ask takes the place of any earlier question, whose buttons would run messages that it did not show.
+func (b *backlog) ask(key string) {
 	const listed = 10
-	held := c.backlog.all()[key]
+	held := b.held.all()[key]
 	if len(held) == 0 {
 		return
 	}
@@ -108,39 +110,44 @@ func (c *Channel) askAboutBacklog(key string) {
 		choices = []event.Choice{choice("Run all, one by one", "run"), choice("Run only the last", "last"), choice("Drop them", "drop")}
 	}
 	to := route{Place: held[len(held)-1].Place}
-	c.mu.Lock()
-	c.closePickers(to, backlogCommand)
-	c.mu.Unlock()
-	c.say(to, text+"\n"+render.CodeBlock(strings.Join(lines, "\n")), event.Choices{Items: choices})
+	b.closeQuestion(to)
+	b.c.say(to, text+"\n"+render.CodeBlock(strings.Join(lines, "\n")), event.Choices{Items: choices})
 }
 
-// settleBacklog is the command that answers the question.
-func (c *Channel) settleBacklog(to route, word string) {
-	key := c.key(to.Place)
-	held, err := c.backlog.all()[key], error(nil)
+// closeQuestion takes the buttons off the question that ask has sent.
+func (b *backlog) closeQuestion(to route) {
+	b.c.mu.Lock()
+	defer b.c.mu.Unlock()
+	b.c.closePickers(to, backlogCommand)
+}
+
+// settle is the command that answers the question.
+func (b *backlog) settle(to route, word string) {
+	key := b.c.key(to.Place)
+	held, err := b.held.all()[key], error(nil)
 	switch word = strings.ToLower(word); {
 	case len(held) == 0:
-		c.say(to, "No old message is waiting.")
+		b.c.say(to, "No old message is waiting.")
 	case word == "drop":
-		if err = c.release(key, held...); err == nil {
-			c.say(to, "Dropped. None of that will run.")
+		if err = b.release(key, held...); err == nil {
+			b.c.say(to, "Dropped. None of that will run.")
 		}
 	case word == "last":
-		if err = c.release(key, held[:len(held)-1]...); err == nil {
-			c.runBacklog(to, held[len(held)-1:])
+		if err = b.release(key, held[:len(held)-1]...); err == nil {
+			b.run(to, held[len(held)-1:])
 		}
 	case word == "run":
-		c.runBacklog(to, held)
+		b.run(to, held)
 	default:
-		c.askAboutBacklog(key)
+		b.ask(key)
 	}
 	if err != nil {
-		c.say(route{Place: to.Place}, err.Error())
+		b.c.say(route{Place: to.Place}, err.Error())
 	}
 }
 
-func (c *Channel) release(key string, messages ...Incoming) error {
-	err := c.backlog.change(func(held map[string][]Incoming) {
+func (b *backlog) release(key string, messages ...Incoming) error {
+	err := b.held.change(func(held map[string][]Incoming) {
 		held[key] = slices.DeleteFunc(slices.Clone(held[key]), func(m Incoming) bool { return slices.ContainsFunc(messages, m.is) })
 		if len(held[key]) == 0 {
 			delete(held, key)
@@ -154,46 +161,40 @@ func (c *Channel) release(key string, messages ...Incoming) error {
 
 var errBacklogStopped = errors.New("stopped")
 
-// runBacklog passes each message on when the one before it has its outcome, so that no queue overflows. After a stop it
+// run passes each message on when the one before it has its outcome, so that no queue overflows. After a stop it
 // asks again about the rest.
-func (c *Channel) runBacklog(to route, messages []Incoming) {
-	key := c.key(to.Place)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.closePickers(to, backlogCommand); c.backlog.running[key] {
+func (b *backlog) run(to route, messages []Incoming) {
+	key := b.c.key(to.Place)
+	b.closeQuestion(to)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.running[key] {
 		return
 	}
-	c.backlog.running[key] = true
-	c.spawn(func() {
+	b.running[key] = true
+	b.c.start(func() {
 		var err error
 		for _, m := range messages {
-			if err == nil && c.open.Err() == nil && slices.ContainsFunc(c.backlog.all()[key], m.is) {
-				err = c.runHeld(key, m)
+			if err == nil && b.c.open.Err() == nil && slices.ContainsFunc(b.held.all()[key], m.is) {
+				err = b.runOne(key, m)
 			}
 		}
-		c.mu.Lock()
-		delete(c.backlog.running, key)
-		c.mu.Unlock()
+		b.mu.Lock()
+		delete(b.running, key)
+		b.mu.Unlock()
 		if err != nil {
-			c.askAboutBacklog(key)
+			b.ask(key)
 		}
 	})
 }
 
-func (c *Channel) runHeld(key string, m Incoming) error {
-	var running *reply
+func (b *backlog) runOne(key string, m Incoming) error {
 	// A crash between these two steps repeats nothing, since the chat knows the message's id by then.
-	if name, _ := SplitCommand(c.withSlash(m.Text)); c.paired(m.User) && name != backlogCommand {
-		c.receive(m)
+	if name, _ := SplitCommand(b.c.withSlash(m.Text)); b.c.paired(m.User) && name != backlogCommand {
+		b.c.receive(m)
 	}
-	c.mu.Lock()
-	for _, r := range c.replies {
-		if r.turn.ID == m.turnID() {
-			running = r
-		}
-	}
-	c.mu.Unlock()
-	if err := c.release(key, m); err != nil || running == nil {
+	running := b.c.openReply(m.turnID())
+	if err := b.release(key, m); err != nil || running == nil {
 		return err
 	}
 	select {
@@ -201,7 +202,7 @@ func (c *Channel) runHeld(key string, m Incoming) error {
 		if reason == event.Cancelled {
 			return errBacklogStopped
 		}
-	case <-c.open.Done():
+	case <-b.c.open.Done():
 	}
 	return nil
 }

@@ -76,7 +76,7 @@ func (c *Channel) record(to Place, err error) {
 		trouble = fmt.Sprintf("%s does not take the bot's messages: %s.", c.kind.Label, c.describe(err))
 	}
 	if trouble != "" || failures == 0 {
-		c.setTrouble(l, trouble)
+		c.link.setTrouble(l, trouble)
 	}
 }
 

@@ -33,7 +33,7 @@ func (in Inbox) Receive(m Incoming) <-chan struct{} {
 		return closed
 	}
 	if !m.Sent.IsZero() && time.Since(m.Sent) > maxAge && c.paired(m.User) {
-		return c.hold(m)
+		return c.backlog.hold(m)
 	}
 	return in.take(m.Place, func() { c.receive(m) })
 }
@@ -139,7 +139,7 @@ func (c *Channel) submit(to route, id string, m channel.Message) {
 	case len(m.Files) == 0 && name == useCommand:
 		c.use(to, rest)
 	case len(m.Files) == 0 && name == backlogCommand:
-		c.settleBacklog(to, rest)
+		c.backlog.settle(to, rest)
 	case len(m.Files) == 0 && name == toCommand:
 		c.settleWhereTo(to, rest)
 	default:

@@ -15,6 +15,7 @@ import (
 
 // link is the state of the connection.
 type link struct {
+	c     *Channel
 	again chan struct{} // a person says to try again
 
 	mu       sync.Mutex
@@ -26,7 +27,8 @@ type link struct {
 }
 
 // listen keeps the service listening until ctx ends.
-func (c *Channel) listen(ctx context.Context) {
+func (l *link) listen(ctx context.Context) {
+	c := l.c
 	for {
 		err := c.service.Listen(ctx, Inbox{c, ctx})
 		if ctx.Err() != nil {
@@ -37,8 +39,8 @@ func (c *Channel) listen(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(c.lost(err)):
-		case <-c.link.again:
+		case <-time.After(l.lost(err)):
+		case <-l.again:
 		}
 	}
 }
@@ -49,7 +51,7 @@ func (in Inbox) Connected() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.up = true
-	c.showLink()
+	l.report()
 	// A link that only breaks while it is held open, as through some proxies, is tried again without a growing wait.
 	if l.failures = 0; !l.wasUp {
 		l.wasUp = true
@@ -60,8 +62,8 @@ func (in Inbox) Connected() {
 }
 
 // lost reports a failed link, and returns how long to wait.
-func (c *Channel) lost(err error) time.Duration {
-	l := &c.link
+func (l *link) lost(err error) time.Duration {
+	c := l.c
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if text := c.describe(err); text != l.logged {
@@ -83,14 +85,13 @@ func (c *Channel) lost(err error) time.Duration {
 func (c *Channel) Retry() {
 	c.link.mu.Lock()
 	defer c.link.mu.Unlock()
-	if c.showLink(); !c.link.up {
+	if c.link.report(); !c.link.up {
 		nudge.Send(c.link.again)
 	}
 }
 
 // setTrouble notes why a chat gets nothing, or with an empty text that it does again.
-func (c *Channel) setTrouble(of *lane, trouble string) {
-	l := &c.link
+func (l *link) setTrouble(of *lane, trouble string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.troubles[of] == trouble {
@@ -99,12 +100,12 @@ func (c *Channel) setTrouble(of *lane, trouble string) {
 	if l.troubles[of] = trouble; trouble == "" {
 		delete(l.troubles, of)
 	}
-	c.showLink()
+	l.report()
 }
 
-// showLink reports a link that is up. One over which answers cannot leave does not count as connected. The caller holds link.mu.
-func (c *Channel) showLink() {
-	switch l := &c.link; {
+// report tells the host of a link that is up. One over which answers cannot leave does not count as connected. The caller holds mu.
+func (l *link) report() {
+	switch c := l.c; {
 	case !l.up:
 	case len(l.troubles) == 0:
 		c.host.SetLink(channel.Connected, "")

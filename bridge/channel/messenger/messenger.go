@@ -27,6 +27,8 @@ const shutdownGrace = 3 * time.Second
 
 // Channel implements channel.Channel.
 type Channel struct {
+	groupIDs
+
 	kind    Kind
 	cfg     Config
 	botID   string
@@ -44,7 +46,6 @@ type Channel struct {
 
 	link    link
 	agents  *stored[string]    // each chat's choice, by its key
-	moves   *stored[string]    // groups' new ids, by their old ones
 	relayed *stored[[]relayed] // by chat
 	latest  *stored[string]    // the About of each chat's latest outcome, by its key
 	backlog backlog
@@ -66,9 +67,10 @@ func (k Kind) New(cfg Config, log *slog.Logger) *Channel {
 	}
 	c := &Channel{
 		kind: k, cfg: cfg, service: k.Open(cfg), log: log.With("channel", k.Name, "account", cfg.Account),
-		started: make(chan struct{}), link: link{again: make(chan struct{}, 1), troubles: map[*lane]string{}},
-		lanes: map[string]*lane{}, replies: map[string]*reply{}, cards: map[string]*card{}, undecided: map[string][]undecided{},
+		started: make(chan struct{}),
+		lanes:   map[string]*lane{}, replies: map[string]*reply{}, cards: map[string]*card{}, undecided: map[string][]undecided{},
 	}
+	c.link = link{c: c, again: make(chan struct{}, 1), troubles: map[*lane]string{}}
 	_, c.botID, _ = k.Read(cfg.Login)
 	if c.traits = c.service.Traits(); !c.hasButtons() {
 		c.traits.Text.Size -= legendRoom
@@ -78,7 +80,7 @@ func (k Kind) New(cfg Config, log *slog.Logger) *Channel {
 	files := filepath.Join(cfg.DataDir, k.Name, c.botID)
 	c.agents, c.moves = load[string](files+".json", c.log), load[string](files+".moves.json", c.log)
 	c.relayed, c.latest = load[[]relayed](files+".relayed.json", c.log), load[string](files+".latest.json", c.log)
-	c.backlog = backlog{stored: load[[]Incoming](files+".backlog.json", c.log), latest: map[string]time.Time{}, running: map[string]bool{}}
+	c.backlog = backlog{c: c, held: load[[]Incoming](files+".backlog.json", c.log), latest: map[string]time.Time{}, running: map[string]bool{}}
 	return c
 }
 
@@ -94,10 +96,10 @@ func (c *Channel) Info() channel.Info {
 func (c *Channel) Run(ctx context.Context, host channel.Host) error {
 	c.host = host
 	close(c.started)
-	for key := range c.backlog.all() {
-		c.askAboutBacklog(key)
+	for key := range c.backlog.held.all() {
+		c.backlog.ask(key)
 	}
-	c.listen(ctx)
+	c.link.listen(ctx)
 
 	c.mu.Lock()
 	c.shut()
@@ -121,6 +123,13 @@ func (c *Channel) spawn(task func()) bool {
 		})
 	}
 	return open
+}
+
+// start is spawn for a caller that does not hold mu.
+func (c *Channel) start(task func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.spawn(task)
 }
 
 // Describe words an error briefly, without the address that was called or any of the secrets.

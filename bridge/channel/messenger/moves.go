@@ -2,7 +2,11 @@ package messenger
 
 import "linco-tray/bridge/nudge"
 
-// A service may give a group a new id. The chat keeps its first one in the bridge, and with it its project and conversation.
+// groupIDs follows the groups to which the service has given a new id. In the bridge a chat keeps its first one, and
+// with it its project and conversation.
+type groupIDs struct {
+	moves *stored[string] // the new ids, by the old ones
+}
 
 // Moved reports that a group has a new id, under which the ids of its earlier messages mean nothing.
 func (in Inbox) Moved(from, to string) { in.c.move(from, to) }
@@ -26,8 +30,8 @@ func (c *Channel) move(from, to string) {
 }
 
 // currentID is the id that the service knows a chat by now.
-func (c *Channel) currentID(chat string) string {
-	moves := c.moves.all()
+func (g groupIDs) currentID(chat string) string {
+	moves := g.moves.all()
 	for range len(moves) { // not for ever, whatever the file holds
 		if moves[chat] == "" {
 			break
@@ -38,8 +42,8 @@ func (c *Channel) currentID(chat string) string {
 }
 
 // firstID is the id that a chat had before any move.
-func (c *Channel) firstID(chat string) string {
-	moves := c.moves.all()
+func (g groupIDs) firstID(chat string) string {
+	moves := g.moves.all()
 	for range len(moves) {
 		was := chat
 		for from, to := range moves {
@@ -54,4 +58,4 @@ func (c *Channel) firstID(chat string) string {
 	return chat
 }
 
-func (c *Channel) sameChat(a, b Place) bool { return c.firstID(a.Chat) == c.firstID(b.Chat) }
+func (g groupIDs) sameChat(a, b Place) bool { return g.firstID(a.Chat) == g.firstID(b.Chat) }

@@ -45,6 +45,18 @@ func (c *Channel) Open(turn channel.Turn) channel.Reply {
 	return r
 }
 
+// openReply returns the reply to a turn that has no outcome yet, or nil.
+func (c *Channel) openReply(turn string) *reply {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, r := range c.replies {
+		if r.turn.ID == turn {
+			return r
+		}
+	}
+	return nil
+}
+
 // newTag is random, so that a button from an earlier run names nothing in this one.
 func newTag() string { return rand.Text()[:10] }
 
