@@ -170,7 +170,7 @@ func Load(home string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg.Warnings = withoutRepeats(append(slips(home, root), cfg.Warnings...)) // a slip is often the cause of the others
+	cfg.Warnings = withoutRepeats(append(typos(home, root), cfg.Warnings...)) // a typo is often the cause of the others
 	if cfg.DataDir != home {
 		exposed = append(exposed, makePrivate(cfg.DataDir)...)
 	}

@@ -19,11 +19,11 @@ func homes() []place {
 	}
 }
 
-// slips names the keys that are ignored although they look meant: in config.json, and in the files beside it.
-func slips(home string, root *Object) []string {
+// typos names the keys that are ignored although they look meant: in config.json, and in the files beside it.
+func typos(home string, root *Object) []string {
 	r := newResolver(home, root)
 	r.warnings = nil // resolve has given those
-	s := speller{file: r.file, loosely: fold}
+	s := typoFinder{file: r.file, loosely: fold}
 	s.check(r.root, known().top)
 	s.check(r.im, known().im, "im")
 	s.check(r.root.Child("localWeb"), known().web, "localWeb")
@@ -38,7 +38,7 @@ func slips(home string, root *Object) []string {
 	}
 	channels := r.root.Child("channels")
 	for _, channel := range channels.Keys() {
-		r.channelSlips(&s, channel)
+		r.channelTypos(&s, channel)
 	}
 	for _, channel := range r.active {
 		if channels != nil && channels.find(channel) == nil && !builtinChannel(channel) && !isChatApp(channel) {
@@ -74,7 +74,7 @@ func (r *resolver) checkChoices(file string, choices *Object, broken error) {
 	}
 }
 
-func (r *resolver) channelSlips(s *speller, channel string) {
+func (r *resolver) channelTypos(s *typoFinder, channel string) {
 	path := []string{"channels", channel}
 	s.check(r.root.Child(path...), known().channel, path...)
 	for _, agent := range r.root.Child("channels", channel, "agents").Keys() {

@@ -19,8 +19,8 @@ type places struct {
 	top, im, web, voice, agent, codex, channel, channelAgent, account, defaultAccount, bot, trust place
 }
 
-// known learns the keys by watching which ones the resolver asks for, so a key that is read can never be called a slip.
-// The keys that are named here are linco-connect's, which have no effect but are no slips either.
+// known learns the keys by watching which ones the resolver asks for, so a key that is read can never be called a typo.
+// The keys that are named here are linco-connect's, which have no effect but are no typos either.
 var known = sync.OnceValue(func() places {
 	var top, im, web, voice, own, codex, account, defaultAccount, bot []string
 	r := &resolver{root: watched(&top), im: watched(&im), chosenEntry: watched(&defaultAccount), defaults: map[string]*Object{}}

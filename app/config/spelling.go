@@ -9,11 +9,11 @@ import (
 	"linco-tray/bridge/render"
 )
 
-// maxSlips keeps one slip that was copied to every account from filling the screen.
-const maxSlips = 20
+// maxTypos keeps one typo that was copied to every account from filling the screen.
+const maxTypos = 20
 
-// speller finds the keys that were probably meant as others. A key that resembles none is someone's own, and passes.
-type speller struct {
+// typoFinder finds the keys that were probably meant as others. A key that resembles none is someone's own, and passes.
+type typoFinder struct {
 	file    string
 	loosely func(key string) string // gives the same for the spellings that the file's reader takes for one
 	found   []string
@@ -21,7 +21,7 @@ type speller struct {
 	guesses map[[2]string]string // by a place's keys and an unknown one
 }
 
-func (s *speller) check(o *Object, at place, path ...string) {
+func (s *typoFinder) check(o *Object, at place, path ...string) {
 	if o == nil {
 		return
 	}
@@ -36,20 +36,20 @@ func (s *speller) check(o *Object, at place, path ...string) {
 		default:
 			first[key] = m
 		}
-		if advice == "" || len(s.found) > maxSlips {
+		if advice == "" || len(s.found) > maxTypos {
 			continue
 		}
 		where := ""
 		if len(path) > 0 {
 			where = " in " + strings.Trim(strconv.Quote(render.Shorten(strings.Join(path, "."), 200)), `"`)
 		}
-		if s.found = append(s.found, fmt.Sprintf("%s, line %d: %q%s %s", s.file, m.line, m.key, where, advice)); len(s.found) > maxSlips {
-			s.found[maxSlips] = "More keys look misspelt. Correct those above, and run `linco-tray doctor`."
+		if s.found = append(s.found, fmt.Sprintf("%s, line %d: %q%s %s", s.file, m.line, m.key, where, advice)); len(s.found) > maxTypos {
+			s.found[maxTypos] = "More keys look misspelt. Correct those above, and run `linco-tray doctor`."
 		}
 	}
 }
 
-func (s *speller) knownAt(at place) map[string]bool {
+func (s *typoFinder) knownAt(at place) map[string]bool {
 	if s.known == nil {
 		s.known, s.guesses = map[place]map[string]bool{}, map[[2]string]string{}
 	}
@@ -62,7 +62,7 @@ func (s *speller) knownAt(at place) map[string]bool {
 	return s.known[at]
 }
 
-func (s *speller) guess(key string, at place) string {
+func (s *typoFinder) guess(key string, at place) string {
 	advice, ok := s.guesses[[2]string{at.keys, key}]
 	if !ok {
 		advice = guess(key, at)
@@ -118,7 +118,7 @@ func bare(key string) string {
 	}, strings.ToLower(key))
 }
 
-// distance counts the slips that turn name into typed: a letter added, dropped, changed or swapped with the next, or the
+// distance counts the typos that turn name into typed: a letter added, dropped, changed or swapped with the next, or the
 // unit left off. It is -1 if there are more than most.
 func distance(typed, name string, most int) int {
 	if unit, ok := strings.CutPrefix(name, typed); ok && most > 0 && slices.Contains([]string{"ms", "days", "bytes"}, unit) {
@@ -132,13 +132,13 @@ func distance(typed, name string, most int) int {
 	return -1
 }
 
-func within(a, b string, slips int) bool {
+func within(a, b string, typos int) bool {
 	for a != "" && b != "" && a[0] == b[0] {
 		a, b = a[1:], b[1:]
 	}
-	if a == "" || b == "" || slips == 0 {
-		return len(a)+len(b) <= slips
+	if a == "" || b == "" || typos == 0 {
+		return len(a)+len(b) <= typos
 	}
 	swapped := len(a) > 1 && len(b) > 1 && a[0] == b[1] && a[1] == b[0]
-	return within(a[1:], b, slips-1) || within(a, b[1:], slips-1) || within(a[1:], b[1:], slips-1) || swapped && within(a[2:], b[2:], slips-1)
+	return within(a[1:], b, typos-1) || within(a, b[1:], typos-1) || within(a[1:], b[1:], typos-1) || swapped && within(a[2:], b[2:], typos-1)
 }

@@ -131,7 +131,7 @@ func manyAccounts(n int, extra string) string {
 func TestASlipOnEveryAccountIsNotListedForEach(t *testing.T) {
 	cfg := load(t, manyAccounts(100, `, "wsUlr": ""`))
 	need.Equal(t, len(cfg.Accounts), 100)
-	need.Equal(t, len(cfg.Warnings), maxSlips+1)
+	need.Equal(t, len(cfg.Warnings), maxTypos+1)
 }
 
 func BenchmarkLoad(b *testing.B) {

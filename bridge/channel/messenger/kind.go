@@ -8,8 +8,8 @@ import (
 
 // Kind is one chat app, as settings, the command line and the page need it. Each adapter exports one.
 type Kind struct {
-	Name  string // in addresses, settings and commands: "telegram"
-	Label string // for people: "Telegram"
+	Name  string // in addresses, settings and commands, in lower case
+	Label string // for people
 	Help  string // how to get what Fields ask for
 	// Fields are the keys of a Login.
 	Fields []Field
