@@ -12,6 +12,7 @@ import (
 	"linco-tray/app/config"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/channel/messenger"
+	"linco-tray/bridge/render"
 	"linco-tray/bridge/status"
 )
 
@@ -172,7 +173,7 @@ func (m *Manager) saveLinco(ctx context.Context, f Form, old config.Account) (co
 
 func (m *Manager) checkAgent(name string) error {
 	if !slices.ContainsFunc(m.botAgents(), func(installed messenger.Agent) bool { return installed.Name == name }) {
-		return fmt.Errorf("The agent %.40q is not installed on this computer. Install it, then try again.", name)
+		return fmt.Errorf("The agent %q is not installed on this computer. Install it, then try again.", render.Shorten(name, 40))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"linco-tray/app/accounts/apps"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/render"
 )
 
 // homes lists where a stray key may belong, the likeliest first.
@@ -42,7 +43,7 @@ func typos(home string, root *Object) []string {
 	}
 	for _, channel := range r.active {
 		if channels != nil && channels.find(channel) == nil && !builtinChannel(channel) && !isChatApp(channel) {
-			r.warn("The active channel %.60q is not under \"channels\". Correct \"activeChannels\" or \"defaultChannel\".", channel)
+			r.warn("The active channel %q is not under \"channels\". Correct \"activeChannels\" or \"defaultChannel\".", render.Shorten(channel, 60))
 		}
 	}
 
