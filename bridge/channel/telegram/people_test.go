@@ -187,6 +187,6 @@ func TestTokensAndAddresses(t *testing.T) {
 		"http://bots.example": false, "http://127.0.0.1.example": false, "http://127.0.0.1@bots.example": false,
 		"bots.example": false, "ftp://127.0.0.1": false, "https://bots.example/?x=": false, "": false,
 	} {
-		same(t, address, CheckURL(address) == nil, ok)
+		same(t, address, messenger.CheckURL(address) == nil, ok)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	"linco-tray/bridge/channel/messenger"
-	"linco-tray/bridge/loopback"
 	"linco-tray/bridge/render"
 )
 
@@ -68,7 +66,7 @@ func read(login messenger.Login) (_ messenger.Login, botID string, _ error) {
 		return nil, "", errors.New("That is not a bot's token, which looks like 123456789:AAF4c… " + help)
 	}
 	botID, _, _ = strings.Cut(token, ":")
-	return messenger.Login{"token": token, "apiUrl": address}, botID, CheckURL(address)
+	return messenger.Login{"token": token, "apiUrl": address}, botID, messenger.CheckURL(address)
 }
 
 var tokenShape = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(?:bot)?(\d{5,18}:[\w-]{30,})`) })
@@ -81,21 +79,9 @@ func FindToken(text string) string {
 	return ""
 }
 
-// CheckURL says why a Bot API server's address may not be sent the token.
-func CheckURL(address string) error {
-	u, err := url.Parse(address)
-	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" || strings.ContainsAny(address, "?#") {
-		return errors.New("The Bot API's address must look like https://host.")
-	}
-	if u.Scheme == "http" && !loopback.Is(u.Hostname()) {
-		return errors.New("An http:// address sends the token unencrypted, so it must be on this computer. Use https://.")
-	}
-	return nil
-}
-
 // Check asks Telegram whose token this is, and returns the bot's username. It does not disturb a running bot.
 func Check(ctx context.Context, address, token string) (string, error) {
-	if err := CheckURL(address); err != nil {
+	if err := messenger.CheckURL(address); err != nil {
 		return "", err
 	}
 	b := bot{api: newAPI(address, token, time.Second)}
