@@ -114,7 +114,7 @@ func (m *message) remember(content Message) (arrived func()) {
 // recall finds one of our latest messages. An answer to it can arrive before the service has told us its id, so calls
 // that are under way get a moment.
 func (c *Channel) recall(in Place, id string) (found sentMessage) {
-	if id == "" {
+	if id == "" && (!c.traits.FlatThreads || in.Thread == "") {
 		return found
 	}
 	c.mu.Lock()
@@ -131,7 +131,11 @@ func (c *Channel) recall(in Place, id string) (found sentMessage) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if i := slices.IndexFunc(l.sent, func(s sentMessage) bool { return s.id == id }); i >= 0 {
+	meant := func(s sentMessage) bool {
+		k := c.cards[s.request]
+		return s.id == id || id == "" && s.thread == in.Thread && s.question && k != nil && k.outcome == ""
+	}
+	if i := slices.IndexFunc(l.sent, meant); i >= 0 {
 		found = l.sent[i]
 	}
 	return found

@@ -130,7 +130,9 @@ func (r *reply) finish(end event.End, quiet bool) error {
 	if end.About != "" && len(text) > render.MaxMarkdown {
 		formatted = render.Literal(text) // whole, though without its formatting
 	}
-	if r.turn.Command || r.turn.ID == "" || end.Reason != event.Completed { // not an agent's own words
+	if r.help { // which also lists the agent's commands
+		formatted = c.withPrefixFor(formatted, func(string) bool { return true })
+	} else if r.turn.Command || r.turn.ID == "" || end.Reason != event.Completed { // not an agent's own words
 		formatted = c.withPrefix(formatted)
 	}
 	pages := c.pages(render.Join(2, formatted, r.footer(text)), end.About)

@@ -175,7 +175,7 @@ func (p *progress) view() render.Text {
 	b.Block(steps, "")
 	b.Gap(2)
 	b.Styled(render.Italic, func() { b.Write(status) })
-	foot := b.Text()
+	foot := p.c.withPrefix(b.Text())
 	return render.Join(2, p.c.traits.Text.Beside(foot).End(body), foot)
 }
 

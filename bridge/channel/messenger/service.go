@@ -52,6 +52,8 @@ type Traits struct {
 	ButtonRows, ButtonsPerRow int
 	// Prefix starts a command, where the service keeps "/" for itself.
 	Prefix byte
+	// FlatThreads says that in a thread nobody can reply to one message. An open question there takes the next as its reply.
+	FlatThreads bool
 	// CallsPerMinute and GroupCallsPerMinute bound what is sent, edited and deleted in one chat with all its threads.
 	CallsPerMinute, GroupCallsPerMinute int
 	// MaxUpload and MaxDownload are in bytes; 0 is no limit.

@@ -37,9 +37,13 @@ func (f Upload) Form(field string, values map[string]string) (contentType string
 	_, _ = form.CreateFormFile(field, f.Name)
 	head := frame.Len()
 	_ = form.Close()
-	file := &exactReader{r: io.NewSectionReader(f.Content, 0, f.Size), left: f.Size}
-	body = io.MultiReader(bytes.NewReader(frame.Bytes()[:head]), file, bytes.NewReader(frame.Bytes()[head:]))
+	body = io.MultiReader(bytes.NewReader(frame.Bytes()[:head]), f.Reader(), bytes.NewReader(frame.Bytes()[head:]))
 	return form.FormDataContentType(), body, int64(frame.Len()) + f.Size
+}
+
+// Reader reads the file from its start.
+func (f Upload) Reader() io.Reader {
+	return &exactReader{r: io.NewSectionReader(f.Content, 0, f.Size), left: f.Size}
 }
 
 // exactReader makes a file that has shrunk or cannot be read a refusal, which is not tried again.

@@ -20,18 +20,20 @@ func (c *Channel) withSlash(text string) string {
 	return strings.Repeat("/", count) + name
 }
 
-var mentionedCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s(])/([\w./-]*\w)`) })
+var mentionedCommand = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s(])(//?)([\w./:-]*\w)`) })
 
 // withPrefix writes the commands in one of our own texts as they are typed on this service. Blocks of code are left alone.
-func (c *Channel) withPrefix(t render.Text) render.Text {
+func (c *Channel) withPrefix(t render.Text) render.Text { return c.withPrefixFor(t, c.knows) }
+
+func (c *Channel) withPrefixFor(t render.Text, isCommand func(name string) bool) render.Text {
 	if c.traits.Prefix == 0 {
 		return t
 	}
 	plain := []byte(t.Plain)
 	for _, match := range mentionedCommand().FindAllStringSubmatchIndex(t.Plain, -1) {
-		at, name := match[2]-1, t.Plain[match[2]:match[3]]
-		if c.knows(name) && !slices.ContainsFunc(t.Spans, func(s render.Span) bool { return s.Style == render.Block && s.Start <= at && at < s.End }) {
-			plain[at] = c.traits.Prefix
+		at, name := match[2], t.Plain[match[4]:match[5]]
+		if isCommand(name) && !slices.ContainsFunc(t.Spans, func(s render.Span) bool { return s.Style == render.Block && s.Start <= at && at < s.End }) {
+			plain[at], plain[match[3]-1] = c.traits.Prefix, c.traits.Prefix
 		}
 	}
 	t.Plain = string(plain)
