@@ -6,12 +6,14 @@ import (
 
 	"linco-tray/bridge/channel/matrix"
 	"linco-tray/bridge/channel/messenger"
+	"linco-tray/bridge/channel/slack"
 	"linco-tray/bridge/channel/telegram"
 )
 
 // All are in the order in which people are shown them.
 var All = []messenger.Kind{
 	telegram.Kind,
+	slack.Kind,
 	matrix.Kind,
 }
 

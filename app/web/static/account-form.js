@@ -21,13 +21,22 @@ function drawField({ Key: name, Label: label, Default: placeholder, Secret: secr
   return el("label", { className: "field" }, el("span", { className: "caption" }, label), input);
 }
 
+/**
+ * An address on the last line becomes a link, named by its host, since it may be very long.
+ * @param {string} help
+ */
+function drawHelp(help) {
+  const href = help.match(/(?<=\n)https:\/\/\S+$/)?.[0];
+  return href ? [help.slice(0, -href.length), el("a", { href, target: "_blank", rel: "noreferrer" }, `Open ${new URL(href).host}`)] : help;
+}
+
 /** @param {AccountKind} kind */
 function drawFields({ help, fields }) {
   const rare = fields.filter((field) => field.Default);
   return el(
     "div",
     { className: "fields" },
-    el("p", { className: "help" }, help),
+    el("p", { className: "help" }, drawHelp(help)),
     fields.filter((field) => !field.Default).map(drawField),
     rare.length > 0 && el("details", {}, el("summary", {}, "More settings"), rare.map(drawField)),
   );

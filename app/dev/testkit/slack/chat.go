@@ -1,0 +1,292 @@
+package slack
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"linco-tray/app/dev/testkit/need"
+)
+
+// Message is one as people see it now.
+type Message struct {
+	TS, Thread, Text, BlockID string
+	// Marked has the stretches of each style and kind of paragraph: "bold", "code", "preformatted", "quote".
+	Marked  map[string][]string
+	Links   []string
+	Buttons []Button
+	File    *File
+	// Pings says that it notifies someone whom it names, and Preview that Slack may fetch its addresses.
+	Pings, Preview bool
+	Edits          int
+
+	user, raw string
+	blocks    json.RawMessage
+	more      object // other fields of a person's
+}
+
+// Button is one in a block of actions.
+type Button struct{ Text, Action string }
+
+// File is one that was shared.
+type File struct {
+	Name     string
+	Data     []byte
+	External bool // kept by another service
+
+	id     string
+	length int
+}
+
+// Button returns the first button whose label starts with a text, if there is one.
+func (m Message) Button(label string) (Button, bool) {
+	i := slices.IndexFunc(m.Buttons, func(b Button) bool { return strings.HasPrefix(b.Text, label) })
+	if i < 0 {
+		return Button{}, false
+	}
+	return m.Buttons[i], true
+}
+
+type channel struct {
+	id             string
+	public, shared bool
+	members        []string // besides the bot
+	messages       []*Message
+}
+
+func (s *Server) direct(user string) *channel {
+	id := "D" + user[1:]
+	if s.channels[id] == nil {
+		s.channels[id] = &channel{id: id, members: []string{user}}
+	}
+	return s.channels[id]
+}
+
+func (c *channel) find(ts string) *Message {
+	if i := slices.IndexFunc(c.messages, func(m *Message) bool { return m.TS == ts }); i >= 0 {
+		return c.messages[i]
+	}
+	return nil
+}
+
+// json is a message as the history has it, without its channel.
+func (c *channel) json(m *Message) object {
+	out := object{"type": "message", "user": m.user, "ts": m.TS, "text": m.raw}
+	if m.user == BotUser {
+		out["bot_id"] = "B07BOT"
+	}
+	if m.blocks != nil {
+		out["blocks"] = m.blocks
+	}
+	if m.Thread != "" {
+		out["thread_ts"] = m.Thread
+		if parent := c.find(m.Thread); parent != nil {
+			out["parent_user_id"] = parent.user
+		}
+	}
+	if m.File != nil {
+		out["files"] = []object{{"id": m.File.id, "name": m.File.Name, "size": len(m.File.Data)}}
+	}
+	maps.Copy(out, m.more)
+	return out
+}
+
+// stamp makes a message's id. One for the present is later than all before it.
+func (s *Server) stamp(at time.Time) string {
+	if s.serial++; time.Since(at) > time.Minute {
+		return fmt.Sprintf("%d.%06d", at.Unix(), s.serial)
+	}
+	if s.clock = s.clock.Add(time.Microsecond); at.After(s.clock) {
+		s.clock = at
+	}
+	return fmt.Sprintf("%d.%06d", s.clock.Unix(), s.clock.Nanosecond()/1000)
+}
+
+// add posts a message. The bot is told of its own too.
+func (s *Server) add(c *channel, m *Message, at time.Time) {
+	m.TS = s.stamp(at)
+	c.messages = append(c.messages, m)
+	slices.SortStableFunc(c.messages, func(a, b *Message) int { return strings.Compare(a.TS, b.TS) })
+	s.tell(c, m)
+}
+
+func (s *Server) tell(c *channel, m *Message) {
+	event := c.json(m)
+	if event["channel"] = c.id; m.File != nil {
+		event["subtype"] = "file_share"
+	}
+	s.event(event)
+}
+
+// Chat is one person's view of a channel, or of one thread in it.
+type Chat struct {
+	s            *Server
+	channel      *channel
+	user, thread string
+	ago          time.Duration
+}
+
+// Chat opens a person's direct messages with the bot.
+func (s *Server) Chat(user string) (c Chat) {
+	s.locked(func() { c = Chat{s: s, channel: s.direct(user), user: user} })
+	return c
+}
+
+// Channel makes a private channel of the bot and some people, as the first of them sees it.
+func (s *Server) Channel(members ...string) (c Chat) {
+	s.locked(func() {
+		c = Chat{s: s, channel: &channel{id: s.newID("C"), members: members}, user: members[0]}
+		s.channels[c.ID()] = c.channel
+	})
+	return c
+}
+
+// ID is the channel's.
+func (c Chat) ID() string { return c.channel.id }
+
+// As is the same chat for another person.
+func (c Chat) As(user string) Chat {
+	c.user = user
+	return c
+}
+
+// Thread is the one under a message.
+func (c Chat) Thread(ts string) Chat {
+	c.thread = ts
+	return c
+}
+
+// Ago is the same chat at an earlier time, over a minute back.
+func (c Chat) Ago(d time.Duration) Chat {
+	c.ago = d
+	return c
+}
+
+// Join adds someone to a channel.
+func (c Chat) Join(user string) {
+	c.s.locked(func() { c.channel.members = append(c.channel.members, user) })
+}
+
+// MakePublic lets the whole workspace read a channel.
+func (c Chat) MakePublic() { c.s.locked(func() { c.channel.public = true }) }
+
+// Share connects a channel with another organisation.
+func (c Chat) Share() { c.s.locked(func() { c.channel.shared = true }) }
+
+// Send sends a message with these fields of Slack's, and returns its stamp.
+func (c Chat) Send(fields map[string]any) string { return c.send(&Message{more: fields}) }
+
+func (c Chat) send(m *Message) string {
+	m.user, m.Thread = c.user, c.thread
+	c.s.locked(func() { c.s.add(c.channel, m, time.Now().Add(-c.ago)) })
+	return m.TS
+}
+
+// typed escapes a text as Slack's apps do. They keep one that starts with a slash for themselves.
+func (c Chat) typed(text string) string {
+	if strings.HasPrefix(text, "/") {
+		c.s.t.Fatalf("Slack would not send %q", text)
+	}
+	return strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@"+BotName, "<@"+BotUser+">").Replace(text)
+}
+
+// Say sends a text, in which @ and BotName mention the bot.
+func (c Chat) Say(text string) (ts string) { return c.send(&Message{raw: c.typed(text)}) }
+
+// Attach sends a file.
+func (c Chat) Attach(text string, f File) (ts string) {
+	c.s.locked(func() {
+		f.id = c.s.newID("F")
+		c.s.files[f.id] = &f
+	})
+	return c.send(&Message{raw: c.typed(text), File: &f})
+}
+
+// Repeat sends a message's event again, as Slack does if it misses the acknowledgement.
+func (c Chat) Repeat(ts string) { c.s.locked(func() { c.s.tell(c.channel, c.channel.find(ts)) }) }
+
+// Press presses a button of a message as it was when it was seen.
+func (c Chat) Press(m Message, label string) {
+	c.s.t.Helper()
+	b, ok := m.Button(label)
+	if !ok {
+		c.s.t.Fatalf("%q has no button %q, only %v", m.Text, label, m.Buttons)
+	}
+	c.s.locked(func() {
+		message := c.channel.json(&m)
+		if slices.ContainsFunc(c.channel.messages, func(other *Message) bool { return other.Thread == m.TS }) {
+			message["thread_ts"] = m.TS
+		}
+		c.s.push("interactive", object{
+			"type": "block_actions", "user": object{"id": c.user}, "channel": object{"id": c.ID()}, "message": message,
+			"actions": []object{{"type": "button", "action_id": b.Action, "action_ts": c.s.stamp(time.Now())}},
+		})
+	})
+}
+
+// Delete removes a message.
+func (c Chat) Delete(ts string) {
+	c.s.locked(func() {
+		c.channel.messages = slices.DeleteFunc(c.channel.messages, func(m *Message) bool { return m.TS == ts })
+	})
+}
+
+// Messages lists the bot's messages, oldest first.
+func (c Chat) Messages() (list []Message) {
+	c.s.locked(func() {
+		for _, m := range c.channel.messages {
+			if m.user == BotUser && m.Thread == c.thread {
+				list = append(list, *m)
+			}
+		}
+	})
+	return list
+}
+
+// Wait returns the latest message that matches, once there is one.
+func (c Chat) Wait(what string, match func(Message) bool) Message {
+	c.s.t.Helper()
+	for deadline := time.Now().Add(need.Patience); ; time.Sleep(5 * time.Millisecond) {
+		messages := c.Messages()
+		for _, m := range slices.Backward(messages) {
+			if match(m) {
+				return m
+			}
+		}
+		if time.Now().After(deadline) {
+			var shown strings.Builder
+			for _, m := range messages {
+				fmt.Fprintf(&shown, "\n%s: %.300q %v", m.TS, m.Text, m.Buttons)
+			}
+			c.s.t.Fatalf("gave up waiting for %s. The chat shows:%s", what, &shown)
+		}
+	}
+}
+
+// See waits for a message with a text, other than a running turn's.
+func (c Chat) See(text string) Message {
+	c.s.t.Helper()
+	return c.Wait(strconv.Quote(text), func(m Message) bool {
+		_, running := m.Button("Stop")
+		return !running && strings.Contains(m.Text, text)
+	})
+}
+
+// SeeButton waits for a message with a text and a button.
+func (c Chat) SeeButton(text, label string) Message {
+	c.s.t.Helper()
+	return c.Wait(strconv.Quote(text)+" with the button "+label, func(m Message) bool {
+		_, has := m.Button(label)
+		return has && strings.Contains(m.Text, text)
+	})
+}
+
+// SeeFile waits for a file whose name starts with a text, and returns its content.
+func (c Chat) SeeFile(name string) []byte {
+	c.s.t.Helper()
+	return c.Wait("the file "+name, func(m Message) bool { return m.File != nil && strings.HasPrefix(m.File.Name, name) }).File.Data
+}

@@ -1,0 +1,139 @@
+package slack
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/slack-go/slack"
+
+	"linco-tray/bridge/channel/messenger"
+	"linco-tray/bridge/render"
+)
+
+// Send implements messenger.Service. Slack has no silent messages.
+func (b *bot) Send(ctx context.Context, to messenger.Place, m messenger.Message) (id string, err error) {
+	options := content(m, true)
+	if to.Thread != "" {
+		options = append(options, slack.MsgOptionTS(to.Thread))
+	}
+	err = b.callIn(ctx, to, func(ctx context.Context, channel string) (err error) {
+		_, id, err = b.api.PostMessageContext(ctx, channel, options...)
+		return err
+	})
+	return id, err
+}
+
+// Edit implements messenger.Service. Slack documents no way to keep an edit's links from being fetched for a preview,
+// so they stay text.
+func (b *bot) Edit(ctx context.Context, in messenger.Place, id string, m messenger.Message) error {
+	return b.callIn(ctx, in, func(ctx context.Context, channel string) error {
+		_, _, _, err := b.api.UpdateMessageContext(ctx, channel, id, content(m, false)...)
+		return err
+	})
+}
+
+func (b *bot) Delete(ctx context.Context, in messenger.Place, id string) error {
+	return b.callIn(ctx, in, func(ctx context.Context, channel string) error {
+		_, _, err := b.api.DeleteMessageContext(ctx, channel, id)
+		return err
+	})
+}
+
+func (b *bot) callIn(ctx context.Context, in messenger.Place, call func(ctx context.Context, channel string) error) error {
+	return b.call(ctx, func(ctx context.Context) error {
+		channel, err := b.channelOf(ctx, in)
+		if err != nil {
+			return err
+		}
+		return call(ctx, channel)
+	})
+}
+
+// maxNotice is how much of a message its notification gets. Even escaped, it stays below the 4,000 characters of an edit.
+const maxNotice = 600
+
+var buttonStyles = [...]slack.Style{messenger.Approving: slack.StylePrimary, messenger.Refusing: slack.StyleDanger}
+
+// content sends rich text, in which Slack parses nothing. Its own markup has no way to write a plain * or _.
+func content(m messenger.Message, links bool) []slack.MsgOption {
+	text := slack.NewRichTextBlock("", paragraphs(m.Text, links)...)
+	if m.ReplyTo != "" { // Slack has no replies besides threads, so only the block's id says what is answered
+		text.BlockID = "re " + m.ReplyTo
+	}
+	blocks := []slack.Block{text}
+	for _, row := range m.Buttons {
+		var buttons []slack.BlockElement
+		for _, b := range row {
+			label := &slack.TextBlockObject{Type: slack.PlainTextType, Text: b.Label, Emoji: new(false)}
+			buttons = append(buttons, slack.NewButtonBlockElement(b.Data, "", label).WithStyle(buttonStyles[b.Style]))
+		}
+		blocks = append(blocks, slack.NewActionBlock("", buttons...))
+	}
+	return []slack.MsgOption{
+		slack.MsgOptionBlocks(blocks...), slack.MsgOptionText(render.Shorten(m.Text.Plain, maxNotice), true),
+		slack.MsgOptionDisableMarkdown(), slack.MsgOptionParse(false), slack.MsgOptionLinkNames(false),
+		// For a preview Slack would fetch any address that an agent writes, with whatever it has put into it.
+		slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl(),
+	}
+}
+
+// paragraphs divides a text into quotes, blocks of code, and the sections between them.
+func paragraphs(t render.Text, links bool) (list []slack.RichTextElement) {
+	at := 0
+	section := func(end int) {
+		if at > 0 && strings.HasPrefix(t.Plain[at:end], "\n") { // a quote or a block ends its line by itself
+			at++
+		}
+		if at < end {
+			list = append(list, slack.NewRichTextSection(runs(t, at, end, links)...))
+		}
+	}
+	for _, s := range t.Spans {
+		if s.Style != render.Block && s.Style != render.Quote {
+			continue
+		}
+		section(s.Start)
+		if s.Style == render.Quote {
+			list = append(list, &slack.RichTextQuote{Type: slack.RTEQuote, Elements: runs(t, s.Start, s.End, links)})
+		} else {
+			list = append(list, &slack.RichTextPreformatted{Type: slack.RTEPreformatted, Elements: runs(render.Text{Plain: t.Plain}, s.Start, s.End, false)})
+		}
+		at = s.End
+	}
+	section(len(t.Plain))
+	return list
+}
+
+// runs cuts a stretch wherever its formatting changes.
+func runs(t render.Text, from, to int, links bool) (list []slack.RichTextSectionElement) {
+	cuts := []int{from, to}
+	for _, s := range t.Spans {
+		cuts = append(cuts, min(max(s.Start, from), to), min(max(s.End, from), to))
+	}
+	slices.Sort(cuts)
+	cuts = slices.Compact(cuts)
+	for i, end := range cuts[1:] {
+		var link render.Span
+		text, has := t.Plain[cuts[i]:end], map[render.Style]bool{}
+		for _, s := range t.Spans {
+			if s.Start <= cuts[i] && end <= s.End {
+				if has[s.Style] = true; s.Style == render.Link {
+					link = s
+				}
+			}
+		}
+		style := &slack.RichTextSectionTextStyle{Bold: has[render.Bold], Italic: has[render.Italic], Strike: has[render.Struck], Code: has[render.Code]}
+		if *style == (slack.RichTextSectionTextStyle{}) {
+			style = nil
+		}
+		if links && link.URL != "" {
+			list = append(list, slack.NewRichTextSectionLinkElement(link.URL, text, style))
+			continue
+		} else if link.End == end && t.Plain[link.Start:end] != link.URL {
+			text += " (" + link.URL + ")"
+		}
+		list = append(list, slack.NewRichTextSectionTextElement(text, style))
+	}
+	return list
+}
