@@ -23,6 +23,11 @@ func hidingPassword(b *fake.Bridge) {
 	b.Filter = secrets.New(func() (_, own []string) { return nil, []string{password} }).Filter
 }
 
+// forgetSecrets gives the next hub a filter that knows none yet, as a new run's does.
+func forgetSecrets(b *fake.Bridge) {
+	b.Filter = secrets.New(func() (_, _ []string) { return nil, nil }).Filter
+}
+
 func TestAnAnswersErrorIsFiltered(t *testing.T) {
 	b := fake.NewBridge(t, hidingPassword, script(func(ctx context.Context, s *fake.Session) error {
 		var both sync.WaitGroup
@@ -52,14 +57,27 @@ func TestAnOwedOutcomeIsFilteredAlsoWhenItsChatCannotBeLoaded(t *testing.T) {
 }
 
 func TestTheLastAnswerIsFilteredWithTheSecretsOfItsOwnProject(t *testing.T) {
-	forget := func(b *fake.Bridge) { b.Filter = secrets.New(func() (_, _ []string) { return nil, nil }).Filter }
-	b := fake.NewBridge(t, forget, chatApp)
+	b := fake.NewBridge(t, forgetSecrets, chatApp)
 	shop := b.Project("shop")
 	need.Must(t, os.WriteFile(filepath.Join(shop, ".env"), []byte("API_KEY="+password), 0o600))
 	ends(t, b.Chat.Say("a", "/cd "+shop), event.Completed)
 	ends(t, b.Chat.Say("a", password), event.Completed, "echo: ‹hidden API_KEY›")
 	ends(t, b.Chat.Say("a", "/cd "+b.Project("blog")), event.Completed)
-	forget(b)
+	forgetSecrets(b)
 	b.Restart()
 	ends(t, b.Chat.Say("a", "/last"), event.Completed, "echo: ‹hidden API_KEY›")
+}
+
+func TestWhatIsOwedAcrossARestartKeepsAnotherProjectsSecretsHidden(t *testing.T) {
+	b := fake.NewBridge(t, forgetSecrets, chatApp)
+	shop := b.Project("shop")
+	need.Must(t, os.WriteFile(filepath.Join(shop, ".env"), []byte("API_KEY="+password), 0o600))
+	first := b.Chat.Say("a", "hi")
+	first.End()
+	b.Chat.Lossy.Store(true)
+	b.Hub.Relay(b.Chat.Traits.ID, first.Turn, shop, password, "terminal")
+	forgetSecrets(b)
+	b.Restart()
+	replies := b.Chat.Replies()
+	ends(t, replies[len(replies)-1], event.Completed, "‹hidden API_KEY›")
 }

@@ -47,19 +47,6 @@ func (p *port) open(turn channel.Turn, c *Chat) channel.Reply {
 	return p.filtered(turn.Chat, c, p.channel.Open(turn))
 }
 
-// filtered puts in front of a reply what keeps secrets from a remote chat. c is nil if the chat is not in memory.
-func (p *port) filtered(to channel.Address, c *Chat, reply channel.Reply) channel.Reply {
-	if p.info.Local {
-		return reply
-	}
-	if filter := p.hub.deps.Filter; filter != nil && c != nil {
-		reply = filter(to, c.Saved().Workspace, reply)
-	} else if filter != nil {
-		reply = filter(to, peek(p.hub.chatDir(to)).workspace, reply)
-	}
-	return remoteReply{reply}
-}
-
 func (p *port) allows(to channel.Turn) bool {
 	guard, ok := p.channel.(channel.Guard)
 	return p.ctx.Err() == nil && (!ok || guard.Allows(to))
@@ -191,24 +178,7 @@ func (p *port) Answer(addr channel.Address, id string, kind approval.Kind, a app
 		return nil
 	}
 	// The channel shows the error, which may quote requests.
-	shown := &filteredError{cause: err}
-	p.filtered(addr, p.hub.find(addr.ID()), shown).Send(event.End{Text: err.Error()})
-	return shown
-}
-
-// filteredError is an error whose text is the outcome that it was sent.
-type filteredError struct {
-	cause error
-	text  string
-}
-
-func (e *filteredError) Error() string { return e.text }
-func (e *filteredError) Unwrap() error { return e.cause }
-
-func (e *filteredError) Send(ev event.Event) {
-	if end, ok := ev.(event.End); ok {
-		e.text = end.Text
-	}
+	return filteredError{err, p.hide(addr, p.hub.find(addr.ID()), event.End{Text: err.Error()}).Text}
 }
 
 func (p *port) origin() approval.Origin {

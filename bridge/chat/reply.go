@@ -96,16 +96,3 @@ func (discard) Send(e event.Event) {
 		f.Content.Close()
 	}
 }
-
-// remoteReply keeps from a remote chat the parts of a request that only this computer may see.
-type remoteReply struct{ next channel.Reply }
-
-func (r remoteReply) Send(e event.Event) {
-	switch shown := e.(type) {
-	case event.Asked:
-		e = event.Asked{Request: shown.Request.ForRemote()}
-	case event.Settled:
-		e = event.Settled{Request: shown.Request.ForRemote(), Answer: shown.Answer}
-	}
-	r.next.Send(e)
-}

@@ -163,12 +163,14 @@ func (t *Turn) outcome(text string, err error) event.End {
 	}
 	end.Text = strings.ToValidUTF8(paragraphs(end.Text, notes), "\uFFFD")
 
-	hub, owed := t.port.hub, end
+	// What is saved for later is filtered now, because a later run may not know this turn's secrets.
+	hub, saved := t.port.hub, t.port.hide(t.address.Chat, t.chat, end)
+	owed := saved
 	if hasFile && t.address.Command { // only the outcome survives a restart, and must not pass for the file
 		owed = event.End{Reason: event.Failed, Text: fileCutShort, Error: fileCutShort}
 	}
 	hub.warn("cannot record an outcome", hub.journal.End(t.port.info.ID, t.address.ID, owed))
-	t.port.holdIfUnsent(t.address, t.chat, end)
+	t.port.holdIfUnsent(t.address, t.chat, saved)
 	if !t.began.IsZero() && hub.deps.Finished != nil {
 		hub.deps.Finished(Finished{Chat: t.chat.Status(), Channel: t.port.info, End: end, Took: time.Since(t.began)})
 	}
