@@ -16,7 +16,7 @@ import (
 // withPhone starts the app with a bot for an agent, in auto mode, and installs the hooks for its one chat.
 func (u *user) withPhone(agent string) telegram.Chat {
 	bot := telegram.New(u.t)
-	config, err := json.Marshal(map[string]any{"channels": bot.Account(agent, telegram.Ann)})
+	config, err := json.Marshal(map[string]any{"channels": bot.Account(agent, telegram.Ann), "voice": map[string]any{"command": []string{"cat"}}})
 	need.Must(u.t, err)
 	u.Write(filepath.Join(filepath.Base(u.Home), "config.json"), string(config))
 	u.Run("mode", "auto")
@@ -137,6 +137,12 @@ func TestRepliesToCodexInATerminal(t *testing.T) {
 	if !u.told(marker, typed) || u.told(marker, own) {
 		t.Errorf("the reply reached another conversation: %s", u.model.Requests(marker)[0].Body)
 	}
+
+	spoken := u.model.Script(model.Say("Heard in the terminal"))
+	phone.Speak([]byte(spoken), answer)
+	u.See("Heard in the terminal")
+	phone.See("Heard: " + spoken)
+	phone.See("Heard in the terminal")
 
 	// The chat's own conversation and mode are as they were.
 	again := u.model.Script(model.Say("Still the chat's own"))

@@ -1,13 +1,11 @@
 package speech
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"mime/multipart"
 	"net/http"
 	"os"
 
@@ -32,30 +30,22 @@ func (t Transcriber) post(ctx context.Context, note channel.Attachment) (string,
 		return "", diskError(err)
 	}
 
-	// The form is written round the file, so that the file is not held in memory and the length is known.
-	var frame bytes.Buffer // which cannot fail
-	form := multipart.NewWriter(&frame)
-	_ = form.WriteField("model", cmp.Or(t.Model, "whisper-1"))
+	fields := map[string]string{"model": cmp.Or(t.Model, "whisper-1")}
 	if t.Language != "" {
-		_ = form.WriteField("language", t.Language)
+		fields["language"] = t.Language
 	}
-	_, _ = form.CreateFormFile("file", fileName(note))
-	head := frame.Len()
-	_ = form.Close()
-	body := io.MultiReader(bytes.NewReader(frame.Bytes()[:head]), recording, bytes.NewReader(frame.Bytes()[head:]))
+	contentType, body, length := messenger.Upload{Name: fileName(note), Size: info.Size(), Content: recording}.Form("file", fields)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.URL, body)
 	if err != nil {
 		return "", t.failure(err)
 	}
-	request.ContentLength, request.Close = int64(frame.Len())+info.Size(), true
-	request.Header.Set("Content-Type", form.FormDataContentType())
+	request.ContentLength, request.Close = length, true
+	request.Header.Set("Content-Type", contentType)
 	if t.Key != "" {
 		request.Header.Set("Authorization", "Bearer "+t.Key)
 	}
 
-	// A redirect could take the key to an address without encryption.
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	response, err := client.Do(request)
+	response, err := messenger.NewHTTPClient().Do(request)
 	if err != nil {
 		return "", t.failure(err)
 	}
