@@ -4,9 +4,11 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/edit"
 	"linco-tray/lsp/protocol"
@@ -27,6 +29,12 @@ func (w *Sweep) trial(ctx context.Context) error {
 		}
 		var after map[Doubt]int
 		err = s.Pretend(ctx, content, func() (err error) {
+			// clangd reads a file's headers when it is opened, which may have been before they were.
+			for _, path := range paths {
+				if w.language == cFamily && !strings.HasPrefix(catalog.Extension(path), ".h") {
+					s.Release(path)
+				}
+			}
 			if after, err = countErrors(ctx, s, paths); err != nil {
 				return err
 			}
