@@ -11,6 +11,7 @@ import (
 // chatApps start each chat app's server, by its channel's name.
 var chatApps = map[string]func(*stage) *chatApp{
 	"telegram": openTelegram,
+	"matrix":   openMatrix,
 }
 
 // chatApp is a chat app's server with one bot, and the people who are paired with that.

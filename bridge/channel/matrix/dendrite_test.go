@@ -88,6 +88,11 @@ func TestNothingIsLostOrRunTwiceAcrossRestartsAndOutages(t *testing.T) {
 	room.SendAsIs(encrypted, once)
 	room.See("echo: once")
 
+	r.proxy.LoseNext("/send/")
+	r.echoes(room, "unconfirmed")
+	r.echoes(room, "confirmed")
+	need.Equal(t, len(slices.DeleteFunc(room.Messages(), func(m mx.Message) bool { return m.Text != "echo: unconfirmed" })), 1, "answers")
+
 	// More than one sync holds, in more than one room key.
 	r.Hub.Close()
 	room.Say("first while away")
@@ -100,12 +105,12 @@ func TestNothingIsLostOrRunTwiceAcrossRestartsAndOutages(t *testing.T) {
 	room.See("echo: first while away")
 	r.echoes(room, "after the restart")
 
-	r.down.Store(true)
+	r.proxy.SetDown(true)
 	room.Say("during the outage")
 	need.Has(t, r.link(channel.Offline), "Cannot reach Matrix")
-	r.down.Store(false)
+	r.proxy.SetDown(false)
 	room.See("echo: during the outage")
-	need.Equal(t, r.Agent.Prompts(), []string{"hello", "once", "first while away", "after the restart", "during the outage"})
+	need.Equal(t, r.Agent.Prompts(), []string{"hello", "once", "unconfirmed", "confirmed", "first while away", "after the restart", "during the outage"})
 
 	// Lost keys are named, and signing in again mends that with nobody paired anew.
 	r.Hub.Close()
@@ -129,7 +134,7 @@ func TestNothingIsLostOrRunTwiceAcrossRestartsAndOutages(t *testing.T) {
 	room = room.Accept() // the file also said which room was hers
 	room.See("Paired.")
 	r.echoes(room, "on the new device")
-	need.Equal(t, len(r.Agent.Prompts()), 6, "prompts")
+	need.Equal(t, len(r.Agent.Prompts()), 8, "prompts")
 }
 
 func TestRoomsThreadsAndStrangers(t *testing.T) {

@@ -3,6 +3,7 @@ package matrix
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -163,7 +164,7 @@ func (b *bot) warn(ctx context.Context, w *waiting, text string) error {
 	}
 	users, err := b.others(ctx, w.Room)
 	if err == nil && !slices.ContainsFunc(users, func(user string) bool { return user != w.Event.Sender && !b.known(user) }) {
-		_, err = b.put(ctx, w.Room, message, related(textContent(messenger.Message{Text: render.Literal(text), Quiet: true}), "", w.Event.ID))
+		_, err = b.put(ctx, w.Room, message, rand.Text(), related(textContent(messenger.Message{Text: render.Literal(text), Quiet: true}), "", w.Event.ID))
 	}
 	if err != nil && !refused(err) {
 		delete(b.lately, w.Room+text) // the event stays, and is tried again

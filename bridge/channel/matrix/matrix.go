@@ -51,7 +51,7 @@ var Kind = messenger.Kind{
 		return &bot{
 			api: newAPI(login["homeserver"], login["token"]), cfg: cfg, identity: e2ee.Identity{User: login["userId"], Secret: login["identitySecret"]},
 			file: filepath.Join(cfg.DataDir, name, id+".keys.json"), ready: make(chan struct{}),
-			writers: map[string]*e2ee.Writer{}, taken: map[string]handed{}, lately: map[string]time.Time{},
+			writers: map[string]*e2ee.Writer{}, unconfirmed: map[messenger.Place]attempt{}, taken: map[string]handed{}, lately: map[string]time.Time{},
 		}
 	},
 }
@@ -93,9 +93,10 @@ type bot struct {
 	writing sync.Mutex              // a room key reaches its readers before anything that it encrypts
 	writers map[string]*e2ee.Writer // by room
 
-	mu     sync.Mutex
-	state  state
-	recent []remembered // oldest first
+	mu          sync.Mutex
+	state       state
+	recent      []remembered // oldest first
+	unconfirmed map[messenger.Place]attempt
 
 	// Only Listen uses the rest.
 	taken  map[string]handed    // by event id

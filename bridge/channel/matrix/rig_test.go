@@ -1,12 +1,7 @@
 package matrix
 
 import (
-	"context"
 	"log/slog"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -27,32 +22,19 @@ type rig struct {
 	*fake.Bridge
 	t       *testing.T
 	server  *mx.Server
+	proxy   *mx.Proxy
 	channel *messenger.Channel
 	cfg     messenger.Config
 
 	paired, allowed atomic.Pointer[[]string]
-	// down makes a proxy before the homeserver fail the bot's calls.
-	down atomic.Bool
 }
 
 func newRig(t *testing.T) *rig {
 	r := &rig{t: t, server: mx.New(t), Bridge: fake.NewBridge(t)}
 	t.Parallel()
-	target, _ := url.Parse(r.server.URL)
-	forward := httputil.NewSingleHostReverseProxy(target)
-	forward.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
-	forward.ModifyResponse = func(*http.Response) error {
-		if r.down.Load() { // after the homeserver has acted
-			return context.Canceled
-		}
-		return nil
-	}
-	proxy := httptest.NewServer(forward)
-	t.Cleanup(func() {
-		r.Hub.Close()
-		proxy.Close()
-	})
-	_, login, err := Kind.Check(t.Context(), messenger.Login{"homeserver": proxy.URL, "userId": mx.Bot, "password": mx.Password})
+	r.proxy = r.server.Proxy()
+	t.Cleanup(func() { r.Hub.Close() })
+	_, login, err := Kind.Check(t.Context(), messenger.Login{"homeserver": r.proxy.URL, "userId": mx.Bot, "password": mx.Password})
 	need.Must(t, err)
 	r.paired.Store(&[]string{})
 	r.allowed.Store(&[]string{})

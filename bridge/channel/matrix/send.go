@@ -102,12 +102,28 @@ func (b *bot) post(ctx context.Context, to messenger.Place, content object) (str
 	if err != nil {
 		return "", err
 	}
-	return b.put(ctx, room, encrypted, sealed)
+	b.mu.Lock()
+	try := b.unconfirmed[to]
+	delete(b.unconfirmed, to)
+	b.mu.Unlock()
+	if text := jsonText(content); try.content != text {
+		try = attempt{text, rand.Text()}
+	}
+	id, err := b.put(ctx, room, encrypted, try.transaction, sealed)
+	if err != nil {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.unconfirmed[to] = try
+	}
+	return id, err
 }
 
-func (b *bot) put(ctx context.Context, room, kind string, content any) (string, error) {
+// attempt is a message that may have arrived although its call failed. Sent again in the same transaction, it shows once.
+type attempt struct{ content, transaction string }
+
+func (b *bot) put(ctx context.Context, room, kind, transaction string, content any) (string, error) {
 	var sent event
-	err := b.call(ctx, http.MethodPut, path("rooms", room, "send", kind, rand.Text()), content, &sent)
+	err := b.call(ctx, http.MethodPut, path("rooms", room, "send", kind, transaction), content, &sent)
 	return sent.ID, err
 }
 

@@ -29,6 +29,7 @@ type Phone struct {
 	User string
 
 	t       testing.TB
+	calling sync.Mutex
 	calls   *json.Encoder
 	results chan line
 
@@ -107,6 +108,8 @@ func (p *Phone) read(lines *json.Decoder) {
 
 func (p *Phone) call(result any, call ...any) {
 	p.t.Helper()
+	p.calling.Lock()
+	defer p.calling.Unlock()
 	need.Must(p.t, p.calls.Encode(call))
 	select {
 	case l, open := <-p.results:

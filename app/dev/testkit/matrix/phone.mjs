@@ -75,6 +75,7 @@ const calls = {
   send: async (room, type, content) => (await client.sendEvent(room, type, content)).event_id,
   sendAsIs: async (room, type, content) =>
     (await client.http.authedRequest("PUT", `/rooms/${encodeURIComponent(room)}/send/${type}/${randomBytes(8).toString("hex")}`, undefined, content)).event_id,
+  replay: async (room, id) => calls.sendAsIs(room, "m.room.encrypted", (await client.fetchRoomEvent(room, id)).content),
   async seal(room, type, content) {
     const event = new sdk.MatrixEvent({ type, content, room_id: room });
     await crypto.encryptEvent(event, client.getRoom(room));

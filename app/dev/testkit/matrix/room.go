@@ -19,25 +19,30 @@ type Room struct {
 // Message is someone else's, as it shows after its edits.
 type Message struct {
 	Event
-	Text, HTML, Thread string
+	Text, Thread, ReplyTo string
 }
 
-func (p *Phone) messages() (shown []Message) {
+// messages lists those of a room or, without one, of all.
+func (p *Phone) messages(room string) (shown []Message) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, e := range p.events {
+		if room != "" && e.Room != room {
+			continue
+		}
 		content := gjson.ParseBytes(e.Content)
 		relation := content.Get(`m\.relates_to`)
-		target := slices.IndexFunc(shown, func(m Message) bool { return m.ID == relation.Get("event_id").Str })
-		switch kind := relation.Get("rel_type").Str; {
+		m := Message{Event: e, Text: content.Get("body").Str, ReplyTo: relation.Get(`m\.in_reply_to.event_id`).Str}
+		switch target := relation.Get("event_id").Str; {
 		case e.Type == "m.room.redaction":
 			shown = slices.DeleteFunc(shown, func(m Message) bool { return m.ID == e.Redacts || m.ID == content.Get("redacts").Str })
-		case kind == "m.replace" && target >= 0:
-			shown[target].Text, shown[target].HTML = content.Get(`m\.new_content.body`).Str, content.Get(`m\.new_content.formatted_body`).Str
-		case kind == "m.thread":
-			shown = append(shown, Message{e, content.Get("body").Str, content.Get("formatted_body").Str, relation.Get("event_id").Str})
-		case kind == "":
-			shown = append(shown, Message{e, content.Get("body").Str, content.Get("formatted_body").Str, ""})
+		case relation.Get("rel_type").Str != "m.replace":
+			m.Thread = target
+			shown = append(shown, m)
+		default:
+			if i := slices.IndexFunc(shown, func(m Message) bool { return m.ID == target }); i >= 0 {
+				shown[i].Text = content.Get(`m\.new_content.body`).Str
+			}
 		}
 	}
 	return shown
@@ -45,7 +50,7 @@ func (p *Phone) messages() (shown []Message) {
 
 func (p *Phone) screen() string {
 	var all strings.Builder
-	for _, m := range p.messages() {
+	for _, m := range p.messages("") {
 		fmt.Fprintf(&all, "%s %s: %.300q\n", m.Room, m.Sender, m.Text)
 	}
 	return all.String()
@@ -53,7 +58,7 @@ func (p *Phone) screen() string {
 
 // Messages lists the bot's, oldest first.
 func (r Room) Messages() []Message {
-	return slices.DeleteFunc(r.messages(), func(m Message) bool { return m.Room != r.ID || m.Sender != Bot })
+	return slices.DeleteFunc(r.messages(r.ID), func(m Message) bool { return m.Sender != Bot })
 }
 
 // Wait returns the newest message that matches, once there is one.
@@ -79,9 +84,17 @@ func (r Room) See(texts ...string) Message {
 }
 
 // SeeFile waits for an encrypted file, and returns what is in it.
-func (r Room) SeeFile(name string) (data []byte) {
+func (r Room) SeeFile(name string) []byte {
 	r.t.Helper()
-	m := r.Wait("the file "+name, func(m Message) bool { return gjson.GetBytes(m.Content, "filename").Str == name })
+	return r.Download(r.Wait("the file "+name, func(m Message) bool { return m.FileName() == name }))
+}
+
+// FileName is empty unless the message holds a file.
+func (m Message) FileName() string { return gjson.GetBytes(m.Content, "filename").Str }
+
+// Download returns what is in a message's file.
+func (r Room) Download(m Message) (data []byte) {
+	r.t.Helper()
 	r.call(&data, "download", gjson.GetBytes(m.Content, "file").Value())
 	return data
 }
@@ -116,6 +129,9 @@ func (r Room) Seal(kind string, content Object) (sealed Object) {
 // SendAsIs sends an event without encrypting it, as a homeserver could in the account's name.
 func (r Room) SendAsIs(kind string, content Object) { r.call(nil, "sendAsIs", r.ID, kind, content) }
 
+// Replay sends an event's ciphertext again, as a new event.
+func (r Room) Replay(id string) { r.call(nil, "replay", r.ID, id) }
+
 // Say sends a text, and returns its id.
 func (r Room) Say(text string) string { return r.Send("m.room.message", Text(text)) }
 
@@ -132,7 +148,7 @@ func (r Room) Upload(data []byte) (file Object) {
 	return file
 }
 
-// Attach sends an uploaded file with a caption.
-func (r Room) Attach(caption, name string, file Object) {
-	r.Send("m.room.message", Object{"msgtype": "m.file", "body": caption, "filename": name, "file": file})
+// Attach sends an uploaded file with a caption, and returns its id.
+func (r Room) Attach(caption, name string, file Object) string {
+	return r.Send("m.room.message", Object{"msgtype": "m.file", "body": caption, "filename": name, "file": file})
 }

@@ -40,10 +40,16 @@ type Server struct {
 	t   testing.TB
 }
 
-// New starts a homeserver. The first call builds it, which is slow.
+// New is Start for a test, which it makes a slow one.
 func New(t testing.TB) *Server {
 	t.Helper()
 	need.Slow(t)
+	return Start(t)
+}
+
+// Start starts a homeserver. The first call builds it.
+func Start(t testing.TB) *Server {
+	t.Helper()
 	program, dir := dendrite(t), t.TempDir()
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	need.Must(t, err)
