@@ -3,9 +3,7 @@
 package journeys
 
 import (
-	"bufio"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -26,50 +24,54 @@ func overMatrix(t *testing.T, app *harness.App) chat {
 	server := matrix.New(t)
 	phone, id := server.Person("@ann:localhost")
 	app.Start("--headless")
-	add := app.Command("matrix", "add")
-	keyboard, err := add.StdinPipe()
-	need.Must(t, err)
-	output, err := add.StdoutPipe()
-	need.Must(t, err)
-	add.Stderr = t.Output()
-	need.Must(t, add.Start())
-	t.Cleanup(func() { _ = add.Process.Kill() })
-	screen := bufio.NewScanner(output)
-	after := func(text string) string {
-		t.Helper()
-		for screen.Scan() {
-			if _, rest, found := strings.Cut(screen.Text(), text); found {
-				return rest
-			}
-		}
-		t.Fatalf("`matrix add` ended before it said %q", text)
-		return ""
-	}
-	fmt.Fprintf(keyboard, "%s\n%s\n%s\n", server.URL, matrix.Bot, matrix.Password)
-	code := after("send this code to " + matrix.Bot + " in Matrix: ")
+	add := converse(t, app, "matrix", "add")
+	fmt.Fprintf(add.stdin, "%s\n%s\n%s\n", server.URL, matrix.Bot, matrix.Password)
+	code := add.expect(matrix.Bot + ` in Matrix: (\w+)`)
 	room := phone.Create(matrix.Bot)
 	room.Say(code)
-	need.Has(t, after("The code was sent by"), id)
-	after("Pair it?")
-	fmt.Fprint(keyboard, "y\n")
-	after("Paired")
-	need.Must(t, keyboard.Close())
-	need.Must(t, add.Wait())
+	need.Has(t, add.expect(`sent by (?s:.*)Pair it\?`), id)
+	fmt.Fprintln(add.stdin, "y")
+	add.expect("Paired")
+	need.Must(t, add.stdin.Close())
+	need.Must(t, add.wait())
 	room.See("Paired.", "!help")
 	need.Has(t, app.Run("matrix", "list"), id)
 	report, _ := app.Try("doctor")
-	need.Has(t, report, matrix.Bot[1:]+" on Matrix")
+	need.Has(t, report, "ok    "+matrix.Bot[1:]+" on Matrix")
 	app.Stop()
 
 	t.Cleanup(func() {
-		settings, err := os.ReadFile(filepath.Join(app.Home, "config.json"))
-		need.Must(t, err)
-		need.Equal(t, strings.Contains(string(settings)+app.Log()+app.Console(), matrix.Password), false, "whether the password was kept")
+		settings := read(filepath.Join(app.Home, "config.json"))
+		need.Equal(t, strings.Contains(settings+app.Log()+app.Console(), matrix.Password), false, "whether the password was kept")
 		for _, m := range room.Messages() {
 			need.Equal(t, m.Encrypted, true, "whether this was encrypted:", m.Text)
 		}
 	})
 	return &matrixChat{room, app}
+}
+
+func TestFirstRunWithMatrix(t *testing.T) {
+	server := matrix.New(t)
+	t.Parallel()
+	phone, id := server.Person("@ann:localhost")
+	_, _, tab := firstRun(t)
+	tab.Click(".connect .option", "Matrix")
+	tab.Click(".connect .option", "Demo")
+	tab.Type(".connect [name=homeserver]", server.URL)
+	tab.Type(".connect [name=userId]", matrix.Bot)
+	tab.Type(".connect [name=password]", matrix.Password)
+	tab.Survey("matrix-form", nil)
+	tab.Click(".connect .primary", "Check and connect")
+	code := tab.See(".connect .code", "")
+	room := phone.Create(matrix.Bot)
+	room.Say(code)
+	tab.See(".connect", id)
+	tab.Survey("matrix-confirm", nil)
+	tab.Click(".card .allow", "Approve")
+	room.See("goes to demo")
+	tab.Click(".connect button", "Done")
+	tab.See(".connect li", id)
+	tab.Survey("matrix-list", nil)
 }
 
 const stopLegend = "🛑 Stop"
