@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"mime"
 	"net/http"
@@ -55,14 +54,11 @@ func (b *bot) store(ctx context.Context, f messenger.Upload) (*sealedFile, error
 		return nil, failure{status: http.StatusRequestEntityTooLarge}
 	}
 	file := &sealedFile{EncryptedFile: *attachment.NewEncryptedFile()}
-	stream := file.EncryptStream(io.NewSectionReader(f.Content, 0, f.Size))
+	stream := file.EncryptStream(f.Reader())
 	body, feed := io.Pipe()
 	fed := make(chan error, 1)
 	go func() {
-		_, err := io.CopyN(feed, stream, f.Size)
-		if err != nil && !errors.Is(err, io.ErrClosedPipe) {
-			err = refusal("the file could not be read to its end")
-		}
+		_, err := io.Copy(feed, stream)
 		feed.CloseWithError(err)
 		fed <- cmp.Or(err, stream.Close()) // which sets the hash
 	}()

@@ -13,7 +13,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,7 +21,6 @@ import (
 
 	"linco-tray/bridge/channel/matrix/e2ee"
 	"linco-tray/bridge/channel/messenger"
-	"linco-tray/bridge/loopback"
 	"linco-tray/bridge/render"
 	"linco-tray/bridge/safefile"
 )
@@ -73,11 +71,11 @@ func read(login messenger.Login) (_ messenger.Login, botID string, _ error) {
 	if !strings.Contains(address, "://") {
 		address = "https://" + address
 	}
-	switch u, err := url.Parse(address); {
-	case err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" || strings.ContainsAny(address, "?#@"):
-		return nil, botID, errors.New("The homeserver's address must look like https://host.")
-	case u.Scheme == "http" && !loopback.Is(u.Hostname()):
-		return nil, botID, errors.New("An http:// address sends the password unencrypted, so it must be on this computer. Use https://.")
+	if strings.Contains(address, "@") { // an account, typed in the wrong field
+		address = ""
+	}
+	if err := messenger.CheckURL(address); err != nil {
+		return nil, botID, err
 	}
 	return messenger.Login{"homeserver": address, "userId": user, "token": login["token"], "identitySecret": login["identitySecret"]}, botID, nil
 }
