@@ -37,8 +37,8 @@ func (b *backlog) hold(m Incoming) <-chan struct{} {
 		b.saved = saved
 		b.c.start(func() { b.saveArrivals(saved) })
 	}
-	if saved := b.saved; b.latest[key].IsZero() {
-		b.c.start(func() { b.askWhenQuiet(key, saved) })
+	if b.latest[key].IsZero() {
+		b.c.start(func() { b.askWhenQuiet(key) })
 	}
 	b.latest[key] = time.Now()
 	return b.saved
@@ -68,13 +68,13 @@ func (b *backlog) saveArrivals(saved chan struct{}) {
 
 func (m Incoming) is(other Incoming) bool { return m.turnID() == other.turnID() }
 
-func (b *backlog) askWhenQuiet(key string, saved <-chan struct{}) {
+func (b *backlog) askWhenQuiet(key string) {
 	for quiet := false; !quiet; {
 		if !Sleep(b.c.open, b.c.cfg.Second) {
 			return
 		}
 		b.mu.Lock()
-		if quiet = isClosed(saved) && time.Since(b.latest[key]) >= together*b.c.cfg.Second; quiet {
+		if quiet = isClosed(b.saved) && time.Since(b.latest[key]) >= together*b.c.cfg.Second; quiet {
 			delete(b.latest, key)
 		}
 		b.mu.Unlock()
