@@ -42,7 +42,8 @@ type Pairing struct {
 	Bot     string `json:"bot"`     // as people know it: "@shop_bot"
 	App     string `json:"app"`     // the chat app, for people
 	Code    string `json:"code"`
-	Link    string `json:"link"` // opens the bot's chat with the code filled in; empty if there is no such link
+	Link    string `json:"link"`           // opens the bot's chat with the code filled in; empty if there is no such link
+	Join    string `json:"join,omitempty"` // adds the bot to a server of theirs, which must come first
 	Who     string `json:"who,omitempty"`
 	Request string `json:"request,omitempty"`
 	Problem string `json:"problem,omitempty"`
@@ -74,6 +75,9 @@ func (m *Manager) StartPairing(ctx context.Context, id string) (Pairing, error) 
 	first := Pairing{Stage: CodeShown, Account: id, Bot: Mention(account), App: kind.Label, Code: code}
 	if kind.InviteLink != nil {
 		first.Link = kind.InviteLink(account.Name, code)
+	}
+	if _, botID, _ := kind.Read(account.Login); kind.JoinLink != nil {
+		first.Join = kind.JoinLink(botID)
 	}
 	p := &pairing{first, cancel}
 	m.mu.Lock()

@@ -40,6 +40,9 @@ func pairUser(c call, cfg *config.Config, bot config.Account, input <-chan strin
 	if err != nil {
 		return err
 	}
+	if p.Join != "" {
+		c.say("You can write to %s in private once you share a server. To add it to one of yours, open %s", p.Bot, p.Join)
+	}
 	c.say("Within ten minutes, send this code to %s in %s: %s", p.Bot, p.App, p.Code)
 	if p.Link != "" {
 		c.say("Or open %s and press Start.", p.Link)

@@ -197,6 +197,7 @@ interface Pairing {
   app: string;
   code: string;
   link: string;
+  join?: string;
   who?: string;
   problem?: string;
 }

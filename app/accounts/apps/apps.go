@@ -4,6 +4,7 @@ package apps
 import (
 	"strings"
 
+	"linco-tray/bridge/channel/discord"
 	"linco-tray/bridge/channel/matrix"
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/channel/slack"
@@ -14,6 +15,7 @@ import (
 var All = []messenger.Kind{
 	telegram.Kind,
 	slack.Kind,
+	discord.Kind,
 	matrix.Kind,
 }
 

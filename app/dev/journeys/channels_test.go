@@ -31,7 +31,7 @@ type chat interface {
 	get(name string) []byte
 }
 
-var channels = map[string]func(*testing.T, *harness.App) chat{"linco": overLinco, "telegram": overTelegram, "slack": overSlack, "page": overPage, "matrix": overMatrix}
+var channels = map[string]func(*testing.T, *harness.App) chat{"linco": overLinco, "telegram": overTelegram, "slack": overSlack, "page": overPage, "matrix": overMatrix, "discord": overDiscord}
 
 type lincoChat struct {
 	t      *testing.T

@@ -172,7 +172,7 @@ class Connect {
 }
 
 /** @param {Pairing} pairing */
-async function invitation({ bot, app, code, link }) {
+async function invitation({ bot, app, code, link, join }) {
   const name = link ? el("a", { href: link, target: "_blank", rel: "noreferrer" }, bot) : bot;
   const picture = !!link && el("img", { className: "qr", src: await ask("qr", { link }), alt: `A QR code that opens ${bot}` });
   return el(
@@ -182,6 +182,7 @@ async function invitation({ bot, app, code, link }) {
     el(
       "div",
       {},
+      !!join && el("p", {}, el("a", { href: join, target: "_blank", rel: "noreferrer" }, "Add the bot to a server of yours"), ", so that you can write to it in private."),
       el("p", {}, link ? "Scan this with your phone, or send the code to " : "Send this code to ", name, ` in ${app}.`),
       el("p", { className: "code" }, code),
       el("p", { className: "state waiting" }, "Waiting for the code. It works once, for ten minutes."),

@@ -25,6 +25,8 @@ type Kind struct {
 	Mention func(name string) string
 	// InviteLink opens the bot's chat with a pairing code filled in. It is nil where there is no such link.
 	InviteLink func(name, code string) string
+	// JoinLink adds the bot to a server, where a person must share one with it to write to it. It is nil elsewhere.
+	JoinLink func(botID string) string
 	// Open makes the adapter for a login that Read accepts. It does no I/O.
 	Open func(Config) Service
 }
