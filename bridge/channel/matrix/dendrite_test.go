@@ -137,6 +137,27 @@ func TestNothingIsLostOrRunTwiceAcrossRestartsAndOutages(t *testing.T) {
 	need.Equal(t, len(r.Agent.Prompts()), 8, "prompts")
 }
 
+func TestABrokenSessionIsReportedAndReplaced(t *testing.T) {
+	r := newRig(t)
+	room := r.withAnn()
+	r.Hub.Close()
+	b := Kind.Open(r.cfg).(*bot)
+	defer b.Close()
+	need.Must(t, b.start(t.Context()))
+	need.Must(t, b.change(func(s *state) error {
+		s.Keys.Sessions = nil
+		return nil
+	}))
+	r.Restart()
+	r.attach()
+	second := room.Create(mx.Bot).AwaitBot()
+	second.Say("lost")
+	second.See(unreadable)
+	second.DiscardSession()
+	r.echoes(second, "again")
+	need.Equal(t, r.Agent.Prompts(), []string{"hello", "again"})
+}
+
 func TestRoomsThreadsAndStrangers(t *testing.T) {
 	r := newRig(t)
 	private := r.withAnn()

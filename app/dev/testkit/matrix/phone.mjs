@@ -65,6 +65,7 @@ const calls = {
     await client.joinRoom(room);
     await until(() => client.getRoom(room)?.getMyMembership() === "join");
   },
+  discard: (room) => crypto.forceDiscardSession(room),
   leave: async (room) => void (await client.leave(room)),
   async invitation() {
     const find = () => client.getRooms().find((/** @type {any} */ room) => room.getMyMembership() === "invite");

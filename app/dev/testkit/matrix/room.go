@@ -106,6 +106,9 @@ func (r Room) AwaitBot() Room {
 	return r
 }
 
+// DiscardSession is the app's command /discardsession.
+func (r Room) DiscardSession() { r.call(nil, "discard", r.ID) }
+
 // Leave leaves the room.
 func (r Room) Leave() { r.call(nil, "leave", r.ID) }
 
