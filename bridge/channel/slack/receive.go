@@ -24,6 +24,7 @@ type message struct {
 	LatestReply string `json:"latest_reply"`
 	BotID       string `json:"bot_id"`
 
+	Root                struct{ User string } // the parent, of a reply that is also sent to the whole chat
 	Blocks, Attachments json.RawMessage
 	Files               []struct {
 		ID, Name, Mimetype, SubType string
@@ -70,7 +71,7 @@ func (b *bot) read(m message) (_ messenger.Incoming, ours bool) {
 	}
 	mention, text := "<@"+self+">", strings.TrimSpace(m.Text)
 	switch {
-	case !in.Group() && m.ParentUser == self: // a thread is Slack's only way to reply to a message, such as a request
+	case !in.Group() && cmp.Or(m.ParentUser, m.Root.User) == self: // a thread is Slack's only way to reply to a message, such as a request
 		in.Thread, in.ReplyTo = "", in.Thread
 	case !in.Group():
 	case strings.Contains(text, mention):
