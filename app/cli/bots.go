@@ -106,10 +106,10 @@ func (k chatApp) askLogin(c call, input <-chan string) (messenger.Login, error) 
 	for _, field := range k.Asked() {
 		value, _ := c.cmd.Flags().GetString(field.Flag) // a field without a flag has no value there
 		if value = cmp.Or(value, os.Getenv(field.Variable)); value == "-" || value == "" && !field.Optional {
-			if help != "" {
-				c.say("%s", help)
-				help = ""
+			for line := range strings.Lines(help) {
+				c.say("%s", strings.TrimSpace(line))
 			}
+			help = ""
 			c.say("%s:", field.Label)
 			select {
 			case value = <-input:

@@ -66,7 +66,7 @@ func TestOneCommandSetsUpSlack(t *testing.T) {
 	server, app := slack.New(t), harness.New(t)
 	llm, ann := app.WithClaude(), server.Chat(slack.Ann)
 	add := converse(t, app, "slack", "add", "--api-url", server.URL)
-	add.expect(`https://api\.slack\.com/apps\?new_app=1&manifest_json=`)
+	add.expect(`(?m)^https://api\.slack\.com/apps\?new_app=1&manifest_json=`)
 	fmt.Fprint(add.stdin, slack.AppToken+"\n"+slack.BotToken+"\n")
 	ann.Say(add.expect(`in Slack: (\w+)`))
 	add.expect(`sent by user U01ANN, Ann(?s:.*)Pair it\?`)
@@ -74,7 +74,6 @@ func TestOneCommandSetsUpSlack(t *testing.T) {
 	add.expect("Keep it awake")
 	fmt.Fprintln(add.stdin, "n")
 	need.Must(t, add.wait())
-	t.Log(read(add.output))
 	ann.See("!help lists the rest")
 
 	ann.Say(llm.Script(model.Shell("env > environment"), model.Say("Written")))
