@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -29,6 +30,7 @@ func withDesktop(t *testing.T, channelName string) (*user, *desktop.Rig) {
 }
 
 func TestEverySurfaceApprovesAndDenies(t *testing.T) {
+	changedOne := regexp.MustCompile("^All done.\n\nChanged 1 file.\n\nDiff: `/diff #\\w+` · Undo: `/undo #\\w+`$")
 	u, rig := withDesktop(t, "linco-demo")
 	for _, surface := range []struct {
 		name   string
@@ -56,7 +58,7 @@ func TestEverySurfaceApprovesAndDenies(t *testing.T) {
 			}
 			surface.answer(turn, r, button)
 
-			if reply := turn.Wait(); reply.Text != "All done." || u.has(name) != (button == "Approve") {
+			if reply := turn.Wait(); reply.Text != "All done." && button == "Deny" || !changedOne.MatchString(reply.Text) && button == "Approve" || u.has(name) != (button == "Approve") {
 				t.Errorf("after %s by %s the reply is %q, and the file exists: %t", button, surface.name, reply.Text, u.has(name))
 			}
 			need.Until(t, "the notification is withdrawn", func() bool { return len(rig.OpenNotifications()) == 0 })
@@ -248,7 +250,11 @@ func TestAnAgentCannotLoosenItsOwnRules(t *testing.T) {
 	u.server.Say("second", "/approve yolo")
 	// Inside a script, no reading of the command can see the calls.
 	u.Write("shop/x.sh", fmt.Sprintf("for call in 'mode yolo' 'trust %s' 'approve %s' 'page --no-open' status; do %s $call; done >out 2>&1\n", other, u.Requests(approval.Bypass, 1)[0].ID, harness.Binary(t)))
-	u.expect(u.server.Say("chat", u.model.Script(model.Shell("sh x.sh"), model.Say("Done."))), "completed", "Done.")
+	u.expect(u.shell("sh x.sh"), "completed", "All done.") // the sandbox keeps it from the app
+	u.expect(u.server.Say("chat", "/approve manual"), "completed", "manual")
+	turn := u.shell("sh x.sh") // outside it, the app refuses
+	u.Run("approve", u.Requests(approval.Permission, 1)[0].ID)
+	u.expect(turn, "completed", "All done.")
 	out, _ := os.ReadFile(filepath.Join(u.project, "out"))
 	if strings.Count(string(out), "may not do this") != 4 || !strings.Contains(string(out), "connected") {
 		t.Errorf("the script printed:\n%s", out)

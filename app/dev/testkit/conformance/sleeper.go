@@ -1,23 +1,22 @@
 package conformance
 
 import (
-	"bytes"
 	"fmt"
-	"os"
+	"math/rand/v2"
+	"os/exec"
 	"path/filepath"
-	"strconv"
-	"strings"
-	"syscall"
 	"testing"
+
+	"linco-tray/app/dev/testkit/need"
 )
 
-// Sleeper is a long command that notes its process id.
-type Sleeper struct{ script string }
+// Sleeper is a long command that is known by how long it sleeps. Its process id would not do: a sandbox has its own.
+type Sleeper struct{ script, line, pgrep string }
 
 // NewSleeper writes its script in dir.
 func NewSleeper(t *testing.T, dir string) Sleeper {
-	s := Sleeper{filepath.Join(dir, "sleeper.sh")}
-	WriteFile(t, s.script, fmt.Sprintf("echo $$ > '%s.pid'\nexec sleep 600\n", s.script))
+	s := Sleeper{filepath.Join(dir, "sleeper.sh"), fmt.Sprintf("sleep 600.%09d", rand.IntN(1e9)), need.Program(t, "pgrep", "procps")}
+	WriteFile(t, s.script, "exec "+s.line+"\n")
 	return s
 }
 
@@ -25,15 +24,4 @@ func NewSleeper(t *testing.T, dir string) Sleeper {
 func (s Sleeper) Command() string { return "sh " + s.script }
 
 // Running reports whether it has begun and not ended.
-func (s Sleeper) Running() bool {
-	text, _ := os.ReadFile(s.script + ".pid")
-	pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-	if err != nil {
-		return false
-	}
-	if stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid)); bytes.Contains(stat, []byte(") Z ")) {
-		return false // it has ended, and only waits to be collected
-	}
-	p, err := os.FindProcess(pid)
-	return err == nil && p.Signal(syscall.Signal(0)) == nil
-}
+func (s Sleeper) Running() bool { return exec.Command(s.pgrep, "-xf", s.line).Run() == nil }
