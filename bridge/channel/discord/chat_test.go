@@ -161,7 +161,7 @@ func TestAPrivateChannelOfASharedServerWorks(t *testing.T) {
 	echo(shop, "one")
 	shop.Permit(dc.View)
 	shop.Say("two")
-	r.ann.See("needs the permissions")
+	need.Equal(t, strings.Contains(r.ann.See("needs the permissions").Text, "allow-group"), false, "which would not help")
 	need.Equal(t, r.Agent.Prompts(), []string{"one"})
 }
 

@@ -137,8 +137,11 @@ func (c *Channel) admit(ctx context.Context, group Place) bool {
 }
 
 func (c *Channel) warnOfGroup(in Place, what string, why error) {
+	text := what + " " + c.describe(why)
+	if CauseOf(why) == Overheard {
+		text += " To use the bot there although others can read along, run `linco-tray " + c.kind.Name + " allow-group -- " + c.firstID(in.Chat) + "` at the computer."
+	}
 	if in.Group() {
-		c.say(route{Place: Private(in.User)}, what+" "+c.describe(why)+" To use the bot there although others can read along, run "+
-			"`linco-tray "+c.kind.Name+" allow-group -- "+c.firstID(in.Chat)+"` at the computer.")
+		c.say(route{Place: Private(in.User)}, text)
 	}
 }
