@@ -51,7 +51,7 @@ type api struct {
 type object = map[string]any
 
 func newAPI(login messenger.Login, second time.Duration) *api {
-	return &api{http: messenger.NewHTTPClient(), address: login["apiUrl"], token: login["token"], second: second, paused: map[string]time.Time{}}
+	return &api{http: messenger.NewHTTPClient(), address: strings.TrimRight(login["apiUrl"], "/"), token: login["token"], second: second, paused: map[string]time.Time{}}
 }
 
 func (a *api) Close() { a.http.CloseIdleConnections() }

@@ -80,7 +80,7 @@ func read(login messenger.Login) (_ messenger.Login, botID string, _ error) {
 	if parseID(string(id)) == 0 {
 		return nil, "", errors.New("That is not a bot's token, which has three parts with dots between them. Press Reset Token on " + botPage + ".")
 	}
-	address := strings.TrimRight(cmp.Or(strings.TrimSpace(login["apiUrl"]), defaultURL), "/")
+	address := cmp.Or(strings.TrimSpace(login["apiUrl"]), defaultURL)
 	return messenger.Login{"token": token, "apiUrl": address}, string(id), messenger.CheckURL(address)
 }
 
