@@ -45,7 +45,7 @@ const (
 // Kind is Discord among the chat apps.
 var Kind = messenger.Kind{
 	Name: name, Label: "Discord",
-	Help: "Make an application at this address. On its Bot page, turn on Server Members Intent and Message Content Intent, " +
+	Help: "Make an application with the link below. On its Bot page, turn on Server Members Intent and Message Content Intent, " +
 		"and press Reset Token.\nhttps://discord.com/developers/applications",
 	Fields: []messenger.Field{
 		{Key: "token", Label: "The bot's token", Flag: "token", Variable: "LINCO_DISCORD_TOKEN", Secret: true},
