@@ -39,20 +39,19 @@ func (c *Channel) askWhereTo(m Incoming, isReply bool) bool {
 	about := c.latest.all()[key]
 	held := c.takeUndecided(to)
 	if about == "" || isReply {
+		c.dropUndecided(to, held)
 		return false
 	}
-	held = append(held[max(0, len(held)+1-maxUndecided):], undecided{m, about})
+	tooMany := max(0, len(held)+1-maxUndecided)
+	c.dropUndecided(to, held[:tooMany])
+	held = append(held[tooMany:], undecided{m, about})
 	c.mu.Lock()
 	c.undecided[key] = held
 	c.mu.Unlock()
 
 	text := "Nothing has run yet. Is this for the terminal, or for the chat's own conversation?"
 	if len(held) > 1 {
-		var lines []string
-		for _, h := range held {
-			lines = append(lines, render.Line(h.Text+strings.Repeat(" 📎", len(h.Files)), 120))
-		}
-		text = "Nothing has run yet. Are these for the terminal, or for the chat's own conversation?\n" + render.CodeBlock(strings.Join(lines, "\n"))
+		text = "Nothing has run yet. Are these for the terminal, or for the chat's own conversation?\n" + listUndecided(held)
 	}
 	r := c.Open(c.turn(to, ""))
 	r.Send(event.Choices{Items: []event.Choice{
@@ -60,6 +59,21 @@ func (c *Channel) askWhereTo(m Incoming, isReply bool) bool {
 	}})
 	r.Send(event.End{Reason: event.Completed, Text: text, About: about})
 	return true
+}
+
+func listUndecided(held []undecided) string {
+	var lines []string
+	for _, h := range held {
+		lines = append(lines, render.Line(h.Text+strings.Repeat(" 📎", len(h.Files)), 120))
+	}
+	return render.CodeBlock(strings.Join(lines, "\n"))
+}
+
+// dropUndecided gives their outcome to messages that later ones have overtaken.
+func (c *Channel) dropUndecided(to route, held []undecided) {
+	if len(held) > 0 {
+		c.say(to, "This did not run, as you went on without saying where it should go:\n"+listUndecided(held))
+	}
 }
 
 // takeUndecided returns the messages that wait, and withdraws the question about them.

@@ -1,6 +1,7 @@
 package telegram
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -40,4 +41,15 @@ func TestMessagesAfterARelayedAnswerWaitForAChoice(t *testing.T) {
 	need.Until(t, "the chat's agent runs", func() bool { return r.Agent.Alive() == 1 })
 	r.ann.Say("/to terminal")
 	r.ann.See("No message is waiting")
+}
+
+func TestAMessageThatWaitsForAChoiceIsNotDroppedInSilence(t *testing.T) {
+	r := newRig(t)
+	r.relay("Shall I push it?")
+	r.ann.See("push it?")
+	for i := range 11 {
+		r.ann.Say(fmt.Sprint("message ", i, "."))
+		r.server.Sync()
+	}
+	need.Has(t, r.ann.See("This did not run").Text, "message 0.")
 }
