@@ -10,6 +10,7 @@ import (
 
 // chatApps start each chat app's server, by its channel's name.
 var chatApps = map[string]func(*stage) *chatApp{
+	"slack":    openSlack,
 	"telegram": openTelegram,
 	"matrix":   openMatrix,
 }
@@ -178,7 +179,9 @@ func endingOf(m shown) ending {
 		return ending{"completed", string(m.file)}
 	case strings.Contains(m.text, "Stopped.") || strings.Contains(m.text, "was cut short"):
 		return ending{"cancelled", m.text}
-	case strings.Contains(m.text, " is done ("):
+	case slices.ContainsFunc([]string{" is done (", "Undid the changes", "Added to the running turn", "Scheduled."}, func(words string) bool {
+		return strings.Contains(m.text, words)
+	}):
 		return ending{"completed", m.text}
 	}
 	return ending{"error", m.text}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"linco-tray/app/dev/bench/script"
+	"linco-tray/bridge/checkpoint"
 )
 
 // outcome is all that is known of one turn when the run is over.
@@ -18,6 +19,7 @@ type outcome struct {
 	stored     string   // what the platform kept: the text, or the file
 	steps      int      // tool steps that succeeded
 	stepless   bool     // the service keeps none
+	wrongFiles bool     // one that it wrote is gone, or one that it undid is not
 	breaks     int      // how often the link broke meanwhile
 	struck     bool     // a fault may have cut it short
 }
@@ -27,6 +29,14 @@ type ending struct{ reason, text string }
 // doubts spots what a /get says after a restart, when the program cannot know whether its file arrived.
 func (o outcome) doubts(e ending) bool {
 	return o.kind == getKind && strings.Contains(e.text, "before the file was known to have arrived")
+}
+
+// mustRun reports whether a turn that has completed must have reached an agent.
+func (o outcome) mustRun() bool {
+	if o.kind == steerKind || o.kind == scheduleKind { // they complete before it does
+		return !o.struck
+	}
+	return o.kind != getKind && o.kind != undoKind
 }
 
 // downloadTries is how often the link must break before a file from a chat app is given up.
@@ -50,8 +60,10 @@ func (o outcome) fault() string {
 		return "was cut short for no reason"
 	case end.reason != "completed":
 		return ""
-	case o.kind != getKind && o.runs == 0:
+	case o.runs == 0 && o.mustRun():
 		return "completed without running"
+	case o.wrongFiles:
+		return "left the wrong files"
 	case !held && !strings.Contains(o.stored, o.want):
 		return "left the wrong answer on the platform"
 	case o.kind == string(script.Tools) && o.steps != script.Steps && !o.stepless && !o.struck: // only outcomes survive a restart
@@ -68,7 +80,7 @@ func judgeTurns(outcomes []outcome) error {
 			if counts[fault]++; counts[fault] <= 3 {
 				problems = append(problems, fmt.Errorf("turn %d (%s) %s: it ended as %.200q, and the platform has %.200q", o.number, o.kind, fault, o.ends, o.stored))
 			}
-		} else if o.ends[0].reason == "completed" {
+		} else if o.ends[0].reason == "completed" && (o.kind != scheduleKind || o.runs > 0) {
 			completed++
 		}
 	}
@@ -109,6 +121,8 @@ var growths = []struct {
 	{"private MiB", func(s sample) float64 { return s.memory }, 1, 100.0 / (1 << 20)},
 	{"files", func(s sample) float64 { return s.files }, 2, 0},
 	{"KiB on disk", func(s sample) float64 { return s.disk }, 32, 0},
+	// The store rightly keeps every turn's changes for days. Those here are a few small files.
+	{"KiB of checkpoints", func(s sample) float64 { return s.checkpoints }, 64, 2},
 	// The journal swings between rewrites. Each record has a limit of its own, far above this run.
 	{"KiB of records", func(s sample) float64 { return s.records }, 128, 250.0 / 1024},
 }
@@ -123,6 +137,9 @@ func judgeGrowth(samples []sample) error {
 	}
 	turns := rise(func(s sample) float64 { return s.turns })
 	var problems []error
+	if kept := samples[len(samples)-1].checkpoints * 1024; kept > float64(checkpoint.Usual.TotalBytes) {
+		problems = append(problems, fmt.Errorf("the checkpoints take %.0f bytes, which is over their limit", kept))
+	}
 	for _, g := range growths {
 		if got, most := rise(g.of), g.noise+g.byTurn*turns; got > most {
 			problems = append(problems, fmt.Errorf("%s rose by %.1f in %.0f turns; at most %.1f is flat", g.name, got, turns, most))

@@ -26,12 +26,14 @@ func TestEachFaultOfATurnFails(t *testing.T) {
 		"for no reason":   func(o *outcome) { o.ends = []ending{failed} },
 		"without running": func(o *outcome) { o.runs = 0 },
 		"wrong answer":    func(o *outcome) { o.stored = "another's" },
+		"wrong files":     func(o *outcome) { o.wrongFiles = true },
 		"lost tool steps": func(o *outcome) { o.steps = 2 },
 	} {
 		all := slices.Repeat([]outcome{good}, 10)
 		spoil(&all[4])
 		expect(t, judgeTurns(all), want)
 	}
+	expect(t, judgeTurns([]outcome{{kind: scheduleKind, ends: []ending{done}}}), "without running")
 	doubt := ending{"error", "It ended before the file was known to have arrived."}
 	for kind, want := range map[string]string{getKind: "", "talk": "differ"} {
 		expect(t, judgeTurns([]outcome{{kind: kind, runs: 1, ends: []ending{done, doubt}}}), want)
@@ -63,13 +65,15 @@ func TestWhatOnlyAChatAppCanGetWrong(t *testing.T) {
 
 func TestEachLeakFails(t *testing.T) {
 	for want, leak := range map[string]func(s *sample, round float64){
-		"":               func(s *sample, round float64) { s.memory = map[float64]float64{7: 9}[round] }, // one spike is no leak
-		"goroutines":     func(s *sample, round float64) { s.goroutines = round },
-		"descriptors":    func(s *sample, round float64) { s.descriptors = round },
-		"private MiB":    func(s *sample, round float64) { s.memory = round / 2 },
-		"files":          func(s *sample, round float64) { s.files = round },
-		"KiB on disk":    func(s *sample, round float64) { s.disk = 10 * round },
-		"KiB of records": func(s *sample, round float64) { s.records = 400 * round },
+		"":                   func(s *sample, round float64) { s.memory = map[float64]float64{7: 9}[round] }, // one spike is no leak
+		"goroutines":         func(s *sample, round float64) { s.goroutines = round },
+		"descriptors":        func(s *sample, round float64) { s.descriptors = round },
+		"private MiB":        func(s *sample, round float64) { s.memory = round / 2 },
+		"files":              func(s *sample, round float64) { s.files = round },
+		"KiB on disk":        func(s *sample, round float64) { s.disk = 10 * round },
+		"KiB of checkpoints": func(s *sample, round float64) { s.checkpoints = 3000 * round },
+		"over their limit":   func(s *sample, _ float64) { s.checkpoints = 6 << 20 },
+		"KiB of records":     func(s *sample, round float64) { s.records = 400 * round },
 	} {
 		samples := make([]sample, 8)
 		for i := range samples {

@@ -18,6 +18,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -55,16 +56,20 @@ func main() {
 func gather(s *stage, perRound int, seed uint64) (people []*person) {
 	add := func(service string, c chat, turns int) {
 		dice := rand.New(rand.NewPCG(seed, uint64(len(people))))
-		people = append(people, &person{stage: s, chat: c, service: service, perRound: max(1, turns), dice: dice})
+		project := filepath.Join(s.projects, fmt.Sprint("shop", len(people)))
+		people = append(people, &person{stage: s, chat: c, service: service, project: project, perRound: max(1, turns), dice: dice})
 	}
 	for i := range lincoChats {
 		add("Linco", lincoChat{s.server, fmt.Sprint("chat", i)}, perRound)
 	}
+	add("Linco", lincoChat{s.server, "schedules"}, perRound/4)
+	people[len(people)-1].schedules = true
 	for _, name := range slices.Sorted(maps.Keys(s.apps)) {
 		app := s.apps[name]
 		for _, r := range app.private {
 			add(name, appChat{r, app.prefix}, perRound/4)
 		}
+		people[len(people)-1].schedules = len(app.private) > 1
 		for _, r := range app.groups {
 			add(name, appChat{r, app.prefix}, perRound/10)
 		}

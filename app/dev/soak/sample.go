@@ -19,7 +19,8 @@ type sample struct {
 	// The rest is read once those have been ended too, so that one sample compares with the next.
 	children, goroutines, descriptors float64
 	memory                            float64 // private MiB
-	files, disk                       float64 // count and KiB, without the records and attachments
+	files, disk                       float64 // count and KiB, without the records, checkpoints and attachments
+	checkpoints                       float64 // KiB
 	records                           float64 // KiB of journal, audit file and logs
 }
 
@@ -56,6 +57,8 @@ func (t *trouble) sample(turns int) sample {
 		info, err := entry.Info()
 		switch folder := filepath.Base(filepath.Dir(path)); {
 		case err != nil, folder == "attachments": // kept for 30 days, by design
+		case strings.HasPrefix(path, t.data("checkpoints")):
+			s.checkpoints += float64(info.Size()) / 1024
 		case folder == "logs", entry.Name() == "journal.jsonl", strings.HasPrefix(entry.Name(), "audit"):
 			s.records += float64(info.Size()) / 1024
 		default:
@@ -67,12 +70,12 @@ func (t *trouble) sample(turns int) sample {
 }
 
 func printHeading() {
-	fmt.Println("  turns  seconds  warm agents  children  goroutines  descriptors  private MiB  files  their KiB  records KiB")
+	fmt.Println("  turns  seconds  warm agents  children  goroutines  descriptors  private MiB  files  their KiB  records KiB  checkpoints KiB")
 }
 
 func (s sample) print(elapsed time.Duration) {
-	fmt.Printf("%7.0f %8.0f %12.0f %9.0f %11.0f %12.0f %12.1f %6.0f %10.0f %12.0f\n",
-		s.turns, elapsed.Seconds(), s.warm, s.children, s.goroutines, s.descriptors, s.memory, s.files, s.disk, s.records)
+	fmt.Printf("%7.0f %8.0f %12.0f %9.0f %11.0f %12.0f %12.1f %6.0f %10.0f %12.0f %16.0f\n",
+		s.turns, elapsed.Seconds(), s.warm, s.children, s.goroutines, s.descriptors, s.memory, s.files, s.disk, s.records, s.checkpoints)
 }
 
 func printTotals(service string, outcomes []outcome) {

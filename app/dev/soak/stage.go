@@ -27,7 +27,7 @@ type stage struct {
 	testing.TB // nil: the test kit calls only the methods that are written out below
 
 	program, agent string
-	home, project  string
+	home, projects string
 	server         *platform.Server
 	apps           map[string]*chatApp
 	desktop        *desktop.Rig
@@ -73,8 +73,8 @@ func (s *stage) open(program string, apps []string) {
 	s.check(err)
 	s.agent, err = script.Build(s.home)
 	s.check(err)
-	s.project = filepath.Join(s.home, "shop")
-	s.check(os.Mkdir(s.project, 0o700))
+	s.projects = filepath.Join(s.home, "projects")
+	s.check(os.Mkdir(s.projects, 0o700))
 	s.desktop, err = desktop.Start(desktop.Options{})
 	s.check(err)
 	s.Cleanup(s.desktop.Close)
@@ -82,7 +82,7 @@ func (s *stage) open(program string, apps []string) {
 
 	s.run("init", "--token", platform.Token, "--agent", "claude", "--channel", "linco-demo", "--ws-url", s.server.URL, "--allow-insecure-ws")
 	s.openChatApps(apps)
-	s.run("trust", s.project)
+	s.run("trust", s.projects)
 	s.start()
 	s.Cleanup(func() { _ = s.process.Process.Kill() }) // its agents end with their input
 	s.awaitLinks()

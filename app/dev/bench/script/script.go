@@ -52,6 +52,8 @@ const (
 	Ask   Act = "ask"   // asks to run Command; the result is "allow" or "deny"
 	Hold  Act = "hold"  // works until it is interrupted
 	Read  Act = "read"  // reads the attachment named Attachment; the result is its content
+	Write Act = "write" // makes the file File in its folder
+	Steer Act = "steer" // works until another task joins it; the result is that one's number
 	Quote Act = "quote" // answers with just the file named Quotation in the home folder, at 200 KB a second
 )
 
@@ -77,6 +79,9 @@ func (t Task) Prompt() string { return fmt.Sprintf("%s %d %s .", task, t.Number,
 
 // Command is what an Ask wants to run.
 func (t Task) Command() string { return fmt.Sprintf("touch n%d.txt", t.Number) }
+
+// File is what a Write makes.
+func (t Task) File() string { return fmt.Sprintf("written%d.txt", t.Number) }
 
 // Answer ends what the agent says.
 func (t Task) Answer(result string) string {

@@ -24,14 +24,15 @@ type agent struct {
 	session string
 	ids     string // ends each line of the turn
 	text    strings.Builder
+	prompts []string // the ids of the turn's, and of those that joined it
 }
 
 type input struct {
-	Type      string
-	RequestID string `json:"request_id"`
-	Message   json.RawMessage
-	Request   struct{ Subtype string }
-	Response  struct{ Response struct{ Behavior string } }
+	Type, UUID string
+	RequestID  string `json:"request_id"`
+	Message    json.RawMessage
+	Request    struct{ Subtype string }
+	Response   struct{ Response struct{ Behavior string } }
 }
 
 func main() {
@@ -49,6 +50,7 @@ func main() {
 	}
 	for {
 		if m := a.next(); m.Type == "user" {
+			a.prompts = []string{m.UUID}
 			a.answer(string(m.Message))
 		}
 	}
@@ -112,5 +114,6 @@ func (a *agent) answer(prompt string) {
 	}
 	text := quoted(a.text.String())
 	a.line(`"type":"assistant","message":{"id":"msg_1","role":"assistant","content":[{"type":"text","text":%s}]}`, text)
-	a.line(`"type":"result","subtype":"success","is_error":false,"result":%s,"usage":{"input_tokens":1,"output_tokens":1}`, text)
+	a.line(`"type":"result","subtype":"success","is_error":false,"result":%s,"user_message_uuids":["%s"],"usage":{"input_tokens":1,"output_tokens":1}`,
+		text, strings.Join(a.prompts, `","`))
 }

@@ -14,12 +14,15 @@ import (
 
 func inHome(name string) string { return filepath.Join(os.Getenv("HOME"), name) }
 
-func (a *agent) perform(task script.Task, prompt string) {
+func enterInLedger(task script.Task) {
 	ledger, err := os.OpenFile(inHome(script.Ledger), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 	check(err)
 	fmt.Fprintln(ledger, task.Number, os.Getpid())
 	check(ledger.Close())
+}
 
+func (a *agent) perform(task script.Task, prompt string) {
+	enterInLedger(task)
 	result := ""
 	switch task.Act {
 	case script.Talk:
@@ -38,6 +41,18 @@ func (a *agent) perform(task script.Task, prompt string) {
 	case script.Hold:
 		a.say("Holding. ")
 		a.await("")
+	case script.Write:
+		check(os.WriteFile(task.File(), []byte(task.Prompt()), 0o600))
+	case script.Steer:
+		for _, state := range []string{"queued", "started"} { // only then may a message join
+			a.line(`"type":"command_lifecycle","command_uuid":%q,"state":%q`, a.prompts[0], state)
+		}
+		a.say("Holding. ")
+		m := a.await("user")
+		if joined, ok := script.ParseTask(string(m.Message)); ok {
+			enterInLedger(joined)
+			a.prompts, result = append(a.prompts, m.UUID), fmt.Sprint(joined.Number)
+		}
 	case script.Read:
 		content, err := os.ReadFile(regexp.MustCompile(`/[\w/.-]+` + regexp.QuoteMeta(script.Attachment)).FindString(prompt))
 		check(err)
