@@ -1,6 +1,12 @@
 // Package chat joins channels to agents. A Hub holds the chats; each Chat runs its messages one at a time, and
 // gives every one exactly one outcome.
 //
+// A chat has five parts. The queue runs one turn at a time, and lets commands that must not wait pass. A message that
+// steers waits in it until the running turn takes it, so it gets a turn of its own if that never happens. The runner
+// starts the agent, lends it to one turn, and lets it go when it has idled. The requests are shown on a reply and
+// withdrawn when settled. The outbox finds the channel by its id, since a reload replaces the channel, and holds news
+// until the channel can take it. The store keeps session.json.
+//
 // Each part of a chat guards its own state, and no lock on state is held while waiting for an agent or the network.
 // A part that holds its lock calls only downwards: hub, then queue, runner or requests, then reply, then the rest.
 package chat

@@ -1,4 +1,7 @@
 // Package autostart starts the app at login: an XDG autostart entry, a macOS LaunchAgent or the Windows Run key.
+//
+// The usual library, github.com/emersion/go-autostart, needs cgo on Windows, and writes broken entries for paths
+// with % or & and after on, off, on.
 package autostart
 
 import (
