@@ -10,6 +10,7 @@ import (
 
 // chatApps start each chat app's server, by its channel's name.
 var chatApps = map[string]func(*stage) *chatApp{
+	"discord":  openDiscord,
 	"slack":    openSlack,
 	"telegram": openTelegram,
 	"matrix":   openMatrix,
@@ -21,6 +22,8 @@ type chatApp struct {
 	account any
 	// bot is that one's name, and addressKey its key for the server's address, which may end in a slash or not.
 	bot, addressKey string
+	// env is added to the program's environment.
+	env []string
 	// prefix starts a command.
 	prefix string
 	// A chat among private takes a quarter of the turns of one on Linco, and one among groups a tenth, since services pace them.

@@ -97,6 +97,9 @@ func (s *stage) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.program, args...)
 	cmd.Env = append(s.desktop.Env(), "HOME="+s.home, "PATH="+s.home+":/usr/bin:/bin", "DBUS_SYSTEM_BUS_ADDRESS=unix:path=no-system-bus",
 		"LINCO_IM_RECONNECT_MIN_MS=20", "LINCO_IM_RECONNECT_MAX_MS=100")
+	for _, app := range s.apps {
+		cmd.Env = append(cmd.Env, app.env...)
+	}
 	return cmd
 }
 
