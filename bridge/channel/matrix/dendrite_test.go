@@ -137,13 +137,29 @@ func TestNothingIsLostOrRunTwiceAcrossRestartsAndOutages(t *testing.T) {
 	need.Equal(t, len(r.Agent.Prompts()), 8, "prompts")
 }
 
+func TestAMessageWhoseAnswerWasLostKeepsItsID(t *testing.T) {
+	r := newRig(t)
+	room := r.withAnn()
+	b, to := r.adapter()
+	send := func(text, button string) (string, error) {
+		return b.Send(t.Context(), to, messenger.Message{Text: render.Literal(text), Buttons: [][]messenger.Button{{{Data: button}}}})
+	}
+	for _, button := range []string{"request", "progress"} {
+		r.proxy.LoseNext("/send/")
+		_, err := send(button, button)
+		need.Fails(t, err, "502")
+	}
+	for _, button := range []string{"request", "progress"} {
+		id, err := send("later", button)
+		need.Must(t, err)
+		need.Equal(t, id, room.See(button).ID)
+	}
+}
+
 func TestABrokenSessionIsReportedAndReplaced(t *testing.T) {
 	r := newRig(t)
 	room := r.withAnn()
-	r.Hub.Close()
-	b := Kind.Open(r.cfg).(*bot)
-	defer b.Close()
-	need.Must(t, b.start(t.Context()))
+	b, _ := r.adapter()
 	need.Must(t, b.change(func(s *state) error {
 		s.Keys.Sessions = nil
 		return nil
@@ -198,11 +214,7 @@ func TestFilesAndTheLargestMessagesPassEncrypted(t *testing.T) {
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	file, swapped := room.Upload(data), room.Upload(data)
 
-	r.Hub.Close()
-	b, to := Kind.Open(r.cfg).(*bot), messenger.Private(r.cfg.Paired()[0])
-	defer b.Close()
-	need.Must(t, b.start(t.Context()))
-	close(b.ready)
+	b, to := r.adapter()
 	var got bytes.Buffer
 	_, err := b.Download(t.Context(), messenger.File{ID: jsonText(file)}, &got, 2<<20)
 	need.Must(t, err)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"io"
 	"mime"
@@ -34,7 +35,7 @@ func (b *bot) Upload(ctx context.Context, to messenger.Place, f messenger.Upload
 	if f.Picture {
 		kind = "m.image"
 	}
-	_, err = b.post(ctx, to, related(object{
+	_, err = b.post(ctx, to, rand.Text(), related(object{
 		"msgtype": kind, "body": f.Name, "filename": f.Name, "file": file, "m.mentions": object{},
 		"info": object{"size": f.Size, "mimetype": cmp.Or(mime.TypeByExtension(filepath.Ext(f.Name)), "application/octet-stream")},
 	}, to.Thread, ""))

@@ -49,7 +49,7 @@ var Kind = messenger.Kind{
 		return &bot{
 			api: newAPI(login["homeserver"], login["token"]), cfg: cfg, identity: e2ee.Identity{User: login["userId"], Secret: login["identitySecret"]},
 			file: filepath.Join(cfg.DataDir, name, id+".keys.json"), ready: make(chan struct{}),
-			writers: map[string]*e2ee.Writer{}, unconfirmed: map[messenger.Place]attempt{}, taken: map[string]handed{}, lately: map[string]time.Time{},
+			writers: map[string]*e2ee.Writer{}, taken: map[string]handed{}, lately: map[string]time.Time{},
 		}
 	},
 }
@@ -94,7 +94,7 @@ type bot struct {
 	mu          sync.Mutex
 	state       state
 	recent      []remembered // oldest first
-	unconfirmed map[messenger.Place]attempt
+	unconfirmed []attempt
 
 	// Only Listen uses the rest.
 	taken  map[string]handed    // by event id

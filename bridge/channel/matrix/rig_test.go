@@ -56,6 +56,16 @@ func (r *rig) attach() {
 	r.Hub.Attach(r.channel)
 }
 
+// adapter stops the channel, and returns its adapter alone, with Ann's private chat.
+func (r *rig) adapter() (*bot, messenger.Place) {
+	r.Hub.Close()
+	b := Kind.Open(r.cfg).(*bot)
+	r.t.Cleanup(b.Close)
+	need.Must(r.t, b.start(r.t.Context()))
+	close(b.ready)
+	return b, messenger.Private(r.cfg.Paired()[0])
+}
+
 // withAnn pairs her, and returns her private chat.
 func (r *rig) withAnn() mx.Room {
 	phone, id := r.server.Person(ann)

@@ -3,6 +3,7 @@ package matrix
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -21,11 +22,38 @@ const (
 )
 
 func (b *bot) Send(ctx context.Context, to messenger.Place, m messenger.Message) (string, error) {
-	id, err := b.post(ctx, to, related(textContent(m), to.Thread, m.ReplyTo))
+	try := b.resume(to, m)
+	id, err := b.post(ctx, to, try.transaction, related(textContent(m), to.Thread, m.ReplyTo))
 	if err == nil {
 		b.remember(id, m.Text.Plain, len(m.Buttons) > 0)
+		return id, nil
 	}
-	return id, err
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.unconfirmed = append(slices.Delete(b.unconfirmed, 0, max(0, len(b.unconfirmed)+1-maxRecent)), try)
+	return "", err
+}
+
+// attempt is a message that may have arrived although its call failed. Sent again in the same transaction, it shows
+// once. That matters more here than elsewhere: a copy whose id we never learnt would have a legend that does nothing.
+type attempt struct {
+	message     [sha256.Size]byte
+	transaction string
+}
+
+// resume returns the failed attempt at a message, or a new one.
+func (b *bot) resume(to messenger.Place, m messenger.Message) attempt {
+	if len(m.Buttons) > 0 { // they name it, while progress has another text by the next attempt
+		m = messenger.Message{Buttons: m.Buttons}
+	}
+	try := attempt{sha256.Sum256([]byte(jsonText([]any{to, m}))), rand.Text()}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if i := slices.IndexFunc(b.unconfirmed, func(old attempt) bool { return old.message == try.message }); i >= 0 {
+		try = b.unconfirmed[i]
+		b.unconfirmed = slices.Delete(b.unconfirmed, i, i+1)
+	}
+	return try
 }
 
 func (b *bot) Edit(ctx context.Context, in messenger.Place, id string, m messenger.Message) error {
@@ -34,7 +62,7 @@ func (b *bot) Edit(ctx context.Context, in messenger.Place, id string, m messeng
 	content["m.new_content"], content["m.relates_to"] = textContent(m), object{"rel_type": "m.replace", "event_id": id}
 	if err := b.editable(ctx, in, id); err != nil {
 		return err
-	} else if _, err := b.post(ctx, in, content); err != nil {
+	} else if _, err := b.post(ctx, in, rand.Text(), content); err != nil {
 		return err
 	}
 	b.remember(id, m.Text.Plain, len(m.Buttons) > 0)
@@ -94,7 +122,7 @@ func (b *bot) started(ctx context.Context) error {
 }
 
 // post encrypts a message, sends it, and returns its id.
-func (b *bot) post(ctx context.Context, to messenger.Place, content object) (string, error) {
+func (b *bot) post(ctx context.Context, to messenger.Place, transaction string, content object) (string, error) {
 	if err := b.started(ctx); err != nil {
 		return "", err
 	}
@@ -102,24 +130,8 @@ func (b *bot) post(ctx context.Context, to messenger.Place, content object) (str
 	if err != nil {
 		return "", err
 	}
-	b.mu.Lock()
-	try := b.unconfirmed[to]
-	delete(b.unconfirmed, to)
-	b.mu.Unlock()
-	if text := jsonText(content); try.content != text {
-		try = attempt{text, rand.Text()}
-	}
-	id, err := b.put(ctx, room, encrypted, try.transaction, sealed)
-	if err != nil {
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		b.unconfirmed[to] = try
-	}
-	return id, err
+	return b.put(ctx, room, encrypted, transaction, sealed)
 }
-
-// attempt is a message that may have arrived although its call failed. Sent again in the same transaction, it shows once.
-type attempt struct{ content, transaction string }
 
 func (b *bot) put(ctx context.Context, room, kind, transaction string, content any) (string, error) {
 	var sent event
