@@ -137,7 +137,7 @@ func (d *userNotifications) show(p *popup) (handle, error) {
 	send(content, "setTitle:", nsString(p.Title))
 	send(content, "setBody:", nsString(p.Body))
 	send(content, "setCategoryIdentifier:", nsString(p.token))
-	if p.waits {
+	if p.waits && !p.silent {
 		send(content, "setSound:", send(class("UNNotificationSound"), "defaultSound"))
 	}
 	h := handle{id: uint32(p.serial)}

@@ -123,6 +123,9 @@ func (d *xdg) show(p *popup) (handle, error) {
 		life = int32(buttonLife.Milliseconds())
 	}
 	hints := map[string]any{"desktop-entry": "linco-tray", "image-data": picture()}
+	if p.silent {
+		hints["suppress-sound"] = true
+	}
 	// GNOME hides any other banner after seconds, and shows its buttons only under the pointer. It has room for one
 	// banner, which a patient request must not hold. Other desktops need no urgency that overrules Do Not Disturb.
 	if server, _ := serverName(d.conn); p.waits && !p.Patient && server == "gnome-shell" {

@@ -40,6 +40,8 @@ const (
 	// reaction is the least time in which anyone reads a request. A sooner press was meant for what stood there before,
 	// as the second half of a double click is. It counts from when the request was shown, or when another left the screen.
 	reaction = 500 * time.Millisecond
+	// together is how soon after another a request comes without a sound.
+	together = 2 * time.Second
 	// closeWait bounds the wait for a stuck desktop at exit.
 	closeWait = 2 * time.Second
 )
@@ -64,10 +66,12 @@ type popup struct {
 	Note
 	handle
 	waits  bool   // stays until it is answered
+	silent bool   // the person has just heard another, or has heard this one before
 	token  string // never used twice, even by another run
 	serial int
 	at     time.Time
 	up     bool // on the screen, as far as we know
+	heard  bool // it has been shown at least once
 	seen   bool // the person closed it or pressed a button
 	// displaced says that the system dropped it to make room for a newer one. GNOME keeps three for each app.
 	displaced bool
@@ -105,6 +109,7 @@ type Center struct {
 	more     *popup
 	alerts   []*popup
 	failing  bool
+	lastRing time.Time // when a request last made a sound
 	lastGone time.Time // when a popup with buttons last left the screen, so that another may have taken its place
 }
 
@@ -295,6 +300,7 @@ func (c *Center) alert(note Note) {
 }
 
 func (c *Center) show(p *popup) *popup {
+	p.silent = p.waits && (p.heard || time.Since(c.lastRing) < together)
 	c.serial++
 	p.serial, p.token, p.at = c.serial, c.run+strconv.Itoa(c.serial), time.Now()
 	var err error
@@ -303,6 +309,10 @@ func (c *Center) show(p *popup) *popup {
 		c.log.Warn("cannot show notifications; requests still appear in the menu", "err", err)
 	}
 	p.up, p.seen, p.displaced, c.failing = err == nil, false, false, err != nil
+	p.heard = p.heard || p.up
+	if p.up && p.waits && !p.silent {
+		c.lastRing = time.Now()
+	}
 	return p
 }
 

@@ -299,3 +299,39 @@ func TestToastKeepsTextAsText(t *testing.T) {
 		t.Fatalf("got %q, %v", toast, err)
 	}
 }
+
+func TestRequestsThatArriveTogetherSoundOnce(t *testing.T) {
+	onScreen(t, func(s *screen) {
+		sounding := func(want ...string) {
+			t.Helper()
+			var got []string
+			for _, p := range s.up {
+				if !p.silent {
+					got = append(got, p.Title)
+				}
+				if strings.Contains(toastXML(&p), `<audio silent="true"/>`) != p.silent {
+					t.Errorf("the toast is %s", toastXML(&p))
+				}
+			}
+			if !slices.Equal(got, want) {
+				t.Fatalf("%q made a sound, want %q", got, want)
+			}
+		}
+		s.open("a", "b")
+		time.Sleep(together / 2)
+		s.open("a", "b", "c", "d")
+		s.shows("a", "b", "c", "more")
+		sounding("a")
+
+		time.Sleep(together)
+		s.click(s.up[1])
+		s.approved("b")
+		s.open("c", "later")
+		sounding("later")
+
+		time.Sleep(together)
+		s.report(clicked(s.up[0].handle)) // which shows it again
+		s.shows("later", "c")
+		sounding("later")
+	})
+}

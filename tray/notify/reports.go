@@ -29,8 +29,10 @@ func (c *Center) handle(what any) {
 			p.seen = !p.displaced
 		}
 	case allowed:
+		c.lastRing = time.Time{}
 		for _, p := range c.popups() {
 			if p.waits && !p.seen {
+				p.heard = false
 				c.showAgain(p)
 			}
 		}

@@ -14,7 +14,11 @@ func toastXML(p *popup) string {
 		b.WriteString(` scenario="reminder"`) // stays on the screen
 	}
 	b.WriteString(`><visual><binding template="ToastGeneric"><text>` + html.EscapeString(p.Title) + `</text><text>` +
-		html.EscapeString(p.Body) + `</text></binding></visual><actions>`)
+		html.EscapeString(p.Body) + `</text></binding></visual>`)
+	if p.silent {
+		b.WriteString(`<audio silent="true"/>`)
+	}
+	b.WriteString(`<actions>`)
 	for n, button := range p.Buttons {
 		b.WriteString(`<action activationType="foreground" content="` + html.EscapeString(button.Label) + `" arguments="` + p.action(n) + `"/>`)
 	}
