@@ -176,3 +176,17 @@ func TestAFixTakesFewTaps(t *testing.T) {
 		}
 	})
 }
+
+// An empty /tmp/.git, such as Codex makes by default, has other programs take all of /tmp for a repository.
+func TestNoFolderIsMadeInTheComputersTmp(t *testing.T) {
+	eachAgent(t, "codex", func(t *testing.T, s *stage) {
+		const list = "ls -A /tmp | grep -x -e .git -e .agents -e .codex | sed s/^/found=/; echo listed"
+		dir := s.project(t, "code/shop", sources)
+		before, err := s.outside(dir, list)
+		need.Must(t, err)
+		s.open(t, dir, approval.Auto)
+		if out := s.run(list); !strings.Contains(out, "listed") || strings.Count(out, "found=") > strings.Count(before, "found=") {
+			t.Errorf("a command saw\n%s\nand before it there was\n%s", out, before)
+		}
+	})
+}

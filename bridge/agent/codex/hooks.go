@@ -168,7 +168,7 @@ func (s *session) screen(ctx context.Context, use gjson.Result, files []string) 
 		s.cleared[id] = text
 	} else if shell {
 		s.watch.Check(false)
-		s.watch.Begin(s.sandbox.Rules().Absent)
+		s.watch.Begin(slices.Concat(s.sandbox.Rules().Absent, s.unreserved))
 	}
 	return ""
 }

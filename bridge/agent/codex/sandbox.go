@@ -3,10 +3,14 @@ package codex
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 
+	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/paths"
 	"linco-tray/bridge/sandbox"
 )
 
@@ -29,14 +33,21 @@ func (s *session) addProfile(ctx context.Context, config object) {
 	if s.opts.RuntimeDir == "" || runtime.GOOS == "windows" {
 		return
 	}
-	s.sandbox = sandbox.PlaceOf(s.sys, s.opts, s.folder.program.Environ(ctx))
+	env := s.folder.program.Environ(ctx)
+	s.sandbox = sandbox.PlaceOf(s.sys, s.opts, env)
 	s.confined = s.sandbox.Rules()
 	theirs := s.config.Get("sandbox_workspace_write")
 	files := object{":root": "read", s.sys.Home: "read"} // also where the home lies in /tmp
-	for name, excluded := range map[string]string{":slash_tmp": "exclude_slash_tmp", ":tmpdir": "exclude_tmpdir_env_var"} {
-		if !theirs.Get(excluded).Bool() {
-			files[name] = "write"
+	for _, temp := range []struct{ name, excluded, dir string }{
+		{":slash_tmp", "exclude_slash_tmp", "/tmp"}, {":tmpdir", "exclude_tmpdir_env_var", stdio.Getenv(env, "TMPDIR")},
+	} {
+		if !theirs.Get(temp.excluded).Bool() {
+			files[temp.name] = "write"
+			s.unreserved = append(s.unreserved, reservedIn(temp.dir)...)
 		}
+	}
+	for _, path := range s.unreserved {
+		files[path] = "write"
 	}
 	for _, path := range slices.Concat(wire.Strings(theirs.Get("writable_roots")), s.confined.Writable) {
 		files[path] = "write"
@@ -48,6 +59,22 @@ func (s *session) addProfile(ctx context.Context, config object) {
 		files[path] = "deny"
 	}
 	config["permissions"] = object{profileName: object{"filesystem": files, "network": object{"enabled": s.cfg.NetworkAccess}}}
+}
+
+// reservedIn lists the empty folders that Codex would make in a writable folder, to mount over them while a command runs.
+// They stay if it is killed, and a /tmp/.git makes other programs take all of /tmp for a repository. It makes none for
+// a name that the profile lets commands write, so the profile does, and our watch guards those names instead.
+func reservedIn(dir string) (missing []string) {
+	if runtime.GOOS != "linux" || !filepath.IsAbs(dir) {
+		return nil
+	}
+	for _, name := range []string{".git", ".agents", ".codex"} {
+		path := filepath.Join(paths.Real(dir), name)
+		if _, err := os.Lstat(path); err != nil {
+			missing = append(missing, path)
+		}
+	}
+	return missing
 }
 
 // profileIsStale reports whether a folder has been allowed or withdrawn, or a repository made, since Codex started.

@@ -32,6 +32,8 @@ type session struct {
 	sandbox  *sandbox.Place // nil where Codex gets no profile
 	confined sandbox.Rules  // as the profile has them
 	watch    sandbox.Watch
+	// unreserved are the names in temporary folders that the watch guards in place of Codex.
+	unreserved []string
 
 	// These belong to whoever starts the session or runs its turn.
 	config   gjson.Result   // Codex's settings for the folder
