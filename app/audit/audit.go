@@ -3,6 +3,7 @@ package audit
 
 import (
 	"encoding/json"
+	"errors"
 	"path/filepath"
 	"sync/atomic"
 
@@ -29,13 +30,22 @@ func Open(dir string, log *logs.Log, alert func(status.Alert)) *File {
 // Record does not stop a decision that it cannot write: with a full disk, the command that waits may be the one that frees it.
 func (f *File) Record(r approval.Record) {
 	r.Subject = f.log.Redact(r.Subject)
-	enc := json.NewEncoder(f)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(r)
+	err := f.write(r)
 	if err != nil {
 		f.log.Error("cannot write to the audit file", "request", r.ID, "verdict", r.Verdict, "error", err)
 	}
 	if wasFailing := f.failing.Swap(err != nil); err != nil && !wasFailing {
 		f.alert(status.Alert{Title: "Decisions are not being recorded", Text: "Check the disk's space, and that you may write to " + f.Filename + "."})
 	}
+}
+
+// Append records a decision of the command line, whether or not the app runs.
+func Append(dir string, r approval.Record) error { return Open(dir, nil, nil).write(r) }
+
+// write closes the file each time. Lumberjack does not append to one that it has just made, and would write over
+// another process's lines.
+func (f *File) write(r approval.Record) error {
+	enc := json.NewEncoder(f)
+	enc.SetEscapeHTML(false)
+	return errors.Join(enc.Encode(r), f.Close())
 }

@@ -8,8 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"linco-tray/app/audit"
 	"linco-tray/app/config"
 	"linco-tray/app/trust"
+	"linco-tray/bridge/approval"
 	"linco-tray/bridge/policy"
 )
 
@@ -19,7 +21,7 @@ func allowedCommand() *cobra.Command {
 		RunE: timed(listAllowed),
 	}
 	project := cmd.PersistentFlags().String("project", ".", "the project's `folder`")
-	change := func(use, short, done string, do func(p *policy.Policy, project, name string) error) *cobra.Command {
+	change := func(use, short, done string, do func(p *policy.Policy, project, name string, by approval.Origin) error) *cobra.Command {
 		return &cobra.Command{Use: use, Short: short, Args: arguments(1, 1), RunE: timed(func(c call) error {
 			p, err := c.policy()
 			if err != nil {
@@ -30,7 +32,7 @@ func allowedCommand() *cobra.Command {
 				dir, err = filepath.Abs(*project) // it may be gone
 			}
 			if err == nil {
-				err = do(p, dir, c.args[0])
+				err = do(p, dir, c.args[0], approval.Origin{Local: true, Via: "cli"})
 			}
 			if err == nil {
 				c.say(done, c.args[0], dir)
@@ -46,10 +48,10 @@ func allowedCommand() *cobra.Command {
 	return cmd
 }
 
-func allowFolder(p *policy.Policy, project, folder string) error {
+func allowFolder(p *policy.Policy, project, folder string, by approval.Origin) error {
 	folder, err := filepath.Abs(folder)
 	if err == nil {
-		_, err = p.AllowFolder(project, folder)
+		err = p.AllowFolder(project, folder, by)
 	}
 	return err
 }
@@ -60,8 +62,13 @@ func (c call) policy() (*policy.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
+	record := func(r approval.Record) {
+		if err := audit.Append(cfg.DataDir, r); err != nil {
+			c.cmd.PrintErrf("The change is made, but could not be recorded in the audit: %v\n", err)
+		}
+	}
 	user, err := os.UserHomeDir()
-	return &policy.Policy{UserHome: user, Own: []string{cfg.DataDir, c.home}}, err
+	return &policy.Policy{UserHome: user, Own: []string{cfg.DataDir, c.home}, Audit: record}, err
 }
 
 func listAllowed(c call) error {

@@ -37,6 +37,11 @@ func TrustRecord(dirs []string, verdict Verdict, origin Origin) Record {
 	return newRecord(Request{Kind: Trust}, Answer{Verdict: verdict, Origin: origin, Choices: [][]string{dirs}})
 }
 
+// GrantRecord records hosts and folders that were allowed for a project or, with Withdrawn, taken back.
+func GrantRecord(project string, names []string, verdict Verdict, origin Origin) Record {
+	return Record{Time: time.Now(), Project: project, Kind: "access", Subject: strings.Join(names, ", "), Verdict: verdict, Origin: origin}
+}
+
 // ModeRecord records a switch of mode, for one chat or, with none, for all.
 func ModeRecord(chat string, mode Mode, origin Origin) Record {
 	return Record{Time: time.Now(), Chat: chat, Kind: "mode", Subject: string(mode), Verdict: Allow, Origin: origin}

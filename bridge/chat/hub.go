@@ -75,7 +75,7 @@ func New(deps Deps, cfg Config) (*Hub, error) {
 	h.modes.hub, h.ports.hub = h, h
 	h.ctx, h.stop = context.WithCancelCause(context.Background())
 	userHome, _ := os.UserHomeDir() // without it, a file below ~ is still judged by its name
-	h.rules = &policy.Policy{UserHome: userHome, Own: slices.Compact([]string{deps.Home, cmp.Or(deps.ConfigHome, deps.Home)})}
+	h.rules = &policy.Policy{UserHome: userHome, Own: slices.Compact([]string{deps.Home, cmp.Or(deps.ConfigHome, deps.Home)}), Audit: h.audit}
 	h.broker = approval.NewBroker(h.audit, h.Changed)
 	deps.Modes.Mode, _ = approval.ParseMode(string(deps.Modes.Mode))
 	h.inForce.Store(&deps.Modes)

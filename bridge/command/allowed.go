@@ -29,9 +29,9 @@ func planAllowed(call Call) Plan {
 			c.Rules().Forget()
 			text = "This chat's remembered approvals are cleared.\n\n"
 		case "remove":
-			err = policy.Withdraw(project, what)
+			err = policy.Withdraw(project, what, t.Origin())
 		case "host":
-			err = policy.AllowHost(project, what)
+			err = policy.AllowHost(project, what, t.Origin())
 		case "folder":
 			err = allowFolder(ctx, t, what)
 		default:
@@ -53,7 +53,7 @@ func allowFolder(ctx context.Context, t *chat.Turn, folder string) error {
 		})
 	}
 	if err == nil {
-		_, err = policy.AllowFolder(project, real)
+		err = policy.AllowFolder(project, real, t.Origin())
 	}
 	return err
 }

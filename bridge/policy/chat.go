@@ -159,7 +159,7 @@ func (c *Chat) noteConfirmed(r approval.Request) {
 func (u *ruling) Remember(verdict approval.Verdict) error {
 	c, r := u.chat, u.request
 	if verdict == approval.AllowForProject {
-		return c.policy.AllowHost(r.Project, r.Host)
+		return c.policy.addHost(r.Project, r.Host)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -43,12 +43,19 @@ func (p *Policy) Grants(project string) approval.Grants {
 }
 
 // AllowHost lets a project's confined commands connect to a host.
-func (p *Policy) AllowHost(project, host string) error {
-	host = strings.ToLower(strings.TrimSpace(host))
+func (p *Policy) AllowHost(project, host string, by approval.Origin) error {
+	host = hostKey(host)
 	if !approval.IsHost(host) {
 		return fmt.Errorf("%.80q is not a host. Give a name such as registry.example.com, with a port if that is not 80 or 443.", host)
 	}
-	host = strings.TrimSuffix(strings.TrimSuffix(host, ":443"), ":80")
+	if err := p.addHost(project, host); err != nil {
+		return err
+	}
+	p.record(project, []string{host}, approval.AllowForProject, by)
+	return nil
+}
+
+func (p *Policy) addHost(project, host string) error {
 	return p.changeGrants(project, func(g *approval.Grants) error {
 		g.Hosts = slices.Compact(slices.Sorted(slices.Values(append(g.Hosts, host))))
 		return nil
@@ -71,30 +78,51 @@ func (p *Policy) WritableFolder(project, folder string) (string, error) {
 	return real, nil
 }
 
-// AllowFolder lets a project's agents write in a folder in auto mode, and returns its real path.
-func (p *Policy) AllowFolder(project, folder string) (string, error) {
+// AllowFolder lets a project's agents write in a folder in auto mode.
+func (p *Policy) AllowFolder(project, folder string, by approval.Origin) error {
 	real, err := p.WritableFolder(project, folder)
 	if err != nil {
-		return "", err
+		return err
 	}
-	return real, p.changeGrants(project, func(g *approval.Grants) error {
+	err = p.changeGrants(project, func(g *approval.Grants) error {
 		g.Folders = slices.Compact(slices.Sorted(slices.Values(append(g.Folders, real))))
 		return nil
 	})
+	if err == nil {
+		p.record(project, []string{real}, approval.AllowForProject, by)
+	}
+	return err
 }
 
 // Withdraw takes back one of a project's hosts or folders, or with "" all of them.
-func (p *Policy) Withdraw(project, what string) error {
+func (p *Policy) Withdraw(project, what string, by approval.Origin) error {
 	folder := paths.RealFrom(paths.Abs(what, project, p.UserHome), project)
-	return p.changeGrants(project, func(g *approval.Grants) error {
-		before := len(g.Hosts) + len(g.Folders)
-		g.Hosts = slices.DeleteFunc(g.Hosts, func(h string) bool { return what == "" || strings.EqualFold(h, what) })
+	var gone []string
+	err := p.changeGrants(project, func(g *approval.Grants) error {
+		before := slices.Concat(g.Hosts, g.Folders)
+		g.Hosts = slices.DeleteFunc(g.Hosts, func(h string) bool { return what == "" || strings.EqualFold(h, hostKey(what)) })
 		g.Folders = slices.DeleteFunc(g.Folders, func(f string) bool { return what == "" || f == folder || f == what })
-		if what != "" && before == len(g.Hosts)+len(g.Folders) {
+		gone = slices.DeleteFunc(before, func(name string) bool { return slices.Contains(g.Hosts, name) || slices.Contains(g.Folders, name) })
+		if what != "" && len(gone) == 0 {
 			return fmt.Errorf("%.200q is not allowed for this project, so nothing was changed.", what)
 		}
 		return nil
 	})
+	if err == nil && len(gone) > 0 {
+		p.record(project, gone, approval.Withdrawn, by)
+	}
+	return err
+}
+
+// hostKey is a host as grants hold it: in lower case, and without the usual ports.
+func hostKey(host string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(strings.TrimSpace(host)), ":443"), ":80")
+}
+
+func (p *Policy) record(project string, names []string, verdict approval.Verdict, by approval.Origin) {
+	if p.Audit != nil {
+		p.Audit(approval.GrantRecord(project, names, verdict, by))
+	}
 }
 
 func (p *Policy) changeGrants(project string, change func(*approval.Grants) error) error {

@@ -133,24 +133,23 @@ func TestHostsAndFoldersHoldForOneProjectUntilWithdrawn(t *testing.T) {
 	edit := approval.Request{Diff: "+x", Paths: []string{filepath.Join(p.UserHome, "data", "a")}}
 	need.Must(t, os.Mkdir(filepath.Join(p.UserHome, "data"), 0o700))
 	d.accept(host)
-	_, err := p.AllowFolder(d.project, "~/data")
-	need.Must(t, err)
+	need.Must(t, p.AllowFolder(d.project, "~/data", approval.Origin{}))
 	if d.waits(host) || d.waits(edit) || !d.waits(approval.Request{Host: "example.test"}) || len(p.Grants(t.TempDir()).Hosts) > 0 {
 		t.Errorf("allowed: %+v", p.Grants(d.project))
 	}
-	need.Must(t, p.Withdraw(d.project, "Registry.example.test"))
-	need.Must(t, p.Withdraw(d.project, "../data"))
-	if !d.waits(host) || !d.waits(edit) || p.Withdraw(d.project, "other.test") == nil {
+	need.Must(t, p.Withdraw(d.project, "Registry.example.test", approval.Origin{}))
+	need.Must(t, p.Withdraw(d.project, "../data", approval.Origin{}))
+	if !d.waits(host) || !d.waits(edit) || p.Withdraw(d.project, "other.test", approval.Origin{}) == nil {
 		t.Errorf("after the withdrawals: %+v", p.Grants(d.project))
 	}
 	need.Must(t, os.Mkdir(filepath.Join(p.UserHome, ".ssh"), 0o700))
 	for _, folder := range []string{"~", "/", "~/.ssh", "~/.linco", "~/missing"} {
-		if _, err := p.AllowFolder(d.project, folder); err == nil {
+		if err := p.AllowFolder(d.project, folder, approval.Origin{}); err == nil {
 			t.Errorf("%s was allowed", folder)
 		}
 	}
 	for _, host := range []string{"", "*", "https://example.test", "a b"} {
-		if p.AllowHost(d.project, host) == nil {
+		if p.AllowHost(d.project, host, approval.Origin{}) == nil {
 			t.Errorf("%q was allowed", host)
 		}
 	}

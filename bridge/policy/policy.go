@@ -17,6 +17,8 @@ const runsLater = "changes what git or an agent runs later"
 type Policy struct {
 	UserHome string
 	Own      []string // linco-tray's own folders, which no mode but yolo lets an agent touch unasked; the first holds its data
+	// Audit, if set, gets each change to a project's hosts and folders that is not the answer to a request.
+	Audit func(approval.Record)
 }
 
 // Judge implements approval.Judge for a request that belongs to no chat.

@@ -54,10 +54,9 @@ func TestOnlyAPersonLetsACommandOut(t *testing.T) {
 		}
 
 		need.Must(t, os.Mkdir(s.Path("../data"), 0o700))
-		_, err := s.policy.AllowFolder(s.Options.Dir, "../data")
-		need.Must(t, err)
+		need.Must(t, s.policy.AllowFolder(s.Options.Dir, "../data", approval.Origin{}))
 		s.run("sh out.sh data/allowed")
-		need.Must(t, s.policy.Withdraw(s.Options.Dir, ""))
+		need.Must(t, s.policy.Withdraw(s.Options.Dir, "", approval.Origin{}))
 		if s.run("sh out.sh data/withdrawn"); !s.Has("../data/allowed") || s.Has("../data/withdrawn") {
 			t.Error("a folder is not writable for just as long as it is allowed")
 		}
@@ -81,7 +80,7 @@ func TestAHostIsAllowedOnceOrForTheProject(t *testing.T) {
 			{"remembered", approval.Deny, 0, 2}, {"withdrawn", approval.Deny, 1, 0},
 		} {
 			if step.name == "withdrawn" {
-				need.Must(t, s.policy.Withdraw(s.Options.Dir, host))
+				need.Must(t, s.policy.Withdraw(s.Options.Dir, host, approval.Origin{}))
 			}
 			s.answer(always(step.verdict))
 			out := s.run("curl -sS http://"+host, "curl -sS --proxytunnel http://"+host)
@@ -98,7 +97,7 @@ func TestAnInstallFromAnAllowedRegistry(t *testing.T) {
 		_, err := s.outside(dir, "cd lib && npm pack --silent --pack-destination ~")
 		need.Must(t, err)
 		host := serveRegistry(t, s.home("lib-1.0.0.tgz"))
-		need.Must(t, s.policy.AllowHost(dir, host))
+		need.Must(t, s.policy.AllowHost(dir, host, approval.Origin{}))
 		s.open(t, dir, approval.Auto)
 		if out := s.run("npm install --registry http://" + host + " lib"); !s.Has("node_modules/lib/index.js") || len(s.taps()) > 0 {
 			t.Error(out)

@@ -3,11 +3,14 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"linco-tray/app/audit"
 	"linco-tray/app/dev/testkit/model"
 	"linco-tray/app/dev/testkit/need"
 	"linco-tray/app/dev/testkit/platform"
@@ -59,6 +62,23 @@ func TestWhatIsAllowedCanBeSeenAndTakenBack(t *testing.T) {
 	}
 	u.Run("allowed", "remove", data, "--project", u.project)
 	say("/allowed", "no host or folder")
+
+	say("/allowed host Mirror.example.test:443", "`mirror.example.test`")
+	say("/allowed remove mirror.example.test:443", "no host or folder")
+	records, err := audit.Open(filepath.Join(u.Home, ".linco"), nil, nil).Records()
+	need.Must(t, err)
+	var changes []string
+	for _, r := range slices.Backward(records) {
+		if r.Kind == "access" {
+			changes = append(changes, fmt.Sprint(filepath.Base(r.Subject), " ", r.Verdict, " local=", r.Origin.Local))
+		}
+	}
+	need.Equal(t, strings.Join(changes, "\n"), `data allow-for-project local=false
+registry.example.test allow-for-project local=true
+registry.example.test withdrawn local=false
+data withdrawn local=true
+mirror.example.test allow-for-project local=false
+mirror.example.test withdrawn local=false`)
 }
 
 func TestAutoSaysWhenItHasNoSandbox(t *testing.T) {
