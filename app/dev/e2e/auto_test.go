@@ -65,7 +65,7 @@ func TestWhatIsAllowedCanBeSeenAndTakenBack(t *testing.T) {
 
 	say("/allowed host Mirror.example.test:443", "`mirror.example.test`")
 	say("/allowed remove mirror.example.test:443", "no host or folder")
-	records, err := audit.Open(filepath.Join(u.Home, ".linco"), nil, nil).Records()
+	records, err := audit.Open(u.Home, nil, nil).Records()
 	need.Must(t, err)
 	var changes []string
 	for _, r := range slices.Backward(records) {
