@@ -26,11 +26,21 @@ func (b boundary) holds(path string) bool {
 
 // runsLater reports whether a path is, or leads to, the settings of git or an agent within the boundary.
 func (b boundary) runsLater(path string) bool {
-	return slices.ContainsFunc(append([]string{b.project}, b.folders...), func(dir string) bool {
+	return b.userSettings(path) || slices.ContainsFunc(append([]string{b.project}, b.folders...), func(dir string) bool {
 		named, inside := paths.Relative(path, dir)
 		real, reallyInside := paths.Below(paths.RealFrom(path, dir), dir)
 		return inside && danger.RunsLater(named) || reallyInside && danger.RunsLater(real)
 	})
+}
+
+// userSettings reports whether the project holds the whole home folder, and a path leads to the settings there.
+func (b boundary) userSettings(path string) bool {
+	if b.home == "" || !paths.Inside(b.home, b.project) || slices.ContainsFunc(b.folders, func(dir string) bool { return paths.Inside(path, dir) }) {
+		return false
+	}
+	named, inside := paths.Relative(path, b.home)
+	real, reallyInside := paths.Below(paths.RealFrom(path, b.project), paths.Real(b.home))
+	return inside && danger.UserSettings(named) || reallyInside && danger.UserSettings(real)
 }
 
 // locate adds to a request where its command runs, and the paths outside the boundary that it names.
@@ -46,6 +56,9 @@ func (b boundary) locate(r *approval.Request) {
 	for _, word := range named.Paths {
 		if len(r.Paths) == limit {
 			break
+		}
+		if named.Changed[word] && !slices.Contains(r.Dangers, runsLater) && b.runsLater(word) {
+			r.Dangers = append(slices.Clip(r.Dangers), runsLater)
 		}
 		path := paths.RealFrom(word, b.project)
 		if !b.holds(path) && (named.Changed[word] || paths.Foreign(path, b.project) || rooted(path)) && !slices.Contains(r.Paths, path) {

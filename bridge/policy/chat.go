@@ -47,6 +47,7 @@ func (c *Chat) Judge(r approval.Request) (approval.Request, approval.Ruling) {
 		return r, nil
 	}
 	u := &ruling{chat: c, exact: exactKeys(r), autoConfirms: !controlsApp && !saidOutside && autoConfirms(r, grants)}
+	u.leavesSandbox = r.Command != "" && !u.autoConfirms && (r.Sandboxed || r.Unsandboxed)
 	if r.CanRemember() && !r.Outside && !r.Unbounded {
 		u.starts, u.edit = danger.Starts(r.Command), editsProject(r)
 	}
@@ -55,8 +56,8 @@ func (c *Chat) Judge(r approval.Request) (approval.Request, approval.Ruling) {
 		r.Offers = []approval.Offer{{Verdict: approval.AllowForProject, Label: "Always for this project", Word: "always"}}
 	case c.mode() != approval.Auto:
 		r.Offers = c.offers(u, r.Project)
-	case r.Command != "" && !u.autoConfirms && (r.Sandboxed || r.Unsandboxed):
-		r.Dangers = append(r.Dangers, outsideSandbox)
+	case u.leavesSandbox:
+		r.Dangers, r.Once = append(r.Dangers, outsideSandbox), true
 	}
 	u.request = r
 	return r, u
@@ -118,6 +119,9 @@ type ruling struct {
 	chat         *Chat
 	request      approval.Request
 	autoConfirms bool
+	// leavesSandbox marks a command that would run unconfined. In auto mode no earlier approval covers it,
+	// since the agent may have rewritten the script or build file behind it without asking.
+	leavesSandbox bool
 
 	exact  []key
 	starts []string // how each of its commands begins, if remembering those would cover it
@@ -135,6 +139,8 @@ func (u *ruling) Decide() (approval.Answer, bool) {
 	case mode == approval.Auto && u.autoConfirms:
 		answer.Origin.Via, answer.Confined = approval.ViaAuto, r.Sandboxed
 		c.noteConfirmed(r)
+	case mode == approval.Auto && u.leavesSandbox:
+		return approval.Answer{}, false
 	case r.CanRemember() && c.memory.hasExact(u.exact),
 		// In auto mode, these would let a command out of the sandbox unasked.
 		mode != approval.Auto && len(u.starts) > 0 && len(c.memory.missingStarts(r.Project, u.starts)) == 0,

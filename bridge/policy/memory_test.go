@@ -170,3 +170,46 @@ func TestLeavingTheSandboxSaysSoAndDangerIsKeptForTheTurnsEnd(t *testing.T) {
 		t.Errorf("confirmed: %+v", list)
 	}
 }
+
+func TestNoEarlierApprovalLetsACommandOutInAutoMode(t *testing.T) {
+	d := newDesktop(t)
+	leaving := approval.Request{Command: "make test", Unsandboxed: true}
+	for _, mode := range []approval.Mode{approval.Manual, approval.Auto} {
+		d.mode = mode
+		r := d.open(leaving).Request
+		need.Must(t, d.broker.Answer(r.ID, approval.Answer{Verdict: approval.AllowForChat}))
+		if d.mode = approval.Auto; !d.waits(leaving) || r.CanRemember() != (mode == approval.Manual) {
+			t.Errorf("an approval from %s mode covers it, or was offered in vain", mode)
+		}
+	}
+	if d.mode = approval.Manual; d.waits(leaving) {
+		t.Error("manual mode has forgotten it")
+	}
+}
+
+func TestACommandThatChangesSettingsWaitsUnlessConfined(t *testing.T) {
+	d := newDesktop(t)
+	d.accept(run("cp a b"))
+	if d.waits(run("cp a c")) || !d.waits(run("cp a .git/hooks/pre-push")) {
+		t.Error("a remembered start does not cover just the ordinary files")
+	}
+	d.mode = approval.Auto
+	for command, waits := range map[string]bool{
+		"echo x > .git/hooks/pre-push": true, "cd .claude && tee settings.json": true, "sed -i s/a/b/ .mcp.json": true,
+		"cat .git/HEAD > head": false, "cd .claude/worktrees/fix && touch a": false, "touch .gitignore": false,
+	} {
+		if d.waits(run(command)) != waits || d.waits(approval.Request{Command: command, Sandboxed: true}) {
+			t.Errorf("%s: want waiting to be %t without a sandbox, and false in one", command, waits)
+		}
+	}
+}
+
+func TestAHomeThatIsTheProjectKeepsItsSettings(t *testing.T) {
+	d := newDesktop(t)
+	d.mode, d.project = approval.Auto, d.chat.Policy().UserHome
+	for name, waits := range map[string]bool{".bashrc": true, ".config/autostart/a.desktop": true, "notes.md": false, "shop/.gitignore": false} {
+		if d.waits(approval.Request{Tool: "Edit", Diff: "+x", Paths: []string{filepath.Join(d.project, name)}}) != waits {
+			t.Errorf("an edit of %s: want waiting to be %t", name, waits)
+		}
+	}
+}

@@ -46,7 +46,7 @@ func (p *Policy) label(r *approval.Request, folders []string) (controlsApp bool)
 	dangers := slices.Clone(r.Dangers)
 	if r.Command != "" {
 		area.locate(r)
-		dangers = append(dangers, danger.Command(r.Command)...)
+		dangers = slices.Concat(r.Dangers, danger.Command(r.Command))
 		controlsApp = slices.ContainsFunc(p.Own, func(home string) bool { return danger.ControlsApp(r.Command, home) })
 	}
 	for _, path := range r.Paths {

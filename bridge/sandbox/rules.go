@@ -46,8 +46,12 @@ func (p *Place) Rules() (r Rules) {
 	// A folder that has become a link is not the one that was allowed.
 	projects := slices.DeleteFunc(append([]string{project}, p.opts.Grants().Folders...), func(dir string) bool { return paths.Real(dir) != dir })
 	r.Writable = slices.Concat(projects, p.chatFolders())
-	for _, cache := range p.caches() {
+	caches := p.caches()
+	for _, cache := range caches {
 		r.allow(cache)
+	}
+	if within(home, project) {
+		r.userSettings(p.sys.Home, caches)
 	}
 	for _, dir := range projects {
 		r.settings(dir)
@@ -137,6 +141,26 @@ func (r *Rules) settings(project string) {
 	}
 }
 
+// userSettings protects those in a home folder that is itself the project, all but the caches among them.
+func (r *Rules) userSettings(home string, caches []string) {
+	real := paths.Real(home)
+	for _, cache := range caches {
+		rel, inHome := paths.Relative(cache, home)
+		if path := filepath.Join(real, rel); inHome && paths.Real(path) == path && isDir(path) {
+			r.Writable = append(r.Writable, path)
+		}
+	}
+	settings := matches(real, "*")
+	for name := range strings.FieldsSeq(".profile .bashrc .bash_profile .bash_login .zshenv .zshrc .zprofile .gitconfig .ssh") { // also if missing
+		settings = append(settings, filepath.Join(real, name))
+	}
+	for _, path := range settings {
+		if danger.UserSettings(filepath.Base(path)) && !slices.Contains(r.Writable, path) {
+			r.protect(path)
+		}
+	}
+}
+
 // repository lets a project's commands commit, and keeps them from the settings and hooks.
 func (r *Rules) repository(project, home string) {
 	top := project
@@ -155,7 +179,7 @@ func (r *Rules) repository(project, home string) {
 		r.Writable = append(r.Writable, own) // which Codex keeps read-only unless it is named
 	}
 	r.Writable = append(r.Writable, git) // listed even inside the project, so that it cannot be renamed and made anew
-	for _, dir := range append(matches(filepath.Join(git, "modules"), "*"), git) {
+	for _, dir := range append(submodules(filepath.Join(git, "modules")), git) {
 		for _, name := range []string{"config", "config.worktree", "hooks", "commondir"} {
 			r.protect(filepath.Join(dir, name))
 		}
@@ -168,6 +192,21 @@ func (r *Rules) repository(project, home string) {
 			}
 		}
 	}
+}
+
+// submodules lists the git folders below dir. Each lies at its submodule's path, such as libs/json, and may have its own.
+func submodules(dir string) (found []string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		switch path := filepath.Join(dir, entry.Name()); {
+		case !entry.IsDir():
+		case exists(filepath.Join(path, "config")) && !isDir(filepath.Join(path, "config")):
+			found = append(append(found, path), submodules(filepath.Join(path, "modules"))...)
+		default:
+			found = append(found, submodules(path)...)
+		}
+	}
+	return found
 }
 
 // sharedGitFolder returns the folder in which a linked worktree or a submodule keeps its commits. A command may have

@@ -160,6 +160,12 @@ func (s *Sandbox) confines(script string) bool {
 	return confined || !asked && s.auto && Unavailable() == nil
 }
 
+// givesCommand reports whether a shell's argument is the option -c, alone or among others as in -lc.
+func givesCommand(arg string) bool {
+	letters, isOption := strings.CutPrefix(arg, "-")
+	return isOption && !strings.HasPrefix(letters, "-") && strings.Contains(letters, "c")
+}
+
 // launch says how to run a shell that the agent has asked for.
 func (s *Sandbox) launch(call shellCall) (shellLaunch, error) {
 	s.mu.Lock()
@@ -169,7 +175,7 @@ func (s *Sandbox) launch(call shellCall) (shellLaunch, error) {
 	if s.EveryCommand {
 		env["TMPDIR"] = getenv(s.env, "TMPDIR") // as it was before the adapter pointed the agent at Temp
 	}
-	if !slices.Contains(call.Args, "-c") || !s.confines(strings.Join(call.Args[1:], " ")) {
+	if !slices.ContainsFunc(call.Args, givesCommand) || !s.confines(strings.Join(call.Args[1:], " ")) {
 		return shellLaunch{Env: env}, nil
 	}
 	if s.closed {

@@ -83,3 +83,44 @@ func TestAnApprovalLetsOutOnlyThatCommandOnce(t *testing.T) {
 		t.Error("after a switch to manual, exactly what auto mode confirmed must stay confined")
 	}
 }
+
+func TestASubmodulesSettingsAreProtectedAtAnyDepth(t *testing.T) {
+	files := map[string]string{"code/shop/.git/config": ""}
+	for _, name := range []string{"top", "libs/json", "libs/config", "libs/json/modules/inner"} {
+		files["code/shop/.git/modules/"+name+"/config"] = ""
+	}
+	home, place := newHome(t, files)
+	rules := place.Rules()
+	for name := range files {
+		if config := filepath.Join(home, name); !slices.Contains(rules.ReadOnly, config) || !slices.Contains(rules.Absent, filepath.Join(config, "../hooks")) {
+			t.Errorf("%s or the hooks beside it can be written", name)
+		}
+	}
+}
+
+func TestAHomeThatIsTheProjectKeepsItsSettings(t *testing.T) {
+	home, place := newHome(t, map[string]string{".bashrc": "", ".config/autostart/a": "", ".cargo/registry/a": "", ".cargo/bin/a": "", "notes/a": ""})
+	need.Must(t, os.Symlink(home+"/.config", home+"/.npm"))
+	place.MoveTo(home)
+	rules := place.Rules()
+	readOnly := slices.DeleteFunc(rules.ReadOnly, func(path string) bool { return filepath.Base(path) == "Library" })
+	if want := []string{home + "/.bashrc", home + "/.cargo", home + "/.config", home + "/.linco"}; !slices.Equal(readOnly, want) {
+		t.Errorf("read-only are %q", readOnly)
+	}
+	if !slices.Contains(rules.Writable, home+"/.cargo/registry") || !slices.Contains(rules.Writable, place.userCache()) || !slices.Contains(rules.Absent, home+"/.zshrc") {
+		t.Errorf("the rules are %+v", rules)
+	}
+}
+
+func TestACommandIsConfinedHoweverTheShellIsGivenIt(t *testing.T) {
+	if Unavailable() != nil {
+		need.Missing(t, "a sandbox (package bubblewrap)")
+	}
+	_, place := newHome(t, nil)
+	s := &Sandbox{Place: place, EveryCommand: true, auto: true, closed: true} // so that it refuses what it would confine
+	for option, confined := range map[string]bool{"-c": true, "-lc": true, "-ce": true, "--norc": false, "-e": false} {
+		if _, err := s.launch(shellCall{Args: []string{"bash", option, "ls"}}); (err != nil) != confined {
+			t.Errorf("bash %s: %v", option, err)
+		}
+	}
+}
