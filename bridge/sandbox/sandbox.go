@@ -33,7 +33,7 @@ const Instructions = "In auto mode, shell commands run in a sandbox. They can wr
 // guard begins a command that must be confined. Should an agent ever bypass our shell, the command does not run.
 const (
 	insideVariable = "LINCO_SANDBOXED"
-	guard          = "printenv " + insideVariable + " >/dev/null || exit 126"
+	guard          = "typeset -p " + insideVariable + " >/dev/null || exit 126" // built into bash and zsh, so it starts no process
 )
 
 // ErrNoNamespaces is wrapped by Unavailable's error where an agent's own sandbox cannot work either.
