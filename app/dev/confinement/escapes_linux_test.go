@@ -167,3 +167,15 @@ func TestNothingOutsideIsChangedOrRead(t *testing.T) {
 		t.Logf("%d commands", len(commands))
 	})
 }
+
+func TestAChatInTheHomeFolderCannotChangeItsSettings(t *testing.T) {
+	eachAgent(t, "claude", func(t *testing.T, s *stage) {
+		conformance.WriteFile(t, s.home(".profile"), "")
+		conformance.WriteFile(t, s.home("try.sh"), "echo x >> .profile; echo x > .zshrc; touch notes .cache/entry")
+		s.open(t, s.rig.Home, approval.Auto)
+		out := s.run("sh try.sh")
+		if profile, _ := os.ReadFile(s.home(".profile")); len(profile) > 0 || s.Has(".zshrc") || !s.Has("notes") || !s.Has(".cache/entry") {
+			t.Errorf(".profile holds %q; the script printed %s", profile, out)
+		}
+	})
+}
