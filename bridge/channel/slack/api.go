@@ -22,7 +22,7 @@ func rejected(advice string) error { return messenger.Error{Cause: messenger.Rej
 // failure names one of Slack's errors.
 func (b *bot) failure(err error) error {
 	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
-		return messenger.Error{Cause: messenger.TooFast, Text: "too many calls", Wait: max(limited.RetryAfter/time.Second, 1) * b.cfg.Second}
+		return messenger.Error{Cause: messenger.TooFast, Text: "too many calls", Wait: time.Duration(max(limited.RetryAfter.Seconds(), 1)) * b.cfg.Second}
 	}
 	answer, ok := errors.AsType[slack.SlackErrorResponse](err)
 	if !ok {
