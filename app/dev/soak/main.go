@@ -66,10 +66,10 @@ func gather(s *stage, perRound int, seed uint64) (people []*person) {
 	people[len(people)-1].schedules = true
 	for _, name := range slices.Sorted(maps.Keys(s.apps)) {
 		app := s.apps[name]
-		for _, r := range app.private {
+		for i, r := range app.private {
 			add(name, appChat{r, app.prefix}, perRound/4)
+			people[len(people)-1].schedules = i == 1
 		}
-		people[len(people)-1].schedules = len(app.private) > 1
 		for _, r := range app.groups {
 			add(name, appChat{r, app.prefix}, perRound/10)
 		}
