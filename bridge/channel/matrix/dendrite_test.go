@@ -149,10 +149,12 @@ func TestAMessageWhoseAnswerWasLostKeepsItsID(t *testing.T) {
 		_, err := send(button, button)
 		need.Fails(t, err, "502")
 	}
+	b.unconfirmed[0].transaction = "forgotten by the homeserver"
 	for _, button := range []string{"request", "progress"} {
+		first := room.See(button)
 		id, err := send("later", button)
 		need.Must(t, err)
-		need.Equal(t, id, room.See(button).ID)
+		need.Equal(t, id, first.ID)
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"io"
 	"mime"
@@ -35,7 +34,7 @@ func (b *bot) Upload(ctx context.Context, to messenger.Place, f messenger.Upload
 	if f.Picture {
 		kind = "m.image"
 	}
-	_, err = b.post(ctx, to, rand.Text(), related(object{
+	_, err = b.post(ctx, to, newAttempt(), related(object{
 		"msgtype": kind, "body": f.Name, "filename": f.Name, "file": file, "m.mentions": object{},
 		"info": object{"size": f.Size, "mimetype": cmp.Or(mime.TypeByExtension(filepath.Ext(f.Name)), "application/octet-stream")},
 	}, to.Thread, ""))

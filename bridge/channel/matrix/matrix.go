@@ -94,7 +94,7 @@ type bot struct {
 	mu          sync.Mutex
 	state       state
 	recent      []remembered // oldest first
-	unconfirmed []attempt
+	unconfirmed []*attempt
 
 	// Only Listen uses the rest.
 	taken  map[string]handed    // by event id

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/tidwall/gjson"
+
 	"linco-tray/bridge/channel/matrix/e2ee"
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/render"
@@ -23,7 +25,10 @@ const (
 
 func (b *bot) Send(ctx context.Context, to messenger.Place, m messenger.Message) (string, error) {
 	try := b.resume(to, m)
-	id, err := b.post(ctx, to, try.transaction, related(textContent(m), to.Thread, m.ReplyTo))
+	id, err := b.arrived(ctx, to, try)
+	if id == "" && err == nil {
+		id, err = b.post(ctx, to, try, related(textContent(m), to.Thread, m.ReplyTo))
+	}
 	if err == nil {
 		b.remember(id, m.Text.Plain, len(m.Buttons) > 0)
 		return id, nil
@@ -34,22 +39,45 @@ func (b *bot) Send(ctx context.Context, to messenger.Place, m messenger.Message)
 	return "", err
 }
 
-// attempt is a message that may have arrived although its call failed. Sent again in the same transaction, it shows
-// once. That matters more here than elsewhere: a copy whose id we never learnt would have a legend that does nothing.
+// attempt is a message that may have arrived although its call failed. It must show only once, because a copy whose id
+// we never learnt would have a legend that does nothing.
 type attempt struct {
 	message     [sha256.Size]byte
 	transaction string
+	sent        []string // the ciphertexts that have left
+}
+
+func newAttempt() *attempt { return &attempt{transaction: rand.Text()} }
+
+// arrived looks for a failed attempt among the room's latest events. Using its transaction again is not enough:
+// Dendrite keeps the event of a call that was cut, and forgets the transaction.
+func (b *bot) arrived(ctx context.Context, to messenger.Place, try *attempt) (id string, err error) {
+	if len(try.sent) == 0 {
+		return "", nil
+	}
+	var latest struct{ Chunk []event }
+	err = b.call(ctx, http.MethodGet, path("rooms", b.lastRoom(to), "messages")+fmt.Sprint("?dir=b&limit=", pageSize), nil, &latest)
+	for _, e := range latest.Chunk {
+		if e.Sender == b.identity.User && slices.Contains(try.sent, gjson.GetBytes(e.Content, "ciphertext").Str) {
+			return e.ID, nil
+		}
+	}
+	if refused(err) { // the room is gone, and sending finds the next
+		return "", nil
+	}
+	return "", err
 }
 
 // resume returns the failed attempt at a message, or a new one.
-func (b *bot) resume(to messenger.Place, m messenger.Message) attempt {
+func (b *bot) resume(to messenger.Place, m messenger.Message) *attempt {
 	if len(m.Buttons) > 0 { // they name it, while progress has another text by the next attempt
 		m = messenger.Message{Buttons: m.Buttons}
 	}
-	try := attempt{sha256.Sum256([]byte(jsonText([]any{to, m}))), rand.Text()}
+	try := newAttempt()
+	try.message = sha256.Sum256([]byte(jsonText([]any{to, m})))
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if i := slices.IndexFunc(b.unconfirmed, func(old attempt) bool { return old.message == try.message }); i >= 0 {
+	if i := slices.IndexFunc(b.unconfirmed, func(old *attempt) bool { return old.message == try.message }); i >= 0 {
 		try = b.unconfirmed[i]
 		b.unconfirmed = slices.Delete(b.unconfirmed, i, i+1)
 	}
@@ -62,7 +90,7 @@ func (b *bot) Edit(ctx context.Context, in messenger.Place, id string, m messeng
 	content["m.new_content"], content["m.relates_to"] = textContent(m), object{"rel_type": "m.replace", "event_id": id}
 	if err := b.editable(ctx, in, id); err != nil {
 		return err
-	} else if _, err := b.post(ctx, in, rand.Text(), content); err != nil {
+	} else if _, err := b.post(ctx, in, newAttempt(), content); err != nil {
 		return err
 	}
 	b.remember(id, m.Text.Plain, len(m.Buttons) > 0)
@@ -122,7 +150,7 @@ func (b *bot) started(ctx context.Context) error {
 }
 
 // post encrypts a message, sends it, and returns its id.
-func (b *bot) post(ctx context.Context, to messenger.Place, transaction string, content object) (string, error) {
+func (b *bot) post(ctx context.Context, to messenger.Place, try *attempt, content object) (string, error) {
 	if err := b.started(ctx); err != nil {
 		return "", err
 	}
@@ -130,7 +158,8 @@ func (b *bot) post(ctx context.Context, to messenger.Place, transaction string, 
 	if err != nil {
 		return "", err
 	}
-	return b.put(ctx, room, encrypted, transaction, sealed)
+	try.sent = append(try.sent, sealed.Ciphertext)
+	return b.put(ctx, room, encrypted, try.transaction, sealed)
 }
 
 func (b *bot) put(ctx context.Context, room, kind, transaction string, content any) (string, error) {
