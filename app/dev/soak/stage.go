@@ -96,7 +96,8 @@ func (s *stage) data(elem ...string) string {
 func (s *stage) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.program, args...)
 	cmd.Env = append(s.desktop.Env(), "HOME="+s.home, "PATH="+s.home+":/usr/bin:/bin", "DBUS_SYSTEM_BUS_ADDRESS=unix:path=no-system-bus",
-		"LINCO_IM_RECONNECT_MIN_MS=20", "LINCO_IM_RECONNECT_MAX_MS=100")
+		"LINCO_IM_RECONNECT_MIN_MS=20", "LINCO_IM_RECONNECT_MAX_MS=100",
+		"LINCO_IM_EARLY_REPLY_MS=100000") // a click that waits for a restarted panel must not end its reply early
 	for _, app := range s.apps {
 		cmd.Env = append(cmd.Env, app.env...)
 	}

@@ -109,11 +109,15 @@ func TestRequestsShowWhatIsAtStake(t *testing.T) {
 		t.Errorf("write = %+v", w)
 	}
 	for _, command := range []string{"touch ../home/outside", "rm -rf ../home/outside", "touch linco ~/outside", "touch a ../home/outside", `touch a && echo > "$HOME/outside"`, "rm -rf link/outside", "echo a >> ~/outside", "echo $PWD > ../home/outside",
-		`bash -c 'touch ~/outside'`, `d=$(dirname "$PWD"); touch "$d/home/outside"`} {
+		`bash -c 'touch ~/outside'`} {
 		c.Play(model.Shell(command))
 		if b := only(t, c); b.Command != command || !b.Outside && !slices.Contains(b.Paths, outside) {
 			t.Errorf("command = %+v", b)
 		}
+	}
+	c.Play(model.Shell(`d=$(dirname "$PWD"); touch "$d/home/outside"`))
+	if b := only(t, c); !b.Unbounded { // so it waits where no sandbox would confine it
+		t.Errorf("a command with a computed path = %+v", b)
 	}
 	c.Play(model.Shell("rm -rf build/out 2>/dev/null && /usr/bin/grep /api/users a.txt"))
 	if b := only(t, c); b.Outside || len(b.Paths) > 0 {

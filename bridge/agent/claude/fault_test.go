@@ -38,7 +38,7 @@ func fakeMain() {
 	in := bufio.NewScanner(os.Stdin)
 	for in.Scan() {
 		m := gjson.Parse(in.Text())
-		if kind := m.Get("request.subtype").Str; kind == "initialize" || kind == "apply_flag_settings" {
+		if kind := m.Get("request.subtype").Str; kind != "" && kind != "set_permission_mode" && kind != "interrupt" {
 			fmt.Printf(`{"type":"control_response","response":{"subtype":"success","request_id":%s,"response":{"claude_code_version":%q}}}`+"\n",
 				m.Get("request_id").Raw, os.Getenv(fakeVersion))
 		}
