@@ -43,8 +43,9 @@ func firstWord(r *run) []float64 {
 	var delays []float64
 	for i := range 5 {
 		chat := fmt.Sprint("chat", i)
-		if text := r.server.Command(chat, "/cd "+r.project).Wait().Text; !strings.Contains(text, r.project) {
-			r.Fatalf("the chat did not move: %.300q", text)
+		move := r.server.Say(chat, "/cd "+r.project)
+		if move.End(); !strings.Contains(fmt.Sprint(move.Frames()), r.project) {
+			r.Fatalf("the chat did not move: %.900q", fmt.Sprint(move.Frames()))
 		}
 		time.Sleep(3 * time.Second)
 		prompt, sent := scripted.Script(model.Say("Ready.")), time.Now()
