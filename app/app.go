@@ -113,7 +113,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		Home: cfg.DataDir, UserHome: userHome, ConfigHome: home, Own: []string{config.File(home)}, Log: a.Log.Logger,
 		Modes: a.Choices.Get().Modes, SaveModes: a.Choices.SetModes,
 		Commands: commands.Job, Replies: terminals.Reply, Transcribe: speech.For(a.App),
-		Trust: a.trust, Tooling: servers, Filter: secrets.Filter, Hooks: append(a.Hooks, command.OfferProjects),
+		Trust: a.trust, Tooling: servers, Filter: secrets.Filter, Expected: changed.Prepare, Hooks: append(a.Hooks, command.OfferProjects),
 		// Read for each new chat, so that choosing a profile interrupts no other.
 		Profile: func(chat channel.Address) string { return a.Config().Profile(chat) },
 		Audit:   a.trust.RecordAnswer, Alert: a.Alert,

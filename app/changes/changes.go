@@ -96,10 +96,25 @@ func (c *Changes) Run(a *feature.App) {
 
 var errNoProject = errors.New("this folder holds the whole home folder, or linco-tray's own")
 
+func isProject(in *chat.Chat, dir string) bool {
+	roots := in.Roots()
+	return !paths.Inside(roots.UserHome, dir) && !paths.Inside(roots.LincoHome, dir)
+}
+
+// Prepare implements chat.Deps.Expected: a project's first checkpoint is taken while the person types.
+func (c *Changes) Prepare(ctx context.Context, in *chat.Chat, dir string) {
+	if isProject(in, dir) {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		_ = c.store.Prepare(ctx, dir) // the turn meets any failure again, and tells
+		nudge.Send(c.used)
+	}
+}
+
 // Hook takes a checkpoint before and after a turn, and ends the turn with a line about its changes.
 func (c *Changes) Hook(ctx context.Context, t *chat.Turn, dir string) func(context.Context) {
-	id, roots := t.Chat().Address().ID(), t.Chat().Roots()
-	if paths.Inside(roots.UserHome, dir) || paths.Inside(roots.LincoHome, dir) {
+	id := t.Chat().Address().ID()
+	if !isProject(t.Chat(), dir) {
 		c.tellOnce(t, errNoProject)
 		return nil
 	}

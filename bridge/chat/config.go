@@ -35,6 +35,8 @@ type Deps struct {
 	Trust   Trust
 	Tooling Tooling
 	Hooks   []Hook
+	// Expected, if set, is told of a folder in which a prompt is about to come. No turn waits for it.
+	Expected func(ctx context.Context, c *Chat, dir string)
 	// Filter, if set, wraps every reply to a remote channel. All events for that reply pass through what it returns.
 	Filter func(to channel.Address, project string, next channel.Reply) channel.Reply
 

@@ -26,6 +26,9 @@ type earlyStart struct {
 // Only a Queued job may call it.
 func (t *Turn) ExpectPrompt() {
 	c, r := t.chat, &t.chat.runner
+	if expected := c.hub.deps.Expected; expected != nil {
+		c.hub.tasks.Go(func() { expected(t.port.ctx, c, c.Saved().Workspace) })
+	}
 	if _, ok := c.Setup().Agent.(agent.Restartable); !ok || r.live() != nil {
 		return
 	}

@@ -59,6 +59,17 @@ func (s *Store) Begin(ctx context.Context, chat, dir string) (*Open, error) {
 	return o, nil
 }
 
+// Prepare copies a folder's files ahead of its first turn, which then need not wait for that.
+func (s *Store) Prepare(ctx context.Context, dir string) error {
+	p, err := s.hold(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer p.release()
+	_, err = p.checkpoint(ctx, nil)
+	return err
+}
+
 // enter notes that a chat is changing a folder.
 func (s *Store) enter(chat, dir string) *Open {
 	o := &Open{store: s, chat: chat, root: paths.Real(dir), began: time.Now()}

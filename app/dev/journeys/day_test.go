@@ -37,6 +37,10 @@ func startsEarly(u *user) {
 		early = agents()
 		return len(early) > 0
 	})
+	need.Until(u.t, "the project is copied before any prompt", func() bool {
+		copies, _ := filepath.Glob(filepath.Join(u.app.Home, "checkpoints", "*", "objects", "*", "*"))
+		return len(copies) > 0
+	})
 	u.say(u.model.Script(model.Say("Ready at once")))
 	u.outcome("Ready at once")
 	need.Equal(u.t, fmt.Sprint(agents()), fmt.Sprint(early), "the agent's process")
@@ -118,13 +122,14 @@ func TestAWorkingDayWithCodex(t *testing.T) {
 	marker := u.model.Script(model.Say("The project's skill ran"))
 	u.app.Write("code/shop/.agents/skills/ship/SKILL.md", "---\nname: ship\ndescription: Ships it.\n---\n"+marker)
 	u.project = filepath.Join(u.app.UserHome, "code", "shop")
+	u.app.Write("code/shop/README.md", "A shop.\n")
 	u.app.Run("trust", u.project)
 	u.open()
 	u.say("/cd shop")
 	u.outcome(u.project)
 	u.say("/ship Tuesday")
 	u.outcome("The project's skill ran")
-	for _, journey := range []func(*user){steering, usage, terminalAndBack, scheduleAcrossARestart} {
+	for _, journey := range []func(*user){steering, undo, usage, terminalAndBack, scheduleAcrossARestart} {
 		journey(u)
 	}
 }
@@ -157,6 +162,7 @@ func TestADayOnTelegram(t *testing.T) {
 	phone.Press(phone.SeeButton("go-humanize", "Go back"), "Go back")
 	u.outcome("now continues")
 	u.remembers("Understood")
+	undo(u)
 	terminalAndBack(u)
 
 	u.say(u.model.Script(model.HitLimit(time.Now().Add(3 * time.Hour))))
