@@ -100,7 +100,7 @@ func TestATurnEndsWithItsChangesAndTheyCanBeSteppedThrough(t *testing.T) {
 	need.Has(t, r.say("/diff b.txt").Text, "1 file, +1 −0", "+new")
 	need.Has(t, r.press(first, "Diff").Text, "This turn changed 2 files")
 
-	need.Has(t, r.say("/undo").Text, "Undid the changes to 1 file: `a.txt`.", "Commits, ignored files")
+	need.Has(t, r.say("/undo").Text, "Undid the changes to `a.txt`.", "Commits, ignored files")
 	undone := r.press(first, "Undo")
 	need.Equal(t, r.sh(r.project, "cat *.txt"), "1\n2\n")
 	need.Has(t, r.press(first, "Undo").Text, "already undone")
@@ -112,7 +112,7 @@ func TestATurnEndsWithItsChangesAndTheyCanBeSteppedThrough(t *testing.T) {
 	need.Has(t, r.say("/redo").Text, "nothing to redo")
 
 	r.sh(r.project, "echo mine >> a.txt")
-	need.Has(t, r.press(first, "Undo").Text, "1 file: `b.txt`", "Left alone, having changed since: `a.txt`")
+	need.Has(t, r.press(first, "Undo").Text, "changes to `b.txt`.", "Left alone, having changed since: `a.txt`")
 	r.say("next")
 	prompts := r.Agent.Prompts()
 	need.Has(t, prompts[len(prompts)-1], "The user undid the changes", "b.txt", "next")

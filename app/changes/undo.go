@@ -80,7 +80,7 @@ func report(t *chat.Turn, turn *checkpoint.Turn, restored checkpoint.Restored, u
 	changed := namesOf(restored.Changed)
 	parts := []string{"No file was changed."}
 	if len(changed) > 0 {
-		parts[0] = fmt.Sprintf("%s the changes to %s: %s.", did, count(len(changed), "file"), named(changed))
+		parts[0] = fmt.Sprintf("%s the changes to %s.", did, named(changed))
 		t.Chat().TellAgent(fmt.Sprintf("The user %s the changes that one of your earlier turns made to %s. Read these files again before you rely on them.",
 			strings.ToLower(did), named(changed)))
 		t.Offer(reverse, "/"+strings.ToLower(reverse)+" #"+turn.ID)

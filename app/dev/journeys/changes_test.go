@@ -21,7 +21,7 @@ func undo(u *user) {
 	u.say("/diff")
 	u.outcome("+package cart")
 	u.say("/undo")
-	u.outcome("Undid the changes to 3 files")
+	u.outcome("Undid the changes to")
 	need.Equal(u.t, []bool{u.has("README.md"), u.has("ABOUT.md"), u.has("cart.go")}, []bool{true, false, false})
 	u.remembers("The user undid the changes")
 }
