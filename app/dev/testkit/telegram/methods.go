@@ -67,6 +67,10 @@ func readRequest(method string, r *http.Request) (request, *Fault) {
 func (s *Server) method(r request) (any, *Fault) {
 	switch r.Method {
 	case "getMe":
+		// A program that has just started cannot know the burst of the one before it, so each is held to its own.
+		for _, room := range s.chats {
+			room.debt = 0
+		}
 		return person(BotID), nil
 	case "getFile":
 		id := r.Params["file_id"]
