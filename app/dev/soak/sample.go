@@ -36,9 +36,10 @@ func (t *trouble) sample(turns int) sample {
 		t.kill(agent)
 	}
 	t.cutChatApps() // a pool keeps up to two spare connections, by chance
-	t.run("reload") // a change, after which the program gives memory back
 	time.Sleep(rest)
-	t.awaitLinks()
+	t.awaitLinks()  // each link's return is a change, which puts off the giving back of memory
+	t.run("reload") // the last change
+	time.Sleep(rest)
 
 	app := gauge.Process(t.process.Process.Pid)
 	s := sample{turns: float64(turns), warm: float64(len(agents)), children: float64(len(app.Children()))}
