@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
+	"time"
 
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/agent/wire"
@@ -56,9 +58,29 @@ func (s *session) addProfile(ctx context.Context, config object) {
 		files[path] = "read"
 	}
 	for _, path := range s.confined.Hidden {
-		files[path] = "deny"
+		if !isPassingSocket(path, s.sys.Home, env) {
+			files[path] = "deny"
+		}
+	}
+	if info, err := os.Stat(displaySockets); err == nil && info.IsDir() {
+		files[displaySockets] = "deny"
 	}
 	config["permissions"] = object{profileName: object{"filesystem": files, "network": object{"enabled": s.cfg.NetworkAccess}}}
+}
+
+// displaySockets is the folder of the X servers' sockets, which stays when they go.
+const displaySockets = "/tmp/.X11-unix"
+
+// isPassingSocket reports whether a path is a new temporary socket that the environment does not name. Programs make and
+// remove those all the time, and Codex fails at random once a path that it denies in a writable folder has gone.
+// The profile cannot cover a socket that is made after Codex has started either.
+func isPassingSocket(path, home string, env []string) bool {
+	if !paths.Inside(path, "/tmp") && !paths.Inside(path, "/var/tmp") || paths.Inside(path, home) ||
+		slices.ContainsFunc(env, func(variable string) bool { return strings.Contains(variable, path) }) {
+		return false
+	}
+	info, err := os.Lstat(path)
+	return err != nil || info.Mode().Type() == os.ModeSocket && time.Since(info.ModTime()) < 15*time.Minute
 }
 
 // reservedIn lists the empty folders that Codex would make in a writable folder, to mount over them while a command runs.

@@ -1,0 +1,3 @@
+package sandbox
+
+func needsPrivilege(string) bool { return false }
