@@ -63,6 +63,8 @@ func (s suite) steering(t *testing.T) {
 		first[0] = model.Together(first[0], model.Hold(gate))
 		wait = c.Begin(ctx, agent.Prompt{Text: s.Model.Script(first...)})
 		need.Until(t, "the model is answering", gate.Reached)
+		// A message that comes sooner may make the agent drop a response that it has not begun to show.
+		need.Until(t, "the agent shows it", func() bool { return strings.Contains(c.Text(), strings.TrimSpace(strings.Join(first[0].Text, ""))) })
 		marker = s.Model.Script(model.Say("Changed course."))
 		need.Until(t, "the turn takes the message", func() bool { return c.Session.(agent.Steerer).Steer(t.Context(), agent.Prompt{Text: marker}) == nil })
 		// A reply to any request shows that the agent has read what came before it.
