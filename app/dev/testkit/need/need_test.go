@@ -7,6 +7,7 @@ import (
 )
 
 func TestEachSkipIsListedForMake(t *testing.T) {
+	t.Setenv("LINCO_TEST_QUICK", "")
 	list := filepath.Join(t.TempDir(), "missing")
 	t.Setenv("LINCO_TEST_MISSING", list)
 	t.Setenv("CI", "")
