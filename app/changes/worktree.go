@@ -95,7 +95,7 @@ func (c *Changes) finishWorktree(ctx context.Context, t *chat.Turn, tree worktre
 		}
 		text = fmt.Sprintf("Merged %s into %s. ", count(state.Commits, "commit"), render.InlineCode(state.Onto))
 	}
-	t.EndAgent() // on Windows, a folder that a program works in cannot be removed
+	t.Agent().End() // on Windows, a folder that a program works in cannot be removed
 	branchGone, err := tree.Remove(ctx, c.git)
 	if err != nil {
 		return "", fmt.Errorf("%sThe worktree could not be removed: %w", text, err)

@@ -21,7 +21,7 @@ const listPatience = 3 * time.Second
 
 // resolveCommand turns a message that names one of the agent's commands or skills into a call of it. With a single
 // slash, a name that the agent does not list stays text.
-func (t *Turn) resolveCommand(ctx context.Context, s *session, prompt agent.Prompt) (agent.Prompt, error) {
+func (s *session) resolveCommand(ctx context.Context, t *Turn, prompt agent.Prompt) (agent.Prompt, error) {
 	m := slashWord.FindStringSubmatch(prompt.Text)
 	if m == nil || !t.job.mayBeCommand {
 		return prompt, nil

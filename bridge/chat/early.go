@@ -22,18 +22,17 @@ type earlyStart struct {
 	done   chan struct{}
 }
 
-// ExpectPrompt starts the chat's agent ahead of the next message, if that leaves nothing behind should none come.
-// Only a Queued job may call it.
-func (t *Turn) ExpectPrompt() {
-	c, r := t.chat, &t.chat.runner
+// expectPrompt starts the agent ahead of the next message, if that leaves nothing behind should none come.
+func (r *runner) expectPrompt(ctx context.Context) {
+	c := r.chat
 	if expected := c.hub.deps.Expected; expected != nil {
-		c.hub.tasks.Go(func() { expected(t.port.ctx, c, c.Saved().Workspace) })
+		c.hub.tasks.Go(func() { expected(ctx, c, c.Saved().Workspace) })
 	}
 	if _, ok := c.Setup().Agent.(agent.Restartable); !ok || r.live() != nil {
 		return
 	}
 	r.cancelEarlyStart()
-	ctx, cancel := context.WithCancel(t.port.ctx)
+	starting, cancel := context.WithCancel(ctx)
 	early := &earlyStart{cancel, make(chan struct{}, 1), make(chan struct{})}
 	r.early.Store(early)
 	c.hub.tasks.Go(func() {
@@ -41,9 +40,9 @@ func (t *Turn) ExpectPrompt() {
 		defer cancel()
 		select {
 		case <-time.After(earlyDelay):
-			r.startEarly(ctx)
+			r.startEarly(starting)
 		case <-early.needed:
-		case <-ctx.Done():
+		case <-starting.Done():
 		}
 	})
 }

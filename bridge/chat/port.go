@@ -135,7 +135,7 @@ func (p *port) receive(m channel.Message, posted Posted) {
 		refusal = fmt.Errorf("The computer could not record this message, so it did not run: %w. Free some disk space there, then send it again.", err)
 	}
 	t := newTurn(p, c, m.Turn)
-	t.job, t.files, t.meantFor, t.done = job, m.Files, posted.Dir, done
+	t.job, t.input.files, t.meantFor, t.done = job, m.Files, posted.Dir, done
 	t.about = about // so that a reply to the outcome goes the same way
 	t.Note(posted.Note)
 	if err := cmp.Or(refusal, ending); err != nil {

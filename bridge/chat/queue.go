@@ -123,13 +123,13 @@ func (q *queue) enqueue(t *Turn) error {
 		t.joining = true
 		nudge.Send(q.joining)
 	case ahead > 0 || !q.running.stopped(): // /stop is not waiting in line behind what it stops
-		t.sendPlace(ahead, "") // under the lock, so that the notice cannot follow the turn's own output
+		sendPlace(t, ahead, "") // under the lock, so that the notice cannot follow the turn's own output
 	}
 	q.waiting = append(q.waiting, t)
 	return nil
 }
 
-func (t *Turn) sendPlace(ahead int, why string) {
+func sendPlace(t *Turn, ahead int, why string) {
 	t.Send(event.Notice{Passing: true, Text: paragraphs(strings.TrimSpace(fmt.Sprintf("Waiting in line, number %d. %s", ahead+1, why)), t.reminder())})
 }
 

@@ -36,7 +36,7 @@ func (h *Hub) Holds(conversation string) bool {
 
 // Text returns the prompt for an agent other than the chat's, with its attachments listed by path.
 func (t *Turn) Text(ctx context.Context) (string, error) {
-	prompt, err := t.preparePrompt(ctx, false)
+	prompt, err := t.input.prompt(ctx, t, false)
 	return prompt.Text, err
 }
 

@@ -46,7 +46,7 @@ func (c *Chat) Choose(model, effort string) error {
 // is the chat's own. Only a Queued job may call it.
 func (t *Turn) Bind(dir, conversation, title string) error {
 	c := t.chat
-	t.EndAgent()
+	t.Agent().End()
 	c.rules.Forget()
 	err := c.store.update(func(r *record) {
 		if r.conversation != "" && r.conversation != conversation {
@@ -61,14 +61,14 @@ func (t *Turn) Bind(dir, conversation, title string) error {
 	t.Send(c.describe())
 	// Linco binds a chat's conversation on every visit, also for reading.
 	if conversation == "" || t.port.info.Push {
-		t.ExpectPrompt()
+		c.runner.expectPrompt(t.port.ctx)
 	}
 	return err
 }
 
 // SetProfile chooses the agent's profile for a chat whose conversation has not begun.
-func (t *Turn) SetProfile(profile string) error {
-	return t.chat.store.update(func(r *record) { r.Profile = profile })
+func (c *Chat) SetProfile(profile string) error {
+	return c.store.update(func(r *record) { r.Profile = profile })
 }
 
 // Address names the chat.

@@ -46,7 +46,7 @@ func steer(t *Turn, s *session) bool {
 		q.stopJoining(t, t.chat.Setup().Agent.Info().Label+" takes no message during a turn.")
 		return true
 	}
-	prompt, err := t.preparePrompt(t.ctx, t.chat.Setup().Agent.Info().Images)
+	prompt, err := t.input.prompt(t.ctx, t, t.chat.Setup().Agent.Info().Images)
 	if err == nil {
 		err = steerer.Steer(t.ctx, prompt)
 	}
@@ -90,5 +90,5 @@ func (q *queue) stopJoining(t *Turn, why string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.claimed, t.joining = nil, false
-	t.sendPlace(slices.Index(q.waiting, t), why)
+	sendPlace(t, slices.Index(q.waiting, t), why)
 }

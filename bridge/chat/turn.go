@@ -12,7 +12,6 @@ import (
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
-	"linco-tray/bridge/files"
 	"linco-tray/bridge/paths"
 	"linco-tray/bridge/render"
 )
@@ -25,8 +24,7 @@ type Turn struct {
 	address  channel.Turn
 	job      Job
 	meantFor string // as Posted.Dir
-	files    []channel.Attachment
-	saved    *files.Accepted // the files, once they are in the chat's folder
+	input    input
 	hooks    turnHooks
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
@@ -37,7 +35,6 @@ type Turn struct {
 	joining  bool      // it waits to join the running turn; guarded by the queue's lock
 	failure  error
 	about    string       // as in event.End
-	spoken   string       // the words of its voice notes
 	step     atomic.Value // the agent's latest tool step, worded for a person
 }
 
@@ -116,7 +113,7 @@ func (t *Turn) end(text string, err error) { t.finish(t.outcome(text, err)) }
 
 // outcome words how the turn ended, and saves that.
 func (t *Turn) outcome(text string, err error) event.End {
-	t.releaseFiles()
+	t.input.release(t)
 	t.failure = err
 	end := event.End{Reason: event.Completed, About: t.about}
 	var why string

@@ -14,16 +14,16 @@ import (
 
 // transcribe replaces the message's voice notes by their words, and shows those. What the message is has been decided
 // long before, so the words can be neither a command nor an answer to a request.
-func (t *Turn) transcribe(ctx context.Context) error {
+func (in *input) transcribe(ctx context.Context, t *Turn) error {
 	hub, isVoice := t.chat.hub, func(f channel.Attachment) bool { return f.Voice }
-	if hub.deps.Transcribe == nil || !slices.ContainsFunc(t.files, isVoice) {
+	if hub.deps.Transcribe == nil || !slices.ContainsFunc(in.files, isVoice) {
 		return nil
 	}
-	if err := files.Check(t.files, hub.config.Load().Attachments); err != nil {
+	if err := files.Check(in.files, hub.config.Load().Attachments); err != nil {
 		return err
 	}
 	t.Send(event.Notice{Passing: true, Text: "Listening to the voice note…"})
-	for _, note := range t.files {
+	for _, note := range in.files {
 		if !note.Voice {
 			continue
 		}
@@ -34,11 +34,11 @@ func (t *Turn) transcribe(ctx context.Context) error {
 		if words = strings.Join(strings.Fields(words), " "); words == "" {
 			return errors.New("No words were heard in the voice note, so nothing ran. Record it again, or type the message.")
 		}
-		t.spoken = paragraphs(t.spoken, words)
+		in.spoken = paragraphs(in.spoken, words)
 		files.Discard([]channel.Attachment{note})
 	}
-	t.files = slices.DeleteFunc(t.files, isVoice)
-	heard := "Heard: " + render.InlineCode(t.spoken)
+	in.files = slices.DeleteFunc(in.files, isVoice)
+	heard := "Heard: " + render.InlineCode(in.spoken)
 	t.Send(event.Notice{Text: heard}) // before anything runs, and again where it stays
 	t.Note(heard)
 	return nil

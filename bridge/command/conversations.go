@@ -141,7 +141,7 @@ func planPC(call Call) Plan {
 			t.Note("The agent is still working here. Let it finish and send `/pc` again, so that only one of the two writes to the conversation.")
 		} else {
 			// A live agent would hold the conversation, and miss what is said in the terminal.
-			t.EndAgent()
+			t.Agent().End()
 		}
 		return "To continue in a terminal:\n\n" + render.CodeBlock(line), nil
 	}}

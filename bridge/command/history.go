@@ -68,7 +68,7 @@ func planHistoryReload(call Call) Plan {
 		// The next message starts the agent afresh, with whatever was said elsewhere. Platforms send this on a mere
 		// visit, so an agent with background work stays: it notices by itself if the conversation has gone on.
 		if !call.Chat.HasBackground(ctx) {
-			t.EndAgent()
+			t.Agent().End()
 		}
 		rounds.Reloaded, rounds.Switched = true, switched
 		t.Send(event.Result{Command: "history", Data: rounds})

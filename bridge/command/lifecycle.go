@@ -41,7 +41,7 @@ func planPrompt(lane chat.Lane) func(Call) Plan {
 
 func planStop(Call) Plan {
 	return afterStop(func(_ context.Context, t *chat.Turn, stopped bool) (string, error) {
-		if background := t.EndAgent(); !stopped && !background {
+		if background := t.Agent().End(); !stopped && !background {
 			return "Nothing was running.", nil
 		}
 		return "Stopped. The next message continues the conversation.", nil
@@ -50,7 +50,7 @@ func planStop(Call) Plan {
 
 func planReload(Call) Plan {
 	return afterStop(func(ctx context.Context, t *chat.Turn, _ bool) (string, error) {
-		if err := t.Restart(ctx); err != nil {
+		if err := t.Agent().Restart(ctx); err != nil {
 			return "", err
 		}
 		return "The agent has restarted on the same conversation.", nil
@@ -75,7 +75,7 @@ func planCompact(call Call) Plan {
 		if call.Chat.Saved().Conversation == "" {
 			return "", errors.New("There is nothing to compact yet. Send a message first.")
 		}
-		if err := t.Compact(ctx); err != nil {
+		if err := t.Agent().Compact(ctx); err != nil {
 			return "", err
 		}
 		return "The conversation was compacted.", nil

@@ -68,7 +68,7 @@ func (tb *Table) bindProfile(ctx context.Context, t *chat.Turn, word, id string)
 			return "", locked(t, "keeps its "+word)
 		}
 		text = fmt.Sprintf("This chat keeps the %s that it began with.", word)
-	} else if err := t.SetProfile(id); err != nil {
+	} else if err := t.Chat().SetProfile(id); err != nil {
 		return "", err
 	}
 	if t.Channel().Local {

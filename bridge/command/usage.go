@@ -16,7 +16,7 @@ func planUsage(call Call) Plan {
 		lane = chat.Queued
 	}
 	return Plan{Lane: lane, Run: func(ctx context.Context, t *chat.Turn) (string, error) {
-		told, err := t.Measure(ctx)
+		told, err := t.Agent().Measure(ctx)
 		if err != nil {
 			t.Note("The agent did not tell its cost, context or limits. " + err.Error())
 		}
