@@ -127,13 +127,15 @@ func (c *Changes) Hook(ctx context.Context, t *chat.Turn, dir string) func(conte
 		}
 		return nil
 	}
+	conversation := func() string { return t.Chat().Saved().Conversation }
+	open.SurviveCrash(conversation)
 	joined := open.Shared()
 	if joined {
 		t.Send(event.Notice{Text: "Another chat is working in this folder too."})
 	}
 	return func(ctx context.Context) {
 		defer nudge.Send(c.used)
-		turn, err := open.End(ctx, t.Chat().Saved().Conversation)
+		turn, err := open.End(ctx, conversation())
 		if err == nil && turn != nil {
 			err = c.summarise(ctx, t, dir, turn)
 		}

@@ -32,10 +32,14 @@ func (c *Changes) planRestore(call command.Call) command.Plan {
 		if err != nil {
 			return "", err
 		}
-		if undo && turn.Shared && !anyway {
+		if undo && (turn.Shared || turn.CutShort) && !anyway {
 			t.Offer("Diff", "/diff #"+turn.ID)
 			t.Offer("Undo anyway", "/undo #"+turn.ID+" anyway")
-			return "Nothing was undone. Another chat worked in this folder at the same time, so some of these changes may be its own: " + named(namesOf(turn.Changes)) + ".", nil
+			doubt := "Another chat worked in this folder at the same time, so some of these changes may be its own"
+			if turn.CutShort {
+				doubt = "linco-tray stopped during that turn, so some of these changes may have been made after it"
+			}
+			return "Nothing was undone. " + doubt + ": " + named(namesOf(turn.Changes)) + ".", nil
 		}
 		restored, err := c.store.Restore(ctx, dir, turn)
 		if err != nil {

@@ -184,3 +184,43 @@ func TestPruneKeepsWhatRecentTurnsNeed(t *testing.T) {
 	need.Must(t, r.Prune(t.Context()))
 	need.Equal(t, objects(), 0, "contents of a project that is no longer used")
 }
+
+func TestATurnThatACrashCutShortCanBeUndone(t *testing.T) {
+	r := newRig(t)
+	r.sh("echo 1 > a; echo 1 > b")
+	before := r.tree(false)
+	open, err := r.Begin(t.Context(), "chat", r.dir)
+	need.Must(t, err)
+	open.SurviveCrash(func() string { return "conversation" })
+	notes := func() []string {
+		found, _ := filepath.Glob(filepath.Join(r.home, "store", "*", "open", "*"))
+		return found
+	}
+	need.Until(t, "the turn is noted", func() bool { return len(notes()) == 1 && load(notes()[0], new(note)) == nil })
+	r.sh("echo 2 > a; rm b; echo 2 > c")
+	need.Must(t, r.Recover(t.Context()))
+	need.Equal(t, len(notes()), 1) // its own process knows that it still runs
+
+	r.restart()
+	need.Must(t, r.Recover(t.Context()))
+	need.Must(t, r.Prune(t.Context()))
+	turns, err := r.Turns(t.Context(), "chat", r.dir)
+	need.Must(t, err)
+	if len(turns) != 1 || !turns[0].CutShort || turns[0].Conversation != "conversation" || len(notes()) > 0 {
+		t.Fatalf("turns = %+v, notes = %q", turns, notes())
+	}
+	r.flip(turns[0])
+	need.Equal(t, r.tree(false), before)
+}
+
+func TestATurnThatEndsLeavesNoNote(t *testing.T) {
+	r := newRig(t)
+	open, err := r.Begin(t.Context(), "chat", r.dir)
+	need.Must(t, err)
+	open.SurviveCrash(func() string { return "" })
+	notes := filepath.Join(r.home, "store", projectName(r.dir), "open")
+	need.Until(t, "the turn is noted", func() bool { return !isEmpty(notes) })
+	_, err = open.End(t.Context(), "")
+	need.Must(t, err)
+	need.Equal(t, isEmpty(notes), true)
+}

@@ -25,8 +25,13 @@ func (s *Store) each(ctx context.Context, visit func(*project) error) (failures 
 	return failures
 }
 
-// Recover takes back each undo that a crash cut short.
-func (s *Store) Recover(ctx context.Context) error { return s.each(ctx, (*project).finishRestore) }
+// Recover takes back each undo that a crash cut short, and ends each turn that it left open. Call it before Prune.
+func (s *Store) Recover(ctx context.Context) error {
+	return s.each(ctx, func(p *project) error {
+		defer p.endCutShort(ctx)
+		return p.finishRestore()
+	})
+}
 
 // Prune deletes the turns that are too old, the projects that have not been used for as long, and the contents that
 // nothing needs. While the store is still too large, it does the same for a shorter time.

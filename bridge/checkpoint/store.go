@@ -4,11 +4,13 @@
 // the user's repository is never written to, no filter runs, and permissions are kept exactly.
 //
 // The store has a folder for each project: objects/ holds the contents, index the files as they were last seen,
-// turns/<chat>/ one record for each turn that changed something, and restoring the plan of an undo that is under way.
+// turns/<chat>/ one record for each turn that changed something, open/ a note for each turn that is under way,
+// and restoring the plan of an undo that is.
 package checkpoint
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/gob"
 	"encoding/hex"
@@ -43,6 +45,7 @@ type Store struct {
 	dir    string
 	git    git.Program
 	limits Limits
+	run    string // begins the names of the notes that this process writes
 
 	mu       sync.Mutex
 	projects map[string]*project // by the name of their folder in the store
@@ -54,7 +57,7 @@ type Store struct {
 
 // New does no I/O.
 func New(dir string, program git.Program, limits Limits) *Store {
-	return &Store{dir: dir, git: program, limits: limits, projects: map[string]*project{}, open: map[*Open]bool{}, afterStep: func() {}}
+	return &Store{dir: dir, git: program, limits: limits, run: rand.Text(), projects: map[string]*project{}, open: map[*Open]bool{}, afterStep: func() {}}
 }
 
 // project is one folder's part of the store. One caller at a time holds it.

@@ -24,7 +24,9 @@ type Turn struct {
 	Uncovered []string
 	// Shared says that another chat worked in the folder at the same time, so some changes may be its.
 	Shared bool
-	Undone time.Time // zero unless it is
+	// CutShort says that a crash ended the turn, so the changes include any that were made until the next start.
+	CutShort bool
+	Undone   time.Time // zero unless it is
 }
 
 // Change is one name before and after.
@@ -40,6 +42,7 @@ type Open struct {
 	began      time.Time
 	before     snapshot
 	shared     bool // guarded by Store.mu
+	dropNote   func()
 }
 
 // Begin takes the checkpoint before a turn. Unless it fails, call End.
@@ -49,6 +52,7 @@ func (s *Store) Begin(ctx context.Context, chat, dir string) (*Open, error) {
 	if err == nil {
 		defer p.release()
 		if err = p.finishRestore(); err == nil {
+			p.endCutShort(ctx)
 			o.before, err = p.checkpoint(ctx, nil)
 		}
 	}
@@ -72,7 +76,7 @@ func (s *Store) Prepare(ctx context.Context, dir string) error {
 
 // enter notes that a chat is changing a folder.
 func (s *Store) enter(chat, dir string) *Open {
-	o := &Open{store: s, chat: chat, root: paths.Real(dir), began: time.Now()}
+	o := &Open{store: s, chat: chat, root: paths.Real(dir), began: time.Now(), dropNote: func() {}}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for other := range s.open {
@@ -119,16 +123,22 @@ func (s *Store) Working(dir, besides string) bool {
 // End takes the checkpoint after the turn, and saves what has changed. It returns nil if nothing has.
 func (o *Open) End(ctx context.Context, conversation string) (*Turn, error) {
 	defer o.exit()
+	defer o.dropNote()
 	p, err := o.store.hold(ctx, o.root)
 	if err != nil {
 		return nil, err
 	}
 	defer p.release()
+	return p.end(ctx, o, &Turn{Chat: o.chat, Conversation: conversation, Shared: o.Shared()})
+}
+
+// end fills in a turn's changes and saves it.
+func (p *project) end(ctx context.Context, o *Open, t *Turn) (*Turn, error) {
 	after, err := p.checkpoint(ctx, o.before)
 	if err != nil {
 		return nil, err
 	}
-	t := &Turn{ID: strings.ToLower(rand.Text()[:5]), Chat: o.chat, Conversation: conversation, Time: time.Now(), Shared: o.Shared()}
+	t.ID, t.Time = strings.ToLower(rand.Text()[:5]), time.Now()
 	if t.compare(o.before, after); len(t.Changes)+len(t.Uncovered) == 0 {
 		return nil, nil
 	}
