@@ -20,7 +20,7 @@ type Lane int
 const (
 	Queued     Lane = iota // after the chat's earlier queued jobs, and before its later ones
 	Inline                 // at once, before the next message is read; the job must not wait for anything
-	Background             // at once, beside whatever else runs
+	Background             // beside whatever else runs, once the quick commands before it have ended
 	Joining                // a Prompt that joins the running turn if the agent takes it, and is Queued otherwise
 )
 
@@ -45,6 +45,9 @@ type Job struct {
 
 // maxBackground bounds a chat's background commands, each of which may hold a file or a process.
 const maxBackground = 100
+
+// commandPatience is longer than a command takes that must first end the agent.
+const commandPatience = 5 * time.Second
 
 // queue runs a chat's turns. It has at most one worker, and only while it is not empty.
 type queue struct {
@@ -99,13 +102,35 @@ func (q *queue) runInBackground(t *Turn, run func()) error {
 		return fmt.Errorf("This chat already has %d commands running. Send it again when they are done.", maxBackground)
 	}
 	q.background = append(q.background, t)
+	ahead := q.commandsAhead()
 	q.chat.hub.tasks.Go(func() {
+		awaitBriefly(t, ahead)
 		run()
 		q.mu.Lock()
 		defer q.mu.Unlock()
 		q.background = slices.DeleteFunc(q.background, func(other *Turn) bool { return other == t })
 	})
 	return nil
+}
+
+// commandsAhead returns the queued commands that no prompt holds up.
+func (q *queue) commandsAhead() []*Turn {
+	turns := append([]*Turn{q.running}, q.waiting...)
+	if i := slices.IndexFunc(turns, func(t *Turn) bool { return t == nil || t.job.Prompt != nil }); i >= 0 {
+		return turns[:i]
+	}
+	return turns
+}
+
+// awaitBriefly lets "/get a.txt" see the folder that a "/cd" just before it chose. It gives up on a long command, such as "/compact".
+func awaitBriefly(t *Turn, ahead []*Turn) {
+	if len(ahead) > 0 {
+		select {
+		case <-ahead[len(ahead)-1].ctx.Done():
+		case <-t.ctx.Done():
+		case <-time.After(commandPatience):
+		}
+	}
 }
 
 func (q *queue) enqueue(t *Turn) error {

@@ -369,6 +369,16 @@ func content(t *testing.T, r *fake.Reply) string {
 	return string(data)
 }
 
+func TestCommandsSentTogetherSeeTheFolderThatCdChose(t *testing.T) {
+	b, l := start(t)
+	for _, chat := range strings.Fields("a b c d e") {
+		b.Chat.Say(chat, "/cd "+l.project)
+		get, pwd := b.Chat.Say(chat, "/get README.md"), b.Chat.Say(chat, "/pwd")
+		need.Equal(t, content(t, get), "hello")
+		need.Has(t, pwd.End().Text, l.project)
+	}
+}
+
 func TestGetAsksByWhereTheFileIs(t *testing.T) {
 	b, l := start(t, func(b *fake.Bridge) { b.Chat.Traits.Buttons, b.Chat.Traits.MaxFile = true, 10 })
 	b.Chat.Say("a", "/cd "+l.project).End()
