@@ -3,6 +3,7 @@ package tray
 import (
 	"context"
 	"log/slog"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -34,7 +35,7 @@ func Run(ctx context.Context, b Backend, log *slog.Logger) {
 		}
 	}).Stop()
 
-	t := &tray{backend: b, log: log, center: center, redraw: make(chan struct{}, 1)}
+	t := &tray{backend: b, log: log, center: center, redraw: make(chan struct{}, 1), hurry: make(chan struct{}, 1)}
 	var following sync.WaitGroup
 	following.Go(func() { t.follow(ctx) })
 	t.show(ctx)
@@ -47,6 +48,7 @@ type tray struct {
 	log     *slog.Logger
 	center  *notify.Center
 	redraw  chan struct{}
+	hurry   chan struct{} // signals that the requests have changed
 
 	// Only the drawing goroutine uses these.
 	rows        *rows
@@ -65,7 +67,11 @@ func (t *tray) follow(ctx context.Context) {
 	refused := refusals{}
 	announce := func() {
 		s := t.backend.State()
-		notes = t.announce(s.Requests, notes)
+		before := notes
+		notes = t.announce(s.Requests, before)
+		if !maps.EqualFunc(before, notes, func(_, _ notify.Note) bool { return true }) {
+			signal(t.hurry)
+		}
 		for _, alert := range refused.news(s) {
 			t.center.Alert(alertNote(t.backend, alert))
 		}
@@ -126,8 +132,11 @@ func alertNote(b Backend, alert status.Alert) notify.Note {
 	return note
 }
 
-// drawDelay lets a burst of changes be drawn once, since a panel reads the whole menu after each drawing.
-const drawDelay = 20 * time.Millisecond
+// A panel reads the whole menu after each drawing. So a burst of changes is drawn once, and a run of them at intervals.
+const (
+	drawDelay = 20 * time.Millisecond
+	drawGap   = 500 * time.Millisecond // not kept when the requests have changed
+)
 
 // show draws the icon and the menu until ctx ends.
 func (t *tray) show(ctx context.Context) {
@@ -142,13 +151,20 @@ func (t *tray) show(ctx context.Context) {
 		t.root.widget = root
 		t.draw()
 	}, func() {
-		for {
+		for drawn := (time.Time{}); ; {
 			select {
 			case <-ctx.Done():
 				return
 			case <-t.redraw:
+				select {
+				case <-time.After(time.Until(drawn.Add(drawGap))):
+				case <-t.hurry:
+				case <-ctx.Done():
+					return
+				}
 				time.Sleep(drawDelay)
 				atomically(t.draw)
+				drawn = time.Now()
 			case <-t.repeat:
 				t.showIcon(t.repeatsLeft)
 			}

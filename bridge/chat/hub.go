@@ -110,9 +110,9 @@ func (h *Hub) Close() {
 
 // Snapshot describes the bridge as it is now.
 func (h *Hub) Snapshot() status.Snapshot {
-	current := h.inForce.Load()
+	current, loaded := h.inForce.Load(), h.loaded()
 	s := status.Snapshot{
-		Links: []status.Link{}, Chats: []status.Chat{}, Requests: h.broker.Requests(),
+		Links: []status.Link{}, Chats: make([]status.Chat, 0, len(loaded)), Requests: h.broker.Requests(),
 		Mode: current.Mode, YoloFromChat: current.YoloFromChat,
 	}
 	for _, p := range h.attached() {
@@ -122,7 +122,7 @@ func (h *Hub) Snapshot() status.Snapshot {
 	for _, r := range s.Requests {
 		waiting[r.Chat] = true
 	}
-	for _, c := range h.loaded() {
+	for _, c := range loaded {
 		chat := c.Status()
 		if chat.State == status.Working && waiting[chat.ID] {
 			chat.State = status.Waiting
