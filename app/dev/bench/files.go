@@ -50,6 +50,7 @@ func upload(r *run) []float64 {
 func get(r *run) []float64 {
 	path := filepath.Join(r.project, "big.bin")
 	r.write(path, bigFile())
+	r.server.Reserve(3 * len(bigFile())) // linco-connect sends it twice, in base64
 	r.start()
 	r.server.Say("chat", "/cd "+r.project).End()
 	turn := r.server.Command("chat", "/get "+path)

@@ -72,6 +72,7 @@ type Server struct {
 	waits   []*Turn            // those that the platform still knows
 
 	hopeless string
+	reserved []byte // for the next connection to read into
 }
 
 // New starts a server, which stops with the test.
@@ -188,8 +189,13 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// Reserve readies memory for a large frame on the next connection. Otherwise the server's own growing takes longer
+// than a quick sender does, and would count as the sender's time.
+func (s *Server) Reserve(size int) { s.update(func() { s.reserved = bytes.Repeat([]byte{1}, size) }) }
+
 func (s *Server) read(l *link) {
-	var data bytes.Buffer
+	var data *bytes.Buffer
+	s.update(func() { data, s.reserved = bytes.NewBuffer(s.reserved[:0]), nil })
 	for {
 		_, message, err := l.ws.NextReader()
 		if data.Reset(); err == nil {
