@@ -12,6 +12,7 @@ import (
 
 	"linco-tray/app/config"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/jsonedit"
 	"linco-tray/bridge/policy"
 	"linco-tray/bridge/safefile"
 )
@@ -54,7 +55,7 @@ func (f *File) Change(edit func(*config.Choices)) error {
 	edit(&value)
 	f.value.Store(&value)
 
-	data, err := safefile.MergeJSON(f.text, value)
+	data, err := jsonedit.Merge(f.text, value)
 	if err != nil {
 		return err
 	}

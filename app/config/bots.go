@@ -147,7 +147,7 @@ func AddBot(home string, kind messenger.Kind, agent, name string, login messenge
 		if old.entry == nil {
 			accounts.Delete(a.Name)
 		} else if old.Agent != a.Agent {
-			*accounts.Make(a.Name) = *old.entry
+			accounts.Set(a.Name, old.entry.json)
 			agents.Child(old.Agent, "accounts").Delete(old.Name)
 			repairDefaults(root, old.Account)
 		}

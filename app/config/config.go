@@ -180,7 +180,7 @@ func Load(home string) (*Config, error) {
 
 // Defaults returns the settings of a home without reading its file, for when that is broken. It has no accounts.
 func Defaults(home string) *Config {
-	cfg, _ := resolve(home, &Object{}) // only values in a file can fail
+	cfg, _ := resolve(home, emptyObject()) // only values in a file can fail
 	cfg.Accounts = nil
 	return cfg
 }

@@ -247,7 +247,7 @@ func FuzzSettings(f *testing.F) {
 			return
 		}
 		before, err := resolve("home", root)
-		after, errAfter := resolve("home", must(parse("file", must(root.format()))))
+		after, errAfter := resolve("home", must(parse("file", root.json.Tidy())))
 		if need.Equal(t, errAfter == nil, err == nil); err == nil {
 			need.Equal(t, []any{after.Accounts, after.Page, after.Limits.Queue, after.Secrets()}, []any{before.Accounts, before.Page, before.Limits.Queue, before.Secrets()})
 		}

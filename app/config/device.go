@@ -22,7 +22,7 @@ func (c *Config) Device() (Device, error) {
 	data, _ := safefile.ReadText(file)
 	saved, err := parse(file, data)
 	if err != nil {
-		saved = &Object{}
+		saved = emptyObject()
 	}
 	hostname, _ := os.Hostname()
 	device := Device{
@@ -36,10 +36,7 @@ func (c *Config) Device() (Device, error) {
 	saved.Set("id", device.ID)
 	saved.Set("name", cmp.Or(saved.Text("name"), hostname))
 	saved.Set("createdAt", time.Now().UTC().Format(time.RFC3339))
-	if data, err = saved.format(); err == nil {
-		err = safefile.WriteFile(file, data)
-	}
-	if err != nil {
+	if err := safefile.WriteFile(file, saved.json.Tidy()); err != nil {
 		return device, fmt.Errorf("Cannot save this computer's id, so it will change at the next start: %w", err)
 	}
 	return device, nil

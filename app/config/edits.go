@@ -33,7 +33,7 @@ func AddAccount(home string, n NewAccount) (Account, error) {
 func PreviewAccount(home string, n NewAccount) (Account, error) {
 	root, err := read(home)
 	if errors.Is(err, ErrEmpty) {
-		root = &Object{}
+		root = emptyObject()
 	} else if err != nil {
 		return Account{}, err
 	}

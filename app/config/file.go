@@ -2,7 +2,6 @@ package config
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,8 +9,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-	"unicode/utf8"
 
+	"linco-tray/bridge/jsonedit"
 	"linco-tray/bridge/safefile"
 )
 
@@ -27,7 +26,7 @@ func readFile(file string) (*Object, error) {
 	info, err := os.Stat(file)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return &Object{}, nil
+		return emptyObject(), nil
 	case err == nil && (!info.Mode().IsRegular() || info.Size() > maxFileBytes):
 		return nil, fmt.Errorf("%s must be an ordinary file of at most 1 MiB. Move it away, and run `linco-tray init` again.", file)
 	}
@@ -39,26 +38,15 @@ func readFile(file string) (*Object, error) {
 }
 
 func parse(file string, data []byte) (*Object, error) {
-	text := bytes.TrimSpace(data)
-	if len(text) == 0 {
+	if len(bytes.TrimSpace(data)) == 0 {
 		// Not the defaults: a save that was cut short must not disconnect every account.
 		return nil, fmt.Errorf("%s %w", file, ErrEmpty)
 	}
-	line := 0
-	for content := range bytes.Lines(data) {
-		if line++; !utf8.Valid(content) {
-			return nil, fmt.Errorf("%s, line %d: the text is not UTF-8. Save the file as UTF-8.", file, line)
-		}
+	root, err := jsonedit.Parse(string(data))
+	if err != nil {
+		return nil, fmt.Errorf("%s, %w.", file, err)
 	}
-	lineAt := func(offset int) int { return 1 + bytes.Count(data[:max(offset, 0)], []byte("\n")) }
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
-		return nil, fmt.Errorf("%s, line %d: %w. Correct it: JSON needs double quotes, and has no comments or trailing commas.",
-			file, lineAt(int(syntax.Offset)-1), syntax)
-	}
-	if text[0] != '{' {
-		return nil, fmt.Errorf("%s, line 1: the settings must be a JSON object, in { and }.", file)
-	}
-	return parseObject(string(text), lineAt(bytes.IndexByte(data, '{'))), nil
+	return objectOf(root), nil
 }
 
 // Edit changes config.json under a lock that other edits respect. The file is replaced whole or not at all, and
@@ -73,19 +61,16 @@ func Edit(home string, change func(root *Object) error) error {
 
 	root, err := read(home)
 	if errors.Is(err, ErrEmpty) {
-		root = &Object{}
+		root = emptyObject()
 	} else if err != nil {
 		return err
 	}
-	before := root.appendTo(nil)
+	before := root.json.Tidy()
 	if err := change(root); err != nil {
 		return err
 	}
-	after, err := root.format()
-	if err != nil {
-		return err
-	}
-	if unchanged, _ := parseObject(string(before), 1).format(); bytes.Equal(unchanged, after) {
+	after := root.json.Tidy()
+	if bytes.Equal(before, after) {
 		return nil
 	}
 	if len(after) > maxFileBytes {

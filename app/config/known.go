@@ -69,10 +69,12 @@ var known = sync.OnceValue(func() places {
 
 // watched returns an empty object that adds to keys each one that is looked up in it.
 func watched(keys *[]string) *Object {
-	return &Object{onFind: func(key string) { *keys = append(*keys, key) }}
+	o := emptyObject()
+	o.onFind = func(key string) { *keys = append(*keys, key) }
+	return o
 }
 
 func (o *Object) put(key string, child *Object) {
 	o.Set(key, struct{}{})
-	o.find(key).object = child
+	o.children[o.find(key)] = child
 }

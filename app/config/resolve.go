@@ -178,13 +178,13 @@ func secrets(root *Object, cfg *Config) []string {
 		if o == nil || depth == 0 {
 			return
 		}
-		for _, m := range o.members {
-			key := strings.ToLower(strings.TrimSpace(m.key))
+		for _, m := range o.members() {
+			key := strings.ToLower(strings.TrimSpace(m.Key))
 			if slices.ContainsFunc([]string{"secret", "token", "key", "password"}, func(end string) bool { return strings.HasSuffix(key, end) }) {
-				text := o.Text(m.key)
+				text := o.Text(m.Key)
 				found = append(found, text, parseToken(text).secret)
 			}
-			walk(m.open(), depth-1)
+			walk(o.Child(m.Key), depth-1)
 		}
 	}
 	walk(root, 8) // accounts lie 7 deep

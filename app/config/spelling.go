@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"linco-tray/bridge/jsonedit"
 	"linco-tray/bridge/render"
 )
 
@@ -25,14 +26,14 @@ func (s *typoFinder) check(o *Object, at place, path ...string) {
 	if o == nil {
 		return
 	}
-	keys, first := s.knownAt(at), map[string]*member{}
-	for _, m := range o.members {
-		key, advice := s.loosely(m.key), ""
+	keys, first := s.knownAt(at), map[string]*jsonedit.Value{}
+	for _, m := range o.members() {
+		key, advice := s.loosely(m.Key), ""
 		switch twin := first[key]; {
 		case !keys[key]:
-			advice = s.guess(m.key, at)
+			advice = s.guess(m.Key, at)
 		case twin != nil:
-			advice = fmt.Sprintf("repeats %q on line %d, and only one of them counts. Remove the other.", twin.key, twin.line)
+			advice = fmt.Sprintf("repeats %q on line %d, and only one of them counts. Remove the other.", twin.Key, twin.Line)
 		default:
 			first[key] = m
 		}
@@ -43,7 +44,7 @@ func (s *typoFinder) check(o *Object, at place, path ...string) {
 		if len(path) > 0 {
 			where = " in " + strings.Trim(strconv.Quote(render.Shorten(strings.Join(path, "."), 200)), `"`)
 		}
-		if s.found = append(s.found, fmt.Sprintf("%s, line %d: %q%s %s", s.file, m.line, m.key, where, advice)); len(s.found) > maxTypos {
+		if s.found = append(s.found, fmt.Sprintf("%s, line %d: %q%s %s", s.file, m.Line, m.Key, where, advice)); len(s.found) > maxTypos {
 			s.found[maxTypos] = "More keys look misspelt. Correct those above, and run `linco-tray doctor`."
 		}
 	}

@@ -28,7 +28,7 @@ func (o *Object) value(key string) value {
 	if m == nil {
 		return value{}
 	}
-	v := value{name: key, line: m.line, json: gjson.Parse(m.raw)}
+	v := value{name: key, line: m.Line, json: m.JSON()}
 	if !v.nested() {
 		v.text = strings.TrimSpace(v.json.String())
 	}

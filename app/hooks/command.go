@@ -5,12 +5,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
 
+	"linco-tray/bridge/danger"
 	"linco-tray/bridge/paths"
 
 	"github.com/spf13/pflag"
@@ -127,27 +128,21 @@ func join(words []string, powerShell bool) string {
 	return strings.Join(quoted, " ")
 }
 
-// split undoes join.
+// split undoes join. The shell parser does not know PowerShell, where a quoted word doubles its quotes.
 func split(command string) (words []string) {
 	command, powerShell := strings.CutPrefix(command, "& ")
-	text, quoted := []rune(command), false
-	var word []rune
-	for i := 0; i < len(text); i++ {
-		c := text[i]
-		quote := c == '\'' || powerShell && strings.ContainsRune(powerShellQuotes, c)
-		switch {
-		case i+1 < len(text) && (powerShell && quoted && quote && text[i+1] == c || !powerShell && !quoted && c == '\\'):
-			i++
-			word = append(word, text[i])
-		case quote:
-			quoted = !quoted
-		case c == ' ' && !quoted:
-			words, word = append(words, string(word)), nil
-		default:
-			word = append(word, c)
+	if !powerShell {
+		if commands, _ := danger.Simple(command); len(commands) > 0 {
+			return commands[0]
 		}
+		return nil
 	}
-	return slices.DeleteFunc(append(words, string(word)), func(w string) bool { return w == "" })
+	const quote, other = "[" + powerShellQuotes + "]", "[^" + powerShellQuotes + "]"
+	doubled := regexp.MustCompile(quote + "(" + quote + ")")
+	for _, word := range regexp.MustCompile("'((?:"+other+"|"+quote+"{2})*)'|(\\S+)").FindAllStringSubmatch(command, -1) {
+		words = append(words, doubled.ReplaceAllString(word[1], "$1")+word[2])
+	}
+	return words
 }
 
 // ours reads an entry, if it is our hook.

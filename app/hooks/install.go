@@ -13,6 +13,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"linco-tray/bridge/jsonedit"
 	"linco-tray/bridge/paths"
 	"linco-tray/bridge/safefile"
 )
@@ -21,7 +22,7 @@ const maxFileBytes = 4 << 20
 
 // settingsFile is an agent's file, as it was read.
 type settingsFile struct {
-	document
+	root     *jsonedit.Value
 	path     string // with links resolved: people link it into a folder of dotfiles
 	original string
 	missing  bool
@@ -43,11 +44,12 @@ func (a Agent) read() (*settingsFile, error) {
 		}
 		f.original, f.mode = string(data), info.Mode().Perm()
 	}
-	f.document = newDocument(f.original)
-	if strings.Trim(f.original, space+bom) == "" {
-		f.document = newDocument(f.original + "{}\n")
+	text := f.original
+	if strings.Trim(text, " \t\r\n"+jsonedit.BOM) == "" {
+		text += "{}\n"
 	}
-	return f, a.broken(f.check())
+	f.root, err = jsonedit.ParseLoose(text)
+	return f, a.broken(err)
 }
 
 func (a Agent) broken(err error) error {
@@ -91,37 +93,40 @@ func (a Agent) Install(home string, c Command) (changed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	d := f.document
+	first := len(entries(f.root)) == 0
 	for _, event := range a.events {
 		h, err := a.handler(c, event, runtime.GOOS == "windows")
 		if err != nil {
 			return false, err
 		}
-		if d, err = d.with(event, h); err != nil {
+		if err := setEntry(f.root, event, h); err != nil {
 			return false, a.broken(err)
 		}
 	}
-	if d.text == f.original {
+	text := f.root.String()
+	if text == f.original {
 		return false, nil
 	}
-	if len(f.entries()) == 0 {
-		bare := d.without().text
+	if first {
+		removeEntries(f.root)
+		bare := f.root.String()
 		data, _ := json.Marshal(undo{sum(bare), udiff.Strings(bare, f.original), f.missing})
 		record := settingsFile{path: f.undoFile(home), mode: 0o600}
 		if err := record.write(string(data)); err != nil {
 			return false, err
 		}
 	}
-	return true, f.write(d.text)
+	return true, f.write(text)
 }
 
 // Remove takes the hook out, and reports whether it was there.
 func (a Agent) Remove(home string) (found bool, err error) {
 	f, err := a.read()
-	if err != nil || len(f.entries()) == 0 {
+	if err != nil || len(entries(f.root)) == 0 {
 		return false, err
 	}
-	text := f.without().text
+	removeEntries(f.root)
+	text := f.root.String()
 	var u undo
 	data, _ := os.ReadFile(f.undoFile(home))
 	unchanged := json.Unmarshal(data, &u) == nil && u.Sum == sum(text)

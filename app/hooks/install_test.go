@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"linco-tray/app/dev/testkit/need"
+	"linco-tray/bridge/jsonedit"
 
 	"github.com/tidwall/gjson"
 )
@@ -52,8 +53,8 @@ func roundTrip(t testing.TB, a Agent, home, original string) bool {
 		}
 	}
 	installed := read(t, a.File())
-	d := newDocument(installed)
-	if entries := d.entries(); d.check() != nil || len(entries) != 3 || entries[2].Command != usual() {
+	root, err := jsonedit.ParseLoose(installed)
+	if entries := entries(root); err != nil || len(entries) != len(a.events) || entries[2].Command != usual() {
 		t.Fatalf("%q became %q", original, installed)
 	}
 	if json.Valid([]byte(original)) && !json.Valid([]byte(installed)) {
@@ -75,8 +76,8 @@ func roundTrip(t testing.TB, a Agent, home, original string) bool {
 const theirs = `{"matcher": "Bash", "hooks": [{"type": "command", "command": "notify-send 'a // b, }'"}]}`
 
 var samples = []string{
-	"", "\n", bom, "{}", "{ }\n", "{\n}\n", `{"model":"opus"}`, `{"hooks":{}}`, `{"hooks":{"Stop":[],"Other":[]}}`, `{"hooks":{"Stop":[{"hooks":[]}]}}`,
-	bom + "{\r\n\t\"z\": \"é😀\\u00e9\",\r\n\t\"a\": 1.0e2\r\n}\r\n",
+	"", "\n", jsonedit.BOM, "{}", "{ }\n", "{\n}\n", `{"model":"opus"}`, `{"hooks":{}}`, `{"hooks":{"Stop":[],"Other":[]}}`, `{"hooks":{"Stop":[{"hooks":[]}]}}`,
+	jsonedit.BOM + "{\r\n\t\"z\": \"é😀\\u00e9\",\r\n\t\"a\": 1.0e2\r\n}\r\n",
 	"// mine\n{\n    \"a\": 1, /* b, */\n    \"hooks\": { // all\n        \"Stop\": [" + theirs + "], // last\n    },\n}",
 	"{\"a\": 1 // one\n}", "{ // nothing\n}", `{"hooks":{"Stop":[1]},"hooks":{"PermissionRequest":[` + theirs + `]}}`,
 }
@@ -109,17 +110,22 @@ func FuzzSettings(f *testing.F) {
 		f.Add(sample)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		d := newDocument(text)
-		if d.check() != nil {
-			return
-		}
-		before := d.without()
-		after, err := before.with(stop, handler{Command: "x " + Verb + " claude"})
+		root, err := jsonedit.ParseLoose(text)
 		if err != nil {
 			return
 		}
-		if after.check() != nil || len(after.entries()) != 1 || after.without().check() != nil || len(after.without().entries()) != 0 {
-			t.Fatalf("%q became %q, and then %q", text, after.text, after.without().text)
+		holds := func(want int) {
+			if again, err := jsonedit.ParseLoose(root.String()); err != nil || len(entries(again)) != want {
+				t.Fatalf("%q became %q: %v", text, root, err)
+			}
+		}
+		for len(entries(root)) > 0 { // a repeated key may hide more
+			removeEntries(root)
+		}
+		if setEntry(root, stop, handler{Command: "x " + Verb + " claude"}) == nil {
+			holds(1)
+			removeEntries(root)
+			holds(0)
 		}
 	})
 }

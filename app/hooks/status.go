@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"linco-tray/bridge/jsonedit"
 	"linco-tray/bridge/paths"
 )
 
@@ -26,7 +27,7 @@ func (a Agent) Status(home string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	entries := f.entries()
+	entries := entries(f.root)
 	if len(entries) == 0 {
 		return Status{}, nil
 	}
@@ -45,9 +46,9 @@ func (a Agent) Status(home string) (Status, error) {
 	self, _ := os.Executable()
 	switch {
 	case s.Problem != "":
-	case a.offSwitch != "" && f.root().Get(a.offSwitch).Bool():
+	case a.offSwitch != "" && f.root.Member(a.offSwitch).JSON().Bool():
 		s.Problem = fmt.Sprintf("%s in %s turns the hook off. Remove that setting.", a.offSwitch, a.File())
-	case !a.canRead(f.document):
+	case !a.canRead(f.original):
 		s.Problem = fmt.Sprintf("%s reads only strict JSON, so it ignores all of %s. Remove the comments, trailing commas and byte order mark from it.", a.Label, a.File())
 	case s.Home != "" && !paths.SameFile(s.Home, home):
 		s.Note = fmt.Sprintf("The hook reaches the linco-tray whose home is %s. To change that: %s", s.Home, again)
@@ -59,11 +60,11 @@ func (a Agent) Status(home string) (Status, error) {
 	return s, nil
 }
 
-func (a Agent) canRead(d document) bool {
+func (a Agent) canRead(text string) bool {
 	if a.takesBOM {
-		return json.Valid([]byte(strings.TrimPrefix(d.text, bom)))
+		return json.Valid([]byte(strings.TrimPrefix(text, jsonedit.BOM)))
 	}
-	return json.Valid([]byte(d.text))
+	return json.Valid([]byte(text))
 }
 
 // TrustNote tells what Codex needs after each change of the hook.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 
+	"linco-tray/bridge/jsonedit"
 	"linco-tray/bridge/paths"
 	"linco-tray/bridge/safefile"
 	"linco-tray/bridge/worktree"
@@ -199,7 +200,7 @@ func (s *Store) edit(change func(folders []string) []string) error {
 	}
 	folders = append([]string{}, change(folders)...)
 	slices.Sort(folders)
-	data, err = safefile.MergeJSON(data, map[string]any{"folders": slices.Compact(folders)})
+	data, err = jsonedit.Merge(data, map[string]any{"folders": slices.Compact(folders)})
 	if err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -1,7 +1,6 @@
 package chat
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/jsonedit"
 	"linco-tray/bridge/paths"
 	"linco-tray/bridge/policy"
 	"linco-tray/bridge/safefile"
@@ -92,7 +92,7 @@ func (s *store) save() error {
 		doc["agentSessionId"] = rec.conversation
 	}
 	old, _ := os.ReadFile(path) // a new chat has none
-	data, err := safefile.MergeJSON(bytes.TrimPrefix(old, byteOrderMark), doc)
+	data, err := jsonedit.Merge(old, doc)
 	if err != nil {
 		return err
 	}
