@@ -17,48 +17,50 @@ const maxAge = 15 * time.Minute
 
 // backlog holds the old messages of each chat until a person says what to do with them.
 type backlog struct {
-	c    *Channel
-	held *stored[[]Incoming] // by chat key
+	*bot
+	replies *replies
+	receive func(Incoming)
+	held    *stored[[]Incoming] // by chat key
 
-	mu       sync.Mutex // taken before Channel.mu
+	mu       sync.Mutex
 	arriving []Incoming
 	saved    chan struct{}        // closed once those are on disk
 	latest   map[string]time.Time // when a chat's latest arrived, until the question is asked
-	running  map[string]bool
+	working  map[string]bool
 }
 
 // hold saves old messages in batches, since hundreds may come at once. It asks once no more are coming.
 func (b *backlog) hold(m Incoming) <-chan struct{} {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	key := b.c.key(m.Place)
+	key := b.groups.key(m.Place)
 	if b.arriving = append(b.arriving, m); len(b.arriving) == 1 {
 		saved := make(chan struct{})
 		b.saved = saved
-		b.c.start(func() { b.saveArrivals(saved) })
+		b.spawn(func() { b.saveArrivals(saved) })
 	}
 	if b.latest[key].IsZero() {
-		b.c.start(func() { b.askWhenQuiet(key) })
+		b.spawn(func() { b.askWhenQuiet(key) })
 	}
 	b.latest[key] = time.Now()
 	return b.saved
 }
 
 func (b *backlog) saveArrivals(saved chan struct{}) {
-	Sleep(b.c.open, b.c.cfg.Second/10)
+	Sleep(b.running, b.cfg.Second/10)
 	b.mu.Lock()
 	batch := b.arriving
 	b.arriving = nil
 	b.mu.Unlock()
-	err := b.c.retry(b.c.open, func() error {
+	err := b.retry(b.running, func() error {
 		err := b.held.change(func(held map[string][]Incoming) {
 			for _, m := range batch {
-				if key := b.c.key(m.Place); !slices.ContainsFunc(held[key], m.is) {
+				if key := b.groups.key(m.Place); !slices.ContainsFunc(held[key], m.is) {
 					held[key] = append(held[key], m)
 				}
 			}
 		})
-		b.c.note("cannot save old messages", err)
+		b.note("cannot save old messages", err)
 		return err
 	})
 	if err == nil {
@@ -70,16 +72,23 @@ func (m Incoming) is(other Incoming) bool { return m.turnID() == other.turnID() 
 
 func (b *backlog) askWhenQuiet(key string) {
 	for quiet := false; !quiet; {
-		if !Sleep(b.c.open, b.c.cfg.Second) {
+		if !Sleep(b.running, b.cfg.Second) {
 			return
 		}
 		b.mu.Lock()
-		if quiet = isClosed(b.saved) && time.Since(b.latest[key]) >= together*b.c.cfg.Second; quiet {
+		if quiet = isClosed(b.saved) && time.Since(b.latest[key]) >= together*b.cfg.Second; quiet {
 			delete(b.latest, key)
 		}
 		b.mu.Unlock()
 	}
 	b.ask(key)
+}
+
+// askAgain asks about what an earlier run has left.
+func (b *backlog) askAgain() {
+	for key := range b.held.all() {
+		b.ask(key)
+	}
 }
 
 // ask takes the place of any earlier question, whose buttons would run messages that it did not show.
@@ -110,27 +119,20 @@ func (b *backlog) ask(key string) {
 		choices = []event.Choice{choice("Run all, one by one", "run"), choice("Run only the last", "last"), choice("Drop them", "drop")}
 	}
 	to := route{Place: held[len(held)-1].Place}
-	b.closeQuestion(to)
-	b.c.say(to, text+"\n"+render.CodeBlock(strings.Join(lines, "\n")), event.Choices{Items: choices})
-}
-
-// closeQuestion takes the buttons off the question that ask has sent.
-func (b *backlog) closeQuestion(to route) {
-	b.c.mu.Lock()
-	defer b.c.mu.Unlock()
-	b.c.closePickers(to, backlogCommand)
+	b.replies.menus.settle(to, backlogCommand)
+	b.replies.say(to, text+"\n"+render.CodeBlock(strings.Join(lines, "\n")), event.Choices{Items: choices})
 }
 
 // settle is the command that answers the question.
 func (b *backlog) settle(to route, word string) {
-	key := b.c.key(to.Place)
+	key := b.groups.key(to.Place)
 	held, err := b.held.all()[key], error(nil)
 	switch word = strings.ToLower(word); {
 	case len(held) == 0:
-		b.c.say(to, "No old message is waiting.")
+		b.replies.say(to, "No old message is waiting.")
 	case word == "drop":
 		if err = b.release(key, held...); err == nil {
-			b.c.say(to, "Dropped. None of that will run.")
+			b.replies.say(to, "Dropped. None of that will run.")
 		}
 	case word == "last":
 		if err = b.release(key, held[:len(held)-1]...); err == nil {
@@ -142,7 +144,7 @@ func (b *backlog) settle(to route, word string) {
 		b.ask(key)
 	}
 	if err != nil {
-		b.c.say(route{Place: to.Place}, err.Error())
+		b.replies.say(route{Place: to.Place}, err.Error())
 	}
 }
 
@@ -164,23 +166,23 @@ var errBacklogStopped = errors.New("stopped")
 // run passes each message on when the one before it has its outcome, so that no queue overflows. After a stop it
 // asks again about the rest.
 func (b *backlog) run(to route, messages []Incoming) {
-	key := b.c.key(to.Place)
-	b.closeQuestion(to)
+	key := b.groups.key(to.Place)
+	b.replies.menus.settle(to, backlogCommand)
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.running[key] {
+	if b.working[key] {
 		return
 	}
-	b.running[key] = true
-	b.c.start(func() {
+	b.working[key] = true
+	b.spawn(func() {
 		var err error
 		for _, m := range messages {
-			if err == nil && b.c.open.Err() == nil && slices.ContainsFunc(b.held.all()[key], m.is) {
+			if err == nil && b.running.Err() == nil && slices.ContainsFunc(b.held.all()[key], m.is) {
 				err = b.runOne(key, m)
 			}
 		}
 		b.mu.Lock()
-		delete(b.running, key)
+		delete(b.working, key)
 		b.mu.Unlock()
 		if err != nil {
 			b.ask(key)
@@ -190,19 +192,19 @@ func (b *backlog) run(to route, messages []Incoming) {
 
 func (b *backlog) runOne(key string, m Incoming) error {
 	// A crash between these two steps repeats nothing, since the chat knows the message's id by then.
-	if name, _ := SplitCommand(b.c.withSlash(m.Text)); b.c.paired(m.User) && name != backlogCommand {
-		b.c.receive(m)
+	if name, _ := SplitCommand(b.syntax.read(m.Text)); b.paired(m.User) && name != backlogCommand {
+		b.receive(m)
 	}
-	running := b.c.openReply(m.turnID())
-	if err := b.release(key, m); err != nil || running == nil {
+	reply := b.replies.find(func(r *reply) bool { return r.turn.ID == m.turnID() })
+	if err := b.release(key, m); err != nil || reply == nil {
 		return err
 	}
 	select {
-	case reason := <-running.ended:
+	case reason := <-reply.ended:
 		if reason == event.Cancelled {
 			return errBacklogStopped
 		}
-	case <-b.c.open.Done():
+	case <-b.running.Done():
 	}
 	return nil
 }

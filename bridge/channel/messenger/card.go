@@ -1,11 +1,13 @@
 package messenger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"linco-tray/bridge/approval"
@@ -19,66 +21,58 @@ const footRoom = 600
 
 // card is the message that shows a request, with the buttons that answer it.
 type card struct {
-	message
+	*bot
+	message message
 	place   Place // where it was first shown
 	chat    channel.Address
 	request approval.Request
 	wake    chan struct{}
 
-	// Channel.mu guards the rest.
+	mu      sync.Mutex
 	answers [][]string // to the questions so far
 	ticked  []string   // of the question at hand
 	outcome string     // empty while the request is open
 }
 
-// openCard is called with mu held.
-func (c *Channel) openCard(chat channel.Address, to Place, r approval.Request) *card {
-	if k := c.cards[r.ID]; k != nil {
-		return k
-	}
-	// Requests that arrive together notify once, and so do those that join one which is still unanswered.
-	quiet := c.quiet(to, forRequest)
-	for _, other := range c.cards {
-		quiet = quiet || other.chat == chat && other.outcome == ""
-	}
-	k := &card{message: message{c: c, to: route{Place: to}, quiet: quiet, request: r.ID, question: len(r.Questions) > 0}, place: to, chat: chat, request: r, wake: make(chan struct{}, 1)}
-	if c.spawn(k.run) {
-		c.cards[r.ID] = k
-	}
-	return k
+func (k *card) isOpen() bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.outcome == ""
 }
 
-// settleCard is called with mu held.
-func (c *Channel) settleCard(r approval.Request, a approval.Answer) {
-	k := c.cards[r.ID]
-	if k == nil {
-		return
-	}
-	past := render.Verdict(r, a)
-	if a.Allowed() {
-		k.answers = a.Choices
-	}
+func (k *card) settle(a approval.Answer) {
+	past := render.Verdict(k.request, a)
 	if a.Origin.Local && a.Verdict != approval.Expired && a.Verdict != approval.Withdrawn {
 		past += " at the computer"
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if a.Allowed() {
+		k.answers = a.Choices
 	}
 	k.outcome = strings.ToUpper(past[:1]) + past[1:] + "."
 	nudge.Send(k.wake)
 }
 
-func (k *card) run() {
-	c, r := k.c, k.request
-	defer func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		delete(c.cards, r.ID)
-	}()
+// lapse closes a card whose request has ended in a way that we were not told.
+func (k *card) lapse() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.outcome = cmp.Or(k.outcome, "No longer open.")
+	nudge.Send(k.wake)
+}
+
+// run keeps the message up to date until it shows the outcome, or cannot be shown.
+func (k *card) run() error {
+	defer k.message.sender.chat(k.place).history.watch(k.place.Thread, k.wake)() // a group that moves needs it again
+	r := k.request
 	body, attached := approval.Visible(r.Body()), false
-	room := c.traits.Text.Beside(k.head())
+	room := k.traits.Text.Beside(k.head())
 	room.Size -= footRoom
 	if _, whole := k.start(body, room); !whole { // the file goes first, so that nobody sees the buttons before the whole request
 		name := "request-" + r.ID + ".txt"
-		err := c.upload(k.place, forRequest, textFile(name, body))
-		c.note("cannot send the whole of a request", err)
+		err := k.message.sender.upload(k.place, forRequest, textFile(name, body))
+		k.note("cannot send the whole of a request", err)
 		attached = err == nil
 	}
 	// Even if no Settled comes, the request cannot be open after this.
@@ -86,30 +80,20 @@ func (k *card) run() {
 	if !r.Expires.IsZero() {
 		expired = time.After(time.Until(r.Expires) + time.Minute)
 	}
-	for over := false; ; {
-		c.mu.Lock()
-		if over && k.outcome == "" {
-			k.outcome = "No longer open."
-		}
-		foot, buttons := k.foot()
-		last := k.outcome != ""
-		c.mu.Unlock()
+	for {
+		foot, buttons, last := k.foot()
 		if last {
-			k.priority, k.quiet = forTidying, true
+			k.message.priority, k.message.quiet = forTidying, true
 		}
-		if err := k.show(k.view(body, attached, foot), buttons); err != nil || last {
-			c.note("cannot show a request", err)
-			if CauseOf(err) == Overheard && !last {
-				c.warnOfGroup(k.to.Place, "A request was kept from a group, and waits at the computer.", err)
-			}
-			return
+		if err := k.message.show(k.view(body, attached, foot), buttons); err != nil || last {
+			return err
 		}
 		select {
 		case <-k.wake:
 		case <-expired:
-			over = true
-		case <-c.open.Done():
-			over = true
+			k.lapse()
+		case <-k.running.Done():
+			k.lapse()
 		}
 	}
 }
@@ -132,29 +116,30 @@ func (k *card) start(body string, room render.Limit) (_ render.Text, whole bool)
 		language = "diff"
 	}
 	var b render.Builder
-	head := render.Head(body, 4*k.c.traits.Text.Size) // more than fits, unless it ends in blank lines, which a block drops
+	head := render.Head(body, 4*k.traits.Text.Size) // more than fits, unless it ends in blank lines, which a block drops
 	b.Block(head, language)
 	start, fits := room.Start(b.Text())
 	return start, fits && len(head) == len(body)
 }
 
 func (k *card) view(body string, attached bool, foot render.Text) render.Text {
-	head, more := k.head(), k.c.withPrefix(render.Literal("This is only the start. For all of it, send /show "+k.request.ID))
+	head, more := k.head(), k.syntax.withPrefix(render.Literal("This is only the start. For all of it, send /show "+k.request.ID))
 	if attached {
 		more = render.Literal("This is only the start. The file above has all of it.")
 	}
-	start, whole := k.start(body, k.c.traits.Text.Beside(head, more, foot))
+	start, whole := k.start(body, k.traits.Text.Beside(head, more, foot))
 	if whole {
 		more = render.Text{}
 	}
 	return render.Join(1, head, start, more, foot)
 }
 
-// foot is the outcome, or else how to answer. The caller holds mu.
-func (k *card) foot() (render.Text, [][]Button) {
+// foot is the outcome, or else how to answer.
+func (k *card) foot() (_ render.Text, buttons [][]Button, closed bool) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
 	r := k.request
 	var b render.Builder
-	var buttons [][]Button
 	deny := button("Deny", verdictButton, r.ID, string(approval.Deny))
 	deny.Style = Refusing
 	switch {
@@ -183,20 +168,20 @@ func (k *card) foot() (render.Text, [][]Button) {
 		buttons[0][0].Style = Approving
 		buttons[0] = append(buttons[0], deny)
 	}
-	if k.outcome == "" && !r.LocalOnly && !k.c.hasButtons() {
+	if k.outcome == "" && !r.LocalOnly && !k.traits.hasButtons() {
 		b.Gap(1)
-		b.Add(k.c.withPrefix(render.Markdown(r.HowToAnswer())))
+		b.Add(k.syntax.withPrefix(render.Markdown(r.HowToAnswer())))
 	}
-	return b.Text(), buttons
+	return b.Text(), buttons, k.outcome != ""
 }
 
 // options are one question's buttons. They name it, so that a double tap cannot answer the next.
 func (k *card) options(n int) (rows [][]Button) {
 	q := k.request.Questions[n]
-	if !k.c.hasButtons() && (q.Multi || len(k.request.Questions) > 1) {
+	if !k.traits.hasButtons() && (q.Multi || len(k.request.Questions) > 1) {
 		return nil // a reaction cannot name its question, or be given twice
 	}
-	for i, o := range q.Options[:min(len(q.Options), k.c.room(1))] {
+	for i, o := range q.Options[:min(len(q.Options), k.traits.room(1))] {
 		rows = append(rows, []Button{button(ticked(o.Label, slices.Contains(k.ticked, o.Label)), optionButton, k.request.ID, strconv.Itoa(n), strconv.Itoa(i))})
 	}
 	if q.Multi {
@@ -205,41 +190,26 @@ func (k *card) options(n int) (rows [][]Button) {
 	return rows
 }
 
-// openIn returns a chat's card for an open request, or nil.
-func (c *Channel) openIn(to Place, id string) *card {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if k := c.cards[id]; k != nil && c.sameChat(k.place, to) && k.outcome == "" {
-		return k
-	}
-	return nil
-}
-
 // answer returns why it was not taken, if it was not.
 func (k *card) answer(a approval.Answer) string {
-	err := k.c.host.Answer(k.chat, k.request.ID, k.request.Kind, a)
-	k.c.mu.Lock()
-	defer k.c.mu.Unlock()
-	switch {
-	case k.outcome != "":
-	case err == nil:
-		k.c.settleCard(k.request, a)
-	case errors.Is(err, approval.ErrNotOpen):
-		k.outcome = "No longer open."
-		nudge.Send(k.wake)
+	err := k.host.Answer(k.chat, k.request.ID, k.request.Kind, a)
+	if err == nil {
+		if k.isOpen() {
+			k.settle(a)
+		}
+		return ""
+	} else if errors.Is(err, approval.ErrNotOpen) {
+		k.lapse()
 	}
-	if err != nil {
-		return err.Error()
-	}
-	return ""
+	return err.Error()
 }
 
 // pick takes a press on one of a question's buttons.
 func (k *card) pick(question, option string) string {
-	k.c.mu.Lock()
+	k.mu.Lock()
 	n := len(k.answers)
 	if question != strconv.Itoa(n) || n >= len(k.request.Questions) {
-		k.c.mu.Unlock()
+		k.mu.Unlock()
 		return "That question is already answered."
 	}
 	q := k.request.Questions[n]
@@ -251,7 +221,7 @@ func (k *card) pick(question, option string) string {
 		}
 	}
 	choice := k.ticked
-	k.c.mu.Unlock()
+	k.mu.Unlock()
 	switch {
 	case q.Multi && option != "done":
 		nudge.Send(k.wake)
@@ -264,9 +234,9 @@ func (k *card) pick(question, option string) string {
 
 // answerInWords takes an option's number or label, or anything else, for the question at hand.
 func (k *card) answerInWords(text string) string {
-	k.c.mu.Lock()
+	k.mu.Lock()
 	one, n := k.request, min(len(k.answers), len(k.request.Questions)-1)
-	k.c.mu.Unlock()
+	k.mu.Unlock()
 	one.Questions = one.Questions[n : n+1]
 	choices, err := approval.ParseChoices(one, text)
 	if err != nil {
@@ -277,27 +247,16 @@ func (k *card) answerInWords(text string) string {
 
 // advance answers the question at hand, and with the last one the request.
 func (k *card) advance(choice []string) string {
-	k.c.mu.Lock()
+	k.mu.Lock()
 	answers := append(slices.Clone(k.answers), choice)
 	done := len(answers) >= len(k.request.Questions)
 	if k.ticked = nil; !done {
 		k.answers = answers
 		nudge.Send(k.wake)
 	}
-	k.c.mu.Unlock()
+	k.mu.Unlock()
 	if !done {
 		return ""
 	}
 	return k.answer(approval.Answer{Verdict: approval.Allow, Choices: answers})
-}
-
-// answerByReply takes a text that replies to a question.
-func (c *Channel) answerByReply(to route, request, text string) {
-	problem := "That question is no longer open, so nothing was done."
-	if k := c.openIn(to.Place, request); k != nil {
-		problem = k.answerInWords(text)
-	}
-	if problem != "" {
-		c.say(to, problem)
-	}
 }

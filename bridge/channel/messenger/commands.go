@@ -1,11 +1,11 @@
 package messenger
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"linco-tray/bridge/event"
 )
@@ -24,65 +24,62 @@ var ownCommands = []Command{
 	{Name: toCommand, About: "Say whether a message is for a terminal or for the chat"},
 }
 
+// agents lets each chat choose its agent, and keeps the app's menu of commands in step with that.
+type agents struct {
+	*bot
+	replies *replies
+	offered sync.Map // the agent whose commands are in a chat's menu, by the chat's current id
+}
+
 // offerCommands fills one chat's menu, for the agent that was last used there. A menu for everyone would tell strangers
 // what the bot is.
-func (c *Channel) offerCommands(in Place) {
-	service, ok := c.service.(CommandMenu)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	l, agent := c.lane(in), c.agentOf(in)
-	if !ok || c.cfg.Menu == nil || l.menuFor == agent {
+func (a *agents) offerCommands(in Place) {
+	service, ok := a.service.(CommandMenu)
+	agent := a.agentOf(in)
+	if before, _ := a.offered.Swap(in.Chat, agent); !ok || a.cfg.Menu == nil || before == agent {
 		return
 	}
-	l.menuFor = agent
-	c.spawn(func() {
-		err := service.SetCommands(c.ctx, in, append(c.cfg.Menu(agent), Command{useCommand, useAbout}))
-		c.note("cannot fill the bot's menu", err)
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if err != nil && !refused(err) {
-			l.menuFor = ""
+	a.spawn(func() {
+		err := service.SetCommands(a.ctx, in, append(a.cfg.Menu(agent), Command{useCommand, useAbout}))
+		if a.note("cannot fill the bot's menu", err); err != nil && !refused(err) {
+			a.offered.Delete(in.Chat)
 		}
 	})
 }
 
-func (c *Channel) agentOf(p Place) string { return cmp.Or(c.agents.all()[c.key(p)], c.cfg.Agent) }
+func (a *agents) greeting(to Place) string {
+	return "What you write here goes to " + a.agentOf(to) + " on the computer. /project chooses a folder, /use another agent, and /help lists the rest."
+}
 
-func (c *Channel) use(to route, name string) {
-	agents, current := c.cfg.Agents(), c.agentOf(to.Place)
-	i := slices.IndexFunc(agents, func(a Agent) bool { return strings.EqualFold(a.Name, name) || strings.EqualFold(a.Label, name) })
+func (a *agents) use(to route, name string) {
+	all, current := a.cfg.Agents(), a.agentOf(to.Place)
+	i := slices.IndexFunc(all, func(one Agent) bool { return strings.EqualFold(one.Name, name) || strings.EqualFold(one.Label, name) })
 	if i < 0 {
 		var choices []event.Choice
-		for _, a := range agents {
-			choices = append(choices, event.Choice{Label: a.Label, Command: "/" + useCommand + " " + a.Name, Current: a.Name == current})
+		for _, one := range all {
+			choices = append(choices, event.Choice{Label: one.Label, Command: "/" + useCommand + " " + one.Name, Current: one.Name == current})
 		}
 		text := "Choose this chat's agent. Each keeps its own conversation, project and approval mode."
 		if name != "" {
 			text = "The computer has no such agent. " + text
 		}
 		to.Command = ""
-		c.say(to, text, event.Choices{Items: choices})
+		a.replies.say(to, text, event.Choices{Items: choices})
 		return
 	}
-	if err := c.choose(c.key(to.Place), agents[i].Name); err != nil {
+	if err := a.choose(a.groups.key(to.Place), all[i].Name); err != nil {
 		to.Command = ""
-		c.say(to, err.Error())
+		a.replies.say(to, err.Error())
 		return
 	}
-	c.say(to, "This chat now talks to "+agents[i].Label+". /status shows its project and approval mode.")
+	a.replies.say(to, "This chat now talks to "+all[i].Label+". /status shows its project and approval mode.")
 }
 
-func (c *Channel) choose(key, agent string) error {
-	busy := false
-	c.mu.Lock()
-	for _, r := range c.replies {
-		busy = busy || r.turn.Chat.Key == key && (r.progress != nil || r.turn.ID != "" && !r.turn.Command && !r.turn.Unprompted)
-	}
-	c.mu.Unlock()
-	if busy { // or /stop would no longer reach it
+func (a *agents) choose(key, agent string) error {
+	if a.replies.find(func(r *reply) bool { return r.turn.Chat.Key == key && r.working() }) != nil { // or /stop would no longer reach it
 		return errors.New("The agent is working. Wait for it, or send /stop first.")
 	}
-	if err := c.agents.change(func(chosen map[string]string) { chosen[key] = agent }); err != nil {
+	if err := a.chosen.change(func(chosen map[string]string) { chosen[key] = agent }); err != nil {
 		return fmt.Errorf("The computer could not save the choice, so nothing was changed: %w. Check its disk.", err)
 	}
 	return nil

@@ -2,7 +2,9 @@ package messenger
 
 import (
 	"context"
+	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -21,38 +23,29 @@ const (
 	forProgress
 )
 
-// lane paces one chat, with all its threads. Channel.mu guards it.
+// lane paces the calls in one chat, with all its threads.
 type lane struct {
-	pace      *rate.Limiter
+	second    time.Duration
 	perMinute int
-	calls     []time.Time   // those of the last minute
-	paused    time.Time     // until when, by the service's word
-	waiting   []*priority   // in the order in which they will go
-	changed   chan struct{} // closed and replaced when those who wait should look again
-	failures  int           // in a row
+	pace      *rate.Limiter
 
-	lastTaken   chan struct{} // closed once the latest incoming message has been taken
-	lastOutcome map[outcomeOrder]chan struct{}
-	lastSound   [forTidying]time.Time // when the latest request and the latest outcome called for a sound
-
-	posting map[*message]chan struct{} // those on their way; closed once they are in sent
-	sent    []sentMessage              // the latest, oldest first
-	menuFor string                     // the agent whose commands are in the chat's menu
+	mu        sync.Mutex
+	calls     []time.Time           // those of the last minute
+	paused    time.Time             // until when, by the service's word
+	waiting   []*priority           // in the order in which they will go
+	changed   chan struct{}         // closed and replaced when those who wait should look again
+	failures  int                   // in a row
+	owed      map[string]int        // how many outcomes each thread is waiting for
+	lastSound [forTidying]time.Time // when the latest request and the latest outcome called for a sound
 }
 
-// lane returns a chat's lane. The caller holds mu.
-func (c *Channel) lane(p Place) *lane {
-	chat := c.firstID(p.Chat)
-	l := c.lanes[chat]
-	if l == nil {
-		l = &lane{
-			pace: rate.NewLimiter(rate.Every(60*c.cfg.Second/time.Duration(c.traits.CallsPerMinute)), burst), perMinute: c.traits.CallsPerMinute,
-			changed: make(chan struct{}), lastTaken: closed, lastOutcome: map[outcomeOrder]chan struct{}{}, posting: map[*message]chan struct{}{},
-		}
-		if p.Group() {
-			l.perMinute = c.traits.GroupCallsPerMinute
-		}
-		c.lanes[chat] = l
+func newLane(t Traits, second time.Duration, group bool) *lane {
+	l := &lane{
+		second: second, perMinute: t.CallsPerMinute, pace: rate.NewLimiter(rate.Every(60*second/time.Duration(t.CallsPerMinute)), burst),
+		changed: make(chan struct{}), owed: map[string]int{},
+	}
+	if group {
+		l.perMinute = t.GroupCallsPerMinute
 	}
 	return l
 }
@@ -62,27 +55,46 @@ func (l *lane) wake() {
 	l.changed = make(chan struct{})
 }
 
-// working counts the lane's threads that are owed an outcome. The caller holds mu.
-func (c *Channel) working(l *lane) int {
-	threads := map[string]bool{}
-	for _, r := range c.replies {
-		if c.lane(r.to.Place) == l {
-			threads[r.to.Thread] = true
-		}
+// owe adds to the outcomes that a thread is waiting for.
+func (l *lane) owe(thread string, outcomes int) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.owed[thread] += outcomes; l.owed[thread] == 0 {
+		delete(l.owed, thread)
+		l.wake()
 	}
-	return len(threads)
+}
+
+// load is how many threads are waiting for an outcome, and until when nothing may be sent.
+func (l *lane) load() (threads int, paused time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.owed), l.paused
+}
+
+// record takes a call's result, and returns how many have failed in a row.
+func (l *lane) record(err error) (failures int, paused time.Time) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.failures++; err == nil || refused(err) {
+		l.failures = 0
+	}
+	if named, _ := errors.AsType[Error](err); named.Cause == TooFast && named.Wait > time.Until(l.paused) {
+		l.paused = time.Now().Add(named.Wait)
+	}
+	return l.failures, l.paused
 }
 
 // delay is how long until a call may be made. Tidying and progress leave part of the allowance to requests and answers. The caller holds mu.
-func (c *Channel) delay(l *lane, p priority) time.Duration {
-	minute := 61 * c.cfg.Second // the service's clock is not ours
+func (l *lane) delay(p priority) time.Duration {
+	minute := 61 * l.second // the service's clock is not ours
 	l.calls = slices.DeleteFunc(l.calls, func(at time.Time) bool { return time.Since(at) >= minute })
 	share, tokens := l.perMinute, 1.0
 	switch p {
 	case forTidying:
-		share = l.perMinute - 2 - c.working(l)
+		share = l.perMinute - 2 - len(l.owed)
 	case forProgress:
-		share, tokens = l.perMinute/2-c.working(l), 2
+		share, tokens = l.perMinute/2-len(l.owed), 2
 	}
 	delay := max(time.Until(l.paused), time.Duration((tokens-l.pace.Tokens())/float64(l.pace.Limit())*float64(time.Second)))
 	if over := len(l.calls) - max(share, 2); over >= 0 {
@@ -91,11 +103,11 @@ func (c *Channel) delay(l *lane, p priority) time.Duration {
 	return delay
 }
 
-// awaitTurn returns once a call may be made in a chat.
-func (c *Channel) awaitTurn(ctx context.Context, in Place, p priority) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	l, me := c.lane(in), &p
+// awaitTurn returns once a call may be made.
+func (l *lane) awaitTurn(ctx context.Context, p priority) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	me := &p
 	behind := slices.IndexFunc(l.waiting, func(other *priority) bool { return *other > p })
 	if behind < 0 {
 		behind = len(l.waiting)
@@ -108,7 +120,7 @@ func (c *Channel) awaitTurn(ctx context.Context, in Place, p priority) error {
 	for ctx.Err() == nil {
 		var due <-chan time.Time
 		if l.waiting[0] == me {
-			delay := c.delay(l, p)
+			delay := l.delay(p)
 			if delay <= 0 {
 				l.pace.Reserve()
 				l.calls = append(l.calls, time.Now())
@@ -117,13 +129,13 @@ func (c *Channel) awaitTurn(ctx context.Context, in Place, p priority) error {
 			due = time.After(delay)
 		}
 		changed := l.changed
-		c.mu.Unlock()
+		l.mu.Unlock()
 		select {
 		case <-due:
 		case <-changed:
 		case <-ctx.Done():
 		}
-		c.mu.Lock()
+		l.mu.Lock()
 	}
 	return ctx.Err()
 }
@@ -131,10 +143,11 @@ func (c *Channel) awaitTurn(ctx context.Context, in Place, p priority) error {
 // together is how many seconds apart two messages can be, and still notify only once.
 const together = 2
 
-// quiet reports whether a message comes right after another of its kind. The caller holds mu.
-func (c *Channel) quiet(in Place, p priority) bool {
-	last := &c.lane(in).lastSound[p]
-	since := time.Since(*last)
-	*last = time.Now()
-	return since < together*c.cfg.Second
+// quiet reports whether a message comes right after another of its kind.
+func (l *lane) quiet(p priority) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	since := time.Since(l.lastSound[p])
+	l.lastSound[p] = time.Now()
+	return since < together*l.second
 }

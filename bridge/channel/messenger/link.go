@@ -15,7 +15,7 @@ import (
 
 // link is the state of the connection.
 type link struct {
-	c     *Channel
+	*bot
 	again chan struct{} // a person says to try again
 
 	mu       sync.Mutex
@@ -23,14 +23,13 @@ type link struct {
 	logged   string // the latest failure, so that one that repeats is logged once
 	wasUp    bool
 	up       bool
-	troubles map[*lane]string // why chats get nothing although the link is up
+	troubles map[*chat]string // why chats get nothing although the link is up
 }
 
 // listen keeps the service listening until ctx ends.
-func (l *link) listen(ctx context.Context) {
-	c := l.c
+func (l *link) listen(ctx context.Context, in Inbox) {
 	for {
-		err := c.service.Listen(ctx, Inbox{c, ctx})
+		err := l.service.Listen(ctx, in)
 		if ctx.Err() != nil {
 			return
 		} else if err == nil {
@@ -45,53 +44,45 @@ func (l *link) listen(ctx context.Context) {
 	}
 }
 
-// Connected reports that the service has proved that it accepts the bot.
-func (in Inbox) Connected() {
-	c, l := in.c, &in.c.link
+// connected reports whether it is the first time.
+func (l *link) connected() (first bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.up = true
-	l.report()
 	// A link that only breaks while it is held open, as through some proxies, is tried again without a growing wait.
-	if l.failures = 0; !l.wasUp {
-		l.wasUp = true
-		for _, user := range c.cfg.Paired() {
-			c.offerCommands(Private(user))
-		}
-	}
+	first, l.wasUp, l.up, l.failures = !l.wasUp, true, true, 0
+	l.report()
+	return first
 }
 
 // lost reports a failed link, and returns how long to wait.
 func (l *link) lost(err error) time.Duration {
-	c := l.c
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if text := c.describe(err); text != l.logged {
+	if text := l.describe(err); text != l.logged {
 		l.logged = text
-		c.log.Warn("cannot get updates", "error", text)
+		l.log.Warn("cannot get updates", "error", text)
 	}
 	l.failures, l.up = l.failures+1, false
-	state, wait := channel.Offline, c.backoff(err, l.failures)
+	state, wait := channel.Offline, l.backoff(err, l.failures)
 	if named, _ := errors.AsType[Error](err); named.Cause == Rejected {
 		if state = channel.Rejected; named.Wait == 0 {
 			wait = math.MaxInt64
 		}
 	}
-	c.host.SetLink(state, Explain(c.kind.Label, err, c.traits.Secrets...))
+	l.host.SetLink(state, Explain(l.kind.Label, err, l.traits.Secrets...))
 	return wait
 }
 
-// Retry implements channel.Retrier.
-func (c *Channel) Retry() {
-	c.link.mu.Lock()
-	defer c.link.mu.Unlock()
-	if c.link.report(); !c.link.up {
-		nudge.Send(c.link.again)
+func (l *link) tryAgain() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.report(); !l.up {
+		nudge.Send(l.again)
 	}
 }
 
 // setTrouble notes why a chat gets nothing, or with an empty text that it does again.
-func (l *link) setTrouble(of *lane, trouble string) {
+func (l *link) setTrouble(of *chat, trouble string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.troubles[of] == trouble {
@@ -105,19 +96,12 @@ func (l *link) setTrouble(of *lane, trouble string) {
 
 // report tells the host of a link that is up. One over which answers cannot leave does not count as connected. The caller holds mu.
 func (l *link) report() {
-	switch c := l.c; {
+	switch {
 	case !l.up:
 	case len(l.troubles) == 0:
-		c.host.SetLink(channel.Connected, "")
+		l.host.SetLink(channel.Connected, "")
 	default:
 		trouble := slices.Max(slices.Collect(maps.Values(l.troubles)))
-		c.host.SetLink(channel.Offline, trouble+" Prompts still run, and their answers follow later. Check for open requests at this computer meanwhile.")
+		l.host.SetLink(channel.Offline, trouble+" Prompts still run, and their answers follow later. Check for open requests at this computer meanwhile.")
 	}
-}
-
-func (c *Channel) backoff(err error, failures int) time.Duration {
-	if named, _ := errors.AsType[Error](err); named.Wait > 0 {
-		return named.Wait
-	}
-	return c.cfg.Second / 2 << min(failures, 6)
 }

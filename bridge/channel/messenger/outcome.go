@@ -21,8 +21,8 @@ const (
 	watchedSeconds = 10
 )
 
-// outcomeOrder names the outcomes that keep their order.
-type outcomeOrder struct {
+// outcomeKind names the outcomes that keep their order.
+type outcomeKind struct {
 	thread   string
 	priority priority
 }
@@ -34,44 +34,30 @@ func (r *reply) priority() priority {
 	return forAnswer
 }
 
-// earlierOutcomes are those that must be sent before anything of this reply. A command's outcome passes those of prompts,
-// so that /status never waits behind a backlog. The caller holds mu.
-func (r *reply) earlierOutcomes() (sent []chan struct{}) {
-	for order, done := range r.c.lane(r.to.Place).lastOutcome {
-		if isClosed(done) {
-			delete(r.c.lane(r.to.Place).lastOutcome, order)
-		} else if order.thread == r.to.Thread && order.priority <= r.priority() {
-			sent = append(sent, done)
-		}
-	}
-	return sent
-}
-
-func awaitAll(all []chan struct{}) {
-	for _, done := range all {
-		<-done
-	}
+// earlierOutcomes waits for those that must be sent before anything of this reply. A command's outcome passes those of
+// prompts, so that /status never waits behind a backlog.
+func (r *reply) earlierOutcomes() (wait func()) {
+	return r.chat.outcomes.ahead(func(other outcomeKind) bool { return other.thread == r.to.Thread && other.priority <= r.priority() })
 }
 
 func (r *reply) end(end event.End) {
-	c := r.c
-	delete(c.replies, r.tag)
+	r.replies.close(r)
 	r.ended <- end.Reason
 	if r.progress != nil {
 		r.progress.end()
 	}
 	if end.Reason == event.Completed {
-		c.closePickers(r.to, r.to.Command)
+		r.replies.menus.settle(r.to, r.to.Command)
 	}
-	l, before, done := c.lane(r.to.Place), r.earlierOutcomes(), make(chan struct{})
-	if l.wake(); len(r.files) == 0 { // none waits for an upload
-		l.lastOutcome[outcomeOrder{r.to.Thread, r.priority()}] = done
+	awaitEarlier, done := r.earlierOutcomes(), make(chan struct{})
+	if len(r.files) == 0 { // none waits for an upload
+		_, done = r.chat.outcomes.join(outcomeKind{r.to.Thread, r.priority()})
 	}
 	// A run of refusals sounds once, and the note that a message has joined the running turn not at all.
 	joined := end.Reason == event.Completed && r.progress == nil && r.priority() == forAnswer && !r.turn.Unprompted && !r.turn.Late
-	quiet := joined || end.Reason != event.Completed && c.quiet(r.to.Place, forAnswer)
-	if !c.spawn(func() {
-		awaitAll(before)
+	quiet := joined || end.Reason != event.Completed && r.chat.lane.quiet(forAnswer)
+	if !r.spawn(func() {
+		awaitEarlier()
 		err := r.finish(end, quiet)
 		r.closeFiles()
 		close(done)
@@ -83,20 +69,19 @@ func (r *reply) end(end event.End) {
 }
 
 func (r *reply) afterOutcome(end event.End, err error) {
-	c := r.c
-	c.note("cannot send a reply", err)
+	r.note("cannot send a reply", err)
 	if CauseOf(err) == Overheard {
-		c.warnOfGroup(r.to.Place, "A reply was kept from a group. /last there repeats it.", err)
+		r.replies.warnOfGroup(r.to.Place, "A reply was kept from a group. /last there repeats it.", err)
 	}
 	if r.turn.ID != "" && (err == nil || refused(err)) {
-		c.host.Delivered(r.turn)
+		r.host.Delivered(r.turn)
 	}
 	if err != nil {
 		return
 	}
 	r.fetchPictures(end.References)
 	if r.stale != nil && r.stale.id != "" {
-		c.note("cannot remove a progress message", r.stale.remove())
+		r.note("cannot remove a progress message", r.stale.remove())
 	}
 }
 
@@ -107,7 +92,7 @@ func (r *reply) closeFiles() {
 }
 
 func (r *reply) finish(end event.End, quiet bool) error {
-	c, text := r.c, end.Text
+	text := end.Text
 	if r.progress != nil {
 		<-r.progress.stopped
 	}
@@ -117,7 +102,7 @@ func (r *reply) finish(end event.End, quiet bool) error {
 	case r.to.Picture && (len(r.files) == 0 || !r.files[0].Picture):
 		return nil // it is gone, or has become a file that nobody asked for
 	case r.help:
-		text += fmt.Sprintf("\n\nOn %s there is also `/%s [AGENT]`: %s.", c.kind.Label, useCommand, useAbout)
+		text += fmt.Sprintf("\n\nOn %s there is also `/%s [AGENT]`: %s.", r.kind.Label, useCommand, useAbout)
 	}
 	if len(r.files) > 0 {
 		var err error
@@ -131,30 +116,30 @@ func (r *reply) finish(end event.End, quiet bool) error {
 		formatted = render.Literal(text) // whole, though without its formatting
 	}
 	if r.help { // which also lists the agent's commands
-		formatted = c.withPrefixFor(formatted, func(string) bool { return true })
+		formatted = r.syntax.withPrefixFor(formatted, func(string) bool { return true })
 	} else if r.turn.Command || r.turn.ID == "" || end.Reason != event.Completed { // not an agent's own words
-		formatted = c.withPrefix(formatted)
+		formatted = r.syntax.withPrefix(formatted)
 	}
-	pages := c.pages(render.Join(2, formatted, r.footer(text)), end.About)
+	pages := pagesOf(r.traits.Text, render.Join(2, formatted, r.footer(text)), end.About)
 	long := len(text) > render.MaxMarkdown || len(pages) > maxPages
 	if end.About != "" {
 		long = len(pages) > maxRelayedPages
 	}
 	if long {
 		rest := render.Join(2, render.Literal("That is only the start. The whole answer follows as a file."), r.footer(text))
-		pages = append(pages[:min(len(pages), 1)], c.pages(rest, end.About)...)
+		pages = append(pages[:min(len(pages), 1)], pagesOf(r.traits.Text, rest, end.About)...)
 	} else if len(pages) == 0 { // all of it was markup
 		pages = []render.Text{render.Literal("“" + render.Shorten(text, 500) + "”")}
 	}
-	menu := c.newMenu(r.to, end.Actions, r.choices, end.References)
+	menu := r.replies.menus.add(r.to, end.Actions, r.choices, end.References)
 
 	if r.turn.ID != "" {
-		c.noteLatest(r.to.Place, end.About)
+		r.replies.relay.noteLatest(r.to.Place, end.About)
 	}
 	m := r.firstMessage()
 	for i, page := range pages {
 		if i > 0 {
-			m = &message{c: c, to: route{Place: r.to.Place}}
+			m = &message{sender: r.replies.sender, to: route{Place: r.to.Place}}
 		}
 		m.priority, m.quiet, m.about = r.priority(), quiet || i > 0, end.About
 		var buttons [][]Button
@@ -164,11 +149,11 @@ func (r *reply) finish(end event.End, quiet bool) error {
 		if err := m.show(page, buttons); err != nil {
 			return err
 		}
-		c.keepAbout(m)
+		r.replies.relay.keep(m)
 	}
-	c.placeMenu(menu, m)
+	r.replies.menus.place(menu, m)
 	if long {
-		return c.upload(r.to.Place, forAnswer, textFile("answer.md", text))
+		return r.replies.sender.upload(r.to.Place, forAnswer, textFile("answer.md", text))
 	}
 	return nil
 }
@@ -178,7 +163,7 @@ func (r *reply) footer(answer string) render.Text {
 	var parts []render.Text
 	for _, notice := range r.notices {
 		if !strings.Contains(answer, notice) {
-			parts = append(parts, r.c.withPrefix(render.Markdown("ℹ️ "+render.Shorten(notice, 2000))))
+			parts = append(parts, r.syntax.withPrefix(render.Markdown("ℹ️ "+render.Shorten(notice, 2000))))
 		}
 	}
 	return render.Join(2, append(parts, r.ran.text())...)
@@ -188,39 +173,27 @@ func textFile(name, text string) Upload {
 	return Upload{Name: name, Size: int64(len(text)), Content: strings.NewReader(text)}
 }
 
-// remove deletes a progress message. A service may refuse that for an old one, and still allow an edit.
-func (m *message) remove() error {
-	c, in := m.c, m.to.Place
-	err := c.tidy(in, func() error { return c.service.Delete(c.ctx, in, m.id) })
-	if CauseOf(err) == Refused {
-		err = c.tidy(in, func() error {
-			return c.service.Edit(c.ctx, in, m.id, Message{Text: render.Literal("This turn is over.")})
-		})
-	}
-	return err
-}
-
 // firstMessage returns where the outcome starts: in place of the progress, or else below it, which is then stale.
 func (r *reply) firstMessage() *message {
-	c, p := r.c, r.progress
+	s, p := r.replies.sender, r.progress
 	switch {
 	case p == nil:
-		r.stale = &message{c: c, to: r.to, id: r.to.Progress}
-	case p.id != "" && p.id == c.newest(r.to.Place) && time.Since(p.began) < watchedSeconds*c.cfg.Second:
+		r.stale = &message{sender: s, to: r.to, id: r.to.Progress}
+	case p.id != "" && p.id == r.chat.history.newest(r.to.Thread) && time.Since(p.began) < watchedSeconds*r.cfg.Second:
 		return &p.message
 	default:
 		r.stale = &p.message
 	}
-	return &message{c: c, to: r.to}
+	return &message{sender: s, to: r.to}
 }
 
 // fetchPictures has the chat send the project's pictures that an answer links to. They are judged like any other file.
 func (r *reply) fetchPictures(references []event.Reference) {
 	pictures := slices.DeleteFunc(slices.Clone(references), func(ref event.Reference) bool { return !ref.Picture })
 	for i, picture := range pictures[:min(len(pictures), maxPictures)] {
-		turn := r.c.turn(route{Place: r.to.Place, Picture: true}, fmt.Sprint("picture:", i, ":", r.turn.ID))
+		turn := r.turnTo(route{Place: r.to.Place, Picture: true}, fmt.Sprint("picture:", i, ":", r.turn.ID))
 		turn.Chat = r.turn.Chat
-		r.c.host.Receive(channel.Message{Turn: turn, Text: picture.Command})
+		r.host.Receive(channel.Message{Turn: turn, Text: picture.Command})
 	}
 }
 
@@ -228,11 +201,11 @@ func (r *reply) fetchPictures(references []event.Reference) {
 func (r *reply) sendFiles() (string, error) {
 	for _, f := range r.files {
 		if f.Size == 0 {
-			return "The file is empty, and " + r.c.kind.Label + " carries no empty files.", nil
+			return "The file is empty, and " + r.kind.Label + " carries no empty files.", nil
 		}
-		err := r.c.upload(r.to.Place, forAnswer, Upload{Name: f.Name, Size: f.Size, Content: f.Content, Picture: r.to.Picture})
+		err := r.replies.sender.upload(r.to.Place, forAnswer, Upload{Name: f.Name, Size: f.Size, Content: f.Content, Picture: r.to.Picture})
 		if CauseOf(err) == Refused {
-			return "The file was not sent: " + r.c.describe(err) + ".", nil
+			return "The file was not sent: " + r.describe(err) + ".", nil
 		} else if err != nil {
 			return "", err
 		}

@@ -27,9 +27,9 @@ type Reaction struct {
 // React takes a reaction. One that stands for no button of the bot's latest messages means nothing.
 func (in Inbox) React(r Reaction) <-chan struct{} {
 	return in.take(r.Place, func() {
-		for _, b := range in.c.recall(r.Place, r.Message).buttons {
+		for _, b := range in.c.prompts.recall(r.Place, r.Message).buttons {
 			if b.standsFor(r.Emoji) {
-				in.c.press(Press{Place: r.Place, ID: r.ID, Message: r.Message, Data: b.Data})
+				in.c.presses.press(Press{Place: r.Place, ID: r.ID, Message: r.Message, Data: b.Data})
 			}
 		}
 	})
@@ -39,7 +39,7 @@ func (in Inbox) React(r Reaction) <-chan struct{} {
 // Apps that encrypt messages may leave reactions open to forgery, so the legend asks for such a reply.
 func (in Inbox) ReceiveOrReact(m Incoming) <-chan struct{} {
 	emoji := strings.TrimSpace(m.Text)
-	if len(m.Files) == 0 && in.c.paired(m.User) && slices.ContainsFunc(in.c.recall(m.Place, m.ReplyTo).buttons, func(b Button) bool { return b.standsFor(emoji) }) {
+	if len(m.Files) == 0 && in.c.paired(m.User) && slices.ContainsFunc(in.c.prompts.recall(m.Place, m.ReplyTo).buttons, func(b Button) bool { return b.standsFor(emoji) }) {
 		return in.React(Reaction{m.Place, m.ID, m.ReplyTo, emoji})
 	}
 	return in.Receive(m)

@@ -24,13 +24,24 @@ type relayed struct {
 	About string `json:"about"`
 }
 
-// pages splits an outcome into messages.
-func (c *Channel) pages(text render.Text, about string) []render.Text {
+// relay remembers which of the bot's messages came from another conversation, such as a terminal's, also across restarts.
+type relay struct {
+	*bot
+	known  *stored[[]relayed] // by chat
+	latest *stored[string]    // the About of each chat's latest outcome, by its key
+}
+
+func newRelay(b *bot) *relay {
+	return &relay{b, load[[]relayed](b, ".relayed.json"), load[string](b, ".latest.json")}
+}
+
+// pagesOf splits an outcome into messages.
+func pagesOf(limit render.Limit, text render.Text, about string) []render.Text {
 	if about == "" {
-		return c.traits.Text.Split(text)
+		return limit.Split(text)
 	}
 	mark := render.Literal(relayedMark)
-	pages := c.traits.Text.Beside(mark).Split(text)
+	pages := limit.Beside(mark).Split(text)
 	for i, page := range pages {
 		pages[i] = render.Text{Plain: relayedMark + page.Plain, Spans: slices.Clone(page.Spans)}
 		for j := range page.Spans {
@@ -41,23 +52,23 @@ func (c *Channel) pages(text render.Text, about string) []render.Text {
 	return pages
 }
 
-// keepAbout saves what a message that has been sent is about, for a reply after a restart.
-func (c *Channel) keepAbout(m *message) {
+// keep saves what a message that has been sent is about, for a reply after a restart.
+func (r *relay) keep(m *message) {
 	if m.about == "" {
 		return
 	}
-	c.note("cannot save where a reply would go", c.relayed.change(func(all map[string][]relayed) {
+	r.note("cannot save where a reply would go", r.known.change(func(all map[string][]relayed) {
 		known := all[m.to.Chat]
 		all[m.to.Chat] = slices.Concat(known[max(0, len(known)+1-maxRelayed):], []relayed{{m.id, m.about}})
 	}))
 }
 
 // about returns the About of the message that m replies to. recent is that message, if this run remembers it.
-func (c *Channel) about(m Incoming, recent sentMessage) string {
+func (r *relay) about(m Incoming, recent sentMessage) string {
 	if recent.id != "" || m.ReplyTo == "" {
 		return recent.about
 	}
-	for _, known := range c.relayed.all()[m.Chat] {
+	for _, known := range r.known.all()[m.Chat] {
 		if known.ID == m.ReplyTo {
 			return known.About
 		}
@@ -66,4 +77,17 @@ func (c *Channel) about(m Incoming, recent sentMessage) string {
 		return channel.Forgotten
 	}
 	return ""
+}
+
+// noteLatest records the About, if any, of a chat's latest outcome.
+func (r *relay) noteLatest(in Place, about string) {
+	key := r.groups.key(in)
+	if r.latest.all()[key] == about {
+		return
+	}
+	r.note("cannot save where a message would go", r.latest.change(func(all map[string]string) {
+		if all[key] = about; about == "" {
+			delete(all, key)
+		}
+	}))
 }

@@ -3,6 +3,7 @@ package messenger
 import (
 	"crypto/rand"
 	"slices"
+	"sync"
 
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
@@ -14,13 +15,16 @@ const maxNotices = 10
 
 // reply shows one turn: its progress in one message that is edited, and then its outcome.
 type reply struct {
-	c     *Channel
-	turn  channel.Turn
-	to    route
-	tag   string // names it in its Stop button
-	ended chan event.Reason
+	*bot
+	replies *replies
+	chat    *chat
+	turn    channel.Turn
+	to      route
+	tag     string // names it in its Stop button
+	draft   int64  // and in its draft
+	ended   chan event.Reason
 
-	// Channel.mu guards these until the outcome.
+	mu       sync.Mutex // until the outcome, which then has the rest to itself
 	progress *progress
 	ran      ran
 	cards    []*card
@@ -33,46 +37,13 @@ type reply struct {
 	stale *message // the progress, if the outcome did not take its place
 }
 
-// Open implements channel.Channel.
-func (c *Channel) Open(turn channel.Turn) channel.Reply {
-	r := &reply{c: c, turn: turn, to: decodeRoute(turn.Route), tag: newTag(), ended: make(chan event.Reason, 1)}
-	if turn.Unprompted {
-		r.to.Message, r.to.Command, r.to.Picture = "", "", false
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.replies[r.tag] = r
-	return r
-}
-
-// openReply returns the reply to a turn that has no outcome yet, or nil.
-func (c *Channel) openReply(turn string) *reply {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, r := range c.replies {
-		if r.turn.ID == turn {
-			return r
-		}
-	}
-	return nil
-}
-
 // newTag is random, so that a button from an earlier run names nothing in this one.
 func newTag() string { return rand.Text()[:10] }
 
-// say sends a message of the channel's own, in Markdown.
-func (c *Channel) say(to route, text string, events ...event.Event) {
-	r := c.Open(c.turn(to, ""))
-	for _, e := range append(events, event.End{Reason: event.Completed, Text: text}) {
-		r.Send(e)
-	}
-}
-
 // Send implements channel.Reply.
 func (r *reply) Send(e event.Event) {
-	c := r.c
-	c.mu.Lock()
-	defer c.mu.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.ran.take(e)
 	if n, ok := e.(event.Notice); ok && !n.Passing && len(r.notices) < maxNotices && !slices.Contains(r.notices, n.Text) {
 		r.notices = append(r.notices, n.Text)
@@ -85,10 +56,13 @@ func (r *reply) Send(e event.Event) {
 		r.progress.take(e)
 	case event.Asked:
 		r.asked = true
-		r.cards = append(slices.DeleteFunc(r.cards, func(k *card) bool { return k.outcome != "" }), c.openCard(r.turn.Chat, r.to.Place, e.Request))
+		r.cards = append(slices.DeleteFunc(r.cards, func(k *card) bool { return !k.isOpen() }), r.replies.cards.show(r.turn.Chat, r.to.Place, e.Request))
 	case event.Settled:
 		r.asked = true
-		if c.settleCard(e.Request, e.Answer); r.progress != nil {
+		if k := r.replies.cards.get(e.Request.ID); k != nil {
+			k.settle(e.Answer)
+		}
+		if r.progress != nil {
 			nudge.Send(r.progress.wake)
 		}
 	case event.Result:
@@ -100,4 +74,17 @@ func (r *reply) Send(e event.Event) {
 	case event.End:
 		r.end(e)
 	}
+}
+
+// working reports whether an agent has the turn, or is about to.
+func (r *reply) working() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.progress != nil || r.turn.ID != "" && !r.turn.Command && !r.turn.Unprompted
+}
+
+func (r *reply) waitsForPerson() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.cards, (*card).isOpen)
 }

@@ -2,8 +2,6 @@ package messenger
 
 import (
 	"encoding/json"
-
-	"linco-tray/bridge/channel"
 )
 
 // route is a turn's Route.
@@ -50,19 +48,3 @@ func decodeRoute(raw json.RawMessage) route {
 	_ = json.Unmarshal(raw, &s)
 	return route{Place{string(s.Chat), string(s.Thread), string(s.User)}, string(s.Message), s.Command, string(s.Progress), s.Picture}
 }
-
-// key names a chat or one of its threads.
-func (c *Channel) key(p Place) string {
-	if p.Thread != "" {
-		return c.firstID(p.Chat) + "/" + p.Thread
-	}
-	return c.firstID(p.Chat)
-}
-
-func (c *Channel) turn(to route, id string) channel.Turn {
-	chat := channel.Address{Channel: c.kind.Name, Account: c.cfg.Account, Agent: c.agentOf(to.Place), Key: c.key(to.Place)}
-	return channel.Turn{Chat: chat, ID: id, Route: to.encode()}
-}
-
-// Private addresses a paired person's private chat, for what nobody asked for there. Info has the channel's ID.
-func (c *Channel) Private(user string) channel.Turn { return c.turn(route{Place: Private(user)}, "") }

@@ -2,7 +2,6 @@ package messenger
 
 import (
 	"context"
-	"errors"
 	"io"
 	"time"
 
@@ -150,45 +149,4 @@ type Press struct {
 	// Answer shows the person a short text, which may be empty. It is not called for a stranger's press. A service that
 	// wants a press acknowledged within seconds needs that done beforehand. If it is nil, a text comes as a message.
 	Answer func(ctx context.Context, text string)
-}
-
-// Error is a failure that an adapter can name. Any other error is taken to be passing, and the call is made again.
-type Error struct {
-	Cause Cause
-	Text  string
-	Wait  time.Duration
-	To    string
-}
-
-func (e Error) Error() string { return e.Text }
-
-// Cause says what to do about an Error.
-type Cause int
-
-// The causes.
-const (
-	// Refused means that the same call would fail again.
-	Refused Cause = iota + 1
-	// Gone means that the message to edit or delete no longer exists.
-	Gone
-	// TooFast holds up the whole chat for Wait.
-	TooFast
-	// Rejected needs a person, whom Text tells what to do. Listen is called again after Wait, or without one on a reload.
-	Rejected
-	// Overheard means that someone who is not paired could read the chat. Text tells the person how to mend that.
-	Overheard
-	// Moved means that the group now has the id To.
-	Moved
-)
-
-// CauseOf returns 0 for a passing error, and for none.
-func CauseOf(err error) Cause {
-	e, _ := errors.AsType[Error](err)
-	return e.Cause
-}
-
-// refused reports whether a call can never work.
-func refused(err error) bool {
-	cause := CauseOf(err)
-	return cause == Refused || cause == Gone || cause == Overheard
 }

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"log/slog"
 	"maps"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -19,14 +19,16 @@ type stored[V any] struct {
 	current atomic.Pointer[map[string]V]
 }
 
-func load[V any](path string, log *slog.Logger) *stored[V] {
+// load reads the bot's file with this ending.
+func load[V any](b *bot, ending string) *stored[V] {
+	path := filepath.Join(b.cfg.DataDir, b.kind.Name, b.botID+ending)
 	var saved map[string]V
 	data, err := safefile.ReadFile(path)
 	if err == nil {
 		err = json.Unmarshal(data, &saved)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		log.Warn("cannot read one of the bot's files, so it starts empty", "file", path, "error", err)
+		b.log.Warn("cannot read one of the bot's files, so it starts empty", "file", path, "error", err)
 	}
 	s := &stored[V]{path: path}
 	s.current.Store(&saved)

@@ -3,6 +3,7 @@ package messenger
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/render"
@@ -20,40 +21,36 @@ type undecided struct {
 	about string
 }
 
-// noteLatest records the About, if any, of a chat's latest outcome.
-func (c *Channel) noteLatest(in Place, about string) {
-	key := c.key(in)
-	if c.latest.all()[key] == about {
-		return
-	}
-	c.note("cannot save where a message would go", c.latest.change(func(all map[string]string) {
-		if all[key] = about; about == "" {
-			delete(all, key)
-		}
-	}))
+// whereTo holds such messages.
+type whereTo struct {
+	*bot
+	replies *replies
+
+	mu   sync.Mutex
+	held map[string][]undecided // by chat key
 }
 
-// askWhereTo holds a prompt unless it replies to a known message of ours, and reports whether it had to.
-func (c *Channel) askWhereTo(m Incoming, isReply bool) bool {
-	key, to := c.key(m.Place), route{Place: m.Place, Message: m.ID}
-	about := c.latest.all()[key]
-	held := c.takeUndecided(to)
+// ask holds a prompt unless it replies to a known message of ours, and reports whether it had to.
+func (w *whereTo) ask(m Incoming, isReply bool) bool {
+	key, to := w.groups.key(m.Place), route{Place: m.Place, Message: m.ID}
+	about := w.replies.relay.latest.all()[key]
+	held := w.take(to)
 	if about == "" || isReply {
-		c.dropUndecided(to, held)
+		w.drop(to, held)
 		return false
 	}
 	tooMany := max(0, len(held)+1-maxUndecided)
-	c.dropUndecided(to, held[:tooMany])
+	w.drop(to, held[:tooMany])
 	held = append(held[tooMany:], undecided{m, about})
-	c.mu.Lock()
-	c.undecided[key] = held
-	c.mu.Unlock()
+	w.mu.Lock()
+	w.held[key] = held
+	w.mu.Unlock()
 
 	text := "Nothing has run yet. Is this for the terminal, or for the chat's own conversation?"
 	if len(held) > 1 {
 		text = "Nothing has run yet. Are these for the terminal, or for the chat's own conversation?\n" + listUndecided(held)
 	}
-	r := c.Open(c.turn(to, ""))
+	r := w.replies.open(w.turnTo(to, ""))
 	r.Send(event.Choices{Items: []event.Choice{
 		{Label: "The terminal", Command: "/" + toCommand + " terminal"}, {Label: "This chat", Command: "/" + toCommand + " chat"},
 	}})
@@ -69,41 +66,39 @@ func listUndecided(held []undecided) string {
 	return render.CodeBlock(strings.Join(lines, "\n"))
 }
 
-// dropUndecided gives their outcome to messages that later ones have overtaken.
-func (c *Channel) dropUndecided(to route, held []undecided) {
+// drop gives their outcome to messages that later ones have overtaken.
+func (w *whereTo) drop(to route, held []undecided) {
 	if len(held) > 0 {
-		c.say(to, "This did not run, as you went on without saying where it should go:\n"+listUndecided(held))
+		w.replies.say(to, "This did not run, as you went on without saying where it should go:\n"+listUndecided(held))
 	}
 }
 
-// takeUndecided returns the messages that wait, and withdraws the question about them.
-func (c *Channel) takeUndecided(to route) []undecided {
-	key := c.key(to.Place)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	held := c.undecided[key]
-	delete(c.undecided, key)
-	c.closePickers(to, toCommand)
+// take returns the messages that wait, and withdraws the question about them.
+func (w *whereTo) take(to route) []undecided {
+	key := w.groups.key(to.Place)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	held := w.held[key]
+	delete(w.held, key)
+	w.replies.menus.settle(to, toCommand)
 	return held
 }
 
-// settleWhereTo is the command that answers the question.
-func (c *Channel) settleWhereTo(to route, word string) {
+// settle is the command that answers the question. It returns the messages to run.
+func (w *whereTo) settle(to route, word string) []undecided {
 	if word = strings.ToLower(word); !slices.Contains([]string{"terminal", "chat"}, word) {
-		c.say(to, "Send `/to terminal` or `/to chat`.")
-		return
+		w.replies.say(to, "Send `/to terminal` or `/to chat`.")
+		return nil
 	}
-	held := c.takeUndecided(to)
+	held := w.take(to)
 	if len(held) == 0 {
-		c.say(to, "No message is waiting for that. Send it again.")
+		w.replies.say(to, "No message is waiting for that. Send it again.")
 	}
 	if word == "chat" {
-		c.noteLatest(to.Place, "")
-	}
-	for _, h := range held {
-		if word == "chat" {
-			h.about = ""
+		w.replies.relay.noteLatest(to.Place, "")
+		for i := range held {
+			held[i].about = ""
 		}
-		c.run(h.Incoming, sentMessage{}, h.about)
 	}
+	return held
 }
