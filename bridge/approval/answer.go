@@ -35,7 +35,7 @@ func (r Request) accepts(a Answer) error {
 	case a.Verdict == Deny:
 		return nil
 	case !a.Allowed():
-		return fmt.Errorf("%.20q is not an answer. Approve or deny the request.", a.Verdict)
+		return fmt.Errorf("%q is not an answer. Approve or deny the request.", Shorten(string(a.Verdict), 20))
 	case r.LocalOnly && !a.Origin.Local:
 		return fmt.Errorf("Request %s is still open. %s", r.ID, r.HowToAnswer())
 	case r.Kind == Questions && (len(a.Choices) != len(r.Questions) || slices.ContainsFunc(a.Choices, isEmpty)):

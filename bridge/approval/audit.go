@@ -1,7 +1,6 @@
 package approval
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +27,7 @@ func newRecord(r Request, a Answer) Record {
 	}
 	return Record{
 		Time: time.Now(), ID: r.ID, Chat: r.Chat, Project: r.Project, Kind: r.Kind, Tool: r.Tool,
-		Subject: fmt.Sprintf("%.4000s", subject), Warning: r.Warning(), Verdict: a.Verdict, Origin: a.Origin,
+		Subject: Shorten(subject, 4000), Warning: r.Warning(), Verdict: a.Verdict, Origin: a.Origin,
 	}
 }
 
@@ -37,7 +36,7 @@ func TrustRecord(dirs []string, verdict Verdict, origin Origin) Record {
 	return newRecord(Request{Kind: Trust}, Answer{Verdict: verdict, Origin: origin, Choices: [][]string{dirs}})
 }
 
-// GrantRecord records hosts and folders that were allowed for a project or, with Withdrawn, taken back.
+// GrantRecord records hosts, folders and tools that were allowed for a project or, with Withdrawn, taken back.
 func GrantRecord(project string, names []string, verdict Verdict, origin Origin) Record {
 	return Record{Time: time.Now(), Project: project, Kind: "access", Subject: strings.Join(names, ", "), Verdict: verdict, Origin: origin}
 }

@@ -235,7 +235,7 @@ func (b *Broker) notOpen(id string) error {
 			return fmt.Errorf("Request %s was already %s, so %w.", id, o.verdict.Past(), ErrNotOpen)
 		}
 	}
-	return fmt.Errorf("No open request has the code %.20q, so %w. Check the code against the list of open requests.", id, ErrNotOpen)
+	return fmt.Errorf("No open request has the code %q, so %w. Check the code against the list of open requests.", Shorten(id, 20), ErrNotOpen)
 }
 
 // newCode is random, so that a button left over from an earlier run names nothing in this one.

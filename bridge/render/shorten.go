@@ -1,16 +1,13 @@
 package render
 
-import "unicode/utf8"
+import (
+	"unicode/utf8"
+
+	"linco-tray/bridge/approval"
+)
 
 // Shorten keeps a text's first n characters, and adds "…" if there were more.
-func Shorten(text string, n int) string {
-	for i := range text {
-		if n--; n < 0 {
-			return text[:i] + "…"
-		}
-	}
-	return text
-}
+func Shorten(text string, n int) string { return approval.Shorten(text, n) }
 
 // Head returns at most a text's first n bytes, in whole characters. It is for limits on memory and on the wire.
 func Head(text string, n int) string {
