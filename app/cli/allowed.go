@@ -17,7 +17,7 @@ import (
 
 func allowedCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "allowed", Short: "List the hosts and folders that each project may use in auto mode", Args: arguments(0, 0),
+		Use: "allowed", Short: "List the hosts, folders and tools that each project may use in auto mode", Args: arguments(0, 0),
 		RunE: timed(listAllowed),
 	}
 	project := cmd.PersistentFlags().String("project", ".", "the project's `folder`")
@@ -43,7 +43,7 @@ func allowedCommand() *cobra.Command {
 	cmd.AddCommand(
 		change("host NAME", "Let the project's commands connect to a host", "%s can now be reached from %s.", (*policy.Policy).AllowHost),
 		change("folder PATH", "Let the project's agents write in another folder", "%s is now writable from %s.", allowFolder),
-		change("remove NAME|PATH", "Withdraw a host or a folder", "%s is no longer allowed for %s.", (*policy.Policy).Withdraw),
+		change("remove NAME|PATH", "Withdraw a host, a folder or a tool", "%s is no longer allowed for %s.", (*policy.Policy).Withdraw),
 	)
 	return cmd
 }
@@ -81,7 +81,7 @@ func listAllowed(c call) error {
 		c.cmd.PrintErrln("No host or folder is allowed. Add one with `linco-tray allowed host NAME` or `linco-tray allowed folder PATH`.")
 	}
 	for _, project := range slices.Sorted(maps.Keys(all)) {
-		c.sayList(project, slices.Concat(all[project].Hosts, all[project].Folders))
+		c.sayList(project, all[project].Names())
 	}
 	return err
 }

@@ -29,11 +29,15 @@ func (r Request) offers(v Verdict) bool {
 	return slices.ContainsFunc(r.Approvals(), func(o Offer) bool { return o.Verdict == v })
 }
 
-// Grants are what a person has allowed a project's confined commands, beyond the project.
+// Grants are what a person has allowed a project's agents in auto mode, beyond the sandbox.
 type Grants struct {
 	Hosts   []string `json:"hosts,omitempty"`   // to connect to
 	Folders []string `json:"folders,omitempty"` // to write in
+	Tools   []string `json:"tools,omitempty"`   // of MCP servers and extensions, to call
 }
+
+// Names lists all that is allowed.
+func (g Grants) Names() []string { return slices.Concat(g.Hosts, g.Folders, g.Tools) }
 
 // IsHost reports whether text is a host's name in lower case or its address, with or without a port.
 func IsHost(text string) bool {

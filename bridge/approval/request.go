@@ -37,7 +37,7 @@ type Request struct {
 	Command string   `json:"command,omitempty"` // the whole shell command, if it is one
 	Dir     string   `json:"dir,omitempty"`     // where it runs; the judge clears it if that is Project
 	Paths   []string `json:"paths,omitempty"`   // absolute paths that it reads or writes
-	Host    string   `json:"host,omitempty"`    // what a confined command wants to connect to, with its port unless that is 80 or 443
+	Host    string   `json:"host,omitempty"`    // what a confined command or a web tool wants to reach, with its port unless that is 80 or 443
 	Diff    string   `json:"diff,omitempty"`    // the whole unified diff, if it is an edit
 	// Detail is the rest of what a person must read: a plan, a tool's arguments, the agent's reason.
 	Detail    string     `json:"detail,omitempty"`
@@ -54,6 +54,12 @@ type Request struct {
 	Sandboxed bool `json:"sandboxed,omitempty"`
 	// Unsandboxed marks a command that runs outside the sandbox which is its agent's boundary, whatever it names.
 	Unsandboxed bool `json:"unsandboxed,omitempty"`
+	// Enclosed marks a request of an agent that runs in the sandbox as a whole, so that no approval lets it out.
+	Enclosed bool `json:"-"`
+	// Fetches is what a tool that reads the web was given: an address, or a text that holds some.
+	Fetches string `json:"-"`
+	// External marks a tool of an MCP server or an extension, which runs outside any sandbox.
+	External bool `json:"-"`
 	// Secret marks a request that quotes a file of credentials. The judge sets it; see ForRemote.
 	Secret      bool   `json:"secret,omitempty"`
 	SecretFiles string `json:"-"` // the names of those files
@@ -91,7 +97,7 @@ const (
 	AllowForChat    Verdict = "allow-for-chat"    // this very command or file
 	AllowStarts     Verdict = "allow-starts"      // commands that begin alike, for the chat
 	AllowEdits      Verdict = "allow-edits"       // all edits in the project, for the chat
-	AllowForProject Verdict = "allow-for-project" // a host, until it is withdrawn
+	AllowForProject Verdict = "allow-for-project" // a host or an external tool, until it is withdrawn
 	Deny            Verdict = "deny"
 	Expired         Verdict = "expired"
 	Withdrawn       Verdict = "withdrawn"

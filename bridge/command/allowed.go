@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"linco-tray/bridge/approval"
@@ -70,7 +69,7 @@ func listAllowed(t *chat.Turn) string {
 		items = append(items, event.Choice{Label: "Clear this chat's approvals", Command: "/allowed clear"})
 	}
 	grants := c.Rules().Policy().Grants(c.Saved().Workspace)
-	for _, name := range slices.Concat(grants.Hosts, grants.Folders) {
+	for _, name := range grants.Names() {
 		items = append(items, event.Choice{Label: "Withdraw " + name, Command: "/allowed remove " + name})
 	}
 	return offer(t, "withdrawal", strings.TrimSpace(allowedFacts(c)), items)
@@ -105,7 +104,7 @@ func remembered(c *chat.Chat) string {
 func granted(c *chat.Chat) string {
 	grants := c.Rules().Policy().Grants(c.Saved().Workspace)
 	var parts []string
-	for _, name := range slices.Concat(grants.Hosts, grants.Folders) {
+	for _, name := range grants.Names() {
 		parts = append(parts, render.InlineCode(name))
 	}
 	return strings.Join(parts, ", ")

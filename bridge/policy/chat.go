@@ -47,17 +47,23 @@ func (c *Chat) Judge(r approval.Request) (approval.Request, approval.Ruling) {
 		return r, nil
 	}
 	u := &ruling{chat: c, exact: exactKeys(r), autoConfirms: !controlsApp && !saidOutside && autoConfirms(r, grants)}
-	u.leavesSandbox = r.Command != "" && !u.autoConfirms && (r.Sandboxed || r.Unsandboxed)
+	u.leavesSandbox = r.Command != "" && !u.autoConfirms && !r.Enclosed && (r.Sandboxed || r.Unsandboxed)
 	if r.CanRemember() && !r.Outside && !r.Unbounded {
 		u.starts, u.edit = danger.Starts(r.Command), editsProject(r)
 	}
+	if host, _ := newHost(r.Fetches, grants); host != "" && c.mode() == approval.Auto {
+		r.Host, r.Once = host, true
+	}
+	always := []approval.Offer{{Verdict: approval.AllowForProject, Label: "Always for this project", Word: "always"}}
 	switch {
 	case r.Host != "":
-		r.Offers = []approval.Offer{{Verdict: approval.AllowForProject, Label: "Always for this project", Word: "always"}}
+		r.Offers = always
 	case c.mode() != approval.Auto:
 		r.Offers = c.offers(u, r.Project)
 	case u.leavesSandbox:
 		r.Dangers, r.Once = append(r.Dangers, outsideSandbox), true
+	case r.External && !slices.Contains(grants.Tools, r.Tool):
+		r.Dangers, r.Once, r.Offers = append(r.Dangers, outsideSandbox), true, always
 	}
 	u.request = r
 	return r, u
@@ -68,7 +74,10 @@ func autoConfirms(r approval.Request, grants approval.Grants) bool {
 	switch {
 	case r.Host != "":
 		return slices.Contains(grants.Hosts, r.Host)
-	case r.Unsandboxed:
+	case r.Fetches != "":
+		host, named := newHost(r.Fetches, grants)
+		return named && host == ""
+	case r.Unsandboxed, r.External && !slices.Contains(grants.Tools, r.Tool):
 		return false
 	case r.Command == "":
 		return !r.Outside && !slices.Contains(r.Dangers, runsLater)
@@ -164,7 +173,9 @@ func (c *Chat) noteConfirmed(r approval.Request) {
 
 func (u *ruling) Remember(verdict approval.Verdict) error {
 	c, r := u.chat, u.request
-	if verdict == approval.AllowForProject {
+	if verdict == approval.AllowForProject && r.Host == "" {
+		return c.policy.addTool(r.Project, r.Tool)
+	} else if verdict == approval.AllowForProject {
 		return c.policy.addHost(r.Project, r.Host)
 	}
 	c.mu.Lock()

@@ -17,7 +17,7 @@ import (
 	"linco-tray/bridge/safefile"
 )
 
-// grantsFile holds each project's hosts and folders. It is read at every use, so that a withdrawal holds at once.
+// grantsFile holds each project's hosts, folders and tools. It is read at every use, so that a withdrawal holds at once.
 func (p *Policy) grantsFile() string { return filepath.Join(p.Own[0], "allowed.json") }
 
 // AllGrants returns what is allowed, by each project's real path.
@@ -46,7 +46,7 @@ func (p *Policy) Grants(project string) approval.Grants {
 func (p *Policy) AllowHost(project, host string, by approval.Origin) error {
 	host = hostKey(host)
 	if !approval.IsHost(host) {
-		return fmt.Errorf("%.80q is not a host. Give a name such as registry.example.com, with a port if that is not 80 or 443.", host)
+		return fmt.Errorf("%q is not a host. Give a name such as registry.example.com, with a port if that is not 80 or 443.", approval.Shorten(host, 80))
 	}
 	if err := p.addHost(project, host); err != nil {
 		return err
@@ -58,6 +58,13 @@ func (p *Policy) AllowHost(project, host string, by approval.Origin) error {
 func (p *Policy) addHost(project, host string) error {
 	return p.changeGrants(project, func(g *approval.Grants) error {
 		g.Hosts = slices.Compact(slices.Sorted(slices.Values(append(g.Hosts, host))))
+		return nil
+	})
+}
+
+func (p *Policy) addTool(project, tool string) error {
+	return p.changeGrants(project, func(g *approval.Grants) error {
+		g.Tools = slices.Compact(slices.Sorted(slices.Values(append(g.Tools, tool))))
 		return nil
 	})
 }
@@ -94,17 +101,18 @@ func (p *Policy) AllowFolder(project, folder string, by approval.Origin) error {
 	return err
 }
 
-// Withdraw takes back one of a project's hosts or folders, or with "" all of them.
+// Withdraw takes back one of a project's hosts, folders or tools, or with "" all of them.
 func (p *Policy) Withdraw(project, what string, by approval.Origin) error {
 	folder := paths.RealFrom(paths.Abs(what, project, p.UserHome), project)
 	var gone []string
 	err := p.changeGrants(project, func(g *approval.Grants) error {
-		before := slices.Concat(g.Hosts, g.Folders)
+		before := g.Names()
 		g.Hosts = slices.DeleteFunc(g.Hosts, func(h string) bool { return what == "" || strings.EqualFold(h, hostKey(what)) })
 		g.Folders = slices.DeleteFunc(g.Folders, func(f string) bool { return what == "" || f == folder || f == what })
-		gone = slices.DeleteFunc(before, func(name string) bool { return slices.Contains(g.Hosts, name) || slices.Contains(g.Folders, name) })
+		g.Tools = slices.DeleteFunc(g.Tools, func(t string) bool { return what == "" || t == what })
+		gone = slices.DeleteFunc(before, func(name string) bool { return slices.Contains(g.Names(), name) })
 		if what != "" && len(gone) == 0 {
-			return fmt.Errorf("%.200q is not allowed for this project, so nothing was changed.", what)
+			return fmt.Errorf("%q is not allowed for this project, so nothing was changed.", approval.Shorten(what, 200))
 		}
 		return nil
 	})
@@ -142,7 +150,7 @@ func (p *Policy) changeGrants(project string, change func(*approval.Grants) erro
 	}
 	all := map[string]approval.Grants{}
 	maps.Copy(all, saved)
-	if all[project] = grants; len(grants.Hosts)+len(grants.Folders) == 0 {
+	if all[project] = grants; len(grants.Names()) == 0 {
 		delete(all, project)
 	}
 	data, err := json.MarshalIndent(all, "", "  ")

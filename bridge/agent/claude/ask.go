@@ -119,8 +119,11 @@ func (p place) describe(tool string, input gjson.Result) approval.Request {
 	default:
 		r.Detail = strings.TrimSpace(input.Get("@pretty").Raw)
 	}
+	if tool == "WebFetch" {
+		r.Fetches = input.Get("url").Str
+	}
 	// An MCP tool's arguments are its own: one that is called path need not be a file here.
-	if path != "" && !strings.HasPrefix(tool, "mcp__") {
+	if r.External = strings.HasPrefix(tool, "mcp__"); path != "" && !r.External {
 		r.Paths = append(r.Paths, path)
 	}
 	return r

@@ -44,7 +44,7 @@ func (s *session) hook(ctx context.Context, id string, call gjson.Result) object
 	s.note(id, call)
 	switch {
 	case id == "command" && (s.mustConfine() || here.MustAsk(commandOf(call.Get("tool_name").Str, input))),
-		id == "asking" && s.wouldPassUnasked(ctx, call),
+		id == "asking" && (s.mustConfine() && call.Get("tool_name").Str == "WebFetch" || s.wouldPassUnasked(ctx, call)), // it has a list of hosts of its own
 		(id == "editing" || id == "reading") && here.Secret(s.place().pathOf(input)):
 		return object{"hookSpecificOutput": object{"hookEventName": "PreToolUse", "permissionDecision": "ask"}}
 	case id == "editing" && s.opts.Edits != nil:
