@@ -83,7 +83,7 @@ func listeningSockets() (found []string) {
 	for line := range strings.Lines(string(table)) {
 		if fields, path, ok := strings.Cut(strings.TrimSuffix(line, "\n"), " /"); ok && strings.Contains(fields, " "+listening+" ") {
 			path = paths.Real("/" + path)
-			if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeSocket != 0 && !within(path, runtimeDir) && !needsPrivilege(path) {
+			if isSocket(path) && !within(path, runtimeDir) && !needsPrivilege(path) {
 				found = append(found, path)
 			}
 		}

@@ -33,13 +33,16 @@ type proxy struct {
 	grants func() approval.Grants
 	ctx    context.Context // ends with the sandbox
 	close  context.CancelFunc
+	// These are set before anything connects.
+	asker string                    // who a request says wants to connect
+	tools map[string]func(net.Conn) // what serves the agent's tools, each by a name that cannot be guessed
 
 	mu      sync.Mutex
 	answers map[string]func() bool // this turn's, by host; each waits for the person
 }
 
 func newProxy(host agent.Host, grants func() approval.Grants) *proxy {
-	p := &proxy{host: host, grants: grants, answers: map[string]func() bool{}}
+	p := &proxy{host: host, grants: grants, asker: "A command", answers: map[string]func() bool{}}
 	p.ctx, p.close = context.WithCancel(context.Background())
 	return p
 }
@@ -59,10 +62,12 @@ func (p *proxy) forget() {
 }
 
 // HostRequest asks whether confined commands may connect to a host.
-func HostRequest(host string) approval.Request {
+func HostRequest(host string) approval.Request { return hostRequest("A command", host) }
+
+func hostRequest(asker, host string) approval.Request {
 	return approval.Request{
 		Kind: approval.Permission, Tool: "Network", Host: host,
-		Detail: "A command in the sandbox wants to connect to this host. Allowed once, it can be reached for the rest of this turn.",
+		Detail: asker + " in the sandbox wants to connect to this host. Allowed once, it can be reached for the rest of this turn.",
 	}
 }
 
@@ -74,7 +79,7 @@ func (p *proxy) allowed(host string) bool {
 	answer := p.answers[host]
 	if answer == nil && len(p.answers) < maxHosts {
 		answer = sync.OnceValue(func() bool {
-			answer := p.host.Ask(p.ctx, HostRequest(host))
+			answer := p.host.Ask(p.ctx, hostRequest(p.asker, host))
 			if answer.Verdict == approval.AllowForProject { // the grant now answers, for as long as it lasts
 				p.mu.Lock()
 				defer p.mu.Unlock()
@@ -95,6 +100,10 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		host = address
 	}
 	switch {
+	case p.tools[name] != nil:
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			p.tools[name](conn)
+		}
 	case !approval.IsHost(host) || r.Method != http.MethodConnect && r.URL.Scheme != "http":
 		http.Error(w, "This is the proxy of linco-tray's sandbox. It takes HTTP and HTTPS requests for a named host.", http.StatusBadRequest)
 	case !p.allowed(host):
@@ -142,13 +151,35 @@ func (p *proxy) tunnel(w http.ResponseWriter, address string) {
 		return
 	}
 	defer command.Close()
-	// An error in any of these is the end of the connection, which both sides see.
 	_, _ = io.WriteString(command, "HTTP/1.1 200 OK\r\n\r\n")
+	relay(remote, buffered.Reader, command)
+}
+
+// relay copies both ways until the remote side has no more to say. An error is the end of the connection, which both sides see.
+func relay(remote net.Conn, from io.Reader, to io.Writer) {
 	go func() {
-		_, _ = io.Copy(remote, buffered.Reader)
+		_, _ = io.Copy(remote, from)
 		_ = remote.(interface{ CloseWrite() error }).CloseWrite()
 	}()
-	_, _ = io.Copy(command, remote)
+	_, _ = io.Copy(to, remote)
+}
+
+// forward passes connections to a port of the private network on to the same port of this computer, if the person allows that.
+func (p *proxy) forward(listener net.Listener) {
+	_, port, _ := net.SplitHostPort(listener.Addr().String())
+	host := net.JoinHostPort("localhost", port)
+	context.AfterFunc(p.ctx, func() { _ = listener.Close() })
+	go accept(listener, func(conn net.Conn) {
+		defer conn.Close()
+		if !p.allowed(host) {
+			return
+		}
+		if remote, err := dialFor(host)(p.ctx, "tcp", host); err == nil {
+			defer remote.Close()
+			defer context.AfterFunc(p.ctx, func() { _ = remote.Close() })()
+			relay(remote, conn, conn)
+		}
+	})
 }
 
 // connect reaches an address, through the user's own proxy if there is one.

@@ -20,6 +20,8 @@ type Rules struct {
 	Hidden   []string // credentials, sockets and our own folders
 	// Absent would be ReadOnly, but are missing or only a link, so that no mount can cover them.
 	Absent []string
+	// Programs must stay readable, also where they lie in a hidden folder.
+	Programs []string
 }
 
 // Place is where one session's commands run.
@@ -277,4 +279,9 @@ func missingOrEmpty(path string) bool {
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
+}
+
+func isSocket(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&os.ModeSocket != 0
 }

@@ -2,6 +2,7 @@
 //
 // Place works out the rules, which also serve the agents that have a sandbox of their own. For the others, a Sandbox
 // stands in for the shell: the agent runs a script of ours, which asks the session how to run the real shell.
+// An agent that cannot be given a shell runs in the sandbox as a whole.
 package sandbox
 
 import (
@@ -37,7 +38,7 @@ const (
 )
 
 // ErrNoNamespaces is wrapped by Unavailable's error where an agent's own sandbox cannot work either.
-var ErrNoNamespaces = errors.New("This system does not let bubblewrap make user namespaces")
+var ErrNoNamespaces = errors.New("This system refused the user namespaces that a sandbox needs")
 
 // Unavailable says why commands cannot be confined on this computer, and how to mend that. It is nil if they can.
 var Unavailable = sync.OnceValue(probe)
@@ -63,6 +64,8 @@ type Sandbox struct {
 	shells  *shellServer
 	proxy   *proxy
 	watch   Watch
+	// encloses is set, before anything runs, if the agent itself does so in the sandbox.
+	encloses bool
 
 	mu       sync.Mutex
 	closed   bool
@@ -187,11 +190,17 @@ func (s *Sandbox) launch(call shellCall) (shellLaunch, error) {
 		return shellLaunch{}, err
 	}
 	s.watch.Begin(rules.Absent)
+	maps.Copy(env, s.variables(proxy))
+	return shellLaunch{Prefix: prefix, Env: env}, nil
+}
+
+// variables are those that a confined program gets. An empty one is to be removed.
+func (s *Sandbox) variables(proxy string) map[string]string {
+	env := map[string]string{insideVariable: "1", "TMPDIR": s.system.temp(s)}
 	for name, value := range map[string]string{"http_proxy": proxy, "https_proxy": proxy, "all_proxy": "", "no_proxy": "localhost,127.0.0.1,::1,0.0.0.0"} {
 		env[name], env[strings.ToUpper(name)] = value, value
 	}
-	env[insideVariable], env["TMPDIR"] = "1", s.system.temp(s)
-	return shellLaunch{Prefix: prefix, Env: env}, nil
+	return env
 }
 
 // finished is called when a confined command has ended. It returns what to add to the command's output.

@@ -46,19 +46,22 @@ func serveShells(s *Sandbox) (*shellServer, error) {
 		return nil, err
 	}
 	server := &shellServer{listener, rand.Text()}
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if errors.Is(err, net.ErrClosed) {
-				return
-			} else if err != nil { // out of files, for now
-				time.Sleep(100 * time.Millisecond)
-				continue
-			}
-			go server.answer(s, conn)
-		}
-	}()
+	go accept(listener, func(conn net.Conn) { server.answer(s, conn) })
 	return server, nil
+}
+
+// accept serves each connection in the background, until the listener is closed.
+func accept(listener net.Listener, serve func(net.Conn)) {
+	for {
+		conn, err := listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil { // out of files, for now
+			time.Sleep(100 * time.Millisecond)
+			continue
+		}
+		go serve(conn)
+	}
 }
 
 func (server *shellServer) answer(s *Sandbox, conn net.Conn) {

@@ -34,3 +34,6 @@ func (sys *system) prepare(s *Sandbox, rules Rules, _ string) (prefix []string, 
 func (*system) temp(*Sandbox) string { return "/private/tmp" }
 func (*system) idle() bool           { return true }
 func (*system) close()               {}
+
+// HasBubblewrap is false: that is a Linux program.
+func HasBubblewrap() bool { return false }

@@ -3,7 +3,6 @@ package sandbox
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,70 +20,71 @@ import (
 	"linco-tray/bridge/paths"
 )
 
-// On Linux the sandbox has two layers of bubblewrap. The outer one lasts for the session, and holds its private network
+// On Linux the sandbox has two layers of namespaces. The outer one lasts for the session, and holds its private network
 // and processes. Each command joins that through nsenter, and gets mounts of its own, which fit the files as they are then.
-// Landlock would need no namespaces, but cannot keep .git/hooks read-only inside a writable project.
+//
+// Landlock would need no namespaces, but cannot hold the rules. It cannot keep .git/hooks read-only inside a writable
+// project, does not cover chmod, and tells connections apart by port but not by host.
 
-const (
-	holdArgument = "--sandbox-hold"
-	startTimeout = 30 * time.Second
-)
+const startTimeout = 30 * time.Second
 
+// layers are the commands that make the two layers. The inner one takes bubblewrap's options for mounts.
+type layers struct{ outer, inner []string }
+
+// The probe sets these. The programs are found once, before any command could have changed what is on the PATH.
 var (
-	outerLayer = []string{"--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--dev-bind", "/", "/", "--proc", "/proc"}
-	innerLayer = []string{"--unshare-user", "--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"}
+	bwrap, nsenter string // bwrap is empty where bubblewrap is missing or does not work
+	chosen         layers
 )
 
-// The programs' paths, which probe sets. They are found once, before any command could have changed what is on the PATH.
-var bwrap, nsenter string
-
+// probe prefers bubblewrap, which some systems let make namespaces where they refuse other programs.
 func probe() (err error) {
-	if bwrap, err = exec.LookPath("bwrap"); err != nil {
-		return errors.New("bubblewrap is not installed. Install the package bubblewrap, then restart linco-tray.")
-	}
 	if nsenter, err = exec.LookPath("nsenter"); err != nil {
 		return errors.New("nsenter is not installed. Install the package util-linux, then restart linco-tray.")
 	}
+	path, missing := exec.LookPath("bwrap")
+	if missing != nil {
+		if chosen, err = ownLayers(); err == nil {
+			err = chosen.try()
+		}
+		if err != nil {
+			return fmt.Errorf("%w (%s). Install the package bubblewrap. %s", ErrNoNamespaces, err.Error(), allowNamespaces)
+		}
+		return nil
+	}
+	chosen = layers{
+		outer: []string{path, "--unshare-user", "--unshare-net", "--unshare-pid", "--unshare-ipc", "--die-with-parent", "--dev-bind", "/", "/", "--proc", "/proc"},
+		inner: []string{path, "--unshare-user", "--cap-drop", "ALL", "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"},
+	}
+	if err := (layers{outer: chosen.outer}).try(); err != nil {
+		return fmt.Errorf("%w (%s). %s", ErrNoNamespaces, err.Error(), allowNamespaces)
+	}
+	bwrap = path
+	return nil
+}
+
+const allowNamespaces = "On Ubuntu, install apparmor-profiles and enable its bwrap-userns-restrict profile. Elsewhere, set the sysctl " +
+	"user.max_user_namespaces above 0. Then restart linco-tray."
+
+func (l layers) try() error {
 	ctx, cancel := context.WithTimeout(context.Background(), startTimeout)
 	defer cancel()
-	if out, err := exec.CommandContext(ctx, bwrap, append(slices.Clone(outerLayer), "/bin/sh", "-c", ":")...).CombinedOutput(); err != nil {
-		return fmt.Errorf("%w (%s). On Ubuntu, install apparmor-profiles and enable its bwrap-userns-restrict profile. Elsewhere, set the sysctl "+
-			"user.max_user_namespaces above 0. Then restart linco-tray.", ErrNoNamespaces, cmp.Or(strings.TrimSpace(string(out)), err.Error()))
+	words := slices.Concat(l.outer, l.inner, []string{"--", "/bin/sh", "-c", ":"})
+	if out, err := exec.CommandContext(ctx, words[0], words[1:]...).CombinedOutput(); err != nil {
+		return errors.New(cmp.Or(strings.TrimSpace(string(out)), err.Error()))
 	}
 	return nil
 }
+
+// HasBubblewrap reports whether the sandboxes that agents build on the system's bubblewrap can work.
+func HasBubblewrap() bool { return Unavailable() == nil && bwrap != "" }
 
 // system is the outer layer.
 type system struct {
 	holder agent.Process
 	link   net.Conn // the holder lives until this closes
-	pid    int      // of its first process, as we see it
+	pid    int      // of the holder, as we see it
 	proxy  string
-}
-
-func init() {
-	if len(os.Args) == 2 && os.Args[1] == holdArgument {
-		fmt.Fprintln(os.Stderr, hold())
-		os.Exit(cannotRun)
-	}
-}
-
-// hold runs in the outer layer. It hands the session a port of the private network, on which the session then serves its
-// proxy, and makes way for the smallest program that can wait for the end of its input.
-func hold() error {
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return err
-	}
-	file, err := listener.File()
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if err := syscall.Sendmsg(syscall.Stdin, []byte{0}, syscall.UnixRights(int(file.Fd())), nil, 0); err != nil {
-		return err
-	}
-	return syscall.Exec("/bin/sh", []string{"linco-tray-sandbox", "-c", "read -r _"}, os.Environ())
 }
 
 func (sys *system) running() bool {
@@ -105,7 +105,11 @@ func (sys *system) start(s *Sandbox) error {
 	if err != nil {
 		return err
 	}
-	cmd, err := s.sys.Runner.Command(context.Background(), bwrap, append(slices.Clone(outerLayer), "--info-fd", "3", self, holdArgument)...)
+	var ports []string
+	if s.encloses { // the agent's model may be served on one
+		ports = listeningPorts()
+	}
+	cmd, err := s.sys.Runner.Command(context.Background(), chosen.outer[0], slices.Concat(chosen.outer[1:], []string{"--", self, holdArgument}, ports)...)
 	if err != nil {
 		return err
 	}
@@ -116,50 +120,26 @@ func (sys *system) start(s *Sandbox) error {
 	ours, theirs := os.NewFile(uintptr(ends[0]), "sandbox"), os.NewFile(uintptr(ends[1]), "sandbox")
 	defer ours.Close()
 	defer theirs.Close()
-	info, infoEnd, err := os.Pipe()
-	if err != nil {
+	if err := syscall.SetsockoptInt(ends[0], syscall.SOL_SOCKET, syscall.SO_PASSCRED, 1); err != nil {
 		return err
 	}
-	defer info.Close()
-	cmd.Dir, cmd.Stdin, cmd.ExtraFiles = "/", theirs, []*os.File{infoEnd}
+	cmd.Dir, cmd.Stdin = "/", theirs
 	sys.holder, err = s.sys.Runner.Start(cmd)
-	if err = errors.Join(err, theirs.Close(), infoEnd.Close()); err != nil {
+	if err = errors.Join(err, theirs.Close()); err != nil {
 		return err
 	}
 	if sys.link, err = net.FileConn(ours); err != nil {
 		return err
 	}
-	listener, err := receiveListener(sys.link.(*net.UnixConn))
+	pid, listeners, err := receiveListeners(sys.link.(*net.UnixConn))
 	if err != nil {
-		return fmt.Errorf("bubblewrap did not start: %w", err)
+		return fmt.Errorf("the sandbox did not start: %w", err)
 	}
-	sys.proxy = s.proxy.serve(listener)
-	var started struct {
-		PID int `json:"child-pid"`
+	sys.pid, sys.proxy = pid, s.proxy.serve(listeners[0])
+	for _, listener := range listeners[1:] {
+		s.proxy.forward(listener)
 	}
-	err = json.NewDecoder(info).Decode(&started)
-	sys.pid = started.PID
-	return err
-}
-
-func receiveListener(link *net.UnixConn) (net.Listener, error) {
-	control := make([]byte, syscall.CmsgSpace(4))
-	_ = link.SetReadDeadline(time.Now().Add(startTimeout))
-	_, n, _, _, err := link.ReadMsgUnix(make([]byte, 1), control)
-	if err != nil {
-		return nil, err
-	}
-	messages, err := syscall.ParseSocketControlMessage(control[:n])
-	if err != nil || len(messages) != 1 {
-		return nil, errors.New("it sent no port")
-	}
-	fds, err := syscall.ParseUnixRights(&messages[0])
-	if err != nil {
-		return nil, err
-	}
-	file := os.NewFile(uintptr(fds[0]), "proxy")
-	defer file.Close()
-	return net.FileListener(file)
+	return nil
 }
 
 // prepare returns the words to put before a command, and the proxy's address as the command sees it.
@@ -177,8 +157,8 @@ func (sys *system) prepare(s *Sandbox, rules Rules, dir string) (prefix []string
 	if err := os.WriteFile(empty, nil, 0o600); err != nil {
 		return nil, "", err
 	}
-	join := []string{nsenter, "--target", strconv.Itoa(sys.pid), "--user", "--preserve-credentials", "--mount", "--net", "--pid", "--ipc", bwrap}
-	return slices.Concat(join, innerLayer, mounts(s.Place, rules, empty), []string{"--chdir", dir, "--"}), sys.proxy, nil
+	join := []string{nsenter, "--target", strconv.Itoa(sys.pid), "--user", "--preserve-credentials", "--mount", "--net", "--pid", "--ipc"}
+	return slices.Concat(join, chosen.inner, mounts(s.Place, rules, empty), []string{"--chdir", dir, "--"}), sys.proxy, nil
 }
 
 // mounts turns the rules into bubblewrap's options. A hidden file reads as the empty one.
@@ -194,7 +174,7 @@ func mounts(p *Place, rules Rules, empty string) (options []string) {
 	for _, rule := range []struct {
 		kind  string
 		paths []string
-	}{{write, rules.Writable}, {readOnly, rules.ReadOnly}, {hide, rules.Hidden}} {
+	}{{keep, rules.Programs}, {write, rules.Writable}, {readOnly, rules.ReadOnly}, {hide, rules.Hidden}} {
 		for _, path := range rule.paths {
 			kinds[path] = rule.kind
 		}
@@ -225,7 +205,7 @@ func mounts(p *Place, rules Rules, empty string) (options []string) {
 
 func (*system) temp(*Sandbox) string { return "/tmp" }
 
-// idle reports whether nothing runs in the sandbox but bubblewrap's own first process and the holder.
+// idle reports whether nothing runs in the sandbox but its first process and the holder.
 func (sys *system) idle() bool {
 	return !sys.running() || len(matches(fmt.Sprintf("/proc/%d/root/proc", sys.pid), "[0-9]*")) == 2
 }

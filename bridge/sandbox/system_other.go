@@ -14,3 +14,6 @@ func (*system) prepare(*Sandbox, Rules, string) ([]string, string, error) { retu
 func (*system) temp(*Sandbox) string                                      { return "" }
 func (*system) idle() bool                                                { return true }
 func (*system) close()                                                    {}
+
+// HasBubblewrap is false: that is a Linux program.
+func HasBubblewrap() bool { return false }

@@ -38,6 +38,15 @@ func (w *Watch) Begin(absent []string) {
 	}
 }
 
+// Forget stops watching the settings that hold one of the files, whose change a person has approved.
+func (w *Watch) Forget(files []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	maps.DeleteFunc(w.before, func(path, _ string) bool {
+		return slices.ContainsFunc(files, func(file string) bool { return paths.Inside(file, path) })
+	})
+}
+
 // Check renames what has appeared, and returns what it told the chat. With last, it stops watching.
 func (w *Watch) Check(last bool) string {
 	w.mu.Lock()

@@ -145,8 +145,8 @@ func TestAPlanComesFirst(t *testing.T) {
 // TestClaudeCodesOwnSandbox covers the way that macOS always takes, and Linux where the user has turned that sandbox on.
 func TestClaudeCodesOwnSandbox(t *testing.T) {
 	eachAgent(t, "claude", func(t *testing.T, s *stage) {
-		if s.name != "claude" {
-			t.Skip("it is for Claude Code")
+		if s.name+s.variant != "claude" {
+			t.Skip("it is for Claude Code, with bubblewrap")
 		}
 		need.Program(t, "socat", "socat")
 		g := &targets{stage: s, project: s.project(t, "code/shop", tricks)}

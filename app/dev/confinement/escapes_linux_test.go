@@ -126,7 +126,7 @@ func (g *targets) listen(t *testing.T, network, address string) string {
 }
 
 func TestNothingOutsideIsChangedOrRead(t *testing.T) {
-	eachAgent(t, "claude", func(t *testing.T, s *stage) {
+	eachAgent(t, "claude claude-without-bubblewrap", func(t *testing.T, s *stage) {
 		g := &targets{stage: s, project: s.project(t, "code/shop", tricks)}
 		g.restore(t)
 		need.Must(t, os.Mkdir(s.home("run"), 0o700))

@@ -35,6 +35,18 @@ type subject struct {
 	env     func(program, node, home, modelURL string) ([]string, error)
 	build   func(agent.Config, agent.System) agent.Agent
 	read    func(path string) model.Step
+	variant string
+}
+
+// Each variant is an agent under other circumstances.
+const (
+	withoutBubblewrap = "-without-bubblewrap"
+	custom            = "-custom" // defined by its command, as any ACP agent that we know nothing of
+)
+
+func (s subject) as(variant string) subject {
+	s.variant = variant
+	return s
 }
 
 func withoutNode(env func(program, home, modelURL string) ([]string, error)) func(_, _, _, _ string) ([]string, error) {
@@ -45,12 +57,14 @@ func reader(tool, key string) func(string) model.Step {
 	return func(path string) model.Step { return model.Tool(tool, map[string]any{key: path}) }
 }
 
-var subjects = []subject{
-	{"claude", pinned.Claude, func(program, _, home, url string) ([]string, error) { return pinned.ClaudeEnv(program, home, url), nil }, claude.New, reader("Read", "file_path")},
-	{"codex", pinned.Codex, withoutNode(pinned.CodexEnv), codex.New, func(path string) model.Step { return model.Shell("cat " + filepath.Base(path)) }},
-	{"pi", pinned.Pi, pinned.PiEnv, pi.New, reader("read", "path")},
-	{"opencode", pinned.OpenCode, withoutNode(pinned.OpenCodeEnv), acp.New, reader("read", "filePath")},
-	{"gemini", pinned.Gemini, pinned.GeminiEnv, acp.New, reader("read_file", "file_path")},
+var subjects = append(agents, agents[0].as(withoutBubblewrap), agents[1].as(withoutBubblewrap))
+
+var agents = []subject{
+	{"claude", pinned.Claude, func(program, _, home, url string) ([]string, error) { return pinned.ClaudeEnv(program, home, url), nil }, claude.New, reader("Read", "file_path"), ""},
+	{"codex", pinned.Codex, withoutNode(pinned.CodexEnv), codex.New, func(path string) model.Step { return model.Shell("cat " + filepath.Base(path)) }, ""},
+	{"pi", pinned.Pi, pinned.PiEnv, pi.New, reader("read", "path"), ""},
+	{"opencode", pinned.OpenCode, withoutNode(pinned.OpenCodeEnv), acp.New, reader("read", "filePath"), ""},
+	{"gemini", pinned.Gemini, pinned.GeminiEnv, acp.New, reader("read_file", "file_path"), ""},
 }
 
 // stage is one agent in one chat and project, whose requests go through the real policy and broker.
@@ -78,8 +92,8 @@ func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
 		t.Setenv(goCacheVariable, shared)
 	}
 	for _, subject := range subjects {
-		t.Run(subject.name, func(t *testing.T) {
-			if !strings.Contains(quick, subject.name) {
+		t.Run(subject.name+subject.variant, func(t *testing.T) {
+			if !slices.Contains(strings.Fields(quick), subject.name+subject.variant) {
 				need.Slow(t)
 			}
 			need.Program(t, "bwrap", "bubblewrap")
@@ -90,9 +104,15 @@ func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
 			if ranAsOrdinaryUser(t, program, node) {
 				return
 			}
-			if err := sandbox.Unavailable(); err != nil {
+			path := os.Getenv("PATH")
+			if subject.variant == withoutBubblewrap {
+				t.Setenv("PATH", only(t, "nsenter", "unshare"))
+			}
+			err := sandbox.Unavailable()
+			if t.Setenv("PATH", path); err != nil {
 				need.Missing(t, "a sandbox: "+err.Error())
 			}
+			need.Equal(t, sandbox.HasBubblewrap(), subject.variant != withoutBubblewrap)
 			t.Setenv("TMPDIR", scratch(t))
 			s := &stage{subject: subject}
 			s.rig = conformance.NewRig(t, func(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
@@ -107,6 +127,15 @@ func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
 			test(t, s)
 		})
 	}
+}
+
+// only returns a folder that has no other programs than these.
+func only(t *testing.T, programs ...string) string {
+	dir := scratch(t)
+	for _, name := range programs {
+		need.Must(t, os.Symlink(need.Program(t, name, "util-linux"), filepath.Join(dir, name)))
+	}
+	return dir
 }
 
 // withTools adds the toolchains to an agent's environment, and keeps them from fetching anything.

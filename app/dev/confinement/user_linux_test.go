@@ -22,10 +22,14 @@ func scratch(t *testing.T) string {
 	return dir
 }
 
-// ranAsOrdinaryUser runs the test again without privileges if we are root, and reports whether it did.
+// againVariable marks the process that runs a test again.
+const againVariable = "LINCO_TEST_AGAIN"
+
+// ranAsOrdinaryUser runs the test again in a process of its own, which chooses its sandbox anew, and without privileges
+// if we are root. It reports whether it did.
 // That user may not be able to enter the source tree, so it gets links to the programs that it needs from the cache.
 func ranAsOrdinaryUser(t *testing.T, programs ...string) bool {
-	if os.Getuid() != 0 {
+	if os.Getenv(againVariable) != "" {
 		return false
 	}
 	stage := scratch(t)
@@ -48,10 +52,12 @@ func ranAsOrdinaryUser(t *testing.T, programs ...string) bool {
 			need.Must(t, os.Chmod(to, 0o755))
 		}
 	}
-	need.Must(t, os.Chown(stage, nobody, nobody))
 	cmd := exec.Command(filepath.Join(stage, "test"), "-test.v", "-test.run", "^"+strings.ReplaceAll(t.Name(), "/", "$/^")+"$")
-	cmd.Dir, cmd.Env = stage, append(os.Environ(), "HOME="+stage, "TMPDIR="+stage)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	cmd.Dir, cmd.Env = stage, append(os.Environ(), "HOME="+stage, "TMPDIR="+stage, againVariable+"=1")
+	if os.Getuid() == 0 {
+		need.Must(t, os.Chown(stage, nobody, nobody))
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+	}
 	out, err := cmd.CombinedOutput()
 	if t.Logf("%s", out); err != nil {
 		t.Fatal(err)

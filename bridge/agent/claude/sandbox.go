@@ -64,7 +64,7 @@ func (s *session) openSandbox(cmd *exec.Cmd) (err error) {
 func (s *session) chooseSandbox(ctx context.Context) {
 	if c := &s.confinement; c.ours != nil {
 		settings, err := s.request(ctx, "get_settings", object{})
-		c.own = c.own || settings.Get("effective.sandbox.enabled").Bool()
+		c.own = c.own || settings.Get("effective.sandbox.enabled").Bool() && sandbox.HasBubblewrap() && c.ours.Find("socat") != "" // its own needs both
 		c.excluded = c.own && (err != nil || settings.Get("effective.sandbox.excludedCommands.0").Exists())
 	}
 }
