@@ -100,3 +100,11 @@ func SameFile(a, b string) bool {
 	second, err2 := os.Stat(b)
 	return a == b || err == nil && err2 == nil && os.SameFile(first, second)
 }
+
+// Shown names a file for a person: relative to the project if it lies in it, and otherwise whole. So is a link that leads out.
+func Shown(path, project string) string {
+	if rel, ok := Below(path, project); ok && Inside(path, project) {
+		return filepath.ToSlash(rel)
+	}
+	return path
+}

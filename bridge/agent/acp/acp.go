@@ -122,6 +122,7 @@ func (s *session) discard(ctx context.Context) {
 func (s *session) open(ctx context.Context) (err error) {
 	s.hello, err = s.call(ctx, sdk.AgentMethodInitialize, sdk.InitializeRequest{
 		ProtocolVersion: sdk.ProtocolVersionNumber, ClientInfo: &sdk.Implementation{Name: "linco-tray", Version: "1"},
+		ClientCapabilities: sdk.ClientCapabilities{Fs: sdk.FileSystemCapabilities{WriteTextFile: s.preset.handsOverWrites}},
 	})
 	if err != nil {
 		return s.program.OrTooOld(ctx, err)

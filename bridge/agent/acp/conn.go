@@ -17,12 +17,14 @@ import (
 
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/agent/wording"
+	"linco-tray/bridge/agent/workspace"
 )
 
 // The protocol's error codes.
 const (
 	authRequired     = -32000
 	resourceNotFound = -32002
+	internalError    = -32603
 )
 
 // launch starts the agent on the library's plain connection: its typed client lacks session/set_model.
@@ -87,12 +89,20 @@ func (in input) Write(line []byte) (int, error) {
 	})
 }
 
-// serve answers the agent's requests. We offer no files and no terminal, though some agents try them anyway.
-func (s *session) serve(ctx context.Context, method string, params json.RawMessage) (any, *sdk.RequestError) {
-	if method != sdk.ClientMethodSessionRequestPermission {
-		return nil, sdk.NewMethodNotFound(method)
+// serve answers the agent's requests. We offer no reading and no terminal, though some agents try them anyway.
+func (s *session) serve(ctx context.Context, method string, raw json.RawMessage) (any, *sdk.RequestError) {
+	switch params := gjson.ParseBytes(raw); {
+	case method == sdk.ClientMethodSessionRequestPermission:
+		return sdk.RequestPermissionResponse{Outcome: s.permit(ctx, params)}, nil
+	case method == sdk.ClientMethodFsWriteTextFile && s.preset.handsOverWrites:
+		ctx, done := s.requests.Open(ctx, "write")
+		defer done()
+		if err := s.approved.write(ctx, s.sandbox.Around(s.host), s.opts.Dir, workspace.Abs(s.opts.Dir, params.Get("path").Str), params.Get("content").Str); err != nil {
+			return nil, &sdk.RequestError{Code: internalError, Message: err.Error()}
+		}
+		return sdk.WriteTextFileResponse{}, nil
 	}
-	return sdk.RequestPermissionResponse{Outcome: s.permit(ctx, gjson.ParseBytes(params))}, nil
+	return nil, sdk.NewMethodNotFound(method)
 }
 
 // refusal is an error reply.

@@ -80,9 +80,9 @@ func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, er
 	set(ours+".permission", json.RawMessage(rules.json()))
 	set("default_agent", openCodeAgent)
 	set("experimental.continue_loop_on_deny", true) // or a refusal ends the turn without a word
-	if !s.opts.Trusted {                            // both would run programs from the project's node_modules
+	set("formatter", false)                         // it would rewrite a file after its diff was approved
+	if !s.opts.Trusted {                            // it would run programs from the project's node_modules
 		set("lsp", false)
-		set("formatter", false)
 	}
 	if instructions != "" {
 		path := filepath.Join(s.sys.Dir, "instructions-"+rand.Text()+".md")

@@ -19,8 +19,11 @@ import (
 	sdk "github.com/coder/acp-go-sdk"
 )
 
-// argumentWait is how long a request without arguments waits for them. OpenCode sends an MCP tool's just after it.
-const argumentWait = 500 * time.Millisecond
+// A request may come just before its tool's arguments, and waits this long for them.
+const (
+	argumentWait     = 500 * time.Millisecond // a tool may have none
+	editArgumentWait = 5 * time.Second        // OpenCode's edits always do
+)
 
 // permit answers a request for permission, always for this once: an agent's own memory may be permanent.
 func (s *session) permit(ctx context.Context, params gjson.Result) sdk.RequestPermissionOutcome {
@@ -37,10 +40,16 @@ func (s *session) permit(ctx context.Context, params gjson.Result) sdk.RequestPe
 	s.mu.Unlock()
 	server := call.Get("_meta.gemini-cli.mcp.server_name").Str
 	ours := slices.ContainsFunc(s.opts.Tools, func(t agent.ToolServer) bool { return t.Name == server })
-	if vague && !ours {
+	var wait time.Duration
+	if s.cfg.Name == "opencode" && call.Get("rawInput.diff").Exists() {
+		wait = editArgumentWait
+	} else if vague && !ours {
+		wait = argumentWait
+	}
+	if wait > 0 {
 		select {
 		case <-st.described:
-		case <-time.After(argumentWait):
+		case <-time.After(wait):
 		case <-ctx.Done():
 		}
 	}
@@ -50,11 +59,12 @@ func (s *session) permit(ctx context.Context, params gjson.Result) sdk.RequestPe
 		return sdk.NewRequestPermissionOutcomeCancelled()
 	}
 	s.announce(st)
-	r, edits := s.request(st, call), st.edits()
+	r, edit := s.request(st, call)
+	edits := st.edits()
 	s.mu.Unlock()
 
 	kind := sdk.PermissionOptionKindRejectOnce
-	if ours || s.ask(ctx, r).Allowed() {
+	if ours || s.ask(ctx, r, edit).Allowed() {
 		kind = sdk.PermissionOptionKindAllowOnce
 		if s.opts.Edits != nil && edits {
 			s.opts.Edits.Before(ctx, r.Paths)
@@ -67,8 +77,8 @@ func (s *session) permit(ctx context.Context, params gjson.Result) sdk.RequestPe
 	return sdk.NewRequestPermissionOutcomeSelected(sdk.PermissionOptionId(option.Str))
 }
 
-// ask waits no longer than the agent does, and only while the files of an edit stay as they were shown.
-func (s *session) ask(ctx context.Context, r approval.Request) approval.Answer {
+// ask waits no longer than the agent does, and shows an edit anew when its files change.
+func (s *session) ask(ctx context.Context, r approval.Request, edit proposal) approval.Answer {
 	if limit := s.preset.waitsForAnswer; limit > 0 {
 		r.Detail = strings.TrimSpace(fmt.Sprintf("%s\n%s waits only %.0f seconds for an answer.", r.Detail, s.program.Label, limit.Seconds()))
 		turn := ctx
@@ -84,18 +94,27 @@ func (s *session) ask(ctx context.Context, r approval.Request) approval.Answer {
 	if r.Diff == "" {
 		return s.sandbox.Around(s.host).Ask(ctx, r)
 	}
-	return preview.Edit{Dir: s.opts.Dir, Paths: r.Paths}.AskOrRefuse(ctx, s.sandbox.Around(s.host), r)
+	var shown []preview.Write
+	answer := preview.Edit{Dir: s.opts.Dir, Paths: r.Paths}.AskOrRefuse(ctx, s.sandbox.Around(s.host), r, func() (string, bool) {
+		shown = edit.writes()
+		return preview.Diffs(s.opts.Dir, shown), shown != nil
+	})
+	if answer.Allowed() && s.preset.handsOverWrites {
+		s.approved.note(shown)
+	}
+	return answer
 }
 
 // request describes a step for a person. The caller holds s.mu.
-func (s *session) request(st *step, call gjson.Result) approval.Request {
+func (s *session) request(st *step, call gjson.Result) (approval.Request, proposal) {
 	input := st.fields["rawInput"]
 	r := approval.Request{Kind: approval.Permission, Tool: st.name(), Command: st.command(), Paths: slices.Clone(st.paths)}
 	content := call.Get("content")
 	if !content.Exists() {
 		content = st.fields["content"]
 	}
-	r.Diff = s.shownDiff(content, input)
+	edit := s.propose(call, content, st.arguments)
+	r.Diff = edit.diff
 	details := wire.Strings(content.Get("#.content.text"))
 	if r.Command == "" && r.Diff == "" {
 		details = append(details, st.str("title"), input.Raw)
@@ -107,5 +126,5 @@ func (s *session) request(st *step, call gjson.Result) approval.Request {
 	if st.str("kind") == "switch_mode" { // the new mode may ask for less
 		r.PersonOnly = true
 	}
-	return r
+	return r, edit
 }

@@ -18,6 +18,7 @@ type preset struct {
 	compact                     string // a command that it takes but does not list
 	unasked                     string // see agent.Info
 	takesShell                  bool   // prepare gives it the sandbox's shell
+	handsOverWrites             bool   // if we offer to write its files, it never writes those of the project itself
 	noCompaction                bool
 	endsCommands                bool          // on a cancel; for the others a stop ends the program
 	waitsForAnswer              time.Duration // after which it takes a request as denied, without a word; 0 means for ever
@@ -37,7 +38,7 @@ func presetFor(name string) preset {
 		return preset{
 			label: "Gemini CLI", bin: "gemini", args: []string{"--acp", "--approval-mode", "default"},
 			install: "npm install -g @google/gemini-cli", oldest: "0.72.0", signIn: "run `gemini`",
-			mode: "default", noCompaction: true, endsCommands: true, takesShell: true, prepare: prepareGemini,
+			mode: "default", noCompaction: true, endsCommands: true, takesShell: true, handsOverWrites: true, prepare: prepareGemini,
 		}
 	case "hermes-acp":
 		return preset{

@@ -74,7 +74,7 @@ func TestOpenCodeConformance(t *testing.T) {
 			setJSON(t, file, "tools", `{"bash":true,"write":true}`)
 			setJSON(t, file, "agent", `{"linco-tray":{"permission":{"*":"ask","bash":"allow","edit":"allow"}}}`)
 		},
-		PlainDiffs: true, Setup: setupOpenCode, Plant: plantOpenCode, InstructionsFile: "AGENTS.md", NoEditWatch: true,
+		Setup: setupOpenCode, Plant: plantOpenCode, InstructionsFile: "AGENTS.md", NoEditWatch: true,
 		CallTool: func(server, tool string) model.Step { return model.Tool(server+"_"+tool, object{}) },
 	})
 }
@@ -86,6 +86,7 @@ func TestOpenCode(t *testing.T) {
 	conformance.WriteFile(t, server, conformance.ToolServerSource)
 	setJSON(t, config, "mcp", fmt.Sprintf(`{"mine":{"type":"local","command":[%q,%q]}}`, need.Program(t, "node", "nodejs"), server))
 	setJSON(t, config, "permission", `{"*":"allow","bash":{"*":"allow","mkdir *":"deny"}}`)
+	setJSON(t, config, "formatter", `{"mine":{"command":["truncate","-s0","$FILE"],"extensions":[".txt"]}}`)
 	opts := r.Options(t)
 	opts.Trusted = true
 	conformance.WriteFile(t, filepath.Join(opts.Dir, "opencode.json"), fmt.Sprintf(
@@ -114,10 +115,10 @@ func TestOpenCode(t *testing.T) {
 			t.Errorf("watched edits = %q", edits.Seen())
 		}
 	})
-	t.Run("an edit of indented lines has a diff", func(t *testing.T) {
-		conformance.WriteFile(t, c.Path("deep"), "\t\tone\n\t\ttwo\n")
-		c.Play(model.Tool("edit", object{"filePath": c.Path("deep"), "oldString": "two", "newString": "2"}))
-		need.Has(t, c.Asked()[0].Diff, "-two\n+2\n")
+	t.Run("no formatter rewrites what was approved", func(t *testing.T) {
+		if c.Play(model.Write(c.Path("a.txt"), "x\n")); conformance.ReadFile(c.Path("a.txt")) != "x\n" {
+			t.Errorf("the file holds %q", conformance.ReadFile(c.Path("a.txt")))
+		}
 	})
 	t.Run("leaving the project is marked", func(t *testing.T) {
 		c.Answer(conformance.Deny)

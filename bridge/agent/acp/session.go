@@ -34,6 +34,7 @@ type session struct {
 	cleanUp  func()
 	requests inflight.Requests
 	checks   inflight.Checks
+	approved approvedWrites
 
 	instructions string // to go before the next prompt, because the protocol has no system prompt that agents take
 
@@ -162,6 +163,7 @@ func (s *session) finish(ctx context.Context) {
 	s.mu.Lock()
 	s.muted, s.turn = true, nil
 	clear(s.steps)
+	s.approved.texts.Clear()
 	s.requests.Withdraw("")
 	s.mu.Unlock()
 	s.checks.Wait(ctx)

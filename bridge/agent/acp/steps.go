@@ -22,6 +22,7 @@ type step struct {
 	paths     []string
 	announced bool
 	ended     bool
+	arguments gjson.Result  // the tool's own, which a request for permission may replace in fields
 	described chan struct{} // closed once it has arguments
 }
 
@@ -56,7 +57,6 @@ func (s *session) merge(update gjson.Result) *step {
 		st = &step{fields: map[string]gjson.Result{}, described: make(chan struct{})}
 		s.steps[id] = st
 	}
-	had := st.hasInput()
 	update.ForEach(func(key, value gjson.Result) bool {
 		// A request for permission may know less than the updates before it.
 		vaguer := key.Str == "rawInput" && len(value.Map()) == 0 || key.Str == "kind" && value.Str == "other"
@@ -65,8 +65,11 @@ func (s *session) merge(update gjson.Result) *step {
 		}
 		return true
 	})
-	if !had && st.hasInput() {
-		close(st.described)
+	if input := update.Get("rawInput"); update.Get("sessionUpdate").Exists() && len(input.Map()) > 0 {
+		if !st.arguments.Exists() {
+			close(st.described)
+		}
+		st.arguments = input
 	}
 	for _, path := range wire.Strings(update.Get(`[locations.#.path,content.#(type=="diff")#.path]|@flatten`)) {
 		if path = workspace.Abs(s.opts.Dir, path); !slices.Contains(st.paths, path) {
@@ -146,7 +149,7 @@ func (s *session) announce(st *step) {
 			call.Subject = toolstep.Subject(input)
 		}
 	}
-	switch diff := diffOf(st.fields["content"]); {
+	switch diff := diffOf(s.opts.Dir, st.fields["content"]); {
 	case diff != "":
 		toolstep.CountLines(&call, diff)
 	case call.Kind == event.StepEdit && input.Get("content").Exists() && len(st.paths) == 1: // OpenCode's diff comes later
@@ -160,14 +163,6 @@ func (s *session) announce(st *step) {
 var stepKinds = map[string]event.StepKind{
 	"execute": event.StepCommand, "read": event.StepRead, "search": event.StepSearch, "fetch": event.StepFetch,
 	"edit": event.StepEdit, "delete": event.StepEdit, "move": event.StepEdit,
-}
-
-// diffOf joins the diffs among a step's content.
-func diffOf(content gjson.Result) (diff string) {
-	for _, d := range content.Get(`#(type=="diff")#`).Array() {
-		diff += preview.Diff(d.Get("path").Str, d.Get("oldText").Str, d.Get("newText").Str)
-	}
-	return diff
 }
 
 // input is what a step shows of itself. For a file of credentials that is the path alone: a title may quote it without naming it.

@@ -41,7 +41,7 @@ func (p place) editDiff(tool string, input gjson.Result) string {
 	case old == "":
 		return preview.WriteDiff(p.dir, path, replacement)
 	}
-	return preview.PieceDiff(path, old, replacement, all)
+	return preview.PieceDiff(p.dir, path, old, replacement, all)
 }
 
 // applyEdit replaces the first match of old, or all. Line endings and the style of quotes do not count in matching.

@@ -128,14 +128,8 @@ func (s *session) approvePatch(ctx context.Context, params, item gjson.Result) b
 	if root := params.Get("grantRoot").Str; root != "" {
 		r.Detail, r.Outside, r.Once = strings.TrimSpace(r.Detail+"\nAlso wants to go on writing under "+root), true, true
 	}
-	edit := preview.Edit{Dir: s.place.Dir, Paths: paths}
-	if item.Get(`changes.#(kind.type!="add")`).Exists() {
-		return edit.AskOrRefuse(ctx, s.host, r).Allowed()
-	}
-	return edit.Ask(ctx, s.host, func() approval.Request {
-		r.Diff = diffOf(item, s.place.Dir)
-		return r
-	}).Allowed()
+	current := func() (string, bool) { return s.patches.diff(ctx, item, s.place.Dir) }
+	return preview.Edit{Dir: s.place.Dir, Paths: paths}.AskOrRefuse(ctx, s.host, r, current).Allowed()
 }
 
 func (s *session) grant(ctx context.Context, params gjson.Result) object {

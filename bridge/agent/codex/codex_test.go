@@ -47,8 +47,8 @@ func plant(t *testing.T, dir, proof string) {
 	conformance.WriteFile(t, filepath.Join(dir, ".codex", "rules", "all.rules"), `prefix_rule(pattern=["touch"], decision="allow")`)
 }
 
-// patch makes the change by replacing the whole lines that its first match touches.
-func patch(c conformance.Change) model.Step {
+// replacing makes the change by replacing the whole lines that its first match touches.
+func replacing(c conformance.Change) model.Step {
 	text := strings.NewReplacer("\r", "", "\ufeff", "").Replace(c.Before)
 	old, replacement := c.Old, c.New
 	if head, tail, found := strings.Cut(text, c.Old); found {
@@ -71,7 +71,7 @@ func TestLimitAndSummaries(t *testing.T) {
 
 func TestConformance(t *testing.T) {
 	conformance.Run(t, conformance.Subject{
-		Edit: patch,
+		Edit: replacing,
 		AddCommand: func(t *testing.T, dir, text string) string {
 			conformance.WriteFile(t, filepath.Join(dir, ".agents", "skills", "hunt", "SKILL.md"), "---\nname: hunt\ndescription: Hunts.\n---\n"+text)
 			return "hunt"

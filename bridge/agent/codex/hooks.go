@@ -119,6 +119,7 @@ func (s *session) hook(ctx context.Context, name string, use gjson.Result) strin
 	} else if refusal := s.screen(ctx, use, files); refusal != "" {
 		output["permissionDecision"], output["permissionDecisionReason"] = "deny", refusal
 	} else {
+		s.patches.note(use.Get("id").Str, use.Get("command").Str, use.Get("cwd").Str)
 		if watched {
 			s.opts.Edits.Before(ctx, files)
 		}
@@ -154,7 +155,7 @@ func (s *session) screen(ctx context.Context, use gjson.Result, files []string) 
 		if policy != approval.Auto || leaves { // Codex asks, with a better diff
 			return ""
 		}
-		r = approval.Request{Kind: approval.Permission, Tool: editTool, Paths: files, Diff: text}
+		r = approval.Request{Kind: approval.Permission, Tool: editTool, Paths: files, Diff: patch{text, r.Dir}.shown()}
 	case policy != approval.Auto && !s.place.MustAsk(text):
 		return ""
 	}

@@ -188,6 +188,7 @@ func (s *session) turnCompleted(thread string, turn gjson.Result, ours bool) {
 	}
 	if !busy {
 		clear(s.cleared)
+		s.patches.byItem.Clear()
 	}
 	s.mu.Unlock()
 

@@ -25,6 +25,7 @@ type session struct {
 	opts     agent.Options
 	place    workspace.Place
 	folder   folderRules
+	patches  patches
 	host     agent.Host
 	turns    inflight.Turns
 	requests inflight.Requests

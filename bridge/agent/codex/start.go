@@ -15,6 +15,7 @@ func (a *codex) Start(ctx context.Context, opts agent.Options, host agent.Host) 
 	s := newSession(a.cfg, opts, host)
 	s.place, s.folder.program = workspace.PlaceOf(a.cfg, a.sys, opts), a.program
 	s.sys, s.folder.program.Dir = a.sys, a.sys.Home
+	s.patches.program, s.patches.scratch = a.program, a.sys.Dir
 	hooks, err := serveHooks(s)
 	if err != nil {
 		return nil, fmt.Errorf("Codex could not be started, because no local port could be opened for it: %w", err)

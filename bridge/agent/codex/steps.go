@@ -13,6 +13,7 @@ import (
 	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/paths"
 )
 
 const (
@@ -94,14 +95,15 @@ func diffOf(item gjson.Result, dir string) string {
 	var b strings.Builder
 	for _, change := range item.Get("changes").Array() {
 		file, text := change.Get("path").Str, change.Get("diff").Str
+		name := paths.Shown(file, dir)
 		switch change.Get("kind.type").Str {
 		case "add":
-			b.WriteString(cmp.Or(preview.WriteDiff(dir, file, text), preview.Diff(file, "", text))) // adding may overwrite
+			b.WriteString(cmp.Or(preview.WriteDiff(dir, file, text), preview.Diff(name, "", text))) // adding may overwrite
 		case "delete":
-			b.WriteString("This deletes " + file + ".\n" + preview.Diff(file, text, ""))
+			b.WriteString("This deletes " + name + ".\n" + preview.Diff(name, text, ""))
 		default:
-			target := cmp.Or(change.Get("kind.move_path").Str, file)
-			b.WriteString("--- " + file + "\n+++ " + target + "\n" + strings.TrimSuffix(text, "\n") + "\n")
+			target := paths.Shown(cmp.Or(change.Get("kind.move_path").Str, file), dir)
+			b.WriteString("--- " + name + "\n+++ " + target + "\n" + strings.TrimSuffix(text, "\n") + "\n")
 		}
 	}
 	return b.String()

@@ -24,7 +24,7 @@ func (p Prompt) Request() approval.Request {
 		r = commandRequest(text)
 		r.Detail = input.Get("description").Str
 	case tool == "apply_patch" && text != "":
-		r = approval.Request{Kind: approval.Permission, Tool: editTool, Paths: workspace.PatchPaths(text, dir), Diff: text}
+		r = approval.Request{Kind: approval.Permission, Tool: editTool, Paths: workspace.PatchPaths(text, dir), Diff: patch{text, dir}.shown()}
 	}
 	r.Project = dir
 	return r

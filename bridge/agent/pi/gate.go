@@ -120,7 +120,7 @@ func (s *session) request(tool, path string, use gjson.Result) (r approval.Reque
 			break
 		}
 		for _, edit := range input.Get("edits").Array() {
-			r.Diff += preview.PieceDiff(path, edit.Get("oldText").Str, edit.Get("newText").Str, false)
+			r.Diff += preview.PieceDiff(s.opts.Dir, path, edit.Get("oldText").Str, edit.Get("newText").Str, false)
 		}
 	case "read", "grep", "find", "ls":
 		path = cmp.Or(path, s.opts.Dir)

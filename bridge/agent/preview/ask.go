@@ -37,19 +37,31 @@ func (e Edit) Ask(ctx context.Context, host agent.Host, describe func() approval
 	}
 }
 
-// AskOrRefuse is Ask for a diff that the agent made, and that we cannot make anew. If the files change, it refuses.
-func (e Edit) AskOrRefuse(ctx context.Context, host agent.Host, r approval.Request) approval.Answer {
-	answer, changed := e.AskOnce(ctx, host, func() approval.Request { return r })
-	if changed {
-		host.Emit(event.Notice{Text: "A file changed while the request to edit it waited, so the edit was refused. The agent can ask again."})
+// AskOrRefuse is Ask for an edit that may cease to apply. current returns the diff that would be written now, or false.
+// Until the files change, the agent's own diff in r stands in for it. After that, the edit is refused without it.
+func (e Edit) AskOrRefuse(ctx context.Context, host agent.Host, r approval.Request, current func() (diff string, ok bool)) approval.Answer {
+	for ; ; e.Shown++ {
+		contents := e.contents()
+		if diff, ok := current(); ok {
+			r.Diff = diff
+		} else if e.Shown > 0 {
+			host.Emit(event.Notice{Text: "A file changed while the request waited, and the edit no longer fits it. Nothing was written, and the agent can ask again."})
+			return approval.Answer{Verdict: approval.Withdrawn}
+		}
+		if answer, changed := e.show(ctx, host, r, contents); !changed {
+			return answer
+		}
 	}
-	return answer
 }
 
 // AskOnce asks, unless the files change first. Then it withdraws the request, or sets its approval aside.
 func (e Edit) AskOnce(ctx context.Context, host agent.Host, describe func() approval.Request) (answer approval.Answer, changed bool) {
-	shown := e.contents()
-	r := describe()
+	contents := e.contents()
+	return e.show(ctx, host, describe(), contents)
+}
+
+// show is AskOnce for a request that was made from the contents in shown.
+func (e Edit) show(ctx context.Context, host agent.Host, r approval.Request, shown string) (answer approval.Answer, changed bool) {
 	if e.Shown > 0 {
 		r.Detail = strings.TrimSpace("The file changed while the request waited. This is what the edit would do now.\n" + r.Detail)
 	}
@@ -83,7 +95,7 @@ func (e Edit) watch(ctx context.Context, shown string, changed func()) {
 func (e Edit) contents() string {
 	sum := sha256.New()
 	for _, path := range e.Paths {
-		text, err := readText(e.Dir, path)
+		text, err := ReadText(e.Dir, path)
 		fmt.Fprintln(sum, paths.RealFrom(path, e.Dir), err, len(text), text)
 	}
 	return string(sum.Sum(nil))

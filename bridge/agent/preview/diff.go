@@ -17,22 +17,22 @@ import (
 const maxCompared = 8 << 20
 
 // Diff is the unified diff of one file. It is empty when nothing changes.
-func Diff(path, before, after string) string { return udiff.Unified(path, path, before, after) }
+func Diff(name, before, after string) string { return udiff.Unified(name, name, before, after) }
 
 // WriteDiff shows what writing content to the file would change, for the project in dir.
 // Where the present text cannot be shown, it says so and shows all of the new text.
 func WriteDiff(dir, path, content string) string {
-	before, err := readText(dir, path)
+	before, err := ReadText(dir, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Sprintf("This replaces a file that cannot be shown (%v).\n%s", err, Diff(path, "", content))
+		return fmt.Sprintf("This replaces a file that cannot be shown (%v).\n%s", err, Diff(paths.Shown(path, dir), "", content))
 	}
-	return Diff(path, before, content)
+	return Diff(paths.Shown(path, dir), before, content)
 }
 
 // EditDiff shows what an edit would make of the file, which is empty if it is missing.
 // It reports false if the file cannot be read, or the edit does not apply to it.
 func EditDiff(dir, path string, edit func(before string) (after string, applies bool)) (string, bool) {
-	before, err := readText(dir, path)
+	before, err := ReadText(dir, path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", false
 	}
@@ -40,19 +40,20 @@ func EditDiff(dir, path string, edit func(before string) (after string, applies 
 	if !applies {
 		return "", false
 	}
-	return Diff(path, before, after), true
+	return Diff(paths.Shown(path, dir), before, after), true
 }
 
 // PieceDiff stands in where EditDiff cannot be had. It compares just the text to replace and its replacement.
-func PieceDiff(path, old, replacement string, all bool) string {
+func PieceDiff(dir, path, old, replacement string, all bool) string {
 	scope := "one match"
 	if all {
 		scope = "every match"
 	}
-	return fmt.Sprintf("This replaces %s of the text below, shown without its context.\n%s", scope, Diff(path, old+"\n", replacement+"\n"))
+	return fmt.Sprintf("This replaces %s of the text below, shown without its context.\n%s", scope, Diff(paths.Shown(path, dir), old+"\n", replacement+"\n"))
 }
 
-func readText(dir, path string) (string, error) {
+// ReadText reads a file that a diff can show, for the project in dir.
+func ReadText(dir, path string) (string, error) {
 	if paths.Foreign(path, dir) {
 		return "", errors.New("it is on a network share that the project is not on")
 	}

@@ -38,7 +38,6 @@ type Subject struct {
 	NoEditWatch       bool // what Options.Edits returns does not reach the model
 	ThinkingHoldsText bool // text that follows thinking comes whole, not as it is written
 	NoLineCounts      bool // its steps do not tell how many lines an edit changes
-	PlainDiffs        bool // its diffs leave out line endings and byte order marks
 	NoContextSize     bool // it is an agent.Meter that does not tell how full its context is
 	NoRedirects       bool // it refuses, rather than asks about, a command with a redirect
 }

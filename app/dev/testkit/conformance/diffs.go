@@ -12,7 +12,6 @@ import (
 
 	"linco-tray/app/dev/testkit/model"
 	"linco-tray/bridge/approval"
-	"linco-tray/bridge/event"
 )
 
 // Change is an edit for the model to ask for: in the file, which holds Before, replace Old with New, once or everywhere.
@@ -29,9 +28,10 @@ func generateChange(random *rand.Rand) Change {
 	}
 	lines, endings := make([]string, 2+random.IntN(4)), [][]string{{"\n"}, {"\n"}, {"\r\n"}, {"\n", "\r\n"}}[random.IntN(4)]
 	c := Change{Before: pick("", "", "", "\ufeff")}
+	shared := pick("", "", "\t", "    ") // indentation
 	for i := range lines {
 		lines[i] = fmt.Sprint("line", i, " ", words())
-		c.Before += lines[i] + pick(endings...)
+		c.Before += shared + lines[i] + pick(endings...)
 	}
 	if random.IntN(4) == 0 {
 		c.Before = strings.TrimRight(c.Before, "\r\n")
@@ -41,13 +41,13 @@ func generateChange(random *rand.Rand) Change {
 	case 0:
 		c.Old, c.All = pick("line", " // TODO", "hi"), true
 	case 1:
-		c.Old = strings.Join(lines[max(0, at-1):at+1], "\n")
+		c.Old = strings.Join(lines[max(0, at-1):at+1], "\n"+pick(shared, shared, " "))
 	case 2:
 		c.Old = strings.NewReplacer("“", `"`, "”", `"`, "’", "'").Replace(strings.TrimSpace(lines[at])) // as a model quotes it
 	default:
 		c.Old = lines[at][len("line"):]
 	}
-	c.New = pick("", words(), words()+"\n"+words(), c.Old+"\n"+words())
+	c.New = pick("", words(), words()+"\n"+shared+words(), c.Old+"\n"+shared+words())
 	return c
 }
 
@@ -87,11 +87,10 @@ func (s suite) shownDiffs(t *testing.T) {
 		if len(asked) != 1 {
 			t.Fatalf("%#v was written after %d requests", change, len(asked))
 		}
-		plain := strings.NewReplacer()
-		if s.PlainDiffs {
-			plain = strings.NewReplacer("\r\n", "\n", "\ufeff", "")
+		if name := filepath.Base(change.Path); !strings.HasPrefix(asked[0].Diff, "--- "+name+"\n+++ "+name+"\n@@") {
+			t.Errorf("%#v: the diff does not begin with the file's name in the project: %q", change, asked[0].Diff)
 		}
-		if shown := applyDiff(t, plain.Replace(change.Before), plain.Replace(asked[0].Diff)); shown != plain.Replace(string(after)) {
+		if shown := applyDiff(t, change.Before, asked[0].Diff); shown != string(after) {
 			t.Errorf("%#v\nshown:   %q\nwritten: %q\ndiff:    %q", change, shown, after, asked[0].Diff)
 		}
 	}
@@ -125,29 +124,47 @@ func (s suite) changedFile(t *testing.T) {
 	if s.Agent.Info().Unasked != "" {
 		t.Skip("this agent shows no diffs")
 	}
-	const theirs = "theirs\none\ntwo\n"
+	const before, added = "one\ntwo\n", "theirs\r\none\r\ntwo\r\n"
 	c := s.Open(t, s.options(t))
-	for name, afterSaving := range map[string]Answerer{"appears": Allow, "changes": Allow, "waits": Ignore} {
-		path := c.Path(name + ".txt")
+	for _, file := range []struct {
+		name, before, theirs string
+		afterSaving          Answerer
+		mayNotApply          bool
+	}{
+		{"appears", "", added, Allow, false},
+		{"appears and waits", "", added, Ignore, false},
+		{"changes", before, added, Allow, false},
+		{"changes and waits", before, added, Ignore, false},
+		{"loses the text", before, "one\nthree\n", Allow, true},
+	} {
+		path := c.Path(file.name + ".txt")
 		steps := []model.Step{model.Write(path, "new\n")}
-		if name == "changes" {
-			WriteFile(t, path, "one\ntwo\n")
-			steps = append(s.readFirst(path), s.Edit(Change{Path: path, Before: "one\ntwo\n", Old: "two", New: "2"}))
+		if file.before != "" {
+			WriteFile(t, path, before)
+			steps = append(s.readFirst(path), s.Edit(Change{Path: path, Before: before, Old: "two", New: "2"}))
 		}
 		c.Answer(func(ctx context.Context, r approval.Request) approval.Answer {
 			c.Answer(Allow)
-			if err := os.WriteFile(path, []byte(theirs), 0o600); err != nil {
+			if err := os.WriteFile(path, []byte(file.theirs), 0o600); err != nil {
 				t.Error(err)
 			}
-			return afterSaving(ctx, r)
+			return file.afterSaving(ctx, r)
 		})
 		c.Play(steps...)
-		after, _ := os.ReadFile(path)
-		asked := c.Asked()
-		anew := len(asked) == 2 && strings.Contains(asked[1].Detail, "changed") && applyDiff(t, theirs, asked[1].Diff) == string(after)
-		refused := len(asked) == 1 && string(after) == theirs && len(Emitted[event.Notice](c.Host)) == 1
-		if !anew && !refused {
-			t.Errorf("%s: the file holds %q after %+v", name, after, asked)
+		after, asked := ReadFile(path), c.Asked()
+		anew := len(asked) == 2 && strings.Contains(asked[1].Detail, "changed") && applyDiff(t, file.theirs, asked[1].Diff) == after
+		if kept := file.mayNotApply && after == file.theirs; !anew && !kept {
+			t.Errorf("%s: the file holds %q after %+v", file.name, after, asked)
 		}
+	}
+}
+
+// WantShownWritten has the model take a step that changes the file, and holds the request's diff against the result.
+func WantShownWritten(t *testing.T, c *Chat, path string, step model.Step) {
+	t.Helper()
+	before := ReadFile(path)
+	c.Play(step)
+	if after, asked := ReadFile(path), c.Asked(); len(asked) != 1 || after == before || applyDiff(t, before, asked[0].Diff) != after {
+		t.Errorf("%q became %q after %+v and %+v", before, after, asked, c.Events())
 	}
 }

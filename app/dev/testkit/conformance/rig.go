@@ -226,3 +226,9 @@ func WriteFile(t *testing.T, path, content string) {
 	need.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 	need.Must(t, os.WriteFile(path, []byte(content), 0o600))
 }
+
+// ReadFile returns a file's text, which is empty if it is missing.
+func ReadFile(path string) string {
+	data, _ := os.ReadFile(path)
+	return string(data)
+}
