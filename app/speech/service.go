@@ -34,13 +34,13 @@ func (t Transcriber) post(ctx context.Context, note channel.Attachment) (string,
 	if t.Language != "" {
 		fields["language"] = t.Language
 	}
-	contentType, body, length := messenger.Upload{Name: fileName(note), Size: info.Size(), Content: recording}.Form("file", fields)
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.URL, body)
+	form := messenger.Upload{Name: fileName(note), Size: info.Size(), Content: recording}.Form("file", fields)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.URL, form.Reader)
 	if err != nil {
 		return "", t.failure(err)
 	}
-	request.ContentLength, request.Close = length, true
-	request.Header.Set("Content-Type", contentType)
+	request.ContentLength, request.Close = form.Length, true
+	request.Header.Set("Content-Type", form.Type)
 	if t.Key != "" {
 		request.Header.Set("Authorization", "Bearer "+t.Key)
 	}

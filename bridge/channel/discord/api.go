@@ -1,48 +1,45 @@
 package discord
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
-
-	"github.com/bwmarrin/discordgo"
 
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/loopback"
 )
 
 const (
-	// Discord's firewall blocks calls that do not name their library in this form.
-	userAgent   = "DiscordBot (https://github.com/bwmarrin/discordgo, " + discordgo.VERSION + ") linco-tray"
-	maxResponse = 16 << 20
+	// Discord's firewall blocks calls that do not name their program in this form.
+	userAgent = "DiscordBot (linco-tray, 1)"
 	// shortPause is how many seconds a call waits by itself for its rate limit.
 	shortPause = 5
 	everyRoute = ""
 )
 
-var errToken = messenger.Error{
-	Cause: messenger.Rejected,
-	Text:  "Discord does not accept the bot's token. Press Reset Token on " + botPage + ", and connect the bot with the new one.",
-}
+// Discord's error codes that matter here.
+const (
+	unknownMessage    = 10008
+	tooManyNewChats   = 40003
+	blockedByFirewall = 40333
+	threadArchived    = 50083
+)
+
+var errToken = messenger.Rejection("Discord does not accept the bot's token. Press Reset Token on " + botPage + ", and connect the bot with the new one.")
 
 // api makes the HTTP calls.
 type api struct {
-	http           *http.Client
+	*messenger.Client
 	address, token string
 	second         time.Duration
-	// clockAhead is how far this computer's clock is ahead of Discord's. It is never too little.
-	clockAhead atomic.Int64
+	privates       sync.Map // a private chat's channel, by its person
 
 	mu     sync.Mutex
 	paused map[string]time.Time // until when, by route
@@ -51,13 +48,8 @@ type api struct {
 type object = map[string]any
 
 func newAPI(login messenger.Login, second time.Duration) *api {
-	return &api{http: messenger.NewHTTPClient(), address: strings.TrimRight(login["apiUrl"], "/"), token: login["token"], second: second, paused: map[string]time.Time{}}
+	return &api{Client: messenger.NewClient(nil), address: strings.TrimRight(login["apiUrl"], "/"), token: login["token"], second: second, paused: map[string]time.Time{}}
 }
-
-func (a *api) Close() { a.http.CloseIdleConnections() }
-
-// now is the time at Discord.
-func (a *api) now() time.Time { return time.Now().Add(-time.Duration(a.clockAhead.Load())) }
 
 // mayFollow checks an address that the API gave. It must be encrypted, but an API on this computer leads nowhere else.
 func (a *api) mayFollow(address string) error {
@@ -66,34 +58,15 @@ func (a *api) mayFollow(address string) error {
 	if err == nil && loopback.Is(base.Hostname()) == loopback.Is(u.Hostname()) && (loopback.Is(u.Hostname()) || u.Scheme == "https" || u.Scheme == "wss") {
 		return nil
 	}
-	return messenger.Error{Cause: messenger.Refused, Text: "its API named an address that is not safe to use"}
+	return messenger.Refusal("its API named an address that is not safe to use")
 }
 
-// get reads something, and sits out short pauses, since its caller may be far into a series of calls.
 func (a *api) get(ctx context.Context, path string, result any) error {
-	for tries := 1; ; tries++ {
-		err := a.call(ctx, http.MethodGet, path, nil, result)
-		if e, _ := errors.AsType[messenger.Error](err); e.Cause != messenger.TooFast || e.Wait > shortPause*a.second || tries == 5 {
-			return err
-		}
-	}
+	return messenger.Patiently(ctx, shortPause*a.second, func() error { return a.call(ctx, http.MethodGet, path, nil, result) })
 }
 
-// call sends JSON. The arguments and the result may be nil.
-func (a *api) call(ctx context.Context, method, path string, args, result any) (err error) {
-	ctx, cancel := context.WithTimeout(ctx, messenger.CallPatience)
-	defer cancel()
-	if args == nil {
-		return a.request(ctx, method, path, "", nil, 0, result)
-	}
-	body, err := json.Marshal(args)
-	if err != nil {
-		return err
-	}
-	return a.request(ctx, method, path, "application/json", bytes.NewReader(body), int64(len(body)), result)
-}
-
-func (a *api) request(ctx context.Context, method, path, contentType string, body io.Reader, length int64, result any) error {
+// call sends a messenger.Request's body. That and the result may be nil.
+func (a *api) call(ctx context.Context, method, path string, body, result any) error {
 	// Discord counts the calls of one kind for each channel or server. Some kinds share a route here, which only errs on the safe side.
 	parts := strings.Split(path, "/")
 	route := method + strings.Join(parts[:min(3, len(parts))], "/")
@@ -102,66 +75,39 @@ func (a *api) request(ctx context.Context, method, path, contentType string, bod
 	} else if wait > 0 && !messenger.Sleep(ctx, wait) {
 		return ctx.Err()
 	}
-	req, err := http.NewRequestWithContext(ctx, method, a.address+"/v10"+path, body)
-	if err != nil {
-		return err
-	}
-	req.ContentLength, req.Header = length, http.Header{"Authorization": {"Bot " + a.token}, "User-Agent": {userAgent}}
-	if body != nil {
-		req.Header.Set("Content-Type", contentType)
-	}
-	resp, err := a.http.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if now, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
-		a.clockAhead.Store(int64(time.Since(now)))
-	}
+	header := http.Header{"Authorization": {"Bot " + a.token}, "User-Agent": {userAgent}}
+	resp, err := a.Do(ctx, messenger.Request{Method: method, URL: a.address + "/v10" + path, Header: header, Body: body})
 	if resp.Header.Get("X-RateLimit-Remaining") == "0" {
-		seconds, _ := strconv.ParseFloat(resp.Header.Get("X-RateLimit-Reset-After"), 64)
-		a.pause(route, seconds)
+		a.pause(route, resp.Seconds("X-RateLimit-Reset-After"))
 	}
-	data, err := io.ReadAll(io.LimitReader(resp.Body, maxResponse))
-	switch {
-	case resp.StatusCode >= http.StatusMultipleChoices:
-		return a.failure(route, resp, data)
-	case result == nil:
-		return nil
-	case err != nil:
+	if resp.Status >= http.StatusMultipleChoices {
+		return a.failure(route, resp)
+	} else if err != nil || result == nil {
 		return err
 	}
-	return json.Unmarshal(data, result)
+	return json.Unmarshal(resp.Body, result)
 }
 
 // failure names one of Discord's errors. An answer that is not its own JSON may be a proxy's, and so passes.
-func (a *api) failure(route string, resp *http.Response, data []byte) error {
-	const blockedByFirewall = 40333
+func (a *api) failure(route string, resp messenger.Response) error {
 	var answer struct {
 		Code       int
 		Message    string
 		RetryAfter float64 `json:"retry_after"`
 		Global     bool
 	}
-	_ = json.Unmarshal(data, &answer)
-	e := messenger.Error{Text: answer.Message}
-	if e.Text == "" {
-		e.Text = fmt.Sprint("the server answered ", resp.Status)
-	}
-	switch status := resp.StatusCode; {
+	_ = json.Unmarshal(resp.Body, &answer)
+	e := messenger.Error{Text: cmp.Or(answer.Message, fmt.Sprint("the server answered with status ", resp.Status))}
+	switch status := resp.Status; {
 	case status == http.StatusUnauthorized && !strings.Contains(route, "/webhooks/"):
 		return errToken
-	case status == http.StatusTooManyRequests, answer.Code == discordgo.ErrCodeOpeningDirectMessagesTooFast:
-		if answer.RetryAfter <= 0 {
-			seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
-			answer.RetryAfter = float64(max(seconds, 1))
-		}
+	case status == http.StatusTooManyRequests, answer.Code == tooManyNewChats:
 		if answer.Global {
 			route = everyRoute
 		}
-		e.Cause, e.Wait = messenger.TooFast, a.pause(route, answer.RetryAfter)
+		e.Cause, e.Wait = messenger.TooFast, a.pause(route, cmp.Or(answer.RetryAfter, resp.Seconds("Retry-After"), 1))
 	// Nothing in an archived thread can be edited, but a new message opens it again.
-	case answer.Code == discordgo.ErrCodeUnknownMessage, answer.Code == discordgo.ErrCodePerformedOperationOnArchivedThread:
+	case answer.Code == unknownMessage, answer.Code == threadArchived:
 		e.Cause = messenger.Gone
 	case status == http.StatusRequestEntityTooLarge, status < http.StatusInternalServerError && answer.Code != 0 && answer.Code != blockedByFirewall:
 		e.Cause = messenger.Refused

@@ -6,9 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"github.com/bwmarrin/discordgo"
 
 	"linco-tray/bridge/channel/messenger"
 )
@@ -27,38 +26,19 @@ var errOverheard = messenger.Error{
 		"Make the channel private, or pair the others with `linco-tray discord pair`.",
 }
 
-// audiences remembers who can read each channel, since Discord allows few calls for a server's members.
-type audiences struct {
-	mu    sync.Mutex
-	known *sync.Map // an audience by channel; nil while the gateway is down
-}
+// audiences remembers who can read each channel, since Discord allows few calls for a server's members. It has a new map
+// of an audience by channel after each change that the gateway tells of, and none while the gateway is down.
+type audiences = atomic.Pointer[sync.Map]
 
 type audience struct {
 	readers []string // besides the bot
 	asked   time.Time
 }
 
-// forget also says whether the gateway will tell of changes from now on.
-func (a *audiences) forget(told bool) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.known = nil; told {
-		a.known = new(sync.Map)
-	}
-}
-
-func (a *audiences) changed() { a.forget(a.current() != nil) }
-
-func (a *audiences) current() *sync.Map {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.known
-}
-
 // Audience implements messenger.Service. A thread, even a private one, counts as read by all who can read its channel.
 func (b *bot) Audience(ctx context.Context, group messenger.Place, paired []string) (err error) {
 	// An answer that a change overtakes is stored in a map that is no longer used.
-	known := cmp.Or(b.audiences.current(), new(sync.Map))
+	known := cmp.Or(b.audiences.Load(), new(sync.Map))
 	stored, _ := known.Load(group.Chat)
 	found, _ := stored.(audience)
 	if time.Since(found.asked) > audienceLife*b.second {
@@ -76,12 +56,8 @@ func (b *bot) Audience(ctx context.Context, group messenger.Place, paired []stri
 
 func (b *bot) readers(ctx context.Context, id string) (readers []string, err error) {
 	var c room
-	var members []*discordgo.Member
-	var server struct {
-		Owner    string `json:"owner_id"`
-		Roles    []*discordgo.Role
-		Features []string
-	}
+	var members []member
+	var server server
 	if err = b.get(ctx, "/channels/"+id, &c); err == nil {
 		err = b.get(ctx, "/guilds/"+c.GuildID, &server)
 	}
@@ -92,23 +68,67 @@ func (b *bot) readers(ctx context.Context, id string) (readers []string, err err
 		return []string{anyone}, err
 	}
 	if slices.Contains(server.Features, "DISCOVERABLE") { // it can be read without joining
-		members = append(members, &discordgo.Member{User: &discordgo.User{ID: anyone}})
+		members = append(members, member{User: user{ID: anyone}})
 	}
-	state := discordgo.NewState()
-	_ = state.GuildAdd(&discordgo.Guild{
-		ID: c.GuildID, OwnerID: server.Owner, Roles: server.Roles, Members: members,
-		Channels: []*discordgo.Channel{{ID: id, GuildID: c.GuildID, PermissionOverwrites: c.Overwrites}},
-	})
-	for _, member := range members {
-		may, err := state.UserChannelPermissions(member.User.ID, id)
-		switch {
-		case err != nil:
-			return nil, err
-		case member.User.ID == b.id && may&permissions != permissions && may&discordgo.PermissionAdministrator == 0:
-			return nil, messenger.Error{Cause: messenger.Refused, Text: "In that channel the bot needs the permissions " + permissionNames + "."}
-		case member.User.ID != b.id && may&discordgo.PermissionViewChannel != 0:
-			readers = append(readers, member.User.ID)
+	for _, m := range members {
+		if may := server.permissions(m, c.Overwrites); m.User.ID == b.id && may&permissions != permissions {
+			return nil, messenger.Refusal("In that channel the bot needs the permissions " + permissionNames + ".")
+		} else if m.User.ID != b.id && may&viewChannel != 0 {
+			readers = append(readers, m.User.ID)
 		}
 	}
 	return readers, nil
+}
+
+// Two of Discord's permissions.
+const (
+	administrator = 1 << 3
+	viewChannel   = 1 << 10
+)
+
+// server is what Discord's API calls a guild. The role of all its members has its id.
+type server struct {
+	ID       string
+	Owner    string `json:"owner_id"`
+	Roles    []role
+	Features []string
+}
+
+type role struct {
+	ID          string
+	Permissions int64 `json:",string"`
+}
+
+type member struct {
+	User   user
+	Roles  []string
+	Joined time.Time `json:"joined_at"`
+}
+
+// overwrite changes what a role or a member may do in one channel.
+type overwrite struct {
+	ID          string
+	Allow, Deny int64 `json:",string"`
+}
+
+// permissions returns what a member may do in a channel.
+func (s server) permissions(m member, overwrites []overwrite) (may int64) {
+	for _, r := range s.Roles {
+		if r.ID == s.ID || slices.Contains(m.Roles, r.ID) {
+			may |= r.Permissions
+		}
+	}
+	if m.User.ID == s.Owner || may&administrator != 0 {
+		return ^0
+	}
+	for _, level := range [][]string{{s.ID}, m.Roles, {m.User.ID}} { // each overrules those before it
+		var allow, deny int64
+		for _, o := range overwrites {
+			if slices.Contains(level, o.ID) {
+				allow, deny = allow|o.Allow, deny|o.Deny
+			}
+		}
+		may = may&^deny | allow
+	}
+	return may
 }

@@ -1,7 +1,8 @@
 // Package discord adapts Discord's gateway and HTTP API to package messenger.
 //
-// It takes discordgo's types and its rules for permissions, but not its session. That has Discord's addresses in global
-// variables, can wait for ever while it connects, hides why a link was closed, and drops a forwarded message's words.
+// It does not import discordgo. Merely linking that adds a megabyte to every user's program and runs code at each start.
+// Its session has Discord's addresses in global variables, can wait for ever while it connects, and hides why a link was
+// closed. The tests compare our constants and rules for permissions with its own.
 package discord
 
 import (
@@ -10,15 +11,12 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/bwmarrin/discordgo"
 
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/render"
@@ -32,10 +30,8 @@ const (
 	maxText   = 1950
 	maxUpload = 10 << 20
 
-	intents = discordgo.IntentGuilds | discordgo.IntentGuildMembers | discordgo.IntentGuildMessages |
-		discordgo.IntentDirectMessages | discordgo.IntentMessageContent
-	permissions = discordgo.PermissionViewChannel | discordgo.PermissionSendMessages | discordgo.PermissionSendMessagesInThreads |
-		discordgo.PermissionAttachFiles | discordgo.PermissionReadMessageHistory
+	intents         = 1<<0 | 1<<1 | 1<<9 | 1<<12 | 1<<15 // servers, their members, their messages, direct messages, and messages' content
+	permissions     = viewChannel | 1<<11 | 1<<38 | 1<<15 | 1<<16
 	permissionNames = "View Channels, Send Messages, Send Messages in Threads, Attach Files and Read Message History"
 
 	botPage       = "the Bot page of your application at https://discord.com/developers/applications"
@@ -54,14 +50,10 @@ var Kind = messenger.Kind{
 	Read:      read,
 	Check:     check,
 	ValidUser: func(id string) bool { return parseID(id) > 0 && parseID(id).String() == id },
-	Mention:   func(name string) string { return "@" + name },
 	JoinLink:  joinLink,
 	Open: func(cfg messenger.Config) messenger.Service {
 		login, id, _ := read(cfg.Login)
-		return &bot{
-			api: newAPI(login, cfg.Second), id: id, paired: cfg.Paired,
-			seen: &seen{path: filepath.Join(cfg.DataDir, name, id+".seen.json")},
-		}
+		return &bot{api: newAPI(login, cfg.Second), id: id, paired: cfg.Paired}
 	},
 }
 
@@ -93,8 +85,8 @@ func check(ctx context.Context, login messenger.Login) (string, messenger.Login,
 	}
 	a := newAPI(login, time.Second)
 	defer a.Close()
-	var me discordgo.User
-	var servers []discordgo.UserGuild
+	var me user
+	var servers []role // each with all that the bot may do there
 	var app struct {
 		Flags    int64
 		Endpoint string `json:"interactions_endpoint_url"`
@@ -104,9 +96,7 @@ func check(ctx context.Context, login messenger.Login) (string, messenger.Login,
 			return "", nil, errors.New(messenger.Explain("Discord", err, a.token))
 		}
 	}
-	suffices := func(g discordgo.UserGuild) bool {
-		return g.Permissions&permissions == permissions || g.Permissions&discordgo.PermissionAdministrator != 0
-	}
+	suffices := func(r role) bool { return r.Permissions&permissions == permissions || r.Permissions&administrator != 0 }
 	switch {
 	case !me.Bot:
 		err = errors.New("That token is not a bot's. Press Reset Token on " + botPage + ".")
@@ -125,10 +115,8 @@ type bot struct {
 	*api
 	id     string
 	paired func() []string
-	seen   *seen
 
 	session   session  // only Listen uses it
-	privates  sync.Map // a private chat's channel, by its person
 	places    sync.Map // a messenger.Place without User, by a server's channel or thread
 	audiences audiences
 }

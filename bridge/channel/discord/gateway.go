@@ -7,14 +7,15 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"runtime"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
 	"golang.org/x/sync/errgroup"
 
 	"linco-tray/bridge/channel/messenger"
-	"linco-tray/bridge/nudge"
 )
 
 // The gateway's operations.
@@ -46,6 +47,9 @@ type session struct {
 	ID       string `json:"session_id"`
 	URL      string `json:"resume_gateway_url"`
 	sequence int64
+
+	resuming bool
+	repeated []press // that have come while resuming, and wait for its end
 }
 
 type frame struct {
@@ -57,14 +61,16 @@ type frame struct {
 
 // Listen holds one connection to the gateway.
 func (b *bot) Listen(ctx context.Context, in messenger.Inbox) error {
-	conn, err := b.dial(ctx)
+	ctx, hangUp := context.WithCancel(ctx) // without a close code, which would end the session
+	defer hangUp()
+	conn, feed, err := b.dial(ctx, in)
 	if err != nil {
 		return err
 	}
-	defer b.audiences.forget(false)
+	defer b.audiences.Store(nil)
 	tasks, ctx := errgroup.WithContext(ctx)
-	context.AfterFunc(ctx, func() { _ = conn.Close() }) // without a close code, which would end the session
-	frames, messages, accepted := make(chan frame), make(chan *message, 1000), make(chan struct{}, 1)
+	context.AfterFunc(ctx, hangUp)
+	frames := make(chan frame)
 	var broken error
 	tasks.Go(func() error {
 		defer close(frames)
@@ -79,17 +85,19 @@ func (b *bot) Listen(ctx context.Context, in messenger.Inbox) error {
 		}
 		return nil
 	})
-	tasks.Go(func() error { return b.intake(ctx, in, accepted, messages) })
 	tasks.Go(func() error {
-		if err := b.converse(conn, frames, func(f frame) error { return b.dispatch(ctx, in, f, accepted, messages) }); err != nil {
+		return feed.Run(ctx, func(since time.Time) error { return b.catchUp(ctx, feed, idAt(since)) })
+	})
+	tasks.Go(func() error {
+		if err := b.session.converse(b.api, conn, frames, func(f frame) error { return b.dispatch(ctx, feed, f) }); err != nil {
 			return err
 		}
-		return b.whyClosed(broken)
+		return b.session.whyClosed(broken, b.second)
 	})
 	return tasks.Wait()
 }
 
-func (b *bot) dial(ctx context.Context) (*websocket.Conn, error) {
+func (b *bot) dial(ctx context.Context, in messenger.Inbox) (conn *websocket.Conn, feed *messenger.Feed, err error) {
 	var gateway struct {
 		URL    string
 		Logins struct {
@@ -97,40 +105,35 @@ func (b *bot) dial(ctx context.Context) (*websocket.Conn, error) {
 			ResetAfter float64 `json:"reset_after"` // in milliseconds
 		} `json:"session_start_limit"`
 	}
-	err := b.get(ctx, "/gateway/bot", &gateway)
-	if err == nil {
-		err = b.seen.open(idAt(b.now()))
+	if err = b.get(ctx, "/gateway/bot", &gateway); err == nil {
+		feed, err = in.Feed(b.Client)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if b.session.ID != "" {
 		if conn, err := b.connect(ctx, b.session.URL); err == nil {
-			return conn, nil
+			return conn, feed, nil
 		}
 	} else if gateway.Logins.Remaining <= spareLogins {
-		return nil, messenger.Error{
+		return nil, nil, messenger.Error{
 			Cause: messenger.Rejected, Wait: time.Duration(max(gateway.Logins.ResetAfter/1000, 60)) * b.second,
 			Text: "The bot has nearly used up the day's logins at Discord, and waits for new ones. Check whether another program uses its token.",
 		}
 	}
-	return b.connect(ctx, gateway.URL)
+	conn, err = b.connect(ctx, gateway.URL)
+	return conn, feed, err
 }
 
 func (b *bot) connect(ctx context.Context, address string) (*websocket.Conn, error) {
 	if err := b.mayFollow(address); err != nil {
 		return nil, err
 	}
-	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, HandshakeTimeout: messenger.CallPatience}
-	conn, _, err := dialer.DialContext(ctx, strings.TrimRight(address, "/")+"/?v=10&encoding=json", http.Header{"User-Agent": {userAgent}}) //nolint:bodyclose // the library keeps no body open
-	if err == nil {
-		conn.SetReadLimit(maxResponse)
-	}
-	return conn, err
+	return messenger.Dial(ctx, strings.TrimRight(address, "/")+"/?v=10&encoding=json", http.Header{"User-Agent": {userAgent}})
 }
 
 // converse logs in and keeps the heartbeat. It returns nil when the frames end.
-func (b *bot) converse(conn *websocket.Conn, frames <-chan frame, dispatch func(frame) error) (err error) {
+func (s *session) converse(a *api, conn *websocket.Conn, frames <-chan frame, dispatch func(frame) error) (err error) {
 	send := func(op int, data any) error {
 		_ = conn.SetWriteDeadline(time.Now().Add(messenger.CallPatience))
 		return conn.WriteJSON(object{"op": op, "d": data})
@@ -142,10 +145,10 @@ func (b *bot) converse(conn *websocket.Conn, frames <-chan frame, dispatch func(
 		if overdue == nil {
 			overdue = time.After(messenger.CallPatience)
 		}
-		if b.session.sequence == 0 {
+		if s.sequence == 0 {
 			return send(opHeartbeat, nil)
 		}
-		return send(opHeartbeat, b.session.sequence)
+		return send(opHeartbeat, s.sequence)
 	}
 	for err == nil {
 		select {
@@ -162,16 +165,16 @@ func (b *bot) converse(conn *websocket.Conn, frames <-chan frame, dispatch func(
 					Interval float64 `json:"heartbeat_interval"`
 				}
 				_ = json.Unmarshal(f.Data, &hello)
-				interval = time.Duration(max(hello.Interval, 1000)) * b.second / 1000
-				beat, overdue, err = time.After(rand.N(interval)), nil, send(b.login())
+				interval = time.Duration(max(hello.Interval, 1000)) * a.second / 1000
+				beat, overdue, err = time.After(rand.N(interval)), nil, send(s.login(a.token))
 			case f.Op == opHeartbeat:
 				err = heartbeat()
 			case f.Op == opHeartbeatAck:
 				overdue = nil
 			case f.Op == opDispatch:
-				b.session.sequence, err = f.Sequence, dispatch(f)
+				s.sequence, err = f.Sequence, dispatch(f)
 			case f.Op == opInvalidSession && string(f.Data) != "true":
-				b.session = session{}
+				*s = session{}
 				return errors.New("it ended the bot's session")
 			case f.Op == opInvalidSession, f.Op == opReconnect:
 				return errors.New("it asked the bot to connect again")
@@ -181,22 +184,22 @@ func (b *bot) converse(conn *websocket.Conn, frames <-chan frame, dispatch func(
 	return err
 }
 
-func (b *bot) login() (op int, data any) {
-	if b.session.ID != "" {
-		return opResume, object{"token": b.token, "session_id": b.session.ID, "seq": b.session.sequence}
+func (s *session) login(token string) (op int, data any) {
+	if s.resuming = s.ID != ""; s.resuming {
+		return opResume, object{"token": token, "session_id": s.ID, "seq": s.sequence}
 	}
-	return opIdentify, object{"token": b.token, "intents": intents, "properties": object{"os": runtime.GOOS, "browser": "linco-tray", "device": "linco-tray"}}
+	return opIdentify, object{"token": token, "intents": intents, "properties": object{"os": runtime.GOOS, "browser": "linco-tray", "device": "linco-tray"}}
 }
 
-func (b *bot) whyClosed(err error) error {
+func (s *session) whyClosed(err error, second time.Duration) error {
 	switch {
 	case websocket.IsCloseError(err, closeBadToken):
 		return errToken
 	case websocket.IsCloseError(err, closeIntentsOff):
 		// It can be mended from a phone, far from this computer.
-		return messenger.Error{Cause: messenger.Rejected, Text: "Discord keeps messages from the bot. " + turnOnIntents, Wait: 300 * b.second}
+		return messenger.Error{Cause: messenger.Rejected, Text: "Discord keeps messages from the bot. " + turnOnIntents, Wait: 300 * second}
 	case websocket.IsCloseError(err, closeNotAuthenticated, closeBadSequence, closeTimedOut, websocket.CloseNormalClosure):
-		b.session = session{}
+		*s = session{}
 	case websocket.IsCloseError(err, websocket.CloseAbnormalClosure):
 		return errors.New("the connection was closed")
 	}
@@ -204,29 +207,37 @@ func (b *bot) whyClosed(err error) error {
 }
 
 // dispatch takes an event. It never waits for Discord, so that a press is acknowledged in time.
-func (b *bot) dispatch(ctx context.Context, in messenger.Inbox, f frame, accepted chan struct{}, messages chan<- *message) error {
-	switch {
+func (b *bot) dispatch(ctx context.Context, feed *messenger.Feed, f frame) error {
+	const onButton = 3 // an interaction's type
+	switch s := &b.session; {
 	case f.Type == "READY", f.Type == "RESUMED":
 		if f.Type == "READY" {
-			_ = json.Unmarshal(f.Data, &b.session)
+			_ = json.Unmarshal(f.Data, s)
 		}
-		b.audiences.forget(true)
-		in.Connected()
-		nudge.Send(accepted)
+		b.audiences.Store(new(sync.Map))
+		for _, p := range s.repeated {
+			b.takePress(ctx, feed.Inbox, p)
+		}
+		s.resuming, s.repeated = false, nil
+		feed.Accepted()
 	case f.Type == "MESSAGE_CREATE":
 		var m message
 		_ = json.Unmarshal(f.Data, &m) // a field of an unexpected shape leaves the others
-		if !m.Author.Bot && (m.GuildID == "" || in.Paired(m.Author.ID)) {
-			select {
-			case messages <- &m:
-			default: // they are in the history, which the next connection reads
-				return errors.New("too many messages came at once")
-			}
+		if !m.Author.Bot && (m.GuildID == "" || feed.Paired(m.Author.ID)) {
+			return feed.Queue(parseID(m.ID).time(), func() error { return b.receive(ctx, feed, &m) })
 		}
 	case f.Type == "INTERACTION_CREATE":
-		b.press(ctx, in, f.Data)
+		var p press
+		if _ = json.Unmarshal(f.Data, &p); p.Type != onButton || !feed.Paired(p.place().User) {
+			break
+		} else if !s.resuming {
+			b.takePress(ctx, feed.Inbox, p)
+			break
+		}
+		// The person was shown that it failed, and may have pressed again or changed their mind. So only the last counts.
+		s.repeated = append(slices.DeleteFunc(s.repeated, func(earlier press) bool { return earlier.Message == p.Message }), p)
 	case strings.HasPrefix(f.Type, "GUILD_"), strings.HasPrefix(f.Type, "CHANNEL_"):
-		b.audiences.changed()
+		b.audiences.Store(new(sync.Map))
 	}
 	return nil
 }

@@ -143,23 +143,6 @@ func TestWhatWasWrittenBeforeTheBotOrThePairingNeverRuns(t *testing.T) {
 	need.Equal(t, r.Agent.Prompts(), []string{"paired"})
 }
 
-func TestTheFloorPassesNoMessageThatIsPending(t *testing.T) {
-	s, now := &seen{path: t.TempDir() + "/seen"}, time.Now()
-	need.Must(t, s.open(1))
-	stuck, taken := make(chan struct{}), 0
-	take := func() <-chan struct{} { taken++; return stuck }
-	s.once(idAt(now), dc.Ann, true, take)
-	s.once(idAt(now), dc.Ann, true, take)
-	s.reach(now.Add(time.Hour))
-	need.Equal(t, s.floor(), idAt(now)-1)
-	close(stuck)
-	s.waiting.Wait()
-	s.reach(now.Add(time.Hour))
-	s.once(idAt(now), dc.Ann, true, take)
-	need.Equal(t, taken, 1)
-	need.Equal(t, len(s.saved.Taken), 0)
-}
-
 func TestRefusalsSayWhatToDo(t *testing.T) {
 	for says, spoil := range map[string]func(*dc.Settings){
 		"does not accept the bot's token": func(s *dc.Settings) { s.Revoked = true },

@@ -3,45 +3,69 @@ package discord
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
-	"time"
-
-	"github.com/bwmarrin/discordgo"
 
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/render"
 )
 
-// message is one from Discord. The library's type cannot be read if it quotes one with a newer kind of button.
+// The types of channels that matter here.
+const (
+	textChannel   = 0
+	newsChannel   = 5
+	newsThread    = 10
+	publicThread  = 11
+	privateThread = 12
+	forum         = 15
+)
+
+// The types of messages that people write. The others are notices.
+const ordinary, reply = 0, 19
+
+type user struct {
+	ID, Username string
+	Name         string `json:"global_name"`
+	Bot          bool
+}
+
 type message struct {
-	ID          string
+	ID, Content string
 	ChannelID   string `json:"channel_id"`
 	GuildID     string `json:"guild_id"` // the history leaves it out
-	Type        discordgo.MessageType
-	Flags       discordgo.MessageFlags
-	Author      discordgo.User
-	Content     string
-	Attachments []discordgo.MessageAttachment
-	RepliesTo   *message                    `json:"referenced_message"`
-	Forwards    []struct{ Message message } `json:"message_snapshots"`
+	Type, Flags int
+	Author      user
+	Attachments []struct {
+		ID, Filename, URL string
+		MIME              string `json:"content_type"`
+		Size              int64
+	}
+	RepliesTo *message                    `json:"referenced_message"`
+	Forwards  []struct{ Message message } `json:"message_snapshots"`
+}
+
+// unwrap makes what a message forwards a part of it.
+func (m *message) unwrap() {
+	for _, forward := range m.Forwards {
+		m.Content, m.Flags = strings.TrimSpace(m.Content+"\n"+forward.Message.Content), m.Flags|forward.Message.Flags
+		m.Attachments = append(m.Attachments, forward.Message.Attachments...)
+	}
 }
 
 // room is a server's channel, a thread or a private chat.
 type room struct {
 	ID          string
-	Type        discordgo.ChannelType
-	GuildID     string                           `json:"guild_id"`
-	ParentID    string                           `json:"parent_id"`
-	LastMessage string                           `json:"last_message_id"`
-	Overwrites  []*discordgo.PermissionOverwrite `json:"permission_overwrites"`
+	Type        int
+	GuildID     string      `json:"guild_id"`
+	ParentID    string      `json:"parent_id"`
+	LastMessage string      `json:"last_message_id"`
+	Overwrites  []overwrite `json:"permission_overwrites"`
 }
 
 // place is where a channel's messages are, without their User.
 func (c room) place() messenger.Place {
-	if (&discordgo.Channel{Type: c.Type}).IsThread() {
+	if c.Type == newsThread || c.Type == publicThread || c.Type == privateThread {
 		return messenger.Place{Chat: c.ParentID, Thread: c.ID}
 	}
 	return messenger.Place{Chat: c.ID}
@@ -64,43 +88,30 @@ func (b *bot) placeOf(ctx context.Context, m *message) (messenger.Place, error) 
 	return place, nil
 }
 
-// receive hands a message over, unless that was done before.
-func (b *bot) receive(ctx context.Context, in messenger.Inbox, m *message) error {
-	text, ours := b.withoutMention(m.Content)
-	if !ours || m.Author.Bot || m.Type != discordgo.MessageTypeDefault && m.Type != discordgo.MessageTypeReply {
+// receive hands a message over, if it is for the bot.
+func (b *bot) receive(ctx context.Context, feed *messenger.Feed, m *message) error {
+	var ours bool
+	if m.Content, ours = b.withoutMention(m.Content); !ours || m.Author.Bot || m.Type != ordinary && m.Type != reply {
 		return nil
 	}
 	place, err := b.placeOf(ctx, m)
 	if err != nil {
-		return unlessRefused(err)
+		return messenger.UnlessRefused(err)
 	}
-	id := parseID(m.ID)
+	m.unwrap()
 	incoming := messenger.Incoming{
-		Place: place, ID: m.ID, Name: cmp.Or(m.Author.GlobalName, m.Author.Username), Username: m.Author.Username, Text: text,
-		Sent: id.time().Add(time.Duration(b.clockAhead.Load())),
+		Place: place, ID: m.ID, Name: cmp.Or(m.Author.Name, m.Author.Username), Username: m.Author.Username, Text: m.Content, Forwarded: len(m.Forwards) > 0,
 	}
 	if m.RepliesTo != nil {
 		incoming.ReplyTo, incoming.RepliedText = m.RepliesTo.ID, m.RepliesTo.Content
 	}
-	for _, forward := range m.Forwards {
-		incoming.Forwarded, incoming.Text = true, strings.TrimSpace(incoming.Text+"\n"+forward.Message.Content)
-	}
-	for _, file := range m.files() {
+	for _, file := range m.Attachments {
 		incoming.Files = append(incoming.Files, messenger.File{
-			ID: m.ChannelID + "/messages/" + m.ID + "#" + file.ID, Name: file.Filename, MIME: file.ContentType, Size: int64(file.Size),
-			Voice: m.Flags&discordgo.MessageFlagsIsVoiceMessage != 0,
+			ID: m.ChannelID + "/messages/" + m.ID + "#" + file.ID, Name: file.Filename, MIME: file.MIME, Size: file.Size, Voice: m.Flags&voiceNote != 0,
 		})
 	}
-	b.seen.once(id, place.User, in.Paired(place.User), func() <-chan struct{} { return in.Receive(incoming) })
+	feed.Take(incoming, parseID(m.ID).time(), func() {})
 	return nil
-}
-
-// unlessRefused overlooks that a channel is deleted, or closed to the bot.
-func unlessRefused(err error) error {
-	if messenger.CauseOf(err) == messenger.Refused {
-		return nil
-	}
-	return err
 }
 
 // withoutMention takes the bot's name off a text's start. It is not ours if it starts with someone else's.
@@ -113,65 +124,61 @@ func (b *bot) withoutMention(text string) (_ string, ours bool) {
 	return strings.TrimSpace(rest), user == b.id
 }
 
-func (m *message) files() []discordgo.MessageAttachment {
-	files := m.Attachments
-	for _, forward := range m.Forwards {
-		files = append(files, forward.Message.Attachments...)
-	}
-	return files
-}
-
 // Download implements messenger.Service. A file's address expires, so its message is asked for a new one.
-func (b *bot) Download(ctx context.Context, f messenger.File, to io.Writer, limit int64) (int64, error) {
+func (a *api) Download(ctx context.Context, f messenger.File, to io.Writer, limit int64) (int64, error) {
 	path, id, _ := strings.Cut(f.ID, "#")
 	var m message
-	if err := b.get(ctx, "/channels/"+path, &m); err != nil {
+	if err := a.get(ctx, "/channels/"+path, &m); err != nil {
 		return 0, err
 	}
-	for _, file := range m.files() {
+	m.unwrap()
+	for _, file := range m.Attachments {
 		if file.ID != id {
 			continue
 		}
-		if err := b.mayFollow(file.URL); err != nil {
+		if err := a.mayFollow(file.URL); err != nil {
 			return 0, err
 		}
-		return messenger.Fetch(ctx, b.http, file.URL, http.Header{"User-Agent": {userAgent}}, to, limit)
+		return a.Fetch(ctx, file.URL, http.Header{"User-Agent": {userAgent}}, to, limit)
 	}
 	return 0, messenger.Error{Cause: messenger.Gone, Text: "it was deleted there"}
 }
 
-// press takes a press on a button. Discord wants it acknowledged within three seconds, and takes a text only after that.
-func (b *bot) press(ctx context.Context, in messenger.Inbox, data json.RawMessage) {
-	var p struct {
-		ID, Token string
-		Type      discordgo.InteractionType
-		App       string `json:"application_id"`
-		Channel   room
-		User      struct{ ID string }
-		Member    *struct{ User struct{ ID string } } // in place of User, in a server
-		Message   struct{ ID string }
-		Data      struct {
-			Button string `json:"custom_id"`
-		}
+// press is a press on a button.
+type press struct {
+	ID, Token string
+	Type      int
+	App       string `json:"application_id"`
+	Channel   room
+	User      user
+	Member    *member // in place of User, in a server
+	Message   struct{ ID string }
+	Data      struct {
+		Button string `json:"custom_id"`
 	}
-	_ = json.Unmarshal(data, &p)
-	place := messenger.Private(p.User.ID)
-	if p.Member != nil {
-		place = p.Channel.place()
-		place.User = p.Member.User.ID
+}
+
+func (p press) place() messenger.Place {
+	if p.Member == nil {
+		return messenger.Private(p.User.ID)
 	}
-	if p.Type != discordgo.InteractionMessageComponent || !in.Paired(place.User) {
-		return
-	}
+	place := p.Channel.place()
+	place.User = p.Member.User.ID
+	return place
+}
+
+// takePress hands one over. Discord wants it acknowledged within three seconds, and takes a text only after that.
+func (a *api) takePress(ctx context.Context, in messenger.Inbox, p press) {
+	const changeNothing = 6
 	// Both calls fail for a press that waited out a broken link, and nothing depends on them.
 	acknowledged := make(chan struct{})
 	go func() {
 		defer close(acknowledged)
-		_ = b.call(ctx, http.MethodPost, "/interactions/"+p.ID+"/"+p.Token+"/callback", discordgo.InteractionResponse{Type: discordgo.InteractionResponseDeferredMessageUpdate}, nil)
+		_ = a.call(ctx, http.MethodPost, "/interactions/"+p.ID+"/"+p.Token+"/callback", object{"type": changeNothing}, nil)
 	}()
-	in.Press(messenger.Press{Place: place, ID: p.ID, Message: p.Message.ID, Data: p.Data.Button, Answer: func(ctx context.Context, text string) {
+	in.Press(messenger.Press{Place: p.place(), ID: p.ID, Message: p.Message.ID, Data: p.Data.Button, Answer: func(ctx context.Context, text string) {
 		if <-acknowledged; text != "" {
-			_ = b.call(ctx, http.MethodPost, "/webhooks/"+p.App+"/"+p.Token, content(render.Literal(text), nil, discordgo.MessageFlagsEphemeral), nil)
+			_ = a.call(ctx, http.MethodPost, "/webhooks/"+p.App+"/"+p.Token, content(render.Literal(text), nil, ephemeral), nil)
 		}
 	}})
 }

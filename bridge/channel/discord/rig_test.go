@@ -20,6 +20,7 @@ import (
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/command"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/safefile"
 )
 
 const second = 20 * time.Millisecond
@@ -105,8 +106,8 @@ func (r *rig) stop() {
 
 // awaySince makes the stopped bot look as if it had been off for a while.
 func (r *rig) awaySince(age time.Duration) {
-	s := &seen{path: filepath.Join(r.Home, name, dc.BotID+".seen.json")}
-	need.Must(r.t, s.open(idAt(time.Now().Add(-age))))
+	saved := fmt.Appendf(nil, `{"since":%q}`, time.Now().Add(-age).Format(time.RFC3339))
+	need.Must(r.t, safefile.WriteFile(filepath.Join(r.Home, name, dc.BotID+".cursor.json"), saved))
 }
 
 // answers has the agent give one answer to every prompt. Call it before start.

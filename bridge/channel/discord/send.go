@@ -6,99 +6,99 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"github.com/bwmarrin/discordgo"
-
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/render"
 )
 
-// nobody is whom a message may ping. An edit that left it out would allow everybody again.
-var nobody = &discordgo.MessageAllowedMentions{Parse: []discordgo.AllowedMentionType{}}
+// A message's flags.
+const (
+	noPreviews = 1 << 2
+	ephemeral  = 1 << 6
+	silent     = 1 << 12
+	voiceNote  = 1 << 13
+)
 
-var buttonStyles = [...]discordgo.ButtonStyle{
-	0: discordgo.SecondaryButton, messenger.Approving: discordgo.SuccessButton, messenger.Refusing: discordgo.DangerButton,
-}
+var buttonStyles = [...]int{0: 2, messenger.Approving: 3, messenger.Refusing: 4} // grey, green and red
 
-// rows is never null, so that in an edit an empty list removes the buttons.
-func rows(buttons [][]messenger.Button) []discordgo.ActionsRow {
-	list := make([]discordgo.ActionsRow, len(buttons))
-	for i, row := range buttons {
-		for _, b := range row {
-			list[i].Components = append(list[i].Components, discordgo.Button{Label: b.Label, CustomID: b.Data, Style: buttonStyles[b.Style]})
+// withButtons also says that nobody may be pinged, which any edit that left it out would allow again.
+func withButtons(buttons [][]messenger.Button) object {
+	const row, button = 1, 2
+	rows := []object{} // never null, so that in an edit an empty list removes the buttons
+	for _, side := range buttons {
+		var list []object
+		for _, b := range side {
+			list = append(list, object{"type": button, "label": b.Label, "custom_id": b.Data, "style": buttonStyles[b.Style]})
 		}
+		rows = append(rows, object{"type": row, "components": list})
 	}
-	return list
+	return object{"components": rows, "allowed_mentions": object{"parse": []string{}}}
 }
 
 // content shows no previews. For one, Discord would fetch any address that an agent writes, with whatever it has put into it.
-func content(text render.Text, buttons [][]messenger.Button, flags discordgo.MessageFlags) object {
-	return object{"content": markup(text), "components": rows(buttons), "allowed_mentions": nobody, "flags": flags | discordgo.MessageFlagsSuppressEmbeds}
+func content(text render.Text, buttons [][]messenger.Button, flags int) object {
+	args := withButtons(buttons)
+	args["content"], args["flags"] = markup(text), flags|noPreviews
+	return args
 }
 
-func sound(quiet bool) discordgo.MessageFlags {
+func sound(quiet bool) int {
 	if quiet {
-		return discordgo.MessageFlagsSuppressNotifications
+		return silent
 	}
 	return 0
 }
 
 // channelOf returns Discord's id of a place. To Discord a thread is a channel, and so is a private chat.
-func (b *bot) channelOf(ctx context.Context, p messenger.Place) (string, error) {
+func (a *api) channelOf(ctx context.Context, p messenger.Place) (string, error) {
 	if p.Group() {
 		return cmp.Or(p.Thread, p.Chat), nil
 	}
-	if id, ok := b.privates.Load(p.User); ok {
+	if id, ok := a.privates.Load(p.User); ok {
 		return id.(string), nil
 	}
 	var private struct{ ID string }
-	err := b.call(ctx, http.MethodPost, "/users/@me/channels", object{"recipient_id": p.User}, &private)
+	err := a.call(ctx, http.MethodPost, "/users/@me/channels", object{"recipient_id": p.User}, &private)
 	if err == nil {
-		b.privates.Store(p.User, private.ID)
+		a.privates.Store(p.User, private.ID)
 	}
 	return private.ID, err
 }
 
 // change makes a call about a place's messages or, with a path of a slash and an id, about one of them.
-func (b *bot) change(ctx context.Context, method string, in messenger.Place, path string, args, result any) error {
-	channel, err := b.channelOf(ctx, in)
+func (a *api) change(ctx context.Context, method string, in messenger.Place, path string, args, result any) error {
+	channel, err := a.channelOf(ctx, in)
 	if err != nil {
 		return err
 	}
-	return b.call(ctx, method, "/channels/"+channel+"/messages"+path, args, result)
+	return a.call(ctx, method, "/channels/"+channel+"/messages"+path, args, result)
 }
 
-func (b *bot) Send(ctx context.Context, to messenger.Place, m messenger.Message) (string, error) {
+func (a *api) Send(ctx context.Context, to messenger.Place, m messenger.Message) (string, error) {
 	args := content(m.Text, m.Buttons, sound(m.Quiet))
+	args["nonce"], args["enforce_nonce"] = m.Key, true // a repeat within some minutes then returns the first message
 	if m.ReplyTo != "" {
-		args["message_reference"] = discordgo.MessageReference{MessageID: m.ReplyTo, FailIfNotExists: new(false)}
+		args["message_reference"] = object{"message_id": m.ReplyTo, "fail_if_not_exists": false}
 	}
 	var sent struct{ ID string }
-	err := b.change(ctx, http.MethodPost, to, "", args, &sent)
+	err := a.change(ctx, http.MethodPost, to, "", args, &sent)
 	return sent.ID, err
 }
 
-func (b *bot) Edit(ctx context.Context, in messenger.Place, id string, m messenger.Message) error {
-	return b.change(ctx, http.MethodPatch, in, "/"+id, content(m.Text, m.Buttons, 0), nil)
+func (a *api) Edit(ctx context.Context, in messenger.Place, id string, m messenger.Message) error {
+	return a.change(ctx, http.MethodPatch, in, "/"+id, content(m.Text, m.Buttons, 0), nil)
 }
 
-func (b *bot) Delete(ctx context.Context, in messenger.Place, id string) error {
-	return b.change(ctx, http.MethodDelete, in, "/"+id, nil, nil)
+func (a *api) Delete(ctx context.Context, in messenger.Place, id string) error {
+	return a.change(ctx, http.MethodDelete, in, "/"+id, nil, nil)
 }
 
-func (b *bot) RemoveButtons(ctx context.Context, in messenger.Place, id string) error {
-	return b.change(ctx, http.MethodPatch, in, "/"+id, object{"components": rows(nil), "allowed_mentions": nobody}, nil)
+func (a *api) RemoveButtons(ctx context.Context, in messenger.Place, id string) error {
+	return a.change(ctx, http.MethodPatch, in, "/"+id, withButtons(nil), nil)
 }
 
 // Upload implements messenger.Service. Discord shows any picture in the chat, and keeps it as it is.
-func (b *bot) Upload(ctx context.Context, to messenger.Place, f messenger.Upload) error {
-	channel, err := b.channelOf(ctx, to)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, messenger.FilePatience)
-	defer cancel()
+func (a *api) Upload(ctx context.Context, to messenger.Place, f messenger.Upload) error {
 	// A picture's answer has just made a sound.
 	payload, _ := json.Marshal(object{"attachments": []object{{"id": 0, "filename": f.Name}}, "flags": sound(f.Picture)})
-	contentType, body, length := f.Form("files[0]", map[string]string{"payload_json": string(payload)})
-	return b.request(ctx, http.MethodPost, "/channels/"+channel+"/messages", contentType, body, length, nil)
+	return a.change(ctx, http.MethodPost, to, "", f.Form("files[0]", map[string]string{"payload_json": string(payload)}), nil)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"linco-tray/bridge/channel/matrix/e2ee"
+	"linco-tray/bridge/channel/messenger"
 )
 
 const oneTimeKey = "signed_curve25519"
@@ -18,11 +19,11 @@ func (b *bot) start(ctx context.Context) error {
 		Device string `json:"device_id"`
 	}
 	if b.token == "" || b.identity.Secret == "" {
-		return rejected("The bot is not signed in. " + signInCue)
+		return messenger.Rejection("The bot is not signed in. " + signInCue)
 	} else if err := b.call(ctx, http.MethodGet, path("account", "whoami"), nil, &me); err != nil {
 		return err
 	} else if me.User != b.identity.User || me.Device == "" {
-		return rejected("The token is not that of a device of " + b.identity.User + ". " + signInCue)
+		return messenger.Rejection("The token is not that of a device of " + b.identity.User + ". " + signInCue)
 	}
 	if err := b.load(me.Device); err != nil {
 		return err
@@ -36,11 +37,11 @@ func (b *bot) start(ctx context.Context) error {
 	i := slices.IndexFunc(devices, func(d e2ee.Device) bool { return d.ID == own.ID })
 	switch {
 	case dir.Master(me.User) != b.identity.Master():
-		return rejected("The bot's account has been given another encryption identity. " + signInCue)
+		return messenger.Rejection("The bot's account has been given another encryption identity. " + signInCue)
 	case i < 0:
 		err = b.call(ctx, http.MethodPost, path("keys", "upload"), object{"device_keys": keys}, nil)
 	case devices[i].Signing != own.Signing:
-		return rejected("The bot's keys are not those that the homeserver has: they were lost, or are on another computer. " + signInCue)
+		return messenger.Rejection("The bot's keys are not those that the homeserver has: they were lost, or are on another computer. " + signInCue)
 	}
 	if err == nil && (i < 0 || devices[i].Master == "") {
 		err = b.call(ctx, http.MethodPost, path("keys", "signatures", "upload"), object{me.User: object{me.Device: b.identity.SignDevice(keys)}}, nil)

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tidwall/gjson"
 	"maunium.net/go/mautrix/crypto/attachment"
 
 	"linco-tray/bridge/channel/messenger"
@@ -26,7 +27,7 @@ type sealedFile struct {
 func (b *bot) Upload(ctx context.Context, to messenger.Place, f messenger.Upload) error {
 	file, err := b.store(ctx, f)
 	if failureIn(err).status == http.StatusRequestEntityTooLarge {
-		return refusal("the file is larger than the homeserver allows")
+		return messenger.Refusal("the file is larger than the homeserver allows")
 	} else if err != nil {
 		return err
 	}
@@ -43,14 +44,10 @@ func (b *bot) Upload(ctx context.Context, to messenger.Place, f messenger.Upload
 
 // store encrypts a file on its way to the homeserver, which learns neither its name nor its type.
 func (b *bot) store(ctx context.Context, f messenger.Upload) (*sealedFile, error) {
-	ctx, cancel := context.WithTimeout(ctx, messenger.FilePatience)
-	defer cancel()
 	// Homeservers hang up on a file that is too large, which would look like a broken link, and be tried for ever.
-	var limit struct {
-		Size int64 `json:"m.upload.size"`
-	}
 	var config bytes.Buffer
-	if b.media(ctx, "config", &config, maxAnswer) == nil && decode(&config, &limit) == nil && limit.Size > 0 && f.Size > limit.Size {
+	_ = b.media(ctx, "config", &config, 1<<20) // without it, the upload tells
+	if limit := gjson.GetBytes(config.Bytes(), `m\.upload\.size`).Int(); limit > 0 && f.Size > limit {
 		return nil, failure{status: http.StatusRequestEntityTooLarge}
 	}
 	file := &sealedFile{EncryptedFile: *attachment.NewEncryptedFile()}
@@ -62,32 +59,20 @@ func (b *bot) store(ctx context.Context, f messenger.Upload) (*sealedFile, error
 		feed.CloseWithError(err)
 		fed <- cmp.Or(err, stream.Close()) // which sets the hash
 	}()
-	defer body.Close()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, b.address+"/_matrix/media/v3/upload", body)
-	if err != nil {
-		return nil, err
-	}
-	req.ContentLength = f.Size
-	req.Header.Set("Content-Type", "application/octet-stream")
-	answer, err := b.send(req)
-	if err != nil {
-		return nil, err
-	}
-	defer answer.Close()
 	var stored struct {
 		URL string `json:"content_uri"`
 	}
-	err = cmp.Or(decode(answer, &stored), body.Close(), <-fed)
+	err := b.callWithin(ctx, messenger.FilePatience, http.MethodPost, "/_matrix/media/v3/upload", messenger.Stream{Type: "application/octet-stream", Reader: body, Length: f.Size}, &stored)
+	err = cmp.Or(err, body.Close(), <-fed)
 	file.URL = stored.URL
 	return file, err
 }
 
 // media gets something from the media API, which moved in Matrix 1.11. Newer homeservers serve no new file at the old place.
 func (b *bot) media(ctx context.Context, what string, to io.Writer, limit int64) error {
-	header := http.Header{"Authorization": {"Bearer " + b.token}}
-	n, err := messenger.Fetch(ctx, b.http, b.address+"/_matrix/client/v1/media/"+what, header, to, limit)
+	n, err := b.Fetch(ctx, b.address+"/_matrix/client/v1/media/"+what, b.header(), to, limit)
 	if err != nil && n == 0 {
-		_, err = messenger.Fetch(ctx, b.http, b.address+"/_matrix/media/v3/"+what, header, to, limit)
+		_, err = b.Fetch(ctx, b.address+"/_matrix/media/v3/"+what, b.header(), to, limit)
 	}
 	return err
 }
@@ -95,7 +80,7 @@ func (b *bot) media(ctx context.Context, what string, to io.Writer, limit int64)
 func (b *bot) Download(ctx context.Context, f messenger.File, to io.Writer, limit int64) (int64, error) {
 	var file sealedFile
 	if json.Unmarshal([]byte(f.ID), &file) != nil || file.PrepareForDecryption() != nil {
-		return 0, refusal("it is not encrypted, so the homeserver could have changed it")
+		return 0, messenger.Refusal("it is not encrypted, so the homeserver could have changed it")
 	}
 	server, id, _ := strings.Cut(strings.TrimPrefix(file.URL, "mxc://"), "/")
 	body, feed := io.Pipe()
@@ -106,7 +91,7 @@ func (b *bot) Download(ctx context.Context, f messenger.File, to io.Writer, limi
 	stream := file.DecryptStream(body)
 	n, err := io.Copy(to, stream)
 	if err == nil && n < limit && stream.Close() != nil { // a file that reaches the limit is thrown away
-		err = refusal("it is not the file that was sent")
+		err = messenger.Refusal("it is not the file that was sent")
 	}
 	return n, err
 }

@@ -43,7 +43,6 @@ var Kind = messenger.Kind{
 	Read:      read,
 	Check:     signIn,
 	ValidUser: func(id string) bool { return validAccount(e2ee.Account(id)) },
-	Mention:   func(name string) string { return "@" + name },
 	Open: func(cfg messenger.Config) messenger.Service {
 		login, id, _ := read(cfg.Login)
 		return &bot{
@@ -118,8 +117,6 @@ func (b *bot) Traits() messenger.Traits {
 	}
 }
 
-func (b *bot) Close() { b.http.CloseIdleConnections() }
-
 func (b *bot) paired(person string) bool { return slices.Contains(b.cfg.Paired(), person) }
 
 // known reports whether an account is paired under some key. That proves nothing about a message from it.
@@ -132,7 +129,7 @@ func (b *bot) load(device string) error {
 	data, err := safefile.ReadFile(b.file)
 	if err == nil {
 		if json.Unmarshal(data, &saved) != nil {
-			return rejected("The bot's keys in " + b.file + " are damaged. Delete that file. " + signInCue)
+			return messenger.Rejection("The bot's keys in " + b.file + " are damaged. Delete that file. " + signInCue)
 		}
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return b.diskFailure(err)

@@ -46,7 +46,7 @@ func (b *bot) others(ctx context.Context, room string) (users []string, err erro
 		}
 	}
 	if err == nil && !inside {
-		return nil, refusal("the bot is no longer in the room")
+		return nil, messenger.Refusal("the bot is no longer in the room")
 	}
 	slices.Sort(users)
 	return users, err
@@ -125,7 +125,7 @@ func (b *bot) readers(ctx context.Context, to messenger.Place) (devices []e2ee.D
 		if users, err = b.others(ctx, to.Chat); err != nil {
 			return nil, err
 		} else if len(users) == 0 {
-			return nil, refusal("everyone has left the room")
+			return nil, messenger.Refusal("everyone has left the room")
 		}
 	}
 	dir, err := b.directory(ctx, users...)

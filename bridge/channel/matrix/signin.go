@@ -22,7 +22,7 @@ func signIn(ctx context.Context, given messenger.Login) (name string, _ messenge
 		return "", nil, errors.New("The bot's password is missing.")
 	}
 	a := newAPI(login["homeserver"], "")
-	defer a.http.CloseIdleConnections()
+	defer a.Close()
 	proof := func() object {
 		return object{"type": "m.login.password", "identifier": object{"type": "m.id.user", "user": login["userId"]}, "password": given["password"]}
 	}
@@ -68,7 +68,7 @@ func (a *api) claimIdentity(ctx context.Context, identity e2ee.Identity, proof o
 	if personal, err := a.personal(ctx, identity.User); err != nil {
 		return err
 	} else if personal {
-		return rejected("That account is in rooms already, so it may be a person's, and the bot would replace its encryption identity. Register one for the bot alone.")
+		return messenger.Rejection("That account is in rooms already, so it may be a person's, and the bot would replace its encryption identity. Register one for the bot alone.")
 	}
 	if err := a.call(ctx, http.MethodPut, botMark(identity.User), object{"bot": true}, nil); err != nil {
 		return err
@@ -77,7 +77,7 @@ func (a *api) claimIdentity(ctx context.Context, identity e2ee.Identity, proof o
 	err = a.call(ctx, http.MethodPost, upload, body, nil)
 	if f := failureIn(err); f.status == http.StatusUnauthorized {
 		if page := cmp.Or(f.Params["m.oauth"].URL, f.Params["org.matrix.cross_signing_reset"].URL); page != "" {
-			return rejected("Allow the bot's account a new encryption identity, then try again: " + render.Line(page, 200))
+			return messenger.Rejection("Allow the bot's account a new encryption identity, then try again: " + render.Line(page, 200))
 		}
 		proof["session"], body["auth"] = f.Session, proof
 		err = a.call(ctx, http.MethodPost, upload, body, nil)

@@ -74,7 +74,7 @@ type batch struct {
 
 // Listen syncs. The cursor moves on once the events are in the bot's own file, from where they go to the inbox.
 func (b *bot) Listen(ctx context.Context, in messenger.Inbox) error {
-	defer b.http.CloseIdleConnections()
+	defer b.Close()
 	select {
 	case <-b.ready:
 	default:

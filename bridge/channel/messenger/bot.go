@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -36,6 +37,10 @@ func newBot(k Kind, cfg Config, log *slog.Logger) *bot {
 	b.syntax = syntax{b.traits.Prefix, slices.Concat(cfg.Commands, ownCommands)}
 	b.chosen, b.groups = load[string](b, ".json"), groups{load[string](b, ".moves.json")}
 	return b
+}
+
+func (b *bot) file(ending string) string {
+	return filepath.Join(b.cfg.DataDir, b.kind.Name, b.botID+ending)
 }
 
 func (b *bot) paired(user string) bool { return slices.Contains(b.cfg.Paired(), user) }

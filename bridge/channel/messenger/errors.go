@@ -41,6 +41,20 @@ const (
 	Moved
 )
 
+// Refusal is an Error that is Refused.
+func Refusal(text string) error { return Error{Cause: Refused, Text: text} }
+
+// Rejection is an Error that is Rejected until a reload.
+func Rejection(advice string) error { return Error{Cause: Rejected, Text: advice} }
+
+// UnlessRefused overlooks that a service will not do something, as for a chat that is deleted or closed to the bot.
+func UnlessRefused(err error) error {
+	if CauseOf(err) == Refused {
+		return nil
+	}
+	return err
+}
+
 // CauseOf returns 0 for a passing error, and for none.
 func CauseOf(err error) Cause {
 	e, _ := errors.AsType[Error](err)

@@ -21,8 +21,6 @@ type Kind struct {
 	Check func(context.Context, Login) (name string, save Login, err error)
 	// ValidUser reports whether a text can be a person's id.
 	ValidUser func(id string) bool
-	// Mention writes a bot's name as people know it: "@shop_bot".
-	Mention func(name string) string
 	// InviteLink opens the bot's chat with a pairing code filled in. It is nil where there is no such link.
 	InviteLink func(name, code string) string
 	// JoinLink adds the bot to a server, where a person must share one with it to write to it. It is nil elsewhere.
@@ -30,6 +28,9 @@ type Kind struct {
 	// Open makes the adapter for a login that Read accepts. It does no I/O.
 	Open func(Config) Service
 }
+
+// Mention writes a bot's name as people know it.
+func (Kind) Mention(name string) string { return "@" + name }
 
 // Login is how to reach a bot: its own keys in config.json.
 type Login map[string]string

@@ -1,6 +1,7 @@
 package messenger
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 
@@ -14,6 +15,7 @@ type message struct {
 	priority priority
 	quiet    bool   // it comes without a sound
 	id       string // empty until it is sent
+	key      string // as in Message, until it is sent
 	shown    Message
 	about    string // as in event.End
 	request  string // the id of the one that it shows
@@ -53,7 +55,12 @@ func (m *message) put(content Message) error {
 		if content.ReplyTo = m.to.Message; m.id != "" {
 			err = s.service.Edit(s.ctx, to, m.id, content)
 		} else {
-			m.id, err = s.service.Send(s.ctx, to, content)
+			content.Key = cmp.Or(m.key, newTag()+newTag())
+			if m.id, err = s.service.Send(s.ctx, to, content); err != nil {
+				m.key = content.Key
+			} else {
+				m.key = ""
+			}
 		}
 		arrived(sentMessage{m.id, m.to.Thread, m.about, m.request, m.question, slices.Concat(content.Buttons...)})
 		return err

@@ -22,6 +22,7 @@ type Channel struct {
 	replies *replies
 	prompts *prompts
 	presses *presses
+	cursor  *cursor // made for the first Feed
 }
 
 // New returns a channel that is not yet connected, for a login that Read accepts.

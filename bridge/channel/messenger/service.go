@@ -84,6 +84,8 @@ type Message struct {
 	Buttons [][]Button
 	Quiet   bool   // it comes without a sound
 	ReplyTo string // the id of the message that it answers, which may be gone
+	// Key is the same in each attempt at sending one message, so that a service can tell a repeat. It has 20 letters and digits.
+	Key string
 }
 
 // Button is one under a message.

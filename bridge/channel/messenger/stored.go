@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -19,9 +18,8 @@ type stored[V any] struct {
 	current atomic.Pointer[map[string]V]
 }
 
-// load reads the bot's file with this ending.
 func load[V any](b *bot, ending string) *stored[V] {
-	path := filepath.Join(b.cfg.DataDir, b.kind.Name, b.botID+ending)
+	path := b.file(ending)
 	var saved map[string]V
 	data, err := safefile.ReadFile(path)
 	if err == nil {

@@ -2,33 +2,18 @@ package messenger
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"io"
-	"maps"
 	"mime/multipart"
-	"net/http"
-	"time"
-)
+	"os"
 
-const (
-	// CallPatience bounds a call that carries no file.
-	CallPatience = 15 * time.Second
-	// FilePatience lets 50 MB through at under 100 kB/s.
-	FilePatience = 10 * time.Minute
+	"linco-tray/bridge/channel"
 )
-
-// NewHTTPClient makes a client for one service.
-func NewHTTPClient() *http.Client {
-	// With HTTP/1 a call that times out takes its dead connection with it.
-	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, Protocols: new(http.Protocols), IdleConnTimeout: time.Minute}
-	transport.Protocols.SetHTTP1(true)
-	// A redirect could pass the token on.
-	return &http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-}
 
 // Form makes a multipart form of some values and, in one more field, the file, which is read only as the body is.
-func (f Upload) Form(field string, values map[string]string) (contentType string, body io.Reader, length int64) {
+func (f Upload) Form(field string, values map[string]string) Stream {
 	var frame bytes.Buffer // which cannot fail
 	form := multipart.NewWriter(&frame)
 	for name, value := range values {
@@ -37,8 +22,8 @@ func (f Upload) Form(field string, values map[string]string) (contentType string
 	_, _ = form.CreateFormFile(field, f.Name)
 	head := frame.Len()
 	_ = form.Close()
-	body = io.MultiReader(bytes.NewReader(frame.Bytes()[:head]), f.Reader(), bytes.NewReader(frame.Bytes()[head:]))
-	return form.FormDataContentType(), body, int64(frame.Len()) + f.Size
+	body := io.MultiReader(bytes.NewReader(frame.Bytes()[:head]), f.Reader(), bytes.NewReader(frame.Bytes()[head:]))
+	return Stream{form.FormDataContentType(), body, int64(frame.Len()) + f.Size}
 }
 
 // Reader reads the file from its start.
@@ -60,32 +45,29 @@ func (e *exactReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Fetch copies at most limit bytes from an address. The header may be nil. The chat's later messages wait for the file,
-// so a stalled download is given up long before a slow one.
-func Fetch(ctx context.Context, client *http.Client, address string, header http.Header, to io.Writer, limit int64) (int64, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stall := time.AfterFunc(CallPatience, cancel)
-	defer stall.Stop()
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return 0, err
+// attachment leaves the download to the message's turn, so that nothing else waits for it.
+func attachment(b *bot, file File) channel.Attachment {
+	if most := b.traits.MaxDownload; most > 0 && file.Size > most {
+		return channel.Attachment{Name: file.Name, Err: fmt.Errorf("%s lets a bot fetch at most %d MB. Compress or split the file.", b.kind.Label, most>>20)}
 	}
-	maps.Copy(req.Header, header)
-	resp, err := client.Do(req)
-	if err != nil {
-		return 0, err
-	}
-	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return 0, errors.New(resp.Status)
-	}
-	return io.Copy(io.MultiWriter(to, watchdog{stall}), io.LimitReader(resp.Body, limit))
+	return channel.Attachment{Name: file.Name, MIME: file.MIME, Voice: file.Voice, Fetch: func(ctx context.Context) (string, int64, error) { return download(ctx, b, file) }}
 }
 
-type watchdog struct{ *time.Timer }
-
-func (w watchdog) Write(p []byte) (int, error) {
-	w.Reset(CallPatience)
-	return len(p), nil
+func download(ctx context.Context, b *bot, file File) (path string, size int64, err error) {
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		var spool *os.File
+		if spool, err = b.host.Spool(); err != nil {
+			return "", 0, fmt.Errorf("The computer could not store the file: %w. Check its disk.", err)
+		}
+		// One byte over the limit is enough for the chat to refuse it.
+		size, err = b.service.Download(ctx, file, spool, b.host.Limits().FileBytes+1)
+		if err = cmp.Or(err, spool.Close()); err == nil {
+			return spool.Name(), size, nil
+		}
+		_ = os.Remove(spool.Name())
+		if attempt == attempts || refused(err) || !Sleep(ctx, b.backoff(err, attempt)) {
+			return "", 0, fmt.Errorf("The file could not be fetched from %s: %s. Send it again.", b.kind.Label, b.describe(err))
+		}
+	}
 }

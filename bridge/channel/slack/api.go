@@ -1,147 +1,150 @@
 package slack
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/slack-go/slack"
+	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/channel/messenger"
 )
 
-const pageSize = 200 // the most that Slack advises
+const pageSize = "200" // the most that Slack advises
 
-func rejected(advice string) error { return messenger.Error{Cause: messenger.Rejected, Text: advice} }
-
-// failure names one of Slack's errors.
-func (b *bot) failure(err error) error {
-	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
-		return messenger.Error{Cause: messenger.TooFast, Text: "too many calls", Wait: time.Duration(max(limited.RetryAfter.Seconds(), 1)) * b.cfg.Second}
-	}
-	answer, ok := errors.AsType[slack.SlackErrorResponse](err)
-	if !ok {
-		return err
-	}
-	e := messenger.Error{Cause: messenger.Refused, Text: answer.Err}
-	switch answer.Err {
-	case "internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org", "org_login_required":
-		return err
-	case "ratelimited", "rate_limited":
-		e.Cause, e.Wait = messenger.TooFast, 10*b.cfg.Second
-	case "message_not_found", "cant_update_message", "edit_window_closed":
-		e.Cause = messenger.Gone
-	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive":
-		return rejected("Slack does not accept the bot token. Get the current one under Install App in the app's settings, and connect the bot with that.")
-	}
-	return e
+// api calls the Web API. It does not use the library's client, which would add two megabytes to every user's program,
+// and fails on a whole page of history for one block of an unexpected shape, which anyone in a channel could post.
+type api struct {
+	*messenger.Client
+	address, token string
+	second         time.Duration
+	directs        sync.Map // each person's direct channel
 }
 
-// call makes calls that Slack answers at once, and names their failure.
-func (b *bot) call(ctx context.Context, calls func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, messenger.CallPatience)
-	defer cancel()
-	return b.failure(calls(ctx))
+// args are a call's arguments.
+type args = map[string]string
+
+func bearer(token string) http.Header { return http.Header{"Authorization": {"Bearer " + token}} }
+
+func (a *api) call(ctx context.Context, method string, with args) (gjson.Result, error) {
+	answer, err := a.callAs(ctx, a.token, method, with)
+	return gjson.ParseBytes(answer.Body), err
+}
+
+// callAs names Slack's errors.
+func (a *api) callAs(ctx context.Context, token, method string, with args) (messenger.Response, error) {
+	form := url.Values{}
+	for name, value := range with {
+		if value != "" {
+			form.Set(name, value)
+		}
+	}
+	answer, err := a.Do(ctx, messenger.Request{Method: http.MethodPost, URL: a.address + method, Header: bearer(token), Body: form})
+	var result struct {
+		OK    bool
+		Error string
+	}
+	if err == nil && answer.Status == http.StatusOK {
+		err = json.Unmarshal(answer.Body, &result)
+	}
+	if err != nil || result.OK {
+		return answer, err
+	} else if answer.Status == http.StatusTooManyRequests {
+		result.Error = "ratelimited"
+	}
+	switch code := result.Error; code {
+	case "":
+		err = fmt.Errorf("the server answered with status %d", answer.Status)
+	case "internal_error", "fatal_error", "service_unavailable", "request_timeout", "team_added_to_org", "org_login_required":
+		err = errors.New(code)
+	case "ratelimited", "rate_limited":
+		err = messenger.Error{Cause: messenger.TooFast, Text: "too many calls", Wait: time.Duration(max(cmp.Or(answer.Seconds("Retry-After"), 10), 1)) * a.second}
+	case "message_not_found", "cant_update_message", "edit_window_closed":
+		err = messenger.Error{Cause: messenger.Gone, Text: code}
+	case "invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive":
+		err = messenger.Rejection("Slack does not accept the bot token. Get the current one under Install App in the app's settings, and connect the bot with that.")
+	default:
+		err = messenger.Refusal(code)
+	}
+	return answer, err
+}
+
+// list gets the items in a field of each page, until there are no more or they are enough. That function may be nil.
+func (a *api) list(ctx context.Context, method, field string, with args, enough func([]gjson.Result) bool) (items []gjson.Result, err error) {
+	for with["limit"] = pageSize; ; {
+		var page gjson.Result
+		err = messenger.Patiently(ctx, time.Hour, func() (err error) {
+			page, err = a.call(ctx, method, with)
+			return err
+		})
+		items, with["cursor"] = append(items, page.Get(field).Array()...), page.Get("response_metadata.next_cursor").Str
+		if err != nil || with["cursor"] == "" || enough != nil && enough(items) {
+			return items, err
+		}
+	}
 }
 
 // channelOf returns Slack's id of a chat.
-func (b *bot) channelOf(ctx context.Context, p messenger.Place) (string, error) {
+func (a *api) channelOf(ctx context.Context, p messenger.Place) (string, error) {
 	if p.Group() {
 		return p.Chat, nil
-	} else if id, known := b.directs.Load(p.User); known {
+	} else if id, known := a.directs.Load(p.User); known {
 		return id.(string), nil
 	}
-	direct, _, _, err := b.api.OpenConversationContext(ctx, &slack.OpenConversationParameters{Users: []string{p.User}})
-	if err != nil {
-		return "", err
-	} else if direct == nil {
-		return "", errors.New("the server did not name the chat")
+	direct, err := a.call(ctx, "conversations.open", args{"users": p.User})
+	id := direct.Get("channel.id").Str
+	if id == "" {
+		return "", cmp.Or(err, errors.New("the server did not name the chat"))
 	}
-	b.directs.Store(p.User, direct.ID)
-	return direct.ID, nil
-}
-
-var errOverheard = messenger.Error{
-	Cause: messenger.Overheard,
-	Text: "The bot works only in private channels whose members are all paired, with no other app or organisation. " +
-		"Remove the others, or pair them with `linco-tray slack pair`.",
-}
-
-func (b *bot) Audience(ctx context.Context, group messenger.Place, paired []string) error {
-	if b.self.Load() == nil { // an answer from before a restart may come before the link
-		if _, err := b.identify(ctx); err != nil {
-			return err
-		}
-	}
-	return b.call(ctx, func(ctx context.Context) error {
-		about, err := b.api.GetConversationInfoContext(ctx, &slack.GetConversationInfoInput{ChannelID: group.Chat})
-		if err != nil {
-			return err
-		} else if !about.IsPrivate || about.IsExtShared || about.IsPendingExtShared {
-			return errOverheard
-		}
-		for page := (slack.GetUsersInConversationParameters{ChannelID: group.Chat, Limit: pageSize}); ; {
-			var members []string
-			members, page.Cursor, err = b.api.GetUsersInConversationContext(ctx, &page)
-			if slices.ContainsFunc(members, func(id string) bool { return id != b.self.Load() && !slices.Contains(paired, id) }) {
-				return errOverheard
-			} else if err != nil || page.Cursor == "" {
-				return err
-			}
-		}
-	})
+	a.directs.Store(p.User, id)
+	return id, nil
 }
 
 // Upload implements messenger.Service. Slack shows a picture in the chat by itself.
-func (b *bot) Upload(ctx context.Context, to messenger.Place, f messenger.Upload) error {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute+time.Duration(f.Size/50_000)*time.Second)
-	defer cancel()
-	channel, err := b.channelOf(ctx, to)
-	if err == nil {
-		_, err = b.api.UploadFileContext(ctx, slack.UploadFileParameters{
-			Channel: channel, ThreadTimestamp: to.Thread, Filename: f.Name, Title: f.Name, FileSize: int(f.Size), Reader: f.Reader(),
-		})
+func (a *api) Upload(ctx context.Context, to messenger.Place, f messenger.Upload) error {
+	channel, err := a.channelOf(ctx, to)
+	if err != nil {
+		return err
 	}
-	return b.failure(err)
+	slot, err := a.call(ctx, "files.getUploadURLExternal", args{"filename": f.Name, "length": fmt.Sprint(f.Size)})
+	if err != nil {
+		return err
+	}
+	stored, err := a.Do(ctx, messenger.Request{
+		Method: http.MethodPost, URL: slot.Get("upload_url").Str, Body: f.Form("file", nil), Patience: time.Minute + time.Duration(f.Size/50_000)*time.Second,
+	})
+	if err != nil || stored.Status != http.StatusOK {
+		return cmp.Or(err, fmt.Errorf("the server answered with status %d", stored.Status))
+	}
+	files, _ := json.Marshal([]args{{"id": slot.Get("file_id").Str, "title": f.Name}})
+	_, err = a.call(ctx, "files.completeUploadExternal", args{"files": string(files), "channel_id": channel, "thread_ts": to.Thread})
+	return err
 }
 
 // Download implements messenger.Service. It asks for the file's address, which an event may leave out.
-func (b *bot) Download(ctx context.Context, f messenger.File, to io.Writer, limit int64) (int64, error) {
-	var file *slack.File
-	err := b.call(ctx, func(ctx context.Context) (err error) {
-		file, _, _, err = b.api.GetFileInfoContext(ctx, f.ID, 0, 0)
-		return err
-	})
-	if err != nil {
-		return 0, err
-	} else if file.IsExternal || !b.hosts(file.URLPrivateDownload) {
-		return 0, messenger.Error{Cause: messenger.Refused, Text: "Slack holds only a link to it"}
+func (a *api) Download(ctx context.Context, f messenger.File, to io.Writer, limit int64) (int64, error) {
+	about, err := a.call(ctx, "files.info", args{"file": f.ID})
+	address := about.Get("file.url_private_download").Str
+	if err != nil || about.Get("file.is_external").Bool() || !a.hosts(address) {
+		return 0, cmp.Or(err, messenger.Refusal("Slack holds only a link to it"))
 	}
-	return messenger.Fetch(ctx, &http.Client{Transport: b.http.Transport, CheckRedirect: unlessSignIn},
-		file.URLPrivateDownload, b.authorization(), to, limit)
-}
-
-func (b *bot) authorization() http.Header {
-	return http.Header{"Authorization": {"Bearer " + b.cfg.Login["botToken"]}}
+	return a.Fetch(ctx, address, bearer(a.token), to, limit)
 }
 
 // hosts reports whether an address is Slack's own, and so may be sent the token.
-func (b *bot) hosts(address string) bool {
+func (a *api) hosts(address string) bool {
 	u, err := url.Parse(address)
-	api, _ := url.Parse(b.address)
-	return err == nil && u.Scheme == api.Scheme && (u.Host == api.Host || strings.HasSuffix(u.Host, "."+api.Host))
+	own, _ := url.Parse(a.address)
+	return err == nil && u.Scheme == own.Scheme && (u.Host == own.Host || strings.HasSuffix(u.Host, "."+own.Host))
 }
 
-// unlessSignIn follows a download elsewhere, without the token if that is another domain. Slack answers one that it
-// refuses with its sign-in page, which must not pass for the file.
-func unlessSignIn(next *http.Request, before []*http.Request) error {
-	if next.URL.Query().Has("redir") || len(before) > 5 {
-		return http.ErrUseLastResponse
-	}
-	return nil
-}
+// notSignIn is for redirects. Slack answers a download that it refuses with its sign-in page, which must not pass for the file.
+func notSignIn(to *url.URL) bool { return !to.Query().Has("redir") }

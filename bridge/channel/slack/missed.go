@@ -3,140 +3,76 @@ package slack
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
+	"maps"
 	"slices"
-	"strconv"
 	"time"
 
-	"github.com/slack-go/slack"
+	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/channel/messenger"
 )
 
-// catchUp hands over, oldest first, what was written while there was no link. It gives up when link ends.
-func (b *bot) catchUp(ctx, link context.Context, in messenger.Inbox) error {
-	now := stamp(time.Now().Add(-time.Duration(b.clockAhead.Load())))
-	since := b.cursor.load(now)
-	channels, err := b.channels(link)
+// stamp writes a time as Slack does. Stamps are in the order of their text, and are also messages' ids in a channel.
+func stamp(t time.Time) string { return fmt.Sprintf("%010d.%06d", t.Unix(), t.Nanosecond()/1000) }
+
+func timeOf(stamp string) time.Time {
+	var seconds, micro int64
+	_, _ = fmt.Sscanf(stamp, "%d.%d", &seconds, &micro)
+	return time.Unix(seconds, micro*1000)
+}
+
+// catchUp reads the paired people's direct messages, and the channels that the bot is in.
+func (b *bot) catchUp(ctx context.Context, feed *messenger.Feed, since time.Time) error {
+	var chats []messenger.Place
+	for _, user := range b.paired() {
+		chats = append(chats, messenger.Private(user))
+	}
+	joined, err := b.list(ctx, "users.conversations", "channels.#.id", args{"types": "public_channel,private_channel,mpim", "exclude_archived": "true"}, nil)
+	for _, id := range joined {
+		chats = append(chats, messenger.Place{Chat: id.Str})
+	}
+	for _, chat := range chats {
+		if messenger.UnlessRefused(err) == nil {
+			err = b.replay(ctx, feed, chat, stamp(since))
+		}
+	}
+	return messenger.UnlessRefused(err)
+}
+
+// replay takes a chat's messages after a stamp. Its history has no replies, only the time of each thread's latest. So it is
+// read further back for as long as that is cheaper than asking the remaining threads one by one.
+func (b *bot) replay(ctx context.Context, feed *messenger.Feed, chat messenger.Place, since string) error {
+	channel, err := b.channelOf(ctx, chat)
 	if err != nil {
 		return err
 	}
-	for _, channel := range channels {
-		missed, err := b.missed(link, channel, since)
-		if err != nil {
-			return err
+	threads, pages := feed.Threads(chat.Chat), 0
+	found, err := b.list(ctx, "conversations.history", "messages", args{"channel": channel}, func(found []gjson.Result) bool {
+		oldest := gjson.Result{}
+		if pages++; len(found) > 0 {
+			oldest = found[len(found)-1].Get("ts")
 		}
-		slices.SortFunc(missed, func(a, b message) int { return cmp.Compare(a.TS, b.TS) })
-		for _, m := range missed {
-			if m.Channel = channel; m.TS > since && in.Paired(m.User) {
-				b.take(ctx, in, m, func() {})
-			}
-		}
-	}
-	b.cursor.reach(now)
-	b.cursor.save()
-	return nil
-}
-
-// eachPage calls for pages until there is no cursor to a next one. It waits out Slack's limits, since starting afresh
-// would only meet them again. What Slack refuses to show, such as a deleted thread, is left out.
-func (b *bot) eachPage(ctx context.Context, page func(ctx context.Context, cursor string) (next string, err error)) error {
-	for cursor := ""; ; {
-		var next string
-		err := b.call(ctx, func(ctx context.Context) (err error) {
-			next, err = page(ctx, cursor)
-			return err
-		})
-		switch named, _ := errors.AsType[messenger.Error](err); {
-		case named.Cause == messenger.TooFast && messenger.Sleep(ctx, named.Wait):
-		case named.Cause == messenger.Refused:
-			return nil
-		case err != nil || next == "":
-			return err
-		default:
-			cursor = next
-		}
-	}
-}
-
-// channels lists the paired people's direct messages, and the channels that the bot is in.
-func (b *bot) channels(ctx context.Context) (ids []string, err error) {
-	for _, user := range b.cfg.Paired() {
-		err = b.eachPage(ctx, func(ctx context.Context, _ string) (string, error) {
-			id, err := b.channelOf(ctx, messenger.Private(user))
-			if err == nil {
-				ids = append(ids, id)
-			}
-			return "", err
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	err = b.eachPage(ctx, func(ctx context.Context, cursor string) (string, error) {
-		joined, next, err := b.api.GetConversationsForUserContext(ctx, &slack.GetConversationsForUserParameters{
-			Types: []string{"public_channel", "private_channel", "mpim"}, ExcludeArchived: true, Limit: pageSize, Cursor: cursor,
-		})
-		for _, channel := range joined {
-			ids = append(ids, channel.ID)
-		}
-		return next, err
+		further, _ := slices.BinarySearch(slices.Sorted(maps.Keys(threads)), oldest.Str)
+		return oldest.Str <= since && further <= pages
 	})
-	return ids, err
-}
-
-// missed returns at least a channel's messages after a time. Its history has no replies, only the time of each
-// thread's latest. So it is read a little further back, and older threads in recent use are asked one by one.
-func (b *bot) missed(ctx context.Context, channel, since string) (messages []message, err error) {
-	err = b.eachPage(ctx, func(ctx context.Context, cursor string) (string, error) {
-		page, next, err := b.list(ctx, "conversations.history", url.Values{"channel": {channel}, "limit": {strconv.Itoa(pageSize)}, "cursor": {cursor}})
-		if messages = append(messages, page...); len(page) > 0 && page[len(page)-1].TS <= since {
-			next = ""
-		}
-		return next, err
-	})
-	threads := b.cursor.recentThreads(channel)
-	for _, m := range messages {
-		threads[m.TS] = m.LatestReply > since
+	for _, m := range found {
+		threads[m.Get("ts").Str] = m.Get("latest_reply").Str > since
 	}
 	for thread, ask := range threads {
-		if ask && err == nil {
-			err = b.eachPage(ctx, func(ctx context.Context, cursor string) (string, error) {
-				replies, next, err := b.list(ctx, "conversations.replies", url.Values{"channel": {channel}, "ts": {thread}, "oldest": {since}, "limit": {strconv.Itoa(pageSize)}, "cursor": {cursor}})
-				messages = append(messages, replies...)
-				return next, err
-			})
+		if ask && messenger.UnlessRefused(err) == nil {
+			var replies []gjson.Result
+			replies, err = b.list(ctx, "conversations.replies", "messages", args{"channel": channel, "ts": thread, "oldest": since}, nil)
+			found = append(found, replies...)
 		}
 	}
-	return messages, err
-}
-
-// list gets a page of messages. It fails as the library's calls do.
-func (b *bot) list(ctx context.Context, method string, args url.Values) (_ []message, next string, _ error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, b.address+method+"?"+args.Encode(), nil)
-	if err != nil {
-		return nil, "", err
+	if messenger.UnlessRefused(err) != nil {
+		return err
 	}
-	req.Header = b.authorization()
-	resp, err := b.http.Do(req)
-	if err != nil {
-		return nil, "", err
+	found = slices.DeleteFunc(found, func(m gjson.Result) bool { return m.Get("ts").Str <= since || !feed.Paired(m.Get("user").Str) })
+	slices.SortFunc(found, func(m, other gjson.Result) int { return cmp.Compare(m.Get("ts").Str, other.Get("ts").Str) })
+	for _, m := range found {
+		b.take(ctx, feed, channel, m, func() {})
 	}
-	defer resp.Body.Close()
-	if wait, _ := strconv.Atoi(resp.Header.Get("Retry-After")); resp.StatusCode == http.StatusTooManyRequests {
-		return nil, "", &slack.RateLimitedError{RetryAfter: time.Duration(wait) * time.Second}
-	}
-	var page struct {
-		slack.SlackResponse
-		Messages []message
-	}
-	_ = json.NewDecoder(resp.Body).Decode(&page) // a field of an unexpected shape spoils no other
-	if !page.Ok {
-		return nil, "", cmp.Or(page.Err(), fmt.Errorf("an answer with status %d could not be read", resp.StatusCode))
-	}
-	return page.Messages, page.ResponseMetadata.Cursor, nil
+	return nil
 }

@@ -3,113 +3,82 @@ package slack
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/channel/messenger"
 )
 
-// message is the part of one that we read. The library's fails as a whole on a block of an unexpected shape, which
-// anyone in a channel could post.
-type message struct {
-	Type, SubType, Channel, User, TS, Text string
-
-	Thread      string `json:"thread_ts"`
-	ParentUser  string `json:"parent_user_id"`
-	LatestReply string `json:"latest_reply"`
-	BotID       string `json:"bot_id"`
-
-	Root                struct{ User string } // the parent, of a reply that is also sent to the whole chat
-	Blocks, Attachments json.RawMessage
-	Files               []struct {
-		ID, Name, Mimetype, SubType string
-		Size                        int64
-	}
-}
-
-// take hands a message to the inbox, unless it is not for the bot or has been handed over before. It calls settled once
-// the message is on disk or needs nothing.
-func (b *bot) take(ctx context.Context, in messenger.Inbox, m message, settled func()) {
-	incoming, ours := b.read(m)
-	if !ours || !b.cursor.begin(m, incoming.Place, in.Paired(m.User)) {
-		settled()
+// take hands a message over, unless it is not for the bot. It calls confirm once that is on disk or needs nothing.
+func (b *bot) take(ctx context.Context, feed *messenger.Feed, channel string, event gjson.Result, confirm func()) {
+	m, ours := b.read(feed, channel, event)
+	if !ours {
+		confirm()
 		return
 	}
-	if !incoming.Group() {
-		b.directs.Store(m.User, m.Channel)
-		b.complete(ctx, in, m.Channel, &incoming)
+	if !m.Group() {
+		b.directs.Store(m.User, channel)
 	}
-	saved := in.Receive(incoming)
-	b.saving.Go(func() {
-		select {
-		case <-saved:
-		case <-ctx.Done():
-		}
-		select {
-		case <-saved: // also if both are ready
-			b.cursor.finish(m)
-			settled()
-		default:
-		}
-	})
+	// An event leaves out the name of someone who may be pairing, and the text that a reply answers. The message matters
+	// more, so it goes on without them after a failure.
+	if paired := feed.Paired(m.User); !paired && !m.Group() && feed.Inviting() {
+		person, _ := b.call(ctx, "users.info", args{"user": m.User})
+		m.Name, m.Username = person.Get("user.real_name").Str, person.Get("user.name").Str
+	} else if paired && m.ReplyTo != "" {
+		thread, _ := b.call(ctx, "conversations.replies", args{"channel": channel, "ts": m.ReplyTo, "limit": "1"})
+		m.RepliedText = plain(thread.Get("messages.0.text").Str)
+	}
+	feed.Take(m, timeOf(m.ID), confirm)
+}
+
+// placeOf is where a person wrote a message, or pressed its button.
+func placeOf(channel, user string, message gjson.Result) messenger.Place {
+	place := messenger.Place{Chat: channel, User: user}
+	if strings.HasPrefix(channel, "D") {
+		place.Chat = user
+	}
+	if thread := message.Get("thread_ts").Str; thread != message.Get("ts").Str { // one that has replies names itself as their thread
+		place.Thread = thread
+	}
+	return place
 }
 
 // read leaves out what bots wrote, edits, notices, and what people in a channel say to each other.
-func (b *bot) read(m message) (_ messenger.Incoming, ours bool) {
+func (b *bot) read(feed *messenger.Feed, channel string, event gjson.Result) (m messenger.Incoming, ours bool) {
 	self, _ := b.self.Load().(string)
-	if m.BotID != "" || m.User == "" || m.User == self || !slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message"}, m.SubType) {
-		return messenger.Incoming{}, false
+	m = messenger.Incoming{Place: placeOf(channel, event.Get("user").Str, event), ID: event.Get("ts").Str}
+	if event.Get("bot_id").Str != "" || m.User == "" || m.User == self || !slices.Contains([]string{"", "file_share", "thread_broadcast", "me_message"}, event.Get("subtype").Str) {
+		return m, false
 	}
-	in := messenger.Incoming{Place: placeOf(m.Channel, m.User), ID: m.TS, Sent: timeOf(m.TS).Add(time.Duration(b.clockAhead.Load()))}
-	if m.Thread != m.TS {
-		in.Thread = m.Thread
-	}
-	mention, text := "<@"+self+">", strings.TrimSpace(m.Text)
-	switch {
-	case !in.Group() && cmp.Or(m.ParentUser, m.Root.User) == self: // a thread is Slack's only way to reply to a message, such as a request
-		in.Thread, in.ReplyTo = "", in.Thread
-	case !in.Group():
+	mention, text := "<@"+self+">", strings.TrimSpace(event.Get("text").Str)
+	switch parent := cmp.Or(event.Get("parent_user_id").Str, event.Get("root.user").Str); {
+	case !m.Group() && parent == self: // a thread is Slack's only way to reply to a message, such as a request
+		m.Thread, m.ReplyTo = "", m.Thread
+	case !m.Group():
 	case strings.Contains(text, mention):
-		in.Thread = cmp.Or(in.Thread, m.TS)
-	case !b.cursor.follows(m.Channel, in.Thread) || strings.HasPrefix(text, "<@"):
-		return in, false
+		m.Thread = cmp.Or(m.Thread, m.ID)
+	case m.Thread == "" || strings.HasPrefix(text, "<@") || !feed.Threads(m.Chat)[m.Thread]:
+		return m, false
 	}
-	in.Text = plain(strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(text, mention), mention)))
-	for _, a := range gjson.ParseBytes(m.Attachments).Array() {
+	m.Text = plain(strings.TrimSpace(strings.TrimSuffix(strings.TrimPrefix(text, mention), mention)))
+	for _, a := range event.Get("attachments").Array() {
 		if a.Get("ts").Exists() && a.Get("author_id").Exists() { // a message that is passed on, and no link's preview
-			in.Quote = strings.TrimSpace(in.Quote + "\n\n" + plain(a.Get("text").Str))
+			m.Quote = strings.TrimSpace(m.Quote + "\n\n" + plain(a.Get("text").Str))
 		}
-		in.Text = strings.TrimSpace(in.Text + tables(a.Get("blocks")))
+		m.Text = strings.TrimSpace(m.Text + tables(a.Get("blocks")))
 	}
-	if in.Text = strings.TrimSpace(in.Text + tables(gjson.ParseBytes(m.Blocks))); in.Text == "" && in.Quote != "" {
-		in.Text, in.Quote, in.Forwarded = in.Quote, "", true
+	if m.Text = strings.TrimSpace(m.Text + tables(event.Get("blocks"))); m.Text == "" && m.Quote != "" {
+		m.Text, m.Quote, m.Forwarded = m.Quote, "", true
 	}
-	for _, f := range m.Files {
-		in.Files = append(in.Files, messenger.File{ID: f.ID, Name: cmp.Or(f.Name, f.ID), MIME: f.Mimetype, Size: f.Size, Voice: f.SubType == "slack_audio"})
+	for _, f := range event.Get("files").Array() {
+		id := f.Get("id").Str
+		m.Files = append(m.Files, messenger.File{
+			ID: id, Name: cmp.Or(f.Get("name").Str, id), MIME: f.Get("mimetype").Str, Size: f.Get("size").Int(), Voice: f.Get("subtype").Str == "slack_audio",
+		})
 	}
-	return in, true
-}
-
-// complete fetches what an event leaves out: the name of someone who may be pairing, and the text that a reply answers.
-// The message matters more, so it goes on without them after a failure.
-func (b *bot) complete(ctx context.Context, in messenger.Inbox, channel string, m *messenger.Incoming) {
-	ctx, cancel := context.WithTimeout(ctx, messenger.CallPatience)
-	defer cancel()
-	if paired := in.Paired(m.User); !paired && in.Inviting() {
-		if person, err := b.api.GetUserInfoContext(ctx, m.User); err == nil {
-			m.Name, m.Username = person.RealName, person.Name
-		}
-	} else if paired && m.ReplyTo != "" {
-		thread, _, _ := b.list(ctx, "conversations.replies", url.Values{"channel": {channel}, "ts": {m.ReplyTo}, "limit": {"1"}})
-		if len(thread) > 0 {
-			m.RepliedText = plain(thread[0].Text)
-		}
-	}
+	return m, true
 }
 
 // plain returns what the person typed. Slack escapes three characters, and makes links even of names like setup.py.

@@ -2,52 +2,45 @@ package slack
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/slack-go/slack"
+	"github.com/slack-go/slack/slackutilsx"
 
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/render"
 )
 
 // Send implements messenger.Service. Slack has no silent messages.
-func (b *bot) Send(ctx context.Context, to messenger.Place, m messenger.Message) (id string, err error) {
-	options := content(m, true)
-	if to.Thread != "" {
-		options = append(options, slack.MsgOptionTS(to.Thread))
-	}
-	err = b.callIn(ctx, to, func(ctx context.Context, channel string) (err error) {
-		_, id, err = b.api.PostMessageContext(ctx, channel, options...)
-		return err
-	})
-	return id, err
+func (a *api) Send(ctx context.Context, to messenger.Place, m messenger.Message) (id string, err error) {
+	with := content(m, true)
+	// For a preview Slack would fetch any address that an agent writes, with whatever it has put into it.
+	with["thread_ts"], with["unfurl_links"], with["unfurl_media"] = to.Thread, "false", "false"
+	return a.change(ctx, "chat.postMessage", to, "", with)
 }
 
 // Edit implements messenger.Service. Slack documents no way to keep an edit's links from being fetched for a preview,
 // so they stay text.
-func (b *bot) Edit(ctx context.Context, in messenger.Place, id string, m messenger.Message) error {
-	return b.callIn(ctx, in, func(ctx context.Context, channel string) error {
-		_, _, _, err := b.api.UpdateMessageContext(ctx, channel, id, content(m, false)...)
-		return err
-	})
+func (a *api) Edit(ctx context.Context, in messenger.Place, id string, m messenger.Message) error {
+	_, err := a.change(ctx, "chat.update", in, id, content(m, false))
+	return err
 }
 
-func (b *bot) Delete(ctx context.Context, in messenger.Place, id string) error {
-	return b.callIn(ctx, in, func(ctx context.Context, channel string) error {
-		_, _, err := b.api.DeleteMessageContext(ctx, channel, id)
-		return err
-	})
+func (a *api) Delete(ctx context.Context, in messenger.Place, id string) error {
+	_, err := a.change(ctx, "chat.delete", in, id, args{})
+	return err
 }
 
-func (b *bot) callIn(ctx context.Context, in messenger.Place, call func(ctx context.Context, channel string) error) error {
-	return b.call(ctx, func(ctx context.Context) error {
-		channel, err := b.channelOf(ctx, in)
-		if err != nil {
-			return err
-		}
-		return call(ctx, channel)
-	})
+// change makes a call about a message, and returns its id.
+func (a *api) change(ctx context.Context, method string, in messenger.Place, id string, with args) (_ string, err error) {
+	if with["channel"], err = a.channelOf(ctx, in); err != nil {
+		return "", err
+	}
+	with["ts"] = id
+	answer, err := a.call(ctx, method, with)
+	return answer.Get("ts").Str, err
 }
 
 // maxNotice is how much of a message its notification gets. Even escaped, it stays below the 4,000 characters of an edit.
@@ -56,7 +49,7 @@ const maxNotice = 600
 var buttonStyles = [...]slack.Style{messenger.Approving: slack.StylePrimary, messenger.Refusing: slack.StyleDanger}
 
 // content sends rich text, in which Slack parses nothing. Its own markup has no way to write a plain * or _.
-func content(m messenger.Message, links bool) []slack.MsgOption {
+func content(m messenger.Message, links bool) args {
 	text := slack.NewRichTextBlock("", paragraphs(m.Text, links)...)
 	if m.ReplyTo != "" { // Slack has no replies besides threads, so only the block's id says what is answered
 		text.BlockID = "re " + m.ReplyTo
@@ -70,12 +63,9 @@ func content(m messenger.Message, links bool) []slack.MsgOption {
 		}
 		blocks = append(blocks, slack.NewActionBlock("", buttons...))
 	}
-	return []slack.MsgOption{
-		slack.MsgOptionBlocks(blocks...), slack.MsgOptionText(render.Shorten(m.Text.Plain, maxNotice), true),
-		slack.MsgOptionDisableMarkdown(), slack.MsgOptionParse(false), slack.MsgOptionLinkNames(false),
-		// For a preview Slack would fetch any address that an agent writes, with whatever it has put into it.
-		slack.MsgOptionDisableLinkUnfurl(), slack.MsgOptionDisableMediaUnfurl(),
-	}
+	encoded, _ := json.Marshal(blocks) // of our own plain values
+	notice := slackutilsx.EscapeMessage(render.Shorten(m.Text.Plain, maxNotice))
+	return args{"blocks": string(encoded), "text": notice, "mrkdwn": "false", "parse": "none", "link_names": "false"}
 }
 
 // paragraphs divides a text into quotes, blocks of code, and the sections between them.

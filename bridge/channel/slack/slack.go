@@ -9,9 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,7 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/slack-go/slack"
+	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/render"
@@ -41,7 +39,6 @@ var Kind = messenger.Kind{
 	Read:      read,
 	Check:     check,
 	ValidUser: func(id string) bool { return shapes().user.MatchString(id) },
-	Mention:   func(name string) string { return "@" + name },
 	Open:      func(cfg messenger.Config) messenger.Service { return open(cfg) },
 }
 
@@ -99,57 +96,38 @@ func check(ctx context.Context, given messenger.Login) (name string, login messe
 
 // bot implements messenger.Service.
 type bot struct {
-	api            *slack.Client
-	http           *http.Client
-	cfg            messenger.Config
-	appID, address string
+	*api
+	appID, appToken string
+	paired          func() []string
 	// silence is how long a link may be without Slack's pings, which come several times in 30 seconds.
 	silence time.Duration
-	// clockAhead is how far this computer's clock is ahead of Slack's, which dates the messages.
-	clockAhead atomic.Int64
-	self       atomic.Value // the bot's user id, once it has connected
-	directs    sync.Map     // each person's direct channel
-	cursor     cursor
-	saving     sync.WaitGroup
+	self    atomic.Value // the bot's user id, once it has connected
 }
 
 func open(cfg messenger.Config) *bot {
-	b := &bot{cfg: cfg, http: messenger.NewHTTPClient(), silence: 45 * time.Second}
-	b.cfg.Login, b.appID, _ = read(cfg.Login)
-	b.cursor.path = filepath.Join(cfg.DataDir, "slack", b.appID+".cursor.json")
-	b.address = strings.TrimRight(b.cfg.Login["apiUrl"], "/") + "/"
-	b.api = slack.New(b.cfg.Login["botToken"], slack.OptionAppLevelToken(b.cfg.Login["appToken"]),
-		slack.OptionAPIURL(b.address), slack.OptionHTTPClient(b.http),
-		slack.OptionOnResponseHeaders(func(_ string, header http.Header) {
-			if now, err := http.ParseTime(header.Get("Date")); err == nil {
-				b.clockAhead.Store(int64(time.Since(now)))
-			}
-		}))
-	return b
+	login, appID, _ := read(cfg.Login)
+	return &bot{
+		api:   &api{Client: messenger.NewClient(notSignIn), address: strings.TrimRight(login["apiUrl"], "/") + "/", token: login["botToken"], second: cfg.Second},
+		appID: appID, appToken: login["appToken"], paired: cfg.Paired, silence: 45 * time.Second,
+	}
 }
 
 // identify checks that the bot token works, has every scope, and is of the same app as the other token.
 func (b *bot) identify(ctx context.Context) (name string, _ error) {
-	ctx, cancel := context.WithTimeout(ctx, messenger.CallPatience)
-	defer cancel()
-	me, err := b.api.AuthTestContext(ctx)
-	if err != nil {
-		return "", b.failure(err)
-	} else if me.UserID == "" {
-		return "", errors.New("the server did not name the bot")
+	answer, err := b.callAs(ctx, b.token, "auth.test", nil)
+	me := gjson.ParseBytes(answer.Body)
+	if me.Get("user_id").Str == "" {
+		return "", cmp.Or(err, errors.New("the server did not name the bot"))
 	}
-	granted := strings.Split(strings.ReplaceAll(me.Header.Get("X-OAuth-Scopes"), " ", ""), ",")
+	granted := strings.Split(strings.ReplaceAll(answer.Header.Get("X-OAuth-Scopes"), " ", ""), ",")
 	if missing := slices.DeleteFunc(slices.Clone(scopes), func(s string) bool { return slices.Contains(granted, s) }); len(missing) > 0 {
-		return "", rejected(fmt.Sprintf("Add %s to the Slack app's bot scopes under OAuth & Permissions, and install it again.", strings.Join(missing, ", ")))
+		return "", messenger.Rejection(fmt.Sprintf("Add %s to the Slack app's bot scopes under OAuth & Permissions, and install it again.", strings.Join(missing, ", ")))
 	}
-	about, err := b.api.GetBotInfoContext(ctx, slack.GetBotInfoParameters{Bot: me.BotID})
-	if err != nil {
-		return "", b.failure(err)
-	} else if about.AppID != b.appID {
-		return "", rejected("The two tokens belong to different Slack apps. Take both from the same one.")
+	if about, err := b.call(ctx, "bots.info", args{"bot": me.Get("bot_id").Str}); about.Get("bot.app_id").Str != b.appID {
+		return "", cmp.Or(err, messenger.Rejection("The two tokens belong to different Slack apps. Take both from the same one."))
 	}
-	b.self.Store(me.UserID)
-	return me.User, nil
+	b.self.Store(me.Get("user_id").Str)
+	return me.Get("user").Str, nil
 }
 
 func (b *bot) Traits() messenger.Traits {
@@ -159,11 +137,32 @@ func (b *bot) Traits() messenger.Traits {
 		ButtonRows: 20, ButtonsPerRow: 5, Prefix: '!', FlatThreads: true,
 		// It takes a post a second in each channel, but 50 edits a minute in all.
 		CallsPerMinute: 50, GroupCallsPerMinute: 30,
-		MaxUpload: 1_000_000_000, Secrets: []string{b.cfg.Login["botToken"], b.cfg.Login["appToken"]},
+		MaxUpload: 1_000_000_000, Secrets: []string{b.token, b.appToken},
 	}
 }
 
-func (b *bot) Close() {
-	b.saving.Wait()
-	b.http.CloseIdleConnections()
+var errOverheard = messenger.Error{
+	Cause: messenger.Overheard,
+	Text: "The bot works only in private channels whose members are all paired, with no other app or organisation. " +
+		"Remove the others, or pair them with `linco-tray slack pair`.",
+}
+
+func (b *bot) Audience(ctx context.Context, group messenger.Place, paired []string) error {
+	if b.self.Load() == nil { // an answer from before a restart may come before the link
+		if _, err := b.identify(ctx); err != nil {
+			return err
+		}
+	}
+	about, err := b.call(ctx, "conversations.info", args{"channel": group.Chat})
+	if is := about.Get("channel"); !is.Get("is_private").Bool() || is.Get("is_ext_shared").Bool() || is.Get("is_pending_ext_shared").Bool() {
+		return cmp.Or(err, error(errOverheard))
+	}
+	overheard := func(members []gjson.Result) bool {
+		return slices.ContainsFunc(members, func(id gjson.Result) bool { return id.Str != b.self.Load() && !slices.Contains(paired, id.Str) })
+	}
+	members, err := b.list(ctx, "conversations.members", "members", args{"channel": group.Chat}, overheard)
+	if overheard(members) {
+		return errOverheard
+	}
+	return err
 }

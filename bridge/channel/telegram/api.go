@@ -1,7 +1,6 @@
 package telegram
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"linco-tray/bridge/channel/messenger"
@@ -18,39 +16,25 @@ import (
 	"github.com/go-telegram/bot/models"
 )
 
-const maxResponse = 16 << 20 // 100 updates at their largest
-
 // api makes the calls, with the library's types but not its client. That confirms an update before it has been
 // handled, so a crash would lose it; holds an upload whole in memory; and would add a megabyte to every user's program.
 // Any error from here may hold the token, and is shown only through messenger.Describe.
 type api struct {
-	http           *http.Client
+	*messenger.Client
 	address, token string
 	second         time.Duration
-	// clockAhead is how far this computer's clock is ahead of Telegram's, so that a wrong clock makes no message look old.
-	clockAhead atomic.Int64
 }
 
 // params are a call's arguments.
 type params = map[string]any
 
 func newAPI(address, token string, second time.Duration) *api {
-	return &api{http: messenger.NewHTTPClient(), address: strings.TrimRight(address, "/"), token: token, second: second}
+	return &api{Client: messenger.NewClient(nil), address: strings.TrimRight(address, "/"), token: token, second: second}
 }
 
 // call makes a call that Telegram answers at once. The result may be nil.
 func (a *api) call(ctx context.Context, method string, args params, result any) error {
 	return a.callWithin(ctx, messenger.CallPatience, method, args, result)
-}
-
-func (a *api) callWithin(ctx context.Context, patience time.Duration, method string, args params, result any) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	body, err := json.Marshal(args)
-	if err != nil {
-		return err
-	}
-	return a.post(ctx, method, "application/json", bytes.NewReader(body), int64(len(body)), result)
 }
 
 func (a *api) username(ctx context.Context) (string, error) {
@@ -80,8 +64,6 @@ func (a *api) Upload(ctx context.Context, to messenger.Place, f messenger.Upload
 }
 
 func (a *api) stream(ctx context.Context, method, field string, to messenger.Place, f messenger.Upload) error {
-	ctx, cancel := context.WithTimeout(ctx, messenger.FilePatience)
-	defer cancel()
 	values := map[string]string{
 		"chat_id": to.Chat, "disable_content_type_detection": "true",
 		"disable_notification": strconv.FormatBool(f.Picture), // its answer has just made a sound
@@ -89,33 +71,22 @@ func (a *api) stream(ctx context.Context, method, field string, to messenger.Pla
 	if to.Thread != "" {
 		values["message_thread_id"] = to.Thread
 	}
-	contentType, body, length := f.Form(field, values)
-	return a.post(ctx, method, contentType, body, length, nil)
+	return a.callWithin(ctx, messenger.FilePatience, method, f.Form(field, values), nil)
 }
 
-func (a *api) post(ctx context.Context, method, contentType string, body io.Reader, length int64, result any) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, a.address+"/bot"+a.token+"/"+method, body)
+func (a *api) callWithin(ctx context.Context, patience time.Duration, method string, body, result any) error {
+	resp, err := a.Do(ctx, messenger.Request{Method: http.MethodPost, URL: a.address + "/bot" + a.token + "/" + method, Body: body, Patience: patience})
 	if err != nil {
 		return err
-	}
-	req.Header.Set("Content-Type", contentType)
-	req.ContentLength = length
-	resp, err := a.http.Do(req)
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	if now, err := http.ParseTime(resp.Header.Get("Date")); err == nil {
-		a.clockAhead.Store(int64(time.Since(now)))
 	}
 	answer := struct {
 		OK          bool
 		Result      json.RawMessage
 		Description string
 		Parameters  failureDetails
-	}{Description: resp.Status}
-	err = json.NewDecoder(io.LimitReader(resp.Body, maxResponse)).Decode(&answer)
-	switch code := resp.StatusCode; {
+	}{Description: fmt.Sprint(resp.Status, " ", http.StatusText(resp.Status))}
+	err = json.Unmarshal(resp.Body, &answer)
+	switch code := resp.Status; {
 	case code == http.StatusRequestEntityTooLarge:
 		return messenger.Error{Cause: messenger.Refused, Text: answer.Description}
 	case err != nil: // not Telegram's own answer, but perhaps a proxy's
@@ -127,7 +98,7 @@ func (a *api) post(ctx context.Context, method, contentType string, body io.Read
 		}
 		return nil
 	}
-	return a.failure(resp.StatusCode, answer.Description, answer.Parameters)
+	return a.failure(resp.Status, answer.Description, answer.Parameters)
 }
 
 type failureDetails struct {
@@ -170,5 +141,5 @@ func (a *api) Download(ctx context.Context, f messenger.File, to io.Writer, limi
 	if err := a.callWithin(ctx, time.Minute, "getFile", params{"file_id": f.ID}, &file); err != nil {
 		return 0, err
 	}
-	return messenger.Fetch(ctx, a.http, a.address+"/file/bot"+a.token+"/"+file.FilePath, nil, to, limit)
+	return a.Fetch(ctx, a.address+"/file/bot"+a.token+"/"+file.FilePath, nil, to, limit)
 }

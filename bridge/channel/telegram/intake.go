@@ -15,7 +15,7 @@ const pollSeconds = 30
 
 // Listen reads updates, and confirms each only once it is on disk.
 func (b *bot) Listen(ctx context.Context, in messenger.Inbox) (err error) {
-	defer b.http.CloseIdleConnections()
+	defer b.Close()
 	if b.name == "" {
 		if b.name, err = b.username(ctx); err != nil {
 			return err

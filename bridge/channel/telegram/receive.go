@@ -39,7 +39,7 @@ func (b *bot) read(parts []update) (m messenger.Incoming, ours bool) {
 	m = messenger.Incoming{
 		Place: placeOf(first), ID: decimal(first.ID), Forwarded: first.Forwarded != nil,
 		Name: strings.TrimSpace(first.From.FirstName + " " + first.From.LastName), Username: first.From.Username,
-		Quote: first.Quote.Text, Sent: time.Unix(first.Date, 0).Add(time.Duration(b.clockAhead.Load())),
+		Quote: first.Quote.Text, Sent: b.Local(time.Unix(first.Date, 0)),
 	}
 	if first.ReplyTo != nil {
 		m.ReplyTo = decimal(first.ReplyTo.ID)

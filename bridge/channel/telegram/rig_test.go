@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -105,26 +104,33 @@ func (r *rig) withoutDrafts() *rig {
 func (r *rig) attach() *rig {
 	kind, killed := Kind, new(atomic.Bool)
 	kind.Open = func(cfg messenger.Config) messenger.Service {
-		b := Kind.Open(cfg).(*bot)
-		b.http.Transport = mortal{b.http.Transport.(*http.Transport), killed}
-		return b
+		return mortal{Kind.Open(cfg).(*bot), killed}
 	}
 	r.killed, r.channel = killed, kind.New(r.cfg, slog.New(slog.NewTextHandler(&r.log, nil)))
 	r.Hub.Attach(r.channel)
 	return r
 }
 
-// mortal lets no call out once the bot is killed.
+// mortal sends and changes no message once the bot is killed.
 type mortal struct {
-	*http.Transport
+	*bot
 	killed *atomic.Bool
 }
 
-func (m mortal) RoundTrip(req *http.Request) (*http.Response, error) {
+var errKilled = messenger.Rejection("killed")
+
+func (m mortal) Send(ctx context.Context, to messenger.Place, content messenger.Message) (string, error) {
 	if m.killed.Load() {
-		return nil, messenger.Error{Cause: messenger.Rejected, Text: "killed"}
+		return "", errKilled
 	}
-	return m.Transport.RoundTrip(req)
+	return m.bot.Send(ctx, to, content)
+}
+
+func (m mortal) Edit(ctx context.Context, in messenger.Place, id string, content messenger.Message) error {
+	if m.killed.Load() {
+		return errKilled
+	}
+	return m.bot.Edit(ctx, in, id, content)
 }
 
 func (r *rig) restart() {

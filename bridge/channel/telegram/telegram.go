@@ -51,7 +51,6 @@ var Kind = messenger.Kind{
 		n, _ := strconv.ParseInt(id, 10, 64)
 		return n > 0 && decimal(n) == id
 	},
-	Mention:    func(name string) string { return "@" + name },
 	InviteLink: func(name, code string) string { return "https://t.me/" + name + "?start=" + code },
 	Open: func(cfg messenger.Config) messenger.Service {
 		login, _, _ := read(cfg.Login)
@@ -113,5 +112,3 @@ func (b *bot) Traits() messenger.Traits {
 		MaxUpload: maxUpload, MaxDownload: maxDownload, Secrets: []string{secret},
 	}
 }
-
-func (b *bot) Close() { b.http.CloseIdleConnections() }
