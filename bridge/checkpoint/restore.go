@@ -1,7 +1,6 @@
 package checkpoint
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"linco-tray/bridge/safefile"
@@ -81,53 +79,6 @@ func (s *Store) Restore(ctx context.Context, dir string, t *Turn) (Restored, err
 		return Restored{}, errors.Join(err, failed)
 	}
 	return Restored{steps, left}, nil // if only the tidying failed, the next checkpoint repeats it
-}
-
-func staged(kind string, step int) string { return stagingName + "/" + kind + strconv.Itoa(step) }
-
-func (p *project) stage(root *os.Root, steps []Change) error {
-	if err := root.Mkdir(stagingName, 0o700); err != nil {
-		return err
-	}
-	for i, c := range steps {
-		// What is replaced must be safe in the store too, or a redo could not bring it back.
-		if err := p.keepReplaced(root, c); err != nil {
-			return fmt.Errorf("%s: %w", c.Name, err)
-		}
-		content, err := p.content(c.After)
-		switch {
-		case err != nil || !c.After.Exists():
-		case c.After.Mode.Type() == fs.ModeSymlink:
-			err = root.Symlink(string(content), staged("new", i))
-		default:
-			err = writeSynced(root, staged("new", i), content, c.After.Mode)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", c.Name, err)
-		}
-		p.afterStep()
-	}
-	return writeSynced(root, stagingName+"/ready", nil, 0o600)
-}
-
-func (p *project) keepReplaced(root *os.Root, c Change) error {
-	if _, err := p.content(c.Before); err == nil {
-		return nil
-	}
-	version, content, err := read(root, c.Name, p.limits.FileBytes)
-	if err != nil {
-		return err
-	}
-	return safefile.WriteFile(p.objectPath(version), content)
-}
-
-func writeSynced(root *os.Root, name string, content []byte, mode fs.FileMode) error {
-	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	return cmp.Or(err, file.Chmod(mode), file.Sync(), file.Close())
 }
 
 // swap moves all old files away before it places any, since one may stand where another needs a folder.

@@ -225,9 +225,11 @@ func (p *project) keepContents(ctx context.Context, files snapshot) error {
 
 // inParts spreads the numbers below n over the cores, in ranges.
 func inParts(ctx context.Context, n int, work func(from, to int) error) error {
-	const part, mostCores = 250, 8
+	const largestPart, mostCores = 250, 8
+	cores := min(runtime.GOMAXPROCS(0), mostCores)
+	part := min(largestPart, 1+n/(2*cores))
 	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(min(runtime.GOMAXPROCS(0), mostCores))
+	group.SetLimit(cores)
 	for from := 0; from < n && running.Err() == nil; from += part {
 		group.Go(func() error { return work(from, min(from+part, n)) })
 	}
