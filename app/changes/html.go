@@ -5,10 +5,14 @@ import (
 	"context"
 	_ "embed"
 	"html/template"
+	"runtime"
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/checkpoint"
 	"linco-tray/bridge/render/highlight"
 )
 
@@ -34,16 +38,26 @@ type shownFile struct {
 func (r *diffReport) show(ctx context.Context) shown {
 	ctx, cancel := context.WithTimeout(ctx, colouring)
 	defer cancel()
-	s := shown{Heading: r.heading(), Files: []shownFile{}, Uncovered: append([]string{}, r.uncovered...)}
-	for _, f := range r.files {
-		file := shownFile{Name: approval.Visible(f.Name), About: about(f, approval.Visible), Lines: []highlight.Line{}}
-		if f.Diff != "" {
-			const heading = 2 // lines, which tell the language
-			file.Lines = highlight.Diff(ctx, approval.Visible(strings.ReplaceAll(f.Diff, "\r\n", "\n")))[heading:]
-		}
-		s.Files = append(s.Files, file)
+	s := shown{Heading: r.heading(), Files: make([]shownFile, len(r.files)), Uncovered: append([]string{}, r.uncovered...)}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, f := range r.files {
+		group.Go(func() error {
+			s.Files[i] = showFile(ctx, f)
+			return nil
+		})
 	}
+	_ = group.Wait()
 	return s
+}
+
+func showFile(ctx context.Context, f checkpoint.File) shownFile {
+	file := shownFile{Name: approval.Visible(f.Name), About: about(f, approval.Visible), Lines: []highlight.Line{}}
+	if f.Diff != "" {
+		const heading = 2 // lines, which tell the language
+		file.Lines = highlight.Diff(ctx, approval.Visible(strings.ReplaceAll(f.Diff, "\r\n", "\n")))[heading:]
+	}
+	return file
 }
 
 // html returns one file that needs nothing else, and runs no script.
