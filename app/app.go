@@ -3,6 +3,7 @@ package app
 
 import (
 	"context"
+	"crypto/x509"
 	"io"
 	"log/slog"
 	"os"
@@ -77,6 +78,10 @@ func Run(ctx context.Context, opts Options) (err error) {
 		cfg = config.Defaults(home)
 	}
 	a.SetConfig(cfg)
+	if len(cfg.Accounts) > 0 {
+		// Go reads the system's authorities once. Begun now, that overlaps the start instead of holding up the first handshake.
+		go x509.SystemCertPool() //nolint:errcheck // the handshake reports it
+	}
 	updates := update.Add(a.App)
 	if updates.IsTrial() {
 		opts.Console = nil
