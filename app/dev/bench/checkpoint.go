@@ -27,6 +27,10 @@ func init() {
 	}
 }
 
+func sourcePath(r *run, n int) string {
+	return filepath.Join(r.project, fmt.Sprint("part", n/1000), fmt.Sprint("package", n/20), fmt.Sprintf("file%d.go", n))
+}
+
 // checkpoints calls the store itself, since a turn's other work would blur so short a time.
 func checkpoints(r *run, files int) []float64 {
 	ctx := context.Background()
@@ -40,8 +44,7 @@ func checkpoints(r *run, files int) []float64 {
 		r.check(cmd.Run())
 	}
 	write := func(n, version int) {
-		path := filepath.Join(r.project, fmt.Sprint("part", n/1000), fmt.Sprint("package", n/20), fmt.Sprintf("file%d.go", n))
-		r.write(path, fmt.Appendf(nil, "// File %d, version %d.\n%s", n, version, strings.Repeat("var line = 'about forty bytes of source'\n", 10+n%150)))
+		r.write(sourcePath(r, n), fmt.Appendf(nil, "// File %d, version %d.\n%s", n, version, strings.Repeat("var line = 'about forty bytes of source'\n", 10+n%150)))
 	}
 	for n := range files {
 		write(n, 0)

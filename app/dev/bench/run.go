@@ -74,6 +74,7 @@ func (r *run) Fatalf(format string, args ...any) { panic(failure{fmt.Errorf(form
 func (r *run) Skipf(format string, args ...any)  { r.Fatalf(format, args...) }
 func (r *run) Fatal(args ...any)                 { r.Fatalf("%s", fmt.Sprint(args...)) }
 func (r *run) Errorf(format string, args ...any) { r.late = fmt.Errorf(format, args...) }
+func (r *run) Failed() bool                      { return false }
 func (r *run) TempDir() string                   { return r.home }
 
 func (r *run) check(err error) {

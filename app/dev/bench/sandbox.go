@@ -12,6 +12,14 @@ import (
 func init() {
 	register(scenario{name: "sandbox", title: "what the sandbox adds to each of Claude Code's commands, over 30 in auto mode and 30 in yolo", order: 32, runs: 3, noPeer: true,
 		metrics: []metric{{"time", "ms", 50, 0}}, run: confinementCost})
+	register(scenario{name: "sandbox-large", title: "the same in a project of 100,000 files in 5,000 folders", order: 33, noPeer: true,
+		metrics: []metric{{"time", "ms", 50, 0}}, run: func(r *run) []float64 {
+			for n := range 100_000 {
+				r.write(sourcePath(r, n), nil)
+			}
+			r.settle()
+			return confinementCost(r)
+		}})
 }
 
 func confinementCost(r *run) []float64 {

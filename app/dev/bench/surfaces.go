@@ -9,12 +9,10 @@ import (
 
 	"linco-tray/app/dev/bench/script"
 	"linco-tray/app/dev/testkit/browser"
-	"linco-tray/app/dev/testkit/need"
 	"linco-tray/app/dev/testkit/platform"
-	"linco-tray/app/dev/testkit/telegram"
 )
 
-// These scenarios go through the menu, the page, the command line and Telegram.
+// These scenarios go through the menu, the page and the command line.
 func init() {
 	registerSizes(scenario{name: "approvals", title: "%d open requests, answered one by one from the menu", order: 230, metrics: []metric{
 		inAll("CLI approvals", "ms"), inAll("click to turn's end", "ms"), each("CPU an answer", "ms"),
@@ -23,10 +21,6 @@ func init() {
 	registerSizes(scenario{name: "page", title: "%d KB of Markdown into Chromium at 200 KB/s, beside 2,000 transcripts", order: 240, metrics: []metric{
 		each("CPU a 100 KB", "ms"), inAll("longest freeze", "ms"), inAll("reload", "ms"), inAll("/project", "ms"), inAll("peak memory", "MiB"),
 	}}, 100, page)
-
-	registerSizes(scenario{name: "telegram", title: "%d KB of Markdown to Telegram at 200 KB/s, beside 2,000 transcripts", order: 250, metrics: []metric{
-		inAll("/project", "ms"), each("CPU a 100 KB", "ms"), inAll("peak memory", "MiB"),
-	}}, 100, overTelegram)
 }
 
 func approvals(r *run, n int) []float64 {
@@ -124,25 +118,4 @@ func page(r *run, kb int) []float64 {
 		tab.Until("the answer is back", whole, lastWords)
 	})
 	return []float64{cpu * 100 / float64(kb), freeze, reload, projects, r.peakMemory()}
-}
-
-func overTelegram(r *run, kb int) []float64 {
-	writeQuotation(r, kb)
-	writeLibrary(r, 2000)
-	server := telegram.New(r)
-	r.channels = server.Account("claude", telegram.Ann)
-	r.start()
-	need.Until(r, "the bot polls", func() bool { return len(server.Calls("getUpdates")) > 0 })
-	r.rest()
-	chat := server.Chat(telegram.Ann)
-	projects := timed(func() {
-		chat.Say("/project")
-		chat.See("Projects")
-	})
-	before := r.cpu()
-	chat.Say(script.Task{Act: script.Quote}.Prompt())
-	chat.Wait("the whole answer", func(m telegram.Message) bool {
-		return m.File != nil && strings.Contains(string(m.File.Data), lastWords)
-	})
-	return []float64{projects, (r.cpu() - before) * 100 / float64(kb), r.peakMemory()}
 }

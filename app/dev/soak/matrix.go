@@ -1,15 +1,13 @@
 package main
 
 import (
-	"context"
 	"os"
 	"regexp"
 	"strings"
 
 	"linco-tray/app/dev/bench/script"
 	"linco-tray/app/dev/testkit/matrix"
-	adapter "linco-tray/bridge/channel/matrix"
-	"linco-tray/bridge/channel/messenger"
+	"linco-tray/app/dev/testkit/matrix/bot"
 )
 
 // openMatrix gives one person several rooms, since each person is a Node.js process.
@@ -17,15 +15,10 @@ func openMatrix(s *stage) *chatApp {
 	const rooms = 6
 	server := matrix.Start(s)
 	proxy := server.Proxy()
-	name, login, err := adapter.Kind.Check(context.Background(), messenger.Login{"homeserver": proxy.URL, "userId": matrix.Bot, "password": matrix.Password})
-	s.check(err)
 	phone, id := server.Person("@ann:localhost")
-	bot := map[string]any{"enabled": true, "users": map[string]any{id: "Ann"}}
-	for key, value := range login {
-		bot[key] = value
-	}
+	name, channels := bot.Account(s, proxy.URL, "claude", id)
 	app := &chatApp{
-		account: map[string]any{"agents": map[string]any{"claude": map[string]any{"accounts": map[string]any{name: bot}}}},
+		account: channels["matrix"],
 		bot:     name, addressKey: "homeserver", prefix: "!", cut: proxy.CloseClientConnections, setDown: proxy.SetDown,
 	}
 	for range rooms {
