@@ -97,7 +97,8 @@ func (a *adapter) start(ctx context.Context, opts agent.Options, host agent.Host
 	if !a.cfg.AddRuntimeDir {
 		opts.RuntimeDir = "" // it is only ever used to let the agent in
 	}
-	s := &session{adapter: a, opts: opts, host: host, steps: map[string]*step{}, muted: true, commandsKnown: make(chan struct{})}
+	s := &session{adapter: a, opts: opts, host: host, steps: map[string]*step{}, muted: true}
+	s.commands.known, s.commands.reports = make(chan struct{}), a.preset.reports
 	if err := s.launch(ctx, chatDir); err != nil {
 		return s, err
 	}

@@ -1,42 +1,90 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/wording"
 )
 
 // listWait is how long the list of commands may take to follow the opening of a conversation.
 const listWait = 5 * time.Second
 
-// Commands lists only those that the preset vouches for: the protocol does not say what a command does.
+// commandList holds an agent's own commands. Only those that its preset vouches for may run, because the protocol
+// does not say what a command does.
+type commandList struct {
+	prompts []string // those that are only a prompt
+	reports wire.Reports
+	known   chan struct{} // closed once the agent has listed its commands
+
+	mu     sync.Mutex
+	listed []agent.Command
+}
+
 func (s *session) Commands(ctx context.Context) ([]agent.Command, error) {
-	if len(s.safeCommands) == 0 {
+	return s.commands.usable(ctx)
+}
+
+func (l *commandList) usable(ctx context.Context) (commands []agent.Command, err error) {
+	if len(l.prompts)+len(l.reports) == 0 {
 		return nil, nil
 	}
 	select {
-	case <-s.commandsKnown:
+	case <-l.known:
 	case <-time.After(listWait):
 	case <-ctx.Done():
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(s.commands), func(c agent.Command) bool { return !slices.Contains(s.safeCommands, c.Name) }), ctx.Err()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, c := range l.listed {
+		if _, report := l.reports[c.Name]; report || slices.Contains(l.prompts, c.Name) {
+			c.Hint = cmp.Or(l.reports.Hint(c.Name), c.Hint)
+			commands = append(commands, c)
+		}
+	}
+	return commands, ctx.Err()
 }
 
-// noteCommands takes the agent's list. The caller holds s.mu.
-func (s *session) noteCommands(list gjson.Result) {
-	if s.commands == nil {
-		close(s.commandsKnown)
+// line is the text that runs the prompt's command.
+func (l *commandList) line(ctx context.Context, p agent.Prompt, label string) (string, error) {
+	usable, err := l.usable(ctx)
+	if !slices.ContainsFunc(usable, func(c agent.Command) bool { return c.Name == p.Command }) {
+		return "", cmp.Or(err, wording.NoCommand(label, p.Command))
 	}
-	s.commands = []agent.Command{}
+	if _, report := l.reports[p.Command]; report {
+		return l.reports.Line(p.Command, p.Text)
+	}
+	return wire.CommandLine(p.Command, p.Text), nil
+}
+
+// firstOf returns the first command that the agent lists under one of the names, or "".
+func (l *commandList) firstOf(names ...string) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := slices.IndexFunc(l.listed, func(c agent.Command) bool { return slices.Contains(names, c.Name) }); i >= 0 {
+		return l.listed[i].Name
+	}
+	return ""
+}
+
+// note takes the agent's list.
+func (l *commandList) note(list gjson.Result) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.listed == nil {
+		close(l.known)
+	}
+	l.listed = []agent.Command{}
 	for _, c := range list.Array() {
-		s.commands = append(s.commands, agent.Command{Name: c.Get("name").Str, Description: c.Get("description").Str, Hint: c.Get("input.hint").Str})
+		l.listed = append(l.listed, agent.Command{Name: c.Get("name").Str, Description: c.Get("description").Str, Hint: c.Get("input.hint").Str})
 	}
 }
 

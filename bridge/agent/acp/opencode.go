@@ -44,7 +44,7 @@ func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, er
 	if err != nil {
 		return "", err
 	}
-	s.safeCommands = safeOpenCodeCommands(current.Get("command"))
+	s.commands.prompts = safeOpenCodeCommands(current.Get("command"))
 	usualName := "agent." + gjson.Escape(cmp.Or(current.Get("default_agent").Str, "build"))
 	usual := current.Get(usualName)
 	var servers []string

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/agent/workspace"
 )
 
@@ -13,12 +14,13 @@ import (
 type preset struct {
 	label, bin, install, oldest string
 	args                        []string
-	signIn                      string // how to log in
-	mode                        string // the agent's mode in which it asks
-	compact                     string // a command that it takes but does not list
-	unasked                     string // see agent.Info
-	takesShell                  bool   // prepare gives it the sandbox's shell
-	handsOverWrites             bool   // if we offer to write its files, it never writes those of the project itself
+	signIn                      string       // how to log in
+	mode                        string       // the agent's mode in which it asks
+	compact                     string       // a command that it takes but does not list
+	unasked                     string       // see agent.Info
+	takesShell                  bool         // prepare gives it the sandbox's shell
+	handsOverWrites             bool         // if we offer to write its files, it never writes those of the project itself
+	reports                     wire.Reports // its built-in commands that may run from a chat
 	noCompaction                bool
 	endsCommands                bool          // on a cancel; for the others a stop ends the program
 	waitsForAnswer              time.Duration // after which it takes a request as denied, without a word; 0 means for ever
@@ -39,6 +41,8 @@ func presetFor(name string) preset {
 			label: "Gemini CLI", bin: "gemini", args: []string{"--acp", "--approval-mode", "default"},
 			install: "npm install -g @google/gemini-cli", oldest: "0.72.0", signIn: "run `gemini`",
 			mode: "default", noCompaction: true, endsCommands: true, takesShell: true, handsOverWrites: true, prepare: prepareGemini,
+			// Its /init writes a file unasked, /restore rewinds behind the chat's back, and the rest of /extensions installs code.
+			reports: wire.Reports{"about": nil, "extensions": {"list"}, "memory": {"show", "list", "refresh", "inbox"}},
 		}
 	case "hermes-acp":
 		return preset{

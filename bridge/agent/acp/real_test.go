@@ -271,6 +271,26 @@ func TestGemini(t *testing.T) {
 	conformance.WantGone(t, r, "7b0d3c1e-0000-4000-8000-000000000000")
 }
 
+func TestGeminisOwnCommands(t *testing.T) {
+	r := conformance.NewRig(t, setupGemini)
+	opts := r.Options(t)
+	opts.Trusted = true
+	conformance.WriteFile(t, filepath.Join(opts.Dir, "GEMINI.md"), "Mind the quoll.")
+	c := r.Open(t, opts)
+	run := func(name, arguments string) error {
+		return c.Begin(t.Context(), agent.Prompt{Command: name, Text: arguments})()
+	}
+	for line, want := range map[string]string{"memory ": "Mind the quoll.", "memory List": "GEMINI.md", "about ": pinned.GeminiVersion, "extensions list": "No extensions"} {
+		name, arguments, _ := strings.Cut(line, " ")
+		need.Must(t, run(name, arguments))
+		need.Has(t, c.Text(), want)
+	}
+	need.Fails(t, run("extensions", "link ."), "only `/extensions [list]`")
+	need.Fails(t, run("init", ""), "no command")
+	need.Fails(t, run("restore", ""), "no command")
+	need.Equal(t, c.Conversation(), "", "the conversation to resume, before any prompt")
+}
+
 func TestGeminiLoggedOut(t *testing.T) {
 	r := conformance.NewRig(t, func(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
 		env, build := setupGemini(t, r)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 
@@ -40,31 +39,32 @@ type session struct {
 
 	applied modelchoice.Applied
 
-	safeCommands  []string      // those of the agent's that may run from a chat
-	commandsKnown chan struct{} // closed once it has listed them
+	commands commandList
 
-	mu       sync.Mutex
-	muted    bool            // between turns, updates are replays and echoes
-	turn     context.Context // of the running prompt, or nil
-	named    bool            // the conversation's id has been given
-	steps    map[string]*step
-	commands []agent.Command
-	used     agent.Usage
-	options  gjson.Result // configOptions
-	models   gjson.Result // the older way to offer models
-	model    string       // the current one of those
+	mu        sync.Mutex
+	muted     bool            // between turns, updates are replays and echoes
+	turn      context.Context // of the running prompt, or nil
+	named     bool            // the conversation's id has been given
+	reporting bool            // the turn is one of the preset's reports, which begins no conversation
+	steps     map[string]*step
+	used      agent.Usage
+	options   gjson.Result // configOptions
+	models    gjson.Result // the older way to offer models
+	model     string       // the current one of those
 }
 
 func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
-	if p.Command != "" {
-		known, err := s.Commands(ctx)
-		if !slices.ContainsFunc(known, func(c agent.Command) bool { return c.Name == p.Command }) {
-			return cmp.Or(err, wording.NoCommand(s.program.Label, p.Command))
-		}
-		p.Text = wire.CommandLine(p.Command, p.Text)
-	} else {
+	if p.Command == "" {
 		p.Text = s.plainPrompt(p.Text)
+	} else if line, err := s.commands.line(ctx, p, s.program.Label); err != nil {
+		return err
+	} else {
+		p.Text = line
 	}
+	_, report := s.preset.reports[p.Command]
+	s.mu.Lock()
+	s.reporting = report
+	s.mu.Unlock()
 	blocks := []sdk.ContentBlock{sdk.TextBlock(p.Text)}
 	for _, image := range p.Images {
 		if !s.can("promptCapabilities.image") {
@@ -173,12 +173,7 @@ func (s *session) finish(ctx context.Context) {
 type compactor struct{ *session }
 
 func (s compactor) Compact(ctx context.Context) error {
-	command := s.preset.compact
-	s.mu.Lock()
-	if i := slices.IndexFunc(s.commands, func(c agent.Command) bool { return c.Name == "compact" || c.Name == "compress" }); i >= 0 {
-		command = s.commands[i].Name
-	}
-	s.mu.Unlock()
+	command := cmp.Or(s.commands.firstOf("compact", "compress"), s.preset.compact)
 	if command == "" {
 		return fmt.Errorf("%s has no command for compaction.", s.program.Label)
 	}

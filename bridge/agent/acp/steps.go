@@ -85,7 +85,7 @@ func (s *session) update(u gjson.Result) {
 	kind := u.Get("sessionUpdate").Str
 	switch kind {
 	case "available_commands_update":
-		s.noteCommands(u.Get("availableCommands"))
+		s.commands.note(u.Get("availableCommands"))
 		return
 	case "usage_update":
 		s.used.ContextTokens, s.used.ContextWindow = u.Get("used").Int(), u.Get("size").Int()
@@ -100,7 +100,7 @@ func (s *session) update(u gjson.Result) {
 	if s.muted {
 		return
 	}
-	if !s.named && s.resumable() { // the agent has taken a prompt, so it has something to resume
+	if !s.named && !s.reporting && s.resumable() { // the agent has taken a prompt, so it has something to resume
 		s.named = true
 		s.host.Emit(event.Conversation{ID: string(s.id)})
 	}

@@ -16,13 +16,14 @@ import (
 func (s *session) skills(ctx context.Context) ([]gjson.Result, error) {
 	list, err := s.call(ctx, "skills/list", object{"cwds": []string{s.opts.Dir}, "forceReload": true})
 	return slices.DeleteFunc(list.Get("data.0.skills").Array(), func(skill gjson.Result) bool {
-		return !skill.Get("enabled").Bool() || skill.Get("scope").Str == "repo" && !s.opts.Trusted
+		return !skill.Get("enabled").Bool() || skill.Get("name").Str == reviewCommand.Name || skill.Get("scope").Str == "repo" && !s.opts.Trusted
 	}), err
 }
 
-// Commands lists the skills. Codex's slash commands belong to its terminal.
+// Commands lists /review and the skills. Codex's other slash commands belong to its terminal.
 func (s *session) Commands(ctx context.Context) (commands []agent.Command, err error) {
 	skills, err := s.skills(ctx)
+	commands = []agent.Command{reviewCommand}
 	for _, skill := range skills {
 		description := cmp.Or(skill.Get("interface.shortDescription").Str, skill.Get("shortDescription").Str, skill.Get("description").Str)
 		commands = append(commands, agent.Command{Name: skill.Get("name").Str, Description: description})

@@ -135,7 +135,9 @@ func (s *session) hook(ctx context.Context, name string, use gjson.Result) strin
 func (s *session) screen(ctx context.Context, use gjson.Result, files []string) string {
 	id, text, shell := use.Get("id").Str, use.Get("command").Str, use.Get("tool").Str == "Bash"
 	r := commandRequest(text)
-	policy := s.policyInForce()
+	s.mu.Lock()
+	policy, reviewing := s.policy, s.started == startReview
+	s.mu.Unlock()
 	var ruled ruling
 	if shell {
 		ruled = s.folder.judge(ctx, text)
@@ -148,6 +150,12 @@ func (s *session) screen(ctx context.Context, use gjson.Result, files []string) 
 		return ""
 	case ruled.why != "":
 		r.Detail, r.Outside, r.Once = ruled.why, true, true
+	case reviewing && !shell:
+		return s.refuse(id, approval.Request{Tool: editTool, Paths: files}, "A review changes no files.")
+	case reviewing && policy == approval.Manual: // its reviewer asks about nothing
+		if r.Unsandboxed = false; s.onlyReads(r) {
+			return ""
+		}
 	case !shell:
 		leaves := slices.ContainsFunc(files, func(p string) bool {
 			return !paths.Inside(p, use.Get("cwd").Str)

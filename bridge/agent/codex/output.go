@@ -112,7 +112,7 @@ func (s *session) usage(thread string, params gjson.Result) {
 
 func (s *session) compaction(phase event.CompactionPhase, reason string) {
 	s.mu.Lock()
-	manual := s.compacting
+	manual := s.started == startCompaction
 	s.mu.Unlock()
 	s.host.Emit(event.Compaction{Phase: phase, Manual: manual, Error: reason})
 }

@@ -18,6 +18,13 @@ import (
 	"linco-tray/bridge/sandbox"
 )
 
+// The calls that begin what Codex treats as a turn.
+const (
+	startTurn       = "turn/start"
+	startCompaction = "thread/compact/start"
+	startReview     = "review/start"
+)
+
 type session struct {
 	server
 	cfg      agent.Config
@@ -44,21 +51,21 @@ type session struct {
 
 	out output // belongs to the reading goroutine
 
-	mu         sync.Mutex
-	hooked     bool // Codex runs our hooks
-	thread     string
-	forked     bool // the thread is a copy of the one that was asked for
-	settings   agent.Settings
-	policy     approval.Mode     // the mode whose policy Codex got last
-	loosest    approval.Mode     // of all that it got
-	threads    map[string]string // ours and its sub-agents', each with its running turn or ""
-	giveUp     context.CancelCauseFunc
-	patience   time.Duration
-	stopping   bool
-	compacting bool
-	plan       string
-	used       agent.Usage
-	cleared    map[string]string // commands that a person approved at the hook, by item
+	mu       sync.Mutex
+	hooked   bool // Codex runs our hooks
+	thread   string
+	forked   bool // the thread is a copy of the one that was asked for
+	settings agent.Settings
+	policy   approval.Mode     // the mode whose policy Codex got last
+	loosest  approval.Mode     // of all that it got
+	threads  map[string]string // ours and its sub-agents', each with its running turn or ""
+	giveUp   context.CancelCauseFunc
+	patience time.Duration
+	stopping bool
+	started  string // the call that began the latest turn
+	plan     string
+	used     agent.Usage
+	cleared  map[string]string // commands that a person approved at the hook, by item
 }
 
 func newSession(cfg agent.Config, opts agent.Options, host agent.Host) *session {
@@ -84,6 +91,9 @@ func (s *session) Configure(_ context.Context, settings agent.Settings) error {
 func (*codex) Plans() {}
 
 func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
+	if p.Command == reviewCommand.Name {
+		return s.review(ctx, p.Text)
+	}
 	input, err := s.input(ctx, p)
 	if err != nil {
 		return err
@@ -119,7 +129,7 @@ func (s *session) Steer(ctx context.Context, p agent.Prompt) error {
 	}
 	return s.turns.Steer(func(turn string) (bool, error) {
 		_, err := s.call(ctx, "turn/steer", object{"threadId": s.thread, "expectedTurnId": turn, "input": input})
-		if refused(err, "") { // the turn has just ended, or is a compaction
+		if refused(err, "") { // the turn has just ended, or is a compaction or a review
 			err = agent.ErrNotSteered
 		}
 		return false, err
@@ -127,6 +137,14 @@ func (s *session) Steer(ctx context.Context, p agent.Prompt) error {
 }
 
 func (s *session) prompt(ctx context.Context, params object) error {
+	if err := s.applySettings(ctx, params); err != nil {
+		return err
+	}
+	return s.run(ctx, startTurn, params)
+}
+
+// applySettings adds the chat's mode, model and effort to a call's parameters.
+func (s *session) applySettings(ctx context.Context, params object) error {
 	s.mu.Lock()
 	settings := s.settings
 	s.policy = settings.Mode
@@ -158,7 +176,7 @@ func (s *session) prompt(ctx context.Context, params object) error {
 	if mode, ok := params["collaborationMode"].(object); ok {
 		mode["settings"] = object{"model": model, "reasoning_effort": wire.OrNull(effort)}
 	}
-	return s.run(ctx, "turn/start", params)
+	return nil
 }
 
 func setPolicy(turn object, mode approval.Mode) {
@@ -174,7 +192,7 @@ func setPolicy(turn object, mode approval.Mode) {
 }
 
 func (s *session) Compact(ctx context.Context) error {
-	return s.run(ctx, "thread/compact/start", object{})
+	return s.run(ctx, startCompaction, object{})
 }
 
 // run starts something that Codex treats as a turn, and waits for its end.
@@ -187,7 +205,7 @@ func (s *session) run(ctx context.Context, method string, params object) error {
 	defer s.turns.Begin()()
 	defer s.watch.Check(true)
 	s.mu.Lock()
-	s.giveUp, s.stopping, s.compacting, s.plan = giveUp, false, method != "turn/start", ""
+	s.giveUp, s.stopping, s.started, s.plan = giveUp, false, method, ""
 	params["threadId"] = s.thread
 	s.mu.Unlock()
 

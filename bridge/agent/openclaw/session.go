@@ -193,6 +193,9 @@ func (s *session) Steer(ctx context.Context, p agent.Prompt) error {
 func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 	id := uuid.NewString()
 	send, err := s.message(id, p, "followup") // behind any run that OpenClaw began by itself
+	if err == nil && p.Command != "" {
+		err = s.useCommand(ctx, send, p)
+	}
 	if err != nil {
 		return err
 	}
