@@ -11,9 +11,9 @@ import (
 
 // Add gives chats /schedule. Call it before the hub is made, and run once the accounts are connecting.
 func Add(a *feature.App) (run func()) {
-	jobs := schedule.Open(filepath.Join(a.Config().DataDir, "schedule.json"), a.Log.Logger)
+	jobs := schedule.Open(filepath.Join(a.Config().DataDir, "schedule.json"), a.Log.Logger, a.Alert)
 	a.Commands = append(a.Commands, jobs.Command())
-	a.Hooks = append(a.Hooks, schedule.OfferToGoOn)
+	a.Hooks = append(a.Hooks, schedule.OfferToGoOn, jobs.NoticeReturn)
 	if err := jobs.Problem(); err != nil {
 		a.Log.Error("cannot read the schedule", "error", err)
 		a.Alert(status.Alert{Title: "Scheduled prompts are off", Text: err.Error()})

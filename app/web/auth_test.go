@@ -74,7 +74,7 @@ func (r *rig) signIn() headers {
 	return headers{"Cookie": cookie, passHeader: key.sign("page", st.address.String(), st.runID)}
 }
 
-func TestAPassHoldsForOneSpellAtOneAddress(t *testing.T) {
+func TestAPassHoldsForOneRunAtOneAddress(t *testing.T) {
 	r := newRig(t, nil)
 	cookie, key := r.pair()
 	hello := func(pass string) int {

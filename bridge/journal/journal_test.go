@@ -78,7 +78,7 @@ func TestANewRouteKeepsTheOutcomeAndTheOrderAndRevivesNothing(t *testing.T) {
 	need.Equal(t, string(j.Owed("c")[0].Turn.Route), "7")
 }
 
-func TestASavedIdIsKnownInBothItsSpellings(t *testing.T) {
+func TestASavedIdIsKnownInBothItsForms(t *testing.T) {
 	for _, format := range []string{`{"key":"bc7af79daf4f5b72b7329f04","at":%d}`, `{"at": %d, "key": "bc7af79daf4f5b72b7329f04"}`} {
 		path := filepath.Join(t.TempDir(), "journal.jsonl")
 		need.Must(t, os.WriteFile(path, fmt.Appendf(nil, format+"\n", time.Now().UnixMicro()), 0o600))

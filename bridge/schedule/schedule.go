@@ -21,6 +21,7 @@ import (
 	"linco-tray/bridge/nudge"
 	"linco-tray/bridge/render"
 	"linco-tray/bridge/safefile"
+	"linco-tray/bridge/status"
 )
 
 const (
@@ -28,6 +29,8 @@ const (
 	maxLate = 12 * time.Hour
 	// maxUnreachable is how long a job that is due waits for a chat that cannot be reached, before it is dropped.
 	maxUnreachable = 7 * 24 * time.Hour
+	// maxUntold is how long a dropped job is remembered, so that its chat is told if it comes back.
+	maxUntold = 365 * 24 * time.Hour
 	// recheck bounds a wait, because a timer neither counts sleep nor follows the clock.
 	recheck = time.Minute
 )
@@ -47,6 +50,8 @@ type state struct {
 	// Last is the highest number so far. None is used twice, so an old button cancels no newer job.
 	Last int   `json:"last"`
 	Jobs []Job `json:"jobs"`
+	// Dropped are the jobs that were given up, and whose chats have not been told yet.
+	Dropped []Job `json:"dropped,omitempty"`
 }
 
 // Chats is the hub, as far as jobs need it.
@@ -60,6 +65,7 @@ type Chats interface {
 type Schedule struct {
 	path    string
 	log     *slog.Logger
+	alert   func(status.Alert)
 	now     func() time.Time
 	changed chan struct{}
 
@@ -68,10 +74,10 @@ type Schedule struct {
 	broken error // why the file could not be read; it is then never written
 }
 
-// Open reads the jobs in a file, which need not exist.
-func Open(path string, log *slog.Logger) *Schedule {
+// Open reads the jobs in a file, which need not exist. alert gives news to the person at the computer.
+func Open(path string, log *slog.Logger, alert func(status.Alert)) *Schedule {
 	// Without its monotonic reading, a time is compared by the clock, which goes on during sleep.
-	s := &Schedule{path: path, log: log, now: func() time.Time { return time.Now().Round(0) }, changed: make(chan struct{}, 1)}
+	s := &Schedule{path: path, log: log, alert: alert, now: func() time.Time { return time.Now().Round(0) }, changed: make(chan struct{}, 1)}
 	data, err := safefile.ReadFile(path)
 	if err == nil {
 		err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &s.state)
@@ -105,7 +111,12 @@ func (s *Schedule) Run(ctx context.Context, chats Chats) {
 // startDue starts the jobs whose time has come. It returns how long to wait, or false if there is nothing to wait for.
 func (s *Schedule) startDue(chats Chats) (wait time.Duration, ok bool) {
 	now, wait := s.now(), recheck
+	s.tellDropped(now, chats)
 	for _, job := range s.list(func(Job) bool { return true }) {
+		if now.Sub(job.Next) > maxUnreachable && !chats.Reachable(job.Channel, job.To) {
+			s.drop(job)
+			continue
+		}
 		next := job.advance(now, chats)
 		if !next.Equal(job.Next) {
 			s.reschedule(job.Number, next)
@@ -124,9 +135,6 @@ func (job Job) advance(now time.Time, chats Chats) time.Time {
 		return cmp.Or(following, job.Next) // the clock may have been set back, or the zone changed
 	}
 	if !chats.Reachable(job.Channel, job.To) {
-		if now.Sub(job.Next) > maxUnreachable {
-			return time.Time{}
-		}
 		return job.Next
 	}
 
@@ -161,14 +169,20 @@ func (s *Schedule) list(match func(Job) bool) []Job {
 	return slices.DeleteFunc(slices.Clone(s.state.Jobs), func(job Job) bool { return !match(job) })
 }
 
-// reschedule holds even if it cannot be saved, or a full disk would keep the job due.
 func (s *Schedule) reschedule(number int, next time.Time) {
+	s.update(func(st *state) {
+		if i := slices.IndexFunc(st.Jobs, func(job Job) bool { return job.Number == number }); i >= 0 {
+			st.Jobs[i].Next = next
+		}
+		st.Jobs = slices.DeleteFunc(st.Jobs, func(job Job) bool { return job.Next.IsZero() })
+	})
+}
+
+// update holds even if it cannot be saved, or a full disk would keep a job due.
+func (s *Schedule) update(edit func(*state)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if i := slices.IndexFunc(s.state.Jobs, func(job Job) bool { return job.Number == number }); i >= 0 {
-		s.state.Jobs[i].Next = next
-	}
-	s.state.Jobs = slices.DeleteFunc(s.state.Jobs, func(job Job) bool { return job.Next.IsZero() })
+	edit(&s.state)
 	if err := s.save(s.state); err != nil {
 		s.log.Warn("cannot save the schedule", "error", err)
 	}
@@ -178,7 +192,7 @@ func (s *Schedule) reschedule(number int, next time.Time) {
 func (s *Schedule) change(edit func(*state)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	changed := state{s.state.Last, slices.Clone(s.state.Jobs)}
+	changed := state{s.state.Last, slices.Clone(s.state.Jobs), s.state.Dropped}
 	edit(&changed)
 	if err := s.save(changed); err != nil {
 		return fmt.Errorf("Nothing was changed, because the schedule could not be saved: %w. Check the computer's disk space.", err)

@@ -17,6 +17,7 @@ import (
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/status"
 )
 
 // rig is a schedule on the real hub, with a clock that the test sets.
@@ -26,6 +27,7 @@ type rig struct {
 	schedule *Schedule
 	path     string
 	clock    time.Time
+	alerts   []status.Alert
 }
 
 func newRig(t *testing.T, start time.Time) *rig {
@@ -35,13 +37,15 @@ func newRig(t *testing.T, start time.Time) *rig {
 		b.Chat.Traits.Buttons, b.Chat.Traits.Push, b.Chat.Traits.FreshStart = true, true, true
 		row := r.schedule.Command()
 		row.Plan = func(call command.Call) command.Plan { return r.schedule.Command().Plan(call) }
-		b.Commands, b.Hooks = []command.Command{row}, []chat.Hook{OfferToGoOn}
+		b.Commands, b.Hooks = []command.Command{row}, []chat.Hook{OfferToGoOn, func(ctx context.Context, t *chat.Turn, dir string) func(context.Context) {
+			return r.schedule.NoticeReturn(ctx, t, dir)
+		}}
 	})
 	return r
 }
 
 func (r *rig) open() {
-	r.schedule = Open(r.path, slog.New(slog.DiscardHandler))
+	r.schedule = Open(r.path, slog.New(slog.DiscardHandler), func(a status.Alert) { r.alerts = append(r.alerts, a) })
 	r.schedule.now = func() time.Time { return r.clock }
 }
 
@@ -146,6 +150,16 @@ func TestAJobWaitsForItsAccountButEndsWithItsChat(t *testing.T) {
 	if _, waits := r.schedule.startDue(r.Hub); waits {
 		t.Error("a timer is still set")
 	}
+	need.Equal(t, len(r.alerts), 1, "the alerts at the computer")
+	need.Has(t, fmt.Sprint(r.alerts), "prompt 1 is cancelled", "report")
+
+	r.Restart()
+	r.open()
+	r.Chat.Refuses.Store(false)
+	r.say("I am back")
+	need.Equal(t, len(r.schedule.changed), 1, "the wake-ups after the chat's next message")
+	need.Has(t, r.at(friday.AddDate(0, 0, 9)), "prompt 1 did not run", "cancelled", "report")
+	need.Equal(t, r.at(friday.AddDate(0, 0, 10)), "", "what is said a second time")
 }
 
 func TestADamagedFileIsNeverOverwritten(t *testing.T) {
