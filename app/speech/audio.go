@@ -28,6 +28,8 @@ const (
 	wavHeaderBytes   = 44
 )
 
+var errTooLong = fmt.Errorf("It is over %d minutes long. Send it in parts.", maxMinutes)
+
 // fileName names the recording for a program or a service, which may go by its extension. The sender chose the rest.
 func fileName(note channel.Attachment) string {
 	return "voice" + cmp.Or(regexp.MustCompile(`\.[a-z0-9]{1,5}$`).FindString(strings.ToLower(note.Name)), ".ogg")
@@ -78,7 +80,7 @@ func writeWAV(ctx context.Context, out *os.File, packets *oggreader.OggReader) e
 			return damaged
 		}
 		if total += n; total > maxMinutes*60*sampleRate {
-			return fmt.Errorf("It is over %d minutes long. Send it in parts.", maxMinutes)
+			return errTooLong
 		}
 		_ = binary.Write(w, binary.LittleEndian, samples[:n]) // Flush returns the error
 	}

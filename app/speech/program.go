@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -25,8 +26,10 @@ const (
 // whisper runs whisper.cpp, with the model that the settings name or else the one in its folder.
 func (t Transcriber) whisper(ctx context.Context, note channel.Attachment) (string, error) {
 	model := t.Model
-	if found, _ := fs.Glob(os.DirFS(t.Models), "ggml-*.bin"); model == "" && len(found) > 0 {
-		model = found[0]
+	found, _ := fs.Glob(os.DirFS(t.Models), "ggml-*.bin")
+	// Its model for telling speech from silence is named alike, and transcribes nothing.
+	if i := slices.IndexFunc(found, func(name string) bool { return !strings.HasPrefix(name, "ggml-silero") }); model == "" && i >= 0 {
+		model = found[i]
 	}
 	var missing []string
 	if _, err := t.Runner.Command(ctx, whisperProgram); err != nil {
@@ -41,13 +44,37 @@ func (t Transcriber) whisper(ctx context.Context, note channel.Attachment) (stri
 	if !filepath.IsAbs(model) {
 		model = filepath.Join(t.Models, model)
 	}
-	text, err := t.run(ctx, []string{whisperProgram, "--model", model, "--language", cmp.Or(t.Language, "auto"), "--no-timestamps", "--no-prints", "--file", filePlace}, note)
-	// It writes what is not speech in brackets, as in [BLANK_AUDIO].
-	return regexp.MustCompile(`\[[^\]]*\]`).ReplaceAllString(text, ""), err
+	text, err := withRecording(ctx, note, func(recording string) (string, error) {
+		recording, err := t.forWhisper(ctx, recording)
+		if err != nil {
+			return "", err
+		}
+		return t.run(ctx, recording, whisperProgram, "--model", model, "--language", cmp.Or(t.Language, "auto"), "--no-timestamps", "--no-prints", "--file", filePlace)
+	})
+	// It describes what is not speech, as in [BLANK_AUDIO], or on a line of its own as in (wind blowing).
+	return regexp.MustCompile(`(?m)\[[^\]]*\]|^\s*\([^)]*\)\s*$`).ReplaceAllString(text, ""), err
 }
 
-// run returns what a program prints for the recording.
-func (t Transcriber) run(ctx context.Context, argv []string, note channel.Attachment) (string, error) {
+// forWhisper converts a recording that whisper.cpp cannot read, such as Slack's MP4 and WebM.
+func (t Transcriber) forWhisper(ctx context.Context, recording string) (string, error) {
+	if slices.Contains([]string{".wav", ".mp3", ".flac", ".ogg"}, filepath.Ext(recording)) {
+		return recording, nil
+	}
+	if _, err := t.Runner.Command(ctx, "ffmpeg"); err != nil {
+		return "", errors.New("whisper.cpp cannot read this app's recordings. Install ffmpeg on the computer, to convert them.")
+	}
+	wav := recording + ".wav"
+	// The list of formats keeps out playlists, which name other files and addresses.
+	_, err := t.run(ctx, recording, "ffmpeg", "-nostdin", "-loglevel", "error", "-format_whitelist", "mov,matroska,aac,amr", "-i", filePlace,
+		"-vn", "-t", fmt.Sprint(maxMinutes*60+1), "-ac", "1", "-ar", fmt.Sprint(sampleRate), wav)
+	if info, statErr := os.Stat(wav); err == nil && statErr == nil && info.Size() > (maxMinutes*60+1)*sampleRate*2 {
+		err = errTooLong
+	}
+	return wav, err
+}
+
+// withRecording lends the note as a file for a program, in a folder of its own.
+func withRecording(ctx context.Context, note channel.Attachment, use func(recording string) (string, error)) (string, error) {
 	dir, err := os.MkdirTemp(filepath.Dir(note.Path), "voice") // beside the note, where leftovers of a crash are removed
 	if err != nil {
 		return "", diskError(err)
@@ -57,6 +84,12 @@ func (t Transcriber) run(ctx context.Context, argv []string, note channel.Attach
 	if err != nil {
 		return "", err
 	}
+	return use(recording)
+}
+
+// run returns what a program prints for the recording.
+func (t Transcriber) run(ctx context.Context, recording string, argv ...string) (string, error) {
+	dir := filepath.Dir(recording)
 	args := slices.Clone(argv[1:])
 	if !slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, filePlace) }) {
 		args = append(args, filePlace)

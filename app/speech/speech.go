@@ -41,7 +41,7 @@ func (t Transcriber) Transcribe(ctx context.Context, note channel.Attachment) (t
 	defer cancel()
 	switch {
 	case len(t.Command) > 0:
-		text, err = t.run(ctx, t.Command, note)
+		text, err = withRecording(ctx, note, func(recording string) (string, error) { return t.run(ctx, recording, t.Command...) })
 	case t.URL != "":
 		text, err = t.post(ctx, note)
 	default:

@@ -120,13 +120,29 @@ func TestWhisperIsFoundWithItsModel(t *testing.T) {
 	need.Fails(t, err, "in `"+tr.Models+"`. Or set `voice.command` or `voice.url`")
 
 	// No registry has a model, so a script stands in for the program.
-	need.Must(t, os.WriteFile(filepath.Join(bin, whisperProgram), []byte("#!/bin/sh\necho \"[BLANK_AUDIO]$2 $4\""), 0o700))
+	need.Must(t, os.WriteFile(filepath.Join(bin, whisperProgram), []byte("#!/bin/sh\necho \"[BLANK_AUDIO]$2 $4\n (wind blowing)\""), 0o700))
 	need.Must(t, os.MkdirAll(tr.Models, 0o700))
-	model := filepath.Join(tr.Models, "ggml-base.bin")
+	model := filepath.Join(tr.Models, "ggml-small.bin")
 	need.Must(t, os.WriteFile(model, nil, 0o600))
+	need.Must(t, os.WriteFile(filepath.Join(tr.Models, "ggml-silero-v5.1.2.bin"), nil, 0o600))
 	text, err := tr.Transcribe(t.Context(), note)
 	need.Must(t, err)
-	need.Equal(t, text, model+" auto\n")
+	need.Equal(t, strings.TrimSpace(text), model+" auto")
+	_, err = tr.Transcribe(t.Context(), recording(t, "clip.m4a", []byte("x")))
+	need.Fails(t, err, "Install ffmpeg")
+}
+
+func TestSlacksRecordingsAreConvertedForWhisper(t *testing.T) {
+	need.Slow(t)
+	ffmpeg, tr := need.Program(t, "ffmpeg", "ffmpeg"), transcriber(t, config.Voice{})
+	for _, name := range []string{"clip.m4a", "clip.webm"} {
+		clip := filepath.Join(t.TempDir(), name)
+		need.Must(t, exec.Command(ffmpeg, "-f", "lavfi", "-i", "sine=duration=2", "-ac", "2", clip).Run())
+		wav, err := tr.forWhisper(t.Context(), clip)
+		need.Must(t, err)
+		data, _ := os.ReadFile(wav)
+		need.Equal(t, fmt.Sprint(string(data[:4]), " ", len(data)/(2*sampleRate)), "RIFF 2", "the format and the seconds of", name)
+	}
 }
 
 func TestAService(t *testing.T) {

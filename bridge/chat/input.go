@@ -17,12 +17,14 @@ type input struct {
 	spoken string               // the words of its voice notes
 }
 
-// prompt returns the turn's message as the agent gets it. The first call saves its attachments.
+// prompt returns the turn's message as the agent gets it. The first call saves its attachments, and if ctx ends that, the next goes on.
 // images says whether the agent takes pictures as such.
 func (in *input) prompt(ctx context.Context, t *Turn, images bool) (agent.Prompt, error) {
 	c, prompt := t.chat, *t.job.Prompt
 	if len(in.files) > 0 {
-		in.fetch(ctx, t)
+		if in.fetch(ctx, t); ctx.Err() != nil {
+			return prompt, ctx.Err()
+		}
 		if err := in.transcribe(ctx, t); err != nil {
 			return prompt, err
 		}
@@ -49,6 +51,7 @@ func (in *input) fetch(ctx context.Context, t *Turn) {
 			if f.Path, f.Size, f.Err = f.Fetch(ctx); f.Err != nil {
 				return
 			}
+			f.Fetch = nil
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -14,12 +15,13 @@ const steerRetry = 200 * time.Millisecond
 // acceptSteering hands the Joining messages that wait to the agent's running turn, until the result is called.
 // Those that the agent has not taken by then get turns of their own.
 func acceptSteering(running *Turn, s *session) (stop func()) {
-	q, turnOver, stopped := &running.chat.queue, make(chan struct{}), make(chan struct{})
+	q, stopped := &running.chat.queue, make(chan struct{})
+	during, turnOver := context.WithCancel(context.Background())
 	go func() {
 		defer close(stopped)
-		for !running.stopped() {
+		for !running.stopped() && during.Err() == nil {
 			var retry <-chan time.Time
-			if t := q.takeJoining(); t != nil && steer(t, s) {
+			if t := q.takeJoining(); t != nil && steer(during, t, s) {
 				continue
 			} else if t != nil {
 				retry = time.After(steerRetry)
@@ -27,28 +29,35 @@ func acceptSteering(running *Turn, s *session) (stop func()) {
 			select {
 			case <-q.joining:
 			case <-retry:
-			case <-turnOver:
+			case <-during.Done():
 				return
 			}
 		}
 	}()
 	return func() {
-		close(turnOver)
+		turnOver()
 		<-stopped
 	}
 }
 
 // steer offers a message from takeJoining to the agent. It reports false if the message should be offered again.
-func steer(t *Turn, s *session) bool {
+// during ends with the running turn.
+func steer(during context.Context, t *Turn, s *session) bool {
 	q := &t.chat.queue
 	steerer, ok := s.Session.(agent.Steerer)
 	if !ok {
 		q.stopJoining(t, t.chat.Setup().Agent.Info().Label+" takes no message during a turn.")
 		return true
 	}
-	prompt, err := t.input.prompt(t.ctx, t, t.chat.Setup().Agent.Info().Images)
+	// A download or a transcription may take minutes, for which the running turn's answer must not wait.
+	preparing, cancel := context.WithCancel(t.ctx)
+	defer cancel()
+	defer context.AfterFunc(during, cancel)()
+	prompt, err := t.input.prompt(preparing, t, t.chat.Setup().Agent.Info().Images)
 	if err == nil {
 		err = steerer.Steer(t.ctx, prompt)
+	} else if errors.Is(err, context.Canceled) && during.Err() != nil && !t.stopped() {
+		err = agent.ErrNotSteered
 	}
 	if errors.Is(err, agent.ErrNotSteered) && !t.stopped() {
 		q.putBack(t, true)

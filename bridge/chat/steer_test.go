@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -71,6 +73,25 @@ func TestInAChatAppAMessageJoinsTheTurnAndQueueWaits(t *testing.T) {
 	ends(t, running, event.Completed)
 	ends(t, queued, event.Completed, "echo: later")
 	need.Equal(t, fmt.Sprint(a.Taken(), a.Prompts()), "[not that but this] [hold later]", "what joined, and what had turns")
+}
+
+func TestASlowVoiceNoteDoesNotHoldUpTheRunningTurnsAnswer(t *testing.T) {
+	var tries atomic.Int32
+	b, _ := withSteering(t, chatApp, func(b *fake.Bridge) {
+		b.Transcribe = func(ctx context.Context, _ channel.Attachment) (string, error) {
+			if tries.Add(1) == 1 {
+				<-ctx.Done()
+			}
+			return "and the tests", ctx.Err()
+		}
+	})
+	running, note := hold(b, "a"), filepath.Join(t.TempDir(), "note")
+	need.Must(t, os.WriteFile(note, []byte("x"), 0o600))
+	spoken := b.Chat.Say("a", "", channel.Attachment{Name: "voice.ogg", Path: note, Size: 1, Voice: true})
+	need.Until(t, "it is being transcribed", func() bool { return tries.Load() > 0 })
+	b.Agent.Release <- struct{}{}
+	ends(t, running, event.Completed)
+	ends(t, spoken, event.Completed, "echo: and the tests")
 }
 
 func TestOnLincoAMessageWaitsAndSteerJoins(t *testing.T) {

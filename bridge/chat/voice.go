@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -23,21 +24,18 @@ func (in *input) transcribe(ctx context.Context, t *Turn) error {
 		return err
 	}
 	t.Send(event.Notice{Passing: true, Text: "Listening to the voice note…"})
-	for _, note := range in.files {
-		if !note.Voice {
-			continue
-		}
-		words, err := hub.deps.Transcribe(ctx, note)
+	for i := slices.IndexFunc(in.files, isVoice); i >= 0; i = slices.IndexFunc(in.files, isVoice) {
+		words, err := hub.deps.Transcribe(ctx, in.files[i])
 		if err != nil {
-			return err
+			return cmp.Or(ctx.Err(), err)
 		}
 		if words = strings.Join(strings.Fields(words), " "); words == "" {
 			return errors.New("No words were heard in the voice note, so nothing ran. Record it again, or type the message.")
 		}
 		in.spoken = paragraphs(in.spoken, words)
-		files.Discard([]channel.Attachment{note})
+		files.Discard(in.files[i : i+1])
+		in.files = slices.Concat(in.files[:i], in.files[i+1:])
 	}
-	in.files = slices.DeleteFunc(in.files, isVoice)
 	heard := "Heard: " + render.InlineCode(in.spoken)
 	t.Send(event.Notice{Text: heard}) // before anything runs, and again where it stays
 	t.Note(heard)

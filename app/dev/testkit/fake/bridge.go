@@ -1,6 +1,7 @@
 package fake
 
 import (
+	"context"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -28,6 +29,8 @@ type Bridge struct {
 	Hooks    []chat.Hook
 	Filter   func(to channel.Address, project string, next channel.Reply) channel.Reply
 	Commands []command.Command
+	// Transcribe, if set, hears voice notes.
+	Transcribe func(context.Context, channel.Attachment) (string, error)
 	// Home is ours, inside UserHome.
 	Home, UserHome string
 
@@ -72,7 +75,7 @@ func (b *Bridge) start() {
 	var err error
 	b.Hub, err = chat.New(chat.Deps{
 		Home: b.Home, UserHome: b.UserHome, Log: slog.New(slog.DiscardHandler), Trust: b,
-		Commands: command.New(b.Accounts, "1.0.0", b.Commands...).Job, Hooks: b.Hooks, Filter: b.Filter,
+		Commands: command.New(b.Accounts, "1.0.0", b.Commands...).Job, Hooks: b.Hooks, Filter: b.Filter, Transcribe: b.Transcribe,
 		Modes: b.modes,
 		SaveModes: func(p policy.Modes) error {
 			b.locked(func() { b.modes = p })
