@@ -7,9 +7,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/inflight"
 	"linco-tray/bridge/agent/preview"
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/agent/wire"
@@ -18,44 +21,54 @@ import (
 	"linco-tray/bridge/paths"
 )
 
-// serve answers one of Claude Code's requests in the background, until it is withdrawn. The caller holds the lock.
-func (s *session) serve(id string, request gjson.Result) {
-	ctx, cancel := context.WithCancel(s.ctx)
-	s.asks[id] = cancel
+// approver answers Claude Code's own requests: those for permission, and the calls of our hooks.
+type approver struct {
+	process     *process
+	host        agent.Host
+	tools       []agent.ToolServer
+	edits       agent.EditWatcher
+	folder      *folder
+	notes       *callNotes
+	jobs        *jobs
+	confinement *confinement
+	bypassing   *atomic.Bool
+	open        inflight.Requests
+}
+
+// serve answers a request in the background, until it is withdrawn.
+func (a *approver) serve(id string, request gjson.Result) {
+	ctx, done := a.open.Open(a.process.ctx, id)
 	go func() {
-		defer cancel()
+		defer done()
 		response := object{"subtype": "success", "request_id": id}
 		switch request.Get("subtype").Str {
 		case "can_use_tool":
-			response["response"] = s.decide(ctx, request)
+			response["response"] = a.decide(ctx, request)
 		case "hook_callback":
-			response["response"] = s.hook(ctx, request.Get("callback_id").Str, request.Get("input"))
+			response["response"] = a.hook(ctx, request.Get("callback_id").Str, request.Get("input"))
 		default:
 			response["subtype"], response["error"] = "error", "linco-tray cannot answer this request."
 		}
-		s.mu.Lock()
-		delete(s.asks, id)
-		s.mu.Unlock()
 		// This fails only when the request is withdrawn or the process is gone.
-		_ = s.conn.Send(ctx, object{"type": "control_response", "response": response})
+		_ = a.process.Send(ctx, object{"type": "control_response", "response": response})
 	}()
 }
 
 // decide asks the host. The answer never carries Claude Code's suggested rules, which would change the user's settings.
-func (s *session) decide(ctx context.Context, request gjson.Result) object {
+func (a *approver) decide(ctx context.Context, request gjson.Result) object {
 	input := request.Get("input")
 	switch tool := request.Get("tool_name").Str; {
 	case tool == networkTool:
-		return s.decideHost(ctx, input)
+		return a.confinement.decideHost(ctx, input)
 	case commandOf(tool, input) != "":
-		return s.decideCommand(ctx, s.describe(request), input)
+		return a.confinement.decideCommand(ctx, a.describe(request), input)
 	case !isOneOf(tool, editTools):
-		r := s.describe(request)
-		return decision(r, input, s.host.Ask(ctx, r))
+		r := a.describe(request)
+		return decision(r, input, a.host.Ask(ctx, r))
 	}
-	here := s.place()
+	here := a.folder.place()
 	edit := preview.Edit{Dir: here.dir, Paths: []string{here.pathOf(input)}}
-	return decision(approval.Request{}, input, edit.Ask(ctx, s.confinement.ours.Around(s.host), func() approval.Request { return s.describe(request) }))
+	return decision(approval.Request{}, input, edit.Ask(ctx, a.confinement.ours.Around(a.host), func() approval.Request { return a.describe(request) }))
 }
 
 func decision(r approval.Request, input gjson.Result, answer approval.Answer) object {
@@ -73,23 +86,21 @@ func decision(r approval.Request, input gjson.Result, answer approval.Answer) ob
 }
 
 // describe turns a permission request into what a person must read to answer it.
-func (s *session) describe(request gjson.Result) approval.Request {
+func (a *approver) describe(request gjson.Result) approval.Request {
 	why := request.Get("decision_reason_type").Str
-	r := s.place().describe(request.Get("tool_name").Str, request.Get("input"))
+	r := a.folder.place().describe(request.Get("tool_name").Str, request.Get("input"))
 	r.Outside = why == "workingDir" && len(r.Paths) == 0 && r.Command == "" // the policy judges those
 	r.Once = request.Get("suppress_always_allow_rule").Bool() || request.Get("default_to_no").Bool()
 	r.PersonOnly = request.Get("requires_user_interaction").Bool()
 	if r.Kind != approval.Permission {
 		return r
 	}
-	blocked := s.place().absolute(request.Get("blocked_path").Str)
+	blocked := a.folder.place().absolute(request.Get("blocked_path").Str)
 	if blocked != "" {
 		r.Paths = append(r.Paths, blocked)
 	}
 	r.Paths = slices.Compact(r.Paths)
-	s.mu.Lock()
-	r.Dir = s.dirs[request.Get("tool_use_id").Str]
-	s.mu.Unlock()
+	r.Dir = a.notes.dir(request.Get("tool_use_id").Str)
 	if reason := request.Get("decision_reason").Str; reason != "" && why != "hook" {
 		r.Detail = strings.TrimSpace(fmt.Sprintf("%s\n\n%s", r.Detail, stdio.Plain(reason)))
 	}
@@ -98,8 +109,6 @@ func (s *session) describe(request gjson.Result) approval.Request {
 
 // place is what a tool's paths are relative to.
 type place struct{ home, dir string }
-
-func (s *session) place() place { return place{s.agent.sys.Home, s.here().Dir} }
 
 // describe shows a call of a tool.
 func (p place) describe(tool string, input gjson.Result) approval.Request {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -16,32 +17,40 @@ import (
 // The others change settings, the model or the conversation, or need a terminal.
 var safeBuiltins = strings.Fields("batch claude-api code-review context dataviz debug deep-research goal init loop recap rename review run security-review simplify verify")
 
-func usableCommands(list gjson.Result) (usable []agent.Command) {
+// commandList holds those of Claude Code's commands and skills that may run from a chat.
+type commandList struct {
+	mu     sync.Mutex
+	usable []agent.Command
+}
+
+func (l *commandList) set(list gjson.Result) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.usable = nil
 	marked := list.Get("#(builtin==true)").Exists() // older versions do not tell their own from the user's
 	for _, c := range list.Array() {
 		if (c.Get("builtin").Bool() || !marked) && !slices.Contains(safeBuiltins, c.Get("name").Str) {
 			continue
 		}
 		for _, name := range append([]string{c.Get("name").Str}, wire.Strings(c.Get("aliases"))...) {
-			usable = append(usable, agent.Command{Name: name, Description: c.Get("description").Str, Hint: c.Get("argumentHint").Str})
+			l.usable = append(l.usable, agent.Command{Name: name, Description: c.Get("description").Str, Hint: c.Get("argumentHint").Str})
 		}
 	}
-	return usable
 }
 
-func (s *session) Commands(context.Context) ([]agent.Command, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.commands), nil
+func (l *commandList) get() []agent.Command {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.usable)
 }
 
-// useCommand makes the message run a command, if that is one of those listed.
-func (s *session) useCommand(m *message, name string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !slices.ContainsFunc(s.commands, func(c agent.Command) bool { return c.Name == name }) {
+// use makes the message run a command, if that is one of those listed.
+func (l *commandList) use(m *message, name string) error {
+	if !slices.ContainsFunc(l.get(), func(c agent.Command) bool { return c.Name == name }) {
 		return wording.NoCommand(label, name)
 	}
-	m.text, m.verbatim, s.skillInUse = wire.CommandLine(name, m.text), false, true
+	m.text, m.verbatim = wire.CommandLine(name, m.text), false
 	return nil
 }
+
+func (s *session) Commands(context.Context) ([]agent.Command, error) { return s.commands.get(), nil }

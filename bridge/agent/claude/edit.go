@@ -1,11 +1,10 @@
 package claude
 
 import (
-	"github.com/aymanbagabas/go-udiff"
-
 	"strings"
 	"unicode/utf8"
 
+	"github.com/aymanbagabas/go-udiff"
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent/preview"

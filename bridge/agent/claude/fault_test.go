@@ -167,7 +167,7 @@ func (deafHost) Emit(event.Event) {}
 
 func BenchmarkDelta(b *testing.B) {
 	s := newSession(&claude{}, agent.Options{}, deafHost{})
-	s.turn = &turn{started: true}
+	s.output.turn = &turn{started: true}
 	line := []byte(delta("twenty bytes of text"))
 	b.ReportAllocs()
 	for b.Loop() {

@@ -29,30 +29,21 @@ func (c *claude) Start(ctx context.Context, opts agent.Options, host agent.Host)
 	}
 	s := newSession(c, opts, host)
 	if opts.Conversation != "" && c.openElsewhere(opts.Conversation, 0) {
-		s.forking = true
-		s.notices = append(s.notices, wording.InACopy)
+		s.output.forking = true
+		s.output.notices = append(s.output.notices, wording.InACopy)
 	}
 	cmd, err := c.program.Command(ctx, s.arguments()...)
 	if err != nil {
 		return nil, err
 	}
 	cmd.Dir = opts.Dir
-	if err := s.openSandbox(cmd); err != nil {
-		s.cancel()
-		return nil, err
+	if err = s.confinement.open(cmd, c.sys, &s.opts); err == nil {
+		err = s.start(c.program, cmd, stdio.Handler{Line: s.line, Skipped: s.skipped, Unhurried: isTextDelta})
 	}
-
-	s.mu.Lock() // the first line must find s.conn set
-	s.conn, err = c.program.Start(cmd, stdio.Handler{Line: s.line, Skipped: s.skipped, Unhurried: isTextDelta})
-	s.mu.Unlock()
 	if err != nil {
 		s.cancel()
 		return nil, err
 	}
-	go func() {
-		<-s.conn.Done()
-		s.cancel()
-	}()
 
 	limited, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
@@ -95,7 +86,7 @@ func (s *session) arguments() []string {
 		"--permission-prompt-tool", "stdio", "--thinking-display", "summarized",
 	}
 	// The mode is always named, or the user's own default would apply.
-	if s.launchedBypass {
+	if s.settings.launchedBypass {
 		args = append(args, "--permission-mode", "bypassPermissions", "--allow-dangerously-skip-permissions")
 	} else {
 		args = append(args, "--permission-mode", "default")
@@ -109,7 +100,7 @@ func (s *session) arguments() []string {
 		}
 	}
 	option("--resume", s.opts.Conversation)
-	if s.forking {
+	if s.output.forking {
 		args = append(args, "--fork-session")
 	}
 	model := s.opts.Model
@@ -131,16 +122,16 @@ func (s *session) arguments() []string {
 func (s *session) handshake(ctx context.Context) error {
 	folder := readProject(s.opts.Dir, s.agent.sys.Home, s.opts.Trusted)
 	hello, err := s.request(ctx, "initialize", object{
-		"hooks":              s.hooks(),
+		"hooks":              s.approver.hooks(),
 		"appendSystemPrompt": strings.TrimSpace(s.opts.Instructions + "\n\n" + folder.instructions),
 		// Otherwise a resumed conversation keeps the instructions that it began with.
 		"systemPromptSnapshot": false,
 	})
 	version := hello.Get("claude_code_version").Str
 	if err != nil {
-		s.mu.Lock()
-		refusal := s.refusal
-		s.mu.Unlock()
+		s.output.mu.Lock()
+		refusal := s.output.refusal
+		s.output.mu.Unlock()
 		if why := fmt.Sprint(refusal, err); strings.Contains(why, "No conversation found") || strings.Contains(why, "valid session ID") {
 			return gone(s.opts.Conversation)
 		}
@@ -156,15 +147,13 @@ func (s *session) handshake(ctx context.Context) error {
 		return err
 	}
 	s.pid = int(hello.Get("pid").Int())
-	s.mu.Lock()
-	s.commands = usableCommands(hello.Get("commands"))
-	s.mu.Unlock()
-	s.chooseSandbox(ctx)
-	if err := s.overrule(ctx, folder.rules); err != nil {
+	s.commands.set(hello.Get("commands"))
+	s.confinement.choose(ctx)
+	if err := s.settings.overrule(ctx, folder.rules); err != nil {
 		return err
 	}
-	s.notices = append(append(s.notices, folder.problems...), s.connectTools(ctx)...)
-	return errors.Join(ctx.Err(), s.conn.Err())
+	s.output.notices = append(append(s.output.notices, folder.problems...), s.connectTools(ctx)...)
+	return errors.Join(ctx.Err(), s.Err())
 }
 
 // connectTools adds the session's MCP servers. The chat works without them, so it returns notices and no error.

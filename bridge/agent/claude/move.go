@@ -3,29 +3,41 @@ package claude
 import (
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
 )
 
-// here is where the session works now. Claude Code can move into a worktree and back.
-func (s *session) here() workspace.Place {
-	here := workspace.PlaceOf(s.agent.cfg, s.agent.sys, s.opts)
-	if moved := s.moved.Load(); moved != nil {
+// folder is where a session works. Claude Code can move into a worktree and back.
+type folder struct {
+	first       workspace.Place
+	home        string
+	host        agent.Host
+	confinement *confinement
+	moved       atomic.Pointer[string]
+}
+
+func (f *folder) here() workspace.Place {
+	here := f.first
+	if moved := f.moved.Load(); moved != nil {
 		here.Dir = *moved
 	}
 	return here
 }
 
-// moveTo follows Claude Code into a folder. The caller holds the lock.
-func (s *session) moveTo(dir string) {
-	if filepath.IsAbs(dir) && !paths.SameFile(dir, s.here().Dir) {
+func (f *folder) place() place { return place{f.home, f.here().Dir} }
+
+// moveTo follows Claude Code into another folder.
+func (f *folder) moveTo(dir string) {
+	if filepath.IsAbs(dir) && !paths.SameFile(dir, f.here().Dir) {
 		dir = strings.Clone(dir)
-		s.moved.Store(&dir)
-		if box := s.confinement.ours; box != nil {
+		f.moved.Store(&dir)
+		if box := f.confinement.ours; box != nil {
 			box.MoveTo(dir)
 		}
-		s.host.Emit(event.Moved{Dir: dir})
+		f.host.Emit(event.Moved{Dir: dir})
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/approval"
@@ -28,6 +29,10 @@ const networkTool = "SandboxNetworkAccess"
 // the user has turned it on, and otherwise by ours. On Linux its own gives each command a separate network, so that
 // no later command reaches a dev server, and `git worktree add` fails in it.
 type confinement struct {
+	process *process
+	host    agent.Host
+	grants  func() approval.Grants
+
 	ours *sandbox.Sandbox
 	auto atomic.Bool
 
@@ -42,45 +47,42 @@ type confinement struct {
 // Unconfined implements agent.Confiner.
 func (*claude) Unconfined() error { return sandbox.Unavailable() }
 
-// openSandbox makes our stand-in the shell of Claude Code's commands.
-func (s *session) openSandbox(cmd *exec.Cmd) (err error) {
-	c := &s.confinement
-	c.auto.Store(s.opts.Mode == approval.Auto)
-	if c.ours, err = sandbox.Open(s.agent.sys, s.opts, s.host, cmd.Env); c.ours == nil {
+// open makes our stand-in the shell of Claude Code's commands, and adds what it must know of that to its instructions.
+func (c *confinement) open(cmd *exec.Cmd, sys agent.System, opts *agent.Options) (err error) {
+	c.auto.Store(opts.Mode == approval.Auto)
+	if c.ours, err = sandbox.Open(sys, *opts, c.host, cmd.Env); c.ours == nil {
 		return err
 	}
-	context.AfterFunc(s.ctx, c.ours.Close)
+	context.AfterFunc(c.process.ctx, c.ours.Close)
 	if c.own = runtime.GOOS == "darwin"; c.own {
 		return nil
 	}
 	shell, err := c.ours.Shell(stdio.Getenv(cmd.Env, "CLAUDE_CODE_SHELL"), stdio.Getenv(cmd.Env, "SHELL"))
 	// It has each command note its last folder in a temporary file, which both sides of the sandbox must see.
 	cmd.Env = append(cmd.Env, "CLAUDE_CODE_SHELL="+shell, "CLAUDE_CODE_TMPDIR="+c.ours.Temp())
-	s.opts.Instructions = strings.TrimSpace(s.opts.Instructions + "\n\n" + sandbox.Instructions)
+	opts.Instructions = strings.TrimSpace(opts.Instructions + "\n\n" + sandbox.Instructions)
 	return err
 }
 
-// chooseSandbox looks at the user's settings, once Claude Code has read them.
-func (s *session) chooseSandbox(ctx context.Context) {
-	if c := &s.confinement; c.ours != nil {
-		settings, err := s.request(ctx, "get_settings", object{})
+// choose looks at the user's settings, once Claude Code has read them.
+func (c *confinement) choose(ctx context.Context) {
+	if c.ours != nil {
+		settings, err := c.process.request(ctx, "get_settings", object{})
 		c.own = c.own || settings.Get("effective.sandbox.enabled").Bool() && sandbox.HasBubblewrap() && c.ours.Find("socat") != "" // its own needs both
 		c.excluded = c.own && (err != nil || settings.Get("effective.sandbox.excludedCommands.0").Exists())
 	}
 }
 
-func (s *session) configureSandbox(ctx context.Context, mode approval.Mode) error {
-	c := &s.confinement
+func (c *confinement) configure(ctx context.Context, mode approval.Mode) error {
 	c.ours.Configure(mode)
 	if c.auto.Store(mode == approval.Auto); mode == approval.Auto {
 		return nil // each command turns it on, with the rules of that moment
 	}
-	return s.setOwnSandbox(ctx, false)
+	return c.setOwn(ctx, false)
 }
 
-// setOwnSandbox puts Claude Code's own sandbox under our rules, or leaves it to the user's settings again.
-func (s *session) setOwnSandbox(ctx context.Context, on bool) error {
-	c := &s.confinement
+// setOwn puts Claude Code's own sandbox under our rules, or leaves it to the user's settings again.
+func (c *confinement) setOwn(ctx context.Context, on bool) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.own || !on && c.applied == "" {
@@ -107,36 +109,35 @@ func (s *session) setOwnSandbox(ctx context.Context, on bool) error {
 	if applied == c.applied {
 		return nil
 	}
-	_, err := s.request(ctx, "apply_flag_settings", object{"settings": object{"sandbox": settings}})
+	_, err := c.process.request(ctx, "apply_flag_settings", object{"settings": object{"sandbox": settings}})
 	if err == nil {
 		c.applied = applied
 	}
 	return err
 }
 
-// mustConfine reports whether every command has to reach us, also one that the user's rules or Claude Code would allow.
-func (s *session) mustConfine() bool {
-	return s.confinement.auto.Load() && s.confinement.ours != nil && sandbox.Unavailable() == nil
+// required reports whether every command has to reach us, also one that the user's rules or Claude Code would allow.
+func (c *confinement) required() bool {
+	return c.auto.Load() && c.ours != nil && sandbox.Unavailable() == nil
 }
 
 // decideCommand asks about a command, and has it run on the side of the sandbox that the answer says.
-func (s *session) decideCommand(ctx context.Context, r approval.Request, input gjson.Result) object {
-	c := &s.confinement
+func (c *confinement) decideCommand(ctx context.Context, r approval.Request, input gjson.Result) object {
 	box := c.ours
 	if c.excluded || r.Tool == "PowerShell" {
-		box, r.Unsandboxed = nil, r.Unsandboxed || s.mustConfine()
+		box, r.Unsandboxed = nil, r.Unsandboxed || c.required()
 	}
-	answer := box.Around(s.host).Ask(ctx, r)
+	answer := box.Around(c.host).Ask(ctx, r)
 	changed := ""
 	switch {
 	case !answer.Allowed():
 	case answer.Confined && !c.own:
 		changed, _ = sjson.Set(input.Raw, "command", sandbox.Guarded(r.Command)) // it fails only for a malformed key
 	case answer.Confined:
-		if err := s.setOwnSandbox(ctx, true); err != nil {
+		if err := c.setOwn(ctx, true); err != nil {
 			answer = approval.Answer{Verdict: approval.Deny, Reason: "The sandbox could not be turned on. " + err.Error()}
 		}
-	case c.own && s.mustConfine():
+	case c.own && c.required():
 		changed, _ = sjson.Set(input.Raw, "dangerouslyDisableSandbox", true)
 	}
 	if !answer.Allowed() {
@@ -149,11 +150,11 @@ func (s *session) decideCommand(ctx context.Context, r approval.Request, input g
 }
 
 // decideHost answers for Claude Code's own sandbox, which remembers a yes until it ends.
-func (s *session) decideHost(ctx context.Context, input gjson.Result) object {
+func (c *confinement) decideHost(ctx context.Context, input gjson.Result) object {
 	r := sandbox.HostRequest(strings.ToLower(input.Get("host").Str))
 	r.Detail = "A command in the sandbox wants to connect to this host. Allowed once, it can be reached until the agent next stops."
-	if slices.Contains(s.opts.Grants().Hosts, r.Host) {
+	if slices.Contains(c.grants().Hosts, r.Host) {
 		return object{"behavior": "allow"}
 	}
-	return decision(r, input, s.host.Ask(ctx, r))
+	return decision(r, input, c.host.Ask(ctx, r))
 }

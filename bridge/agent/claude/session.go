@@ -2,77 +2,35 @@ package claude
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/inflight"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/event"
 )
 
 type object = map[string]any
 
-// session is one Claude Code process.
+// session is one Claude Code process, and joins the parts that deal with it.
 type session struct {
-	agent          *claude
-	opts           agent.Options
-	host           agent.Host
-	conn           *stdio.Conn
-	calls          inflight.Calls // our open requests
-	pid            int
-	launchedBypass bool
-	notices        []string // for the first turn, since nobody listens before it
+	process
+	agent *claude
+	opts  agent.Options
+	pid   int
 
-	ctx    context.Context // ends with the process
-	cancel context.CancelFunc
-
+	folder      folder
+	output      output
+	approver    approver
 	confinement confinement
-
-	configuring sync.Mutex // taken before mu
-	settings    agent.Settings
-	bypassing   atomic.Bool
-
-	moved atomic.Pointer[string] // its folder, once that is no longer opts.Dir
-
-	// mu is held while a line is handled, Emit included, so that no event of a turn can follow its end.
-	mu           sync.Mutex
-	turn         *turn     // the prompt that waits for its result
-	own          *ownWork  // what Claude Code is doing unprompted
-	idleSince    time.Time // when it last finished anything
-	conversation string
-	forking      bool  // conversation is still the original's id
-	refusal      error // why it gave up before the handshake
-	stream       stream
-	background   []string // the commands and sub-agents that run beside the turns
-	scheduled    []string // the prompts of its timed jobs, which end with the process
-	commands     []agent.Command
-	skillInUse   bool                          // a command or a skill may have allowed itself some tools
-	granted      []string                      // by the skills that the model chose, whose rules Claude Code does not list
-	limits       gjson.Result                  // the latest news of the plan's limits
-	begun        bool                          // a turn has begun in this process
-	asks         map[string]context.CancelFunc // its open requests
-	dirs         map[string]string             // where each of this turn's commands runs, since a cd outlasts its command
-}
-
-// turn is a prompt from its sending to its result.
-type turn struct {
-	id              string
-	queued, started bool     // as Claude Code reports them
-	joined          []string // the messages that steer it and have no result yet
-	stopping        bool
-	compact         bool
-	compaction      event.CompactionPhase
-	said, retried   bool
-	tasks           []string // the background work that it began
-	done            chan error
+	settings    settings
+	commands    commandList
 }
 
 var _ interface {
@@ -83,33 +41,55 @@ var _ interface {
 } = (*session)(nil)
 
 func newSession(c *claude, opts agent.Options, host agent.Host) *session {
-	bypass := c.nativeBypass(opts.Mode)
-	s := &session{
-		agent: c, opts: opts, host: host, settings: opts.Settings, launchedBypass: bypass,
-		conversation: opts.Conversation, idleSince: time.Now(),
-		asks: map[string]context.CancelFunc{}, dirs: map[string]string{},
-	}
-	s.bypassing.Store(bypass)
+	s := &session{agent: c, opts: opts}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
+	notes, bypass := &callNotes{dirs: map[string]string{}}, c.nativeBypass(opts.Mode)
+	s.folder = folder{first: workspace.PlaceOf(c.cfg, c.sys, opts), home: c.sys.Home, host: host, confinement: &s.confinement}
+	s.confinement = confinement{process: &s.process, host: host, grants: opts.Grants}
+	s.settings = settings{process: &s.process, launchedBypass: bypass, model: opts.Model, effort: opts.Effort}
+	s.settings.bypassing.Store(bypass)
+	s.output = output{host: host, folder: &s.folder, notes: notes, conversation: opts.Conversation, resuming: opts.Conversation != "", idleSince: time.Now()}
+	s.approver = approver{
+		process: &s.process, host: host, tools: opts.Tools, edits: opts.Edits, folder: &s.folder, notes: notes,
+		confinement: &s.confinement, bypassing: &s.settings.bypassing, jobs: &s.output.jobs,
+	}
 	return s
 }
 
-func (s *session) Done() <-chan struct{} { return s.conn.Done() }
+// line hands one line of output to the part that it concerns. Each reads only the fields that it needs.
+func (s *session) line(line []byte) {
+	if !json.Valid(line) {
+		return
+	}
+	m := gjson.ParseBytes(line)
+	switch kind := m.Get("type").Str; {
+	case kind == "control_request":
+		s.approver.serve(m.Get("request_id").Str, m.Get("request"))
+	case kind == "control_cancel_request" && m.Get("request_id").Str != "":
+		s.approver.open.Withdraw(m.Get("request_id").Str)
+	case kind == "control_response":
+		s.calls.Reply(m.Get("response.request_id").Str, m.Get("response"))
+	case kind == "system" && m.Get("subtype").Str == "commands_changed":
+		s.commands.set(m.Get("commands"))
+	default:
+		s.output.line(kind, m)
+	}
+}
+
+func (s *session) skipped(start []byte) {
+	s.output.host.Emit(event.Notice{Text: fmt.Sprintf("%s printed a line of over %d MiB, which is left out.", label, stdio.MaxLine>>20)})
+	if m := gjson.ParseBytes(start); m.Get("type").Str == "control_request" {
+		s.approver.serve(m.Get("request_id").Str, gjson.Result{}) // refused, so that it does not wait for ever
+	}
+}
 
 func (s *session) Close() {
-	s.cancel()
-	s.conn.Close()
+	s.process.Close()
 	s.confinement.ours.Close()
 }
 
 func (s *session) Background(ctx context.Context) []string {
-	left := s.conn.Background(ctx)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, prompt := range s.scheduled {
-		left = append(left, "the scheduled job “"+summary(prompt)+"”")
-	}
-	return slices.Concat(s.background, left)
+	return append(s.output.jobs.list(), s.Conn.Background(ctx)...)
 }
 
 func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
@@ -119,18 +99,18 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 	}
 	defer m.close()
 	if p.Command != "" {
-		if err := s.useCommand(&m, p.Command); err != nil {
+		if err := s.commands.use(&m, p.Command); err != nil {
 			return err
 		}
 	}
 	if p.Plan {
-		end, err := s.planFirst(ctx)
+		end, err := s.settings.planFirst(ctx)
 		if err != nil {
 			return err
 		}
 		defer end()
 	}
-	return s.run(ctx, &turn{}, m)
+	return s.run(ctx, &turn{command: p.Command != ""}, m)
 }
 
 func (s *session) Compact(ctx context.Context) error {
@@ -143,54 +123,48 @@ func (s *session) run(ctx context.Context, t *turn, m message) error {
 	}
 	t.id, t.done = uuid.NewString(), make(chan error, 1)
 	m.id = t.id
-	s.begin(t)
-	defer func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.turn = nil
-	}()
+	s.output.begin(t)
+	defer s.output.end()
 	// A stop waits for the whole message, so that there is no doubt whether there is a turn to interrupt.
-	if err := s.conn.Stream(context.WithoutCancel(ctx), m.write); err != nil {
+	if err := s.Stream(context.WithoutCancel(ctx), m.write); err != nil {
 		return err
 	}
 	select {
 	case err := <-t.done:
 		return err
-	case <-s.conn.Done():
+	case <-s.Done():
 		if len(t.done) > 0 {
 			return <-t.done
 		}
-		return s.conn.Err()
+		return s.Err()
 	case <-ctx.Done():
 		s.interrupt(t)
 		return ctx.Err()
 	}
 }
 
-func (s *session) begin(t *turn) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.own != nil && !s.own.overtaken {
-		s.own.overtaken = true
-		s.host.Emit(event.Idle{})
+// Steer sends a message that Claude Code takes in after the running tool. If the answer ends first,
+// the message gets a result of its own, for which the turn then waits.
+func (s *session) Steer(ctx context.Context, p agent.Prompt) error {
+	m, err := openMessage(p)
+	if err != nil {
+		return err
 	}
-	s.turn = t
-	for _, text := range s.notices {
-		s.host.Emit(event.Notice{Text: text})
+	defer m.close()
+	if m.id = uuid.NewString(); p.Command != "" || !s.output.join(m.id) {
+		return agent.ErrNotSteered
 	}
-	s.notices = nil
+	return s.Stream(context.WithoutCancel(ctx), m.write)
 }
 
 // interrupt stops the turn and what it put in the background. If Claude Code ignores that, it waits for Close.
 func (s *session) interrupt(t *turn) {
-	s.mu.Lock()
-	t.stopping = true
-	s.mu.Unlock()
+	t.stopping.Store(true)
 	// An error means that what we are stopping is over already.
 	_, _ = s.request(s.ctx, "interrupt", object{"cancel_queued": true})
 	select {
 	case <-t.done:
-	case <-s.conn.Done():
+	case <-s.Done():
 		return
 	}
 	for _, id := range t.tasks {
@@ -198,70 +172,32 @@ func (s *session) interrupt(t *turn) {
 	}
 }
 
-// request sends a control request and waits for its answer.
-func (s *session) request(ctx context.Context, subtype string, fields object) (gjson.Result, error) {
-	fields["subtype"] = subtype
-	r, err := s.calls.Do(ctx, s.conn, func(id string) error {
-		return s.conn.Send(ctx, object{"type": "control_request", "request_id": id, "request": fields})
-	})
-	if err == nil && r.Get("subtype").Str != "success" {
-		err = fmt.Errorf("%s refused: %s", label, r.Get("error"))
-	}
-	return r.Get("response"), err
-}
-
 // Configure switches what can be switched live. It asks for a restart only while that would cut no work short.
 func (s *session) Configure(ctx context.Context, want agent.Settings) error {
-	s.configuring.Lock()
-	defer s.configuring.Unlock()
-	bypass := s.agent.nativeBypass(want.Mode)
-	if s.launchedBypass && bypass != s.bypassing.Load() {
-		mode := map[bool]string{true: "bypassPermissions", false: "default"}[bypass]
-		if _, err := s.request(ctx, "set_permission_mode", object{"mode": mode}); err != nil {
-			s.Close()
-			return fmt.Errorf("%s did not confirm the new approval mode, so it was stopped. Send a message to go on. (%w)", label, err)
-		}
-		s.bypassing.Store(bypass)
+	s.settings.mu.Lock()
+	defer s.settings.mu.Unlock()
+	bypass, launchedBypass := s.agent.nativeBypass(want.Mode), s.settings.launchedBypass
+	if err := s.settings.switchBypass(ctx, bypass); err != nil {
+		s.Close()
+		return fmt.Errorf("%s did not confirm the new approval mode, so it was stopped. Send a message to go on. (%w)", label, err)
 	}
-	switchErr := errors.Join(s.configureSandbox(ctx, want.Mode), s.switchModel(ctx, want))
+	switchErr := errors.Join(s.confinement.configure(ctx, want.Mode), s.settings.switchModel(ctx, want))
 
-	s.mu.Lock()
-	busy, forking, conversation, idleSince := s.turn != nil || s.own != nil, s.forking, s.conversation, s.idleSince
+	o := &s.output
+	o.mu.Lock()
+	busy, forking, conversation, idleSince := o.turn != nil || o.own != nil, o.forking, o.conversation, o.idleSince
+	o.mu.Unlock()
 	// The host answers yes meanwhile, so its own bypass is not worth a server or a long job.
-	bypass = bypass && (s.launchedBypass || len(s.background)+len(s.scheduled) == 0)
-	s.mu.Unlock()
+	bypass = bypass && (launchedBypass || len(o.jobs.list()) == 0)
 	switch {
 	case busy:
 		return nil
-	case bypass != s.launchedBypass, switchErr != nil:
+	case bypass != launchedBypass, switchErr != nil:
 		return agent.ErrRestart
 	case conversation == "":
-	case s.pid != 0 && s.agent.openElsewhere(conversation, s.pid) != forking, s.agent.continuedSince(s.here().Dir, conversation, idleSince):
+	case s.pid != 0 && s.agent.openElsewhere(conversation, s.pid) != forking, s.agent.continuedSince(s.folder.here().Dir, conversation, idleSince):
 		// Going on from what this process remembers would branch the transcript, or make a copy that is no longer needed.
 		return agent.ErrRestart
-	}
-	return nil
-}
-
-// switchModel changes the model and the effort. When it fails, a new process can take them or say what is wrong.
-func (s *session) switchModel(ctx context.Context, want agent.Settings) error {
-	if err := checkSettings(want); err != nil {
-		return err
-	}
-	if want.Model == "" && s.settings.Model != "" || want.Effort == "" && s.settings.Effort != "" {
-		return errors.New("only a new process goes back to the user's own default")
-	}
-	if want.Model != s.settings.Model {
-		if _, err := s.request(ctx, "set_model", object{"model": want.Model}); err != nil {
-			return err
-		}
-		s.settings.Model = want.Model
-	}
-	if want.Effort != s.settings.Effort {
-		if _, err := s.request(ctx, "apply_flag_settings", object{"settings": object{"effortLevel": want.Effort}}); err != nil {
-			return err
-		}
-		s.settings.Effort = want.Effort
 	}
 	return nil
 }

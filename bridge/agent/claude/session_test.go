@@ -65,7 +65,7 @@ func TestOwnTurnNeitherEndsNorPollutesAPrompt(t *testing.T) {
 			conformance.WriteFile(t, c.Path("go"), "")
 			need.Until(t, "the unprompted turn runs", gate.Reached)
 
-			s := c.Session.(*session)
+			s := &c.Session.(*session).output
 			wait := c.Begin(t.Context(), agent.Prompt{Text: r.Model.Script(model.Say("Mine."))})
 			need.Until(t, "the prompt is queued", func() bool {
 				s.mu.Lock()

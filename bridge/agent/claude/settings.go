@@ -1,64 +1,95 @@
 package claude
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"slices"
-	"strings"
-
-	"github.com/tidwall/gjson"
+	"sync"
+	"sync/atomic"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/wire"
 )
 
-// askingTools are those that ask in Claude Code's default mode, unless a rule allows them.
-const askingTools = "^(" + shellTools + "|" + editTools + "|" + readTools + "|Glob|WebFetch|WebSearch|mcp__.*)$"
+// settings are the permission mode, model and effort that a running Claude Code has from us.
+type settings struct {
+	process        *process
+	launchedBypass bool // only then can its own bypass be turned on again
+	bypassing      atomic.Bool
+
+	mu            sync.Mutex // held while they change, and taken before the output's
+	model, effort string
+}
 
 // overrule turns off the settings with which Claude Code would settle a request in our place, and passes on the
 // project's rules that it would ignore. Not with --settings, after which the paths in those rules no longer match.
-func (s *session) overrule(ctx context.Context, rules map[string][]string) error {
-	settings := object{
+func (s *settings) overrule(ctx context.Context, rules map[string][]string) error {
+	values := object{
 		"disableAutoMode": "disable", // the model may start planning unasked, and a classifier would then answer
 		"sandbox":         object{"autoAllowBashIfSandboxed": false},
 		"permissions":     rules,
 	}
 	if !s.launchedBypass {
-		settings["disableSkillShellExecution"] = true // a command's inline shell runs with no request and no hook
+		values["disableSkillShellExecution"] = true // a command's inline shell runs with no request and no hook
 	}
-	if _, err := s.request(ctx, "apply_flag_settings", object{"settings": settings}); err != nil {
+	if _, err := s.process.request(ctx, "apply_flag_settings", object{"settings": values}); err != nil {
 		return fmt.Errorf("%s could not be set to ask for approval. Update it, and check the rules in the project's .claude/settings.json. %w", label, err)
 	}
 	return nil
 }
 
-// wouldPassUnasked reports whether a call has got more freedom than the chat's mode and the user's rules give:
-// from the permissionMode of an agent's definition, or from the allowed-tools of a command or a skill.
-func (s *session) wouldPassUnasked(ctx context.Context, call gjson.Result) bool {
-	tool, here := call.Get("tool_name").Str, s.here()
-	ours := slices.ContainsFunc(s.opts.Tools, func(server agent.ToolServer) bool { return strings.HasPrefix(tool, "mcp__"+server.Name+"__") })
-	reads := isOneOf(tool, readTools+"|Glob") && here.Holds(cmp.Or(s.place().pathOf(call.Get("tool_input")), here.Dir))
-	if ours || reads || s.bypassing.Load() {
-		return false
+// switchBypass turns Claude Code's own bypass on or off, if this process can. The caller holds the lock.
+func (s *settings) switchBypass(ctx context.Context, bypass bool) error {
+	if !s.launchedBypass || bypass == s.bypassing.Load() {
+		return nil
 	}
-	if mode := call.Get("permission_mode").Str; mode != "default" && mode != "plan" {
-		return true
+	err := s.setMode(ctx, bypass)
+	if err == nil {
+		s.bypassing.Store(bypass)
 	}
-	s.mu.Lock()
-	skillInUse, granted := s.skillInUse, s.granted
-	s.mu.Unlock()
-	if !skillInUse {
-		return false
+	return err
+}
+
+func (s *settings) setMode(ctx context.Context, bypass bool) error {
+	_, err := s.process.request(ctx, "set_permission_mode", object{"mode": map[bool]string{true: "bypassPermissions", false: "default"}[bypass]})
+	return err
+}
+
+// switchModel changes the model and the effort. When it fails, a new process can take them or say what is wrong.
+// The caller holds the lock.
+func (s *settings) switchModel(ctx context.Context, want agent.Settings) error {
+	if err := checkSettings(want); err != nil {
+		return err
 	}
-	if call.Get("agent_id").Exists() { // a skill may run as a sub-agent, whose rules cannot be listed
-		return true
+	if want.Model == "" && s.model != "" || want.Effort == "" && s.effort != "" {
+		return errors.New("only a new process goes back to the user's own default")
 	}
-	rules, err := s.request(ctx, "list_permission_rules", object{})
-	granted = slices.Concat(granted, wire.Strings(rules.Get(`state.rules.#(source=="command")#.rule`)))
-	return err != nil || slices.ContainsFunc(granted, func(rule string) bool {
-		// A rule for one tool also covers related tools, so only a command line is told apart from the rest.
-		name, _, _ := strings.Cut(rule, "(")
-		return isOneOf(name, shellTools) == isOneOf(tool, shellTools)
-	})
+	if want.Model != s.model {
+		if _, err := s.process.request(ctx, "set_model", object{"model": want.Model}); err != nil {
+			return err
+		}
+		s.model = want.Model
+	}
+	if want.Effort != s.effort {
+		if _, err := s.process.request(ctx, "apply_flag_settings", object{"settings": object{"effortLevel": want.Effort}}); err != nil {
+			return err
+		}
+		s.effort = want.Effort
+	}
+	return nil
+}
+
+// Plans implements agent.Planner.
+func (*claude) Plans() {}
+
+// planFirst puts Claude Code in plan mode, in which it only reads until its plan is approved. end leaves that mode,
+// since a turn can also finish with a question or a refusal.
+func (s *settings) planFirst(ctx context.Context) (end func(), err error) {
+	if _, err := s.process.request(ctx, "set_permission_mode", object{"mode": "plan"}); err != nil {
+		return nil, fmt.Errorf("%s could not be set to plan first, so nothing ran. %w", label, err)
+	}
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		_ = s.setMode(s.process.ctx, s.bypassing.Load()) // if it fails, the stricter mode stays
+	}, nil
 }

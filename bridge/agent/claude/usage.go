@@ -24,11 +24,12 @@ func (s *session) Usage(ctx context.Context) (agent.Usage, error) {
 		CostUSD:       account.Get("session.total_cost_usd").Float(),
 		ContextTokens: window.Get("totalTokens").Int(), ContextWindow: window.Get("maxTokens").Int(),
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.output.mu.Lock()
+	limits := s.output.limits
+	s.output.mu.Unlock()
 	for _, names := range limitWindows {
 		// Some logins cannot ask for their limits, but learn of them from the model's responses.
-		asked, heard := account.Get("rate_limits."+names[0]), s.limits.Get("unifiedWindows."+names[0])
+		asked, heard := account.Get("rate_limits."+names[0]), limits.Get("unifiedWindows."+names[0])
 		if used := asked.Get("utilization"); used.Type == gjson.Number {
 			usage.Limits = append(usage.Limits, agent.Limit{Label: names[1], Percent: used.Float(), Resets: asked.Get("resets_at").Time()})
 		} else if resets := wire.UnixTime(heard.Get("resetsAt")); resets.After(time.Now()) {
