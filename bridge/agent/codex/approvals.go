@@ -8,37 +8,58 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"github.com/tidwall/gjson"
 
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/inflight"
 	"linco-tray/bridge/agent/preview"
 	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/danger"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
 )
 
+// approver answers Codex's requests, and the calls of our hooks.
+type approver struct {
+	host      agent.Host
+	place     workspace.Place
+	edits     agent.EditWatcher
+	profile   *profile
+	folder    folderRules
+	patches   patches
+	requests  inflight.Requests
+	reviewing atomic.Bool // the latest turn is a review
+
+	mu      sync.Mutex
+	policy  approval.Mode     // the mode whose policy Codex got last
+	cleared map[string]string // commands that a person approved at the hook, by item
+}
+
 // answer replies to one of Codex's requests. An approval is always for this once: Codex's own memories write to disk.
-func (s *session) answer(id gjson.Result, method string, params gjson.Result) {
-	item := s.out.items[params.Get("itemId").Str]
-	s.requests.Go(id.Raw, func(ctx context.Context) {
+// item is the step that it is about.
+func (a *approver) answer(to *server, id gjson.Result, method string, params, item gjson.Result) {
+	a.requests.Go(id.Raw, func(ctx context.Context) {
 		reply := object{"id": json.RawMessage(id.Raw)}
 		switch method {
 		case "item/commandExecution/requestApproval":
-			reply["result"] = decision(s.approveCommand(ctx, params))
+			reply["result"] = decision(a.approveCommand(ctx, params))
 		case "item/fileChange/requestApproval":
-			reply["result"] = decision(s.approvePatch(ctx, params, item))
+			reply["result"] = decision(a.approvePatch(ctx, params, item))
 		case "item/permissions/requestApproval":
-			reply["result"] = s.grant(ctx, params)
+			reply["result"] = a.grant(ctx, params)
 		case "mcpServer/elicitation/request":
-			reply["result"] = s.elicit(ctx, params)
+			reply["result"] = a.elicit(ctx, params)
 		case "item/tool/requestUserInput":
-			reply["result"] = s.question(ctx, params)
+			reply["result"] = a.question(ctx, params)
 		default:
 			reply["error"] = object{"code": -32601, "message": "linco-tray does not support " + method}
 		}
-		_ = s.Send(context.WithoutCancel(ctx), reply) // if it fails, Codex is gone and the turn says so
+		_ = to.Send(context.WithoutCancel(ctx), reply) // if it fails, Codex is gone and the turn says so
 	})
 }
 
@@ -49,13 +70,27 @@ func decision(allowed bool) object {
 	return object{"decision": "decline"}
 }
 
-func (s *session) policyInForce() approval.Mode {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.policy
+func (a *approver) policyInForce() approval.Mode {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.policy
 }
 
-func (s *session) approveCommand(ctx context.Context, params gjson.Result) bool {
+func (a *approver) setPolicy(mode approval.Mode) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.policy = mode
+}
+
+// forgetSteps drops what the hooks have noted, once no turn is running.
+func (a *approver) forgetSteps() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	clear(a.cleared)
+	a.patches.byItem.Clear()
+}
+
+func (a *approver) approveCommand(ctx context.Context, params gjson.Result) bool {
 	r := commandRequest(danger.Unwrap(params.Get("command").Str))
 	var details []string
 	if kind := params.Get("kind").Str; kind == "writeStdin" {
@@ -67,32 +102,32 @@ func (s *session) approveCommand(ctx context.Context, params gjson.Result) bool 
 		}
 	}
 	r.Detail = strings.TrimSpace(strings.Join(append(details, params.Get("reason").Str), "\n"))
-	r.Dir = s.place.Abs(params.Get("cwd").Str)
-	s.mu.Lock()
-	cleared, ok := s.cleared[params.Get("itemId").Str]
-	delete(s.cleared, params.Get("itemId").Str)
-	s.mu.Unlock()
-	if ok && cleared == r.Command && len(details) == 0 && paths.SameFile(r.Dir, s.place.Dir) {
+	r.Dir = a.place.Abs(params.Get("cwd").Str)
+	a.mu.Lock()
+	cleared, ok := a.cleared[params.Get("itemId").Str]
+	delete(a.cleared, params.Get("itemId").Str)
+	a.mu.Unlock()
+	if ok && cleared == r.Command && len(details) == 0 && paths.SameFile(r.Dir, a.place.Dir) {
 		return true
 	}
-	if len(details) == 0 && s.policyInForce() != approval.Auto && s.onlyReads(r) {
+	if len(details) == 0 && a.policyInForce() != approval.Auto && a.onlyReads(r) {
 		return true
 	}
 	// Whatever is approved here runs outside the sandbox, which is the boundary of auto mode.
 	r.Unsandboxed = unconfined() == nil
-	s.watch.Check(true)
-	return s.host.Ask(ctx, r).Allowed()
+	a.profile.watch.Check(true)
+	return a.host.Ask(ctx, r).Allowed()
 }
 
 // onlyReads reports whether a command just prints ordinary files of the project. Codex has no tool for reading,
 // and the other agents do that much unasked.
-func (s *session) onlyReads(r approval.Request) bool {
+func (a *approver) onlyReads(r approval.Request) bool {
 	files := danger.Printed(r.Command)
 	return len(files) > 0 && !slices.ContainsFunc(files, func(path string) bool {
 		if !filepath.IsAbs(path) {
 			path = r.Dir + string(filepath.Separator) + path // not Join, which would undo ".." before links are followed
 		}
-		return !paths.Inside(path, s.place.Dir) || s.place.Secret(path)
+		return !paths.Inside(path, a.place.Dir) || a.place.Secret(path)
 	})
 }
 
@@ -117,53 +152,53 @@ func interactive(command string) bool {
 	return slices.Contains(strings.Fields("sh bash zsh dash ksh fish pwsh powershell cmd python ipython node deno bun ruby irb perl php lua"), name)
 }
 
-func (s *session) approvePatch(ctx context.Context, params, item gjson.Result) bool {
-	paths, diff := changed(item), diffOf(item, s.place.Dir)
+func (a *approver) approvePatch(ctx context.Context, params, item gjson.Result) bool {
+	paths, diff := changed(item), diffOf(item, a.place.Dir)
 	if len(paths) == 0 {
 		return false // nobody can approve what nobody can read
 	}
 	// Under auto's policy, Codex asks only about patches that its sandbox would refuse.
-	policy := s.policyInForce()
+	policy := a.policyInForce()
 	r := approval.Request{Kind: approval.Permission, Tool: editTool, Paths: paths, Diff: diff, Detail: params.Get("reason").Str, Outside: policy == approval.Auto}
 	if root := params.Get("grantRoot").Str; root != "" {
 		r.Detail, r.Outside, r.Once = strings.TrimSpace(r.Detail+"\nAlso wants to go on writing under "+root), true, true
 	}
-	current := func() (string, bool) { return s.patches.diff(ctx, item, s.place.Dir) }
-	return preview.Edit{Dir: s.place.Dir, Paths: paths}.AskOrRefuse(ctx, s.host, r, current).Allowed()
+	current := func() (string, bool) { return a.patches.diff(ctx, item, a.place.Dir) }
+	return preview.Edit{Dir: a.place.Dir, Paths: paths}.AskOrRefuse(ctx, a.host, r, current).Allowed()
 }
 
-func (s *session) grant(ctx context.Context, params gjson.Result) object {
+func (a *approver) grant(ctx context.Context, params gjson.Result) object {
 	wanted, granted := params.Get("permissions"), json.RawMessage("{}")
 	detail := strings.TrimSpace(params.Get("reason").Str + "\nFor the rest of this turn: " + wanted.Raw)
-	if wanted.IsObject() && s.host.Ask(ctx, approval.Request{Kind: approval.Permission, Tool: "Wider access", Detail: detail, Outside: true, Once: true}).Allowed() {
+	if wanted.IsObject() && a.host.Ask(ctx, approval.Request{Kind: approval.Permission, Tool: "Wider access", Detail: detail, Outside: true, Once: true}).Allowed() {
 		granted = json.RawMessage(wanted.Raw)
 	}
 	return object{"permissions": granted, "scope": "turn"}
 }
 
 // elicit handles Codex's approval of an MCP tool, and an MCP server's own request for a yes or no.
-func (s *session) elicit(ctx context.Context, params gjson.Result) object {
+func (a *approver) elicit(ctx context.Context, params gjson.Result) object {
 	server, meta, message := params.Get("serverName").Str, params.Get("_meta"), params.Get("message").Str
 	r := approval.Request{Kind: approval.Permission, Tool: server, Detail: message, PersonOnly: true}
 	if meta.Get("codex_approval_kind").Str == "mcp_tool_call" {
 		r = approval.Request{Kind: approval.Permission, Tool: server + "." + meta.Get("tool_name").Str, Detail: cmp.Or(meta.Get("tool_params").Raw, message)}
 	} else if params.Get("mode").Str != "form" || len(params.Get("requestedSchema.properties").Map()) > 0 {
-		s.host.Emit(event.Notice{Text: "The MCP server " + server + " wanted a form filled in, which a chat cannot do: " + message})
+		a.host.Emit(event.Notice{Text: "The MCP server " + server + " wanted a form filled in, which a chat cannot do: " + message})
 		return object{"action": "decline"}
 	}
-	if s.host.Ask(ctx, r).Allowed() {
+	if a.host.Ask(ctx, r).Allowed() {
 		return object{"action": "accept", "content": object{}}
 	}
 	return object{"action": "decline"}
 }
 
-func (s *session) question(ctx context.Context, params gjson.Result) object {
+func (a *approver) question(ctx context.Context, params gjson.Result) object {
 	asked := params.Get("questions").Array()
 	r := approval.Request{Kind: approval.Questions}
 	for _, q := range asked {
 		r.Questions = append(r.Questions, wire.Question(q))
 	}
-	answer, answers := s.host.Ask(ctx, r), object{}
+	answer, answers := a.host.Ask(ctx, r), object{}
 	for i, q := range asked {
 		answers[q.Get("id").Str] = object{"answers": wire.Chosen(answer, i)}
 	}

@@ -284,7 +284,7 @@ func TestRequests(t *testing.T) {
 	})
 	t.Run("questions and a plan", func(t *testing.T) {
 		s := c.Session.(*session)
-		_, err := s.call(t.Context(), "thread/settings/update", object{"threadId": s.thread, "collaborationMode": object{"mode": "plan", "settings": object{"model": "gpt-6.3-astra"}}})
+		_, err := s.call(t.Context(), "thread/settings/update", object{"threadId": s.threads.ours(), "collaborationMode": object{"mode": "plan", "settings": object{"model": "gpt-6.3-astra"}}})
 		need.Must(t, err)
 		c.Answer(func(context.Context, approval.Request) approval.Answer {
 			return approval.Answer{Verdict: approval.Allow, Choices: [][]string{{"a quoll"}}}
@@ -358,7 +358,7 @@ func TestLibrary(t *testing.T) {
 	opts := c.Options
 	opts.Conversation = id
 	copied, err := r.Agent.Start(ctx, opts, &conformance.Host{})
-	if err != nil || copied.(*session).thread == id {
+	if err != nil || copied.(*session).threads.ours() == id {
 		t.Fatalf("resuming a held thread made no copy: %v", err)
 	}
 	copied.Close()
@@ -378,7 +378,7 @@ func TestFailures(t *testing.T) {
 	}
 
 	r.Model.Close()
-	c.Session.(*session).patience = 50 * time.Millisecond
+	c.Session.(*session).output.patience = 50 * time.Millisecond
 	if err := c.Begin(t.Context(), agent.Prompt{Text: "anyone?"})(); err == nil || !strings.Contains(err.Error(), "cannot reach its model") || len(conformance.Emitted[event.Notice](c.Host)) != 1 {
 		t.Errorf("an unreachable model: %v, %+v", err, c.Events())
 	}
@@ -394,7 +394,7 @@ func TestUnusableProgram(t *testing.T) { conformance.Unusable(t, "codex", New) }
 
 func TestHooksNeedTheKey(t *testing.T) {
 	host := &conformance.Host{}
-	h, err := serveHooks(newSession(agent.Config{}, agent.Options{}, host))
+	h, err := serveHooks(&newSession(&codex{}, agent.Options{}, host).approver)
 	need.Must(t, err)
 	defer h.close()
 	for key, want := range map[string]int{"Bearer wrong": 0, h.key: 1} {

@@ -45,7 +45,7 @@ type hooks struct {
 	server   *http.Server
 }
 
-func serveHooks(s *session) (*hooks, error) {
+func serveHooks(a *approver) (*hooks, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
@@ -54,7 +54,7 @@ func serveHooks(s *session) (*hooks, error) {
 	tools.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
 		return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 			if call, ok := req.(*mcp.CallToolRequest); ok {
-				output := s.hook(ctx, call.Params.Name, gjson.ParseBytes(call.Params.Arguments))
+				output := a.hook(ctx, call.Params.Name, gjson.ParseBytes(call.Params.Arguments))
 				return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: output}}}, nil
 			}
 			return next(ctx, method, req)
@@ -98,30 +98,30 @@ func (h *hooks) enable(ctx context.Context, srv *server, config object) (bool, e
 }
 
 // hook returns what a hook prints.
-func (s *session) hook(ctx context.Context, name string, use gjson.Result) string {
-	ctx, done := s.requests.Open(ctx, "hook")
+func (a *approver) hook(ctx context.Context, name string, use gjson.Result) string {
+	ctx, done := a.requests.Open(ctx, "hook")
 	defer done()
 	var files []string
 	if use.Get("tool").Str == "apply_patch" {
 		files = workspace.PatchPaths(use.Get("command").Str, use.Get("cwd").Str)
 	}
 	output := object{"hookEventName": name}
-	watched := s.opts.Edits != nil && len(files) > 0
+	watched := a.edits != nil && len(files) > 0
 	if name == "PostToolUse" {
 		if !watched {
 			return ""
 		}
-		text := s.opts.Edits.After(ctx, files)
+		text := a.edits.After(ctx, files)
 		if text == "" {
 			return ""
 		}
 		output["additionalContext"] = text
-	} else if refusal := s.screen(ctx, use, files); refusal != "" {
+	} else if refusal := a.screen(ctx, use, files); refusal != "" {
 		output["permissionDecision"], output["permissionDecisionReason"] = "deny", refusal
 	} else {
-		s.patches.note(use.Get("id").Str, use.Get("command").Str, use.Get("cwd").Str)
+		a.patches.note(use.Get("id").Str, use.Get("command").Str, use.Get("cwd").Str)
 		if watched {
-			s.opts.Edits.Before(ctx, files)
+			a.edits.Before(ctx, files)
 		}
 		return ""
 	}
@@ -132,28 +132,26 @@ func (s *session) hook(ctx context.Context, name string, use gjson.Result) strin
 // screen asks about what Codex might not: under auto's policy, everything inside the sandbox, so that it is recorded;
 // under manual's, a command that must not pass on one of the user's rules. It also applies the rules that tighten
 // of a folder that is not trusted. It returns the refusal, if there is one.
-func (s *session) screen(ctx context.Context, use gjson.Result, files []string) string {
+func (a *approver) screen(ctx context.Context, use gjson.Result, files []string) string {
 	id, text, shell := use.Get("id").Str, use.Get("command").Str, use.Get("tool").Str == "Bash"
 	r := commandRequest(text)
-	s.mu.Lock()
-	policy, reviewing := s.policy, s.started == startReview
-	s.mu.Unlock()
+	policy, reviewing := a.policyInForce(), a.reviewing.Load()
 	var ruled ruling
 	if shell {
-		ruled = s.folder.judge(ctx, text)
+		ruled = a.folder.judge(ctx, text)
 	}
 	r.Dir, r.Sandboxed, r.Unsandboxed = use.Get("cwd").Str, policy == approval.Auto, policy != approval.Auto && unconfined() == nil
 	switch {
 	case ruled.forbidden:
-		return s.refuse(id, r, ruled.why)
+		return a.refuse(id, r, ruled.why)
 	case policy == approval.Yolo:
 		return ""
 	case ruled.why != "":
 		r.Detail, r.Outside, r.Once = ruled.why, true, true
 	case reviewing && !shell:
-		return s.refuse(id, approval.Request{Tool: editTool, Paths: files}, "A review changes no files.")
+		return a.refuse(id, approval.Request{Tool: editTool, Paths: files}, "A review changes no files.")
 	case reviewing && policy == approval.Manual: // its reviewer asks about nothing
-		if r.Unsandboxed = false; s.onlyReads(r) {
+		if r.Unsandboxed = false; a.onlyReads(r) {
 			return ""
 		}
 	case !shell:
@@ -164,32 +162,31 @@ func (s *session) screen(ctx context.Context, use gjson.Result, files []string) 
 			return ""
 		}
 		r = approval.Request{Kind: approval.Permission, Tool: editTool, Paths: files, Diff: patch{text, r.Dir}.shown()}
-	case policy != approval.Auto && !s.place.MustAsk(text):
+	case policy != approval.Auto && !a.place.MustAsk(text):
 		return ""
 	}
-	answer := s.host.Ask(ctx, r)
+	answer := a.host.Ask(ctx, r)
 	if !answer.Allowed() {
-		return s.refuse(id, r, wording.Refusal(answer))
+		return a.refuse(id, r, wording.Refusal(answer))
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if policy != approval.Auto {
-		s.cleared[id] = text
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		a.cleared[id] = text
 	} else if shell {
-		s.watch.Check(false)
-		s.watch.Begin(slices.Concat(s.sandbox.Rules().Absent, s.unreserved))
+		a.profile.watchCommand()
 	}
 	return ""
 }
 
 // refuse shows the step, because Codex reports none for what a hook stops.
-func (s *session) refuse(id string, r approval.Request, why string) string {
+func (a *approver) refuse(id string, r approval.Request, why string) string {
 	call := event.ToolCall{ID: id, Name: r.Tool, Input: r.Command, Kind: event.StepCommand}
 	if r.Tool == editTool {
 		call.Input, call.Kind = strings.Join(r.Paths, "\n"), event.StepEdit
-		toolstep.SetPaths(&call, s.opts.Dir, r.Paths...)
+		toolstep.SetPaths(&call, a.place.Dir, r.Paths...)
 	}
-	s.host.Emit(call)
-	s.host.Emit(event.ToolResult{ID: id, Output: why, Failed: true})
+	a.host.Emit(call)
+	a.host.Emit(event.ToolResult{ID: id, Output: why, Failed: true})
 	return why
 }

@@ -1,15 +1,18 @@
 package codex
 
 import (
-	"context"
 	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/tidwall/gjson"
+
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/paths"
@@ -19,6 +22,18 @@ import (
 // profileName is the permission profile that puts Codex's own sandbox under our rules. Its plain workspace policy
 // could neither hide credentials nor let a command commit.
 const profileName = "linco-tray"
+
+// profile is that permission profile, as one session has it.
+type profile struct {
+	cfg   agent.Config
+	sys   agent.System
+	place *sandbox.Place // nil where Codex gets no profile
+	rules sandbox.Rules  // as Codex has them
+	watch sandbox.Watch
+	// unreserved are the names in temporary folders that the watch guards in place of Codex.
+	unreserved []string
+	mu         sync.Mutex // commands begin side by side
+}
 
 // Unconfined implements agent.Confiner. Codex brings its own bubblewrap, which needs only that the system allows it.
 func (*codex) Unconfined() error { return unconfined() }
@@ -30,42 +45,41 @@ func unconfined() error {
 	return nil
 }
 
-// addProfile defines the profile in a thread's config, where it stays as it is until Codex restarts.
-func (s *session) addProfile(ctx context.Context, config object) {
-	if s.opts.RuntimeDir == "" || runtime.GOOS == "windows" {
+// addTo defines the profile in a thread's config, where it stays as it is until Codex restarts.
+// theirs is the user's own sandbox_workspace_write.
+func (p *profile) addTo(config object, opts agent.Options, env []string, theirs gjson.Result) {
+	if opts.RuntimeDir == "" || runtime.GOOS == "windows" {
 		return
 	}
-	env := s.folder.program.Environ(ctx)
-	s.sandbox = sandbox.PlaceOf(s.sys, s.opts, env)
-	s.confined = s.sandbox.Rules()
-	theirs := s.config.Get("sandbox_workspace_write")
-	files := object{":root": "read", s.sys.Home: "read"} // also where the home lies in /tmp
+	p.place = sandbox.PlaceOf(p.sys, opts, env)
+	p.rules = p.place.Rules()
+	files := object{":root": "read", p.sys.Home: "read"} // also where the home lies in /tmp
 	for _, temp := range []struct{ name, excluded, dir string }{
 		{":slash_tmp", "exclude_slash_tmp", "/tmp"}, {":tmpdir", "exclude_tmpdir_env_var", stdio.Getenv(env, "TMPDIR")},
 	} {
 		if !theirs.Get(temp.excluded).Bool() {
 			files[temp.name] = "write"
-			s.unreserved = append(s.unreserved, reservedIn(temp.dir)...)
+			p.unreserved = append(p.unreserved, reservedIn(temp.dir)...)
 		}
 	}
-	for _, path := range s.unreserved {
+	for _, path := range p.unreserved {
 		files[path] = "write"
 	}
-	for _, path := range slices.Concat(wire.Strings(theirs.Get("writable_roots")), s.confined.Writable) {
+	for _, path := range slices.Concat(wire.Strings(theirs.Get("writable_roots")), p.rules.Writable) {
 		files[path] = "write"
 	}
-	for _, path := range s.confined.ReadOnly {
+	for _, path := range p.rules.ReadOnly {
 		files[path] = "read"
 	}
-	for _, path := range s.confined.Hidden {
-		if !isPassingSocket(path, s.sys.Home, env) {
+	for _, path := range p.rules.Hidden {
+		if !isPassingSocket(path, p.sys.Home, env) {
 			files[path] = "deny"
 		}
 	}
 	if info, err := os.Stat(displaySockets); err == nil && info.IsDir() {
 		files[displaySockets] = "deny"
 	}
-	config["permissions"] = object{profileName: object{"filesystem": files, "network": object{"enabled": s.cfg.NetworkAccess}}}
+	config["permissions"] = object{profileName: object{"filesystem": files, "network": object{"enabled": p.cfg.NetworkAccess}}}
 }
 
 // displaySockets is the folder of the X servers' sockets, which stays when they go.
@@ -99,11 +113,19 @@ func reservedIn(dir string) (missing []string) {
 	return missing
 }
 
-// profileIsStale reports whether a folder has been allowed or withdrawn, or a repository made, since Codex started.
-func (s *session) profileIsStale() bool {
-	if s.sandbox == nil {
+// stale reports whether a folder has been allowed or withdrawn, or a repository made, since Codex started.
+func (p *profile) stale() bool {
+	if p.place == nil {
 		return false
 	}
-	now := s.sandbox.Rules()
-	return now.Outdates(s.confined)
+	now := p.place.Rules()
+	return now.Outdates(p.rules)
+}
+
+// watchCommand has the watch guard, for a command that is about to run, the names that the profile cannot.
+func (p *profile) watchCommand() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.watch.Check(false)
+	p.watch.Begin(slices.Concat(p.place.Rules().Absent, p.unreserved))
 }

@@ -3,18 +3,17 @@ package codex
 import (
 	"cmp"
 	"context"
-	"maps"
 	"sync"
-	"time"
 
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/inflight"
 	"linco-tray/bridge/agent/wire"
+	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/approval"
-	"linco-tray/bridge/danger"
+	"linco-tray/bridge/event"
 	"linco-tray/bridge/sandbox"
 )
 
@@ -25,54 +24,94 @@ const (
 	startReview     = "review/start"
 )
 
+// session is one app server with one conversation, and joins the parts that deal with it.
 type session struct {
 	server
-	cfg      agent.Config
-	sys      agent.System
-	opts     agent.Options
-	place    workspace.Place
-	folder   folderRules
-	patches  patches
-	host     agent.Host
-	turns    inflight.Turns
-	requests inflight.Requests
+	opts  agent.Options
+	host  agent.Host
+	turns inflight.Turns
 
-	sandbox  *sandbox.Place // nil where Codex gets no profile
-	confined sandbox.Rules  // as the profile has them
-	watch    sandbox.Watch
-	// unreserved are the names in temporary folders that the watch guards in place of Codex.
-	unreserved []string
+	threads  threads
+	output   output
+	approver approver
+	profile  profile
+	meter    meter
 
 	// These belong to whoever starts the session or runs its turn.
 	config   gjson.Result   // Codex's settings for the folder
+	hooked   bool           // Codex runs our hooks
 	known    []gjson.Result // its models, once needed
 	planning bool           // we have left the thread in plan mode
 	chosen   bool           // the thread may remember a model or effort that is no longer wanted
 
-	out output // belongs to the reading goroutine
-
-	mu       sync.Mutex
-	hooked   bool // Codex runs our hooks
-	thread   string
-	forked   bool // the thread is a copy of the one that was asked for
+	mu       sync.Mutex // taken before the approver's
 	settings agent.Settings
-	policy   approval.Mode     // the mode whose policy Codex got last
-	loosest  approval.Mode     // of all that it got
-	threads  map[string]string // ours and its sub-agents', each with its running turn or ""
-	giveUp   context.CancelCauseFunc
-	patience time.Duration
-	stopping bool
-	started  string // the call that began the latest turn
-	plan     string
-	used     agent.Usage
-	cleared  map[string]string // commands that a person approved at the hook, by item
 }
 
-func newSession(cfg agent.Config, opts agent.Options, host agent.Host) *session {
-	return &session{
-		cfg: cfg, opts: opts, host: host, settings: opts.Settings, chosen: opts.Conversation != "", patience: retryPatience,
-		watch: sandbox.Watch{Host: host}, threads: map[string]string{}, cleared: map[string]string{},
-		out: output{items: map[string]gjson.Result{}, streamed: map[string]bool{}},
+func newSession(a *codex, opts agent.Options, host agent.Host) *session {
+	s := &session{opts: opts, host: host, settings: opts.Settings, chosen: opts.Conversation != ""}
+	place, checker := workspace.PlaceOf(a.cfg, a.sys, opts), a.program
+	checker.Dir = a.sys.Home
+	s.threads = threads{server: &s.server, turns: map[string]string{}}
+	s.output = output{host: host, place: place, threads: &s.threads, patience: retryPatience, items: map[string]gjson.Result{}, streamed: map[string]bool{}}
+	s.profile = profile{cfg: a.cfg, sys: a.sys, watch: sandbox.Watch{Host: host}}
+	s.approver = approver{
+		host: host, place: place, edits: opts.Edits, profile: &s.profile, cleared: map[string]string{},
+		folder: folderRules{program: checker}, patches: patches{program: a.program, scratch: a.sys.Dir},
+	}
+	return s
+}
+
+// handle passes each notification and request to the part that it concerns.
+func (s *session) handle(message gjson.Result) {
+	method, params := message.Get("method").Str, message.Get("params")
+	if id := message.Get("id"); id.Exists() {
+		s.approver.answer(&s.server, id, method, params, s.output.items[params.Get("itemId").Str])
+		return
+	}
+	thread, main := params.Get("threadId").Str, s.threads.ours()
+	switch method {
+	case "thread/tokenUsage/updated":
+		if thread == main || main == "" { // a resumed thread's count may overtake its id
+			s.meter.noteContext(params.Get("tokenUsage"))
+		}
+		// A resumed thread repeats the count of its last turn.
+		if turn := s.threads.snapshot()[thread]; turn != "" && turn == params.Get("turnId").Str {
+			s.host.Emit(tokensUsed(params.Get("tokenUsage.last")))
+		}
+	case "account/rateLimits/updated":
+		s.meter.noteLimits(params.Get("rateLimits"))
+	case "serverRequest/resolved":
+		s.approver.requests.Withdraw(params.Get("requestId").Raw)
+	case "turn/started":
+		s.threads.turnStarted(thread, params.Get("turn.id").Str)
+	case "turn/completed":
+		s.turnCompleted(thread, params.Get("turn"), thread == main)
+	default:
+		s.output.handle(method, params, thread == main)
+	}
+}
+
+func (s *session) turnCompleted(thread string, turn gjson.Result, ours bool) {
+	busy := s.threads.turnEnded(thread)
+	if !busy {
+		s.approver.forgetSteps()
+	}
+	var err error
+	if ours {
+		switch turn.Get("status").Str {
+		case "failed":
+			err = s.meter.failure(turn.Get("error"))
+		case "interrupted":
+			err = wording.CutShort(label)
+		}
+		s.output.turnEnded(turn)
+		if s.turns.End(turn.Get("id").Str, err) {
+			return
+		}
+	}
+	if !busy && !s.turns.Awaited() {
+		s.host.Emit(event.Idle{Err: err})
 	}
 }
 
@@ -81,7 +120,7 @@ func (s *session) Configure(_ context.Context, settings agent.Settings) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.settings = settings
-	if s.loosest.Looser(settings.Mode) || settings.Mode == approval.Auto && s.profileIsStale() {
+	if s.approver.policyInForce().Looser(settings.Mode) || settings.Mode == approval.Auto && s.profile.stale() {
 		return agent.ErrRestart
 	}
 	return nil
@@ -107,13 +146,11 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 		return err
 	}
 	// A thread in plan mode ends its turn with a plan, and asks nothing.
-	s.mu.Lock()
-	plan := s.plan
-	s.mu.Unlock()
+	plan := s.output.lastPlan()
 	if plan == "" {
 		return nil
 	}
-	asking, done := s.requests.Open(ctx, "plan")
+	asking, done := s.approver.requests.Open(ctx, "plan")
 	defer done()
 	if !s.host.Ask(asking, approval.Request{Kind: approval.Plan, Detail: plan}).Allowed() {
 		return ctx.Err()
@@ -128,7 +165,7 @@ func (s *session) Steer(ctx context.Context, p agent.Prompt) error {
 		return err
 	}
 	return s.turns.Steer(func(turn string) (bool, error) {
-		_, err := s.call(ctx, "turn/steer", object{"threadId": s.thread, "expectedTurnId": turn, "input": input})
+		_, err := s.call(ctx, "turn/steer", object{"threadId": s.threads.ours(), "expectedTurnId": turn, "input": input})
 		if refused(err, "") { // the turn has just ended, or is a compaction or a review
 			err = agent.ErrNotSteered
 		}
@@ -146,13 +183,12 @@ func (s *session) prompt(ctx context.Context, params object) error {
 // applySettings adds the chat's mode, model and effort to a call's parameters.
 func (s *session) applySettings(ctx context.Context, params object) error {
 	s.mu.Lock()
-	settings := s.settings
-	s.policy = settings.Mode
-	if s.policy == approval.Auto && (!s.hooked || s.sandbox == nil || unconfined() != nil) {
-		s.policy = approval.Manual // without hooks, nothing inside the sandbox could be recorded or refused
+	settings, policy := s.settings, s.settings.Mode
+	if policy == approval.Auto && (!s.hooked || s.profile.place == nil || unconfined() != nil) {
+		policy = approval.Manual // without hooks, nothing inside the sandbox could be recorded or refused
 	}
-	s.loosest = s.policy
-	setPolicy(params, s.policy)
+	s.approver.setPolicy(policy)
+	setPolicy(params, policy)
 	s.mu.Unlock()
 
 	model, effort := settings.Model, settings.Effort
@@ -203,11 +239,11 @@ func (s *session) run(ctx context.Context, method string, params object) error {
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	defer s.turns.Begin()()
-	defer s.watch.Check(true)
-	s.mu.Lock()
-	s.giveUp, s.stopping, s.started, s.plan = giveUp, false, method, ""
-	params["threadId"] = s.thread
-	s.mu.Unlock()
+	defer s.profile.watch.Check(true)
+	s.threads.setStopping(false)
+	s.output.turnBegins(method == startCompaction, giveUp)
+	s.approver.reviewing.Store(method == startReview)
+	params["threadId"] = s.threads.ours()
 
 	// Once sent, the turn runs whatever becomes of ctx, so its id is needed to stop it.
 	firm := context.WithoutCancel(ctx)
@@ -218,54 +254,18 @@ func (s *session) run(ctx context.Context, method string, params object) error {
 	err = s.turns.Wait(ctx, s, started.Get("turn.id").Str, s.interruptAll)
 	if ctx.Err() != nil {
 		s.interruptAll() // sub-agents may outlast the turn
-		for thread := range s.snapshot() {
-			// An interrupt leaves commands running. If they cannot be ended this way, ending Codex does it.
-			if _, err := s.call(firm, "thread/backgroundTerminals/clean", object{"threadId": thread}); err != nil {
-				s.Close()
-			}
+		if s.threads.endCommands(firm) != nil {
+			s.Close() // which ends them too
 		}
 	}
 	return err
 }
 
-func (s *session) Background(ctx context.Context) []string {
-	work := s.Conn.Background(ctx)
-	s.mu.Lock()
-	main := s.thread
-	s.mu.Unlock()
-	for thread, turn := range s.snapshot() {
-		if thread != main && turn != "" {
-			work = append(work, "a sub-agent")
-		}
-		if ctx.Err() == nil {
-			terminals, _ := s.call(ctx, "thread/backgroundTerminals/list", object{"threadId": thread})
-			for _, command := range wire.Strings(terminals.Get("data.#.command")) {
-				work = append(work, danger.Unwrap(command))
-			}
-		}
-	}
-	return work
-}
-
-func (s *session) snapshot() map[string]string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return maps.Clone(s.threads)
-}
-
 func (s *session) interruptAll() {
-	s.mu.Lock()
-	s.stopping = true
-	s.mu.Unlock()
-	for thread, turn := range s.snapshot() {
-		if turn != "" {
-			s.interrupt(thread, turn)
-		}
-	}
-	s.requests.Withdraw("")
+	s.threads.setStopping(true)
+	s.approver.requests.Withdraw("")
 }
 
-func (s *session) interrupt(thread, turn string) {
-	// It fails only for a turn that has just ended.
-	_, _ = s.call(context.Background(), "turn/interrupt", object{"threadId": thread, "turnId": turn})
+func (s *session) Background(ctx context.Context) []string {
+	return append(s.Conn.Background(ctx), s.threads.background(ctx)...)
 }

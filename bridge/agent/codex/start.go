@@ -12,11 +12,8 @@ import (
 )
 
 func (a *codex) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {
-	s := newSession(a.cfg, opts, host)
-	s.place, s.folder.program = workspace.PlaceOf(a.cfg, a.sys, opts), a.program
-	s.sys, s.folder.program.Dir = a.sys, a.sys.Home
-	s.patches.program, s.patches.scratch = a.program, a.sys.Dir
-	hooks, err := serveHooks(s)
+	s := newSession(a, opts, host)
+	hooks, err := serveHooks(&s.approver)
 	if err != nil {
 		return nil, fmt.Errorf("Codex could not be started, because no local port could be opened for it: %w", err)
 	}
@@ -26,10 +23,10 @@ func (a *codex) Start(ctx context.Context, opts agent.Options, host agent.Host) 
 	}
 	go func() {
 		<-s.Done()
-		s.requests.Close()
+		s.approver.requests.Close()
 		hooks.close()
 	}()
-	if err := s.open(ctx, hooks); err != nil {
+	if err := s.open(ctx, hooks, a.program.Environ(ctx)); err != nil {
 		s.Close()
 		return nil, err
 	}
@@ -38,7 +35,7 @@ func (a *codex) Start(ctx context.Context, opts agent.Options, host agent.Host) 
 
 // open starts or resumes the thread. It does so read-only, because a wider sandbox here makes Codex
 // mark the folder as trusted in the user's config. Each turn then sets its own.
-func (s *session) open(ctx context.Context, hooks *hooks) error {
+func (s *session) open(ctx context.Context, hooks *hooks, env []string) error {
 	if err := s.loggedIn(ctx); err != nil {
 		return err
 	}
@@ -51,7 +48,7 @@ func (s *session) open(ctx context.Context, hooks *hooks) error {
 	if s.hooked, err = hooks.enable(ctx, &s.server, config); err != nil {
 		return err
 	}
-	s.addProfile(ctx, config)
+	s.profile.addTo(config, s.opts, env, s.config.Get("sandbox_workspace_write"))
 	for _, tool := range s.opts.Tools {
 		server := object{"command": tool.Command, "cwd": s.opts.Dir, "default_tools_approval_mode": "approve", "tool_timeout_sec": waitSeconds}
 		if len(tool.Args) > 0 {
@@ -64,7 +61,7 @@ func (s *session) open(ctx context.Context, hooks *hooks) error {
 	}
 
 	if !s.opts.Trusted {
-		s.folder.find(current.Get("layers"))
+		s.approver.folder.find(current.Get("layers"))
 	}
 	instructions := s.opts.Instructions
 	if s.opts.Trusted {
@@ -89,9 +86,7 @@ func (s *session) open(ctx context.Context, hooks *hooks) error {
 	if err != nil {
 		return gone(err)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.thread, s.forked = opened.Get("thread.id").Str, held
+	s.threads.opened(opened.Get("thread.id").Str, held)
 	return nil
 }
 

@@ -4,29 +4,51 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/agent/wording"
+	"linco-tray/bridge/event"
 )
+
+// meter keeps what Codex has told of its context and the plan's limits.
+type meter struct {
+	mu   sync.Mutex
+	used agent.Usage
+}
 
 // Usage has no cost, which Codex does not tell.
 func (s *session) Usage(ctx context.Context) (agent.Usage, error) {
 	asked, _ := s.call(ctx, "account/rateLimits/read", object{}) // refused unless the login is a ChatGPT plan
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if snapshot := asked.Get("rateLimits"); snapshot.IsObject() {
-		s.noteLimits(snapshot)
-	}
-	usage := s.used
-	usage.Limits = slices.Clone(usage.Limits)
-	return usage, ctx.Err()
+	s.meter.noteLimits(asked.Get("rateLimits"))
+	return s.meter.read(), ctx.Err()
 }
 
-// noteLimits keeps the windows of the plan's main allowance. An update may leave them out. The caller holds the lock.
-func (s *session) noteLimits(snapshot gjson.Result) {
+func (m *meter) read() agent.Usage {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	usage := m.used
+	usage.Limits = slices.Clone(usage.Limits)
+	return usage
+}
+
+func (m *meter) noteContext(tokens gjson.Result) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.used.ContextTokens, m.used.ContextWindow = tokens.Get("last.totalTokens").Int(), tokens.Get("modelContextWindow").Int()
+}
+
+func tokensUsed(count gjson.Result) event.Usage {
+	used := event.Usage{Output: count.Get("outputTokens").Int(), CacheRead: count.Get("cachedInputTokens").Int(), CacheWrite: count.Get("cacheWriteInputTokens").Int()}
+	used.Input = max(0, count.Get("inputTokens").Int()-used.CacheRead-used.CacheWrite)
+	return used
+}
+
+// noteLimits keeps the windows of the plan's main allowance. An update may leave them out.
+func (m *meter) noteLimits(snapshot gjson.Result) {
 	var limits []agent.Limit
 	for _, window := range snapshot.Get("[primary,secondary]").Array() {
 		if window.IsObject() {
@@ -36,7 +58,9 @@ func (s *session) noteLimits(snapshot gjson.Result) {
 		}
 	}
 	if id := snapshot.Get("limitId").Str; limits != nil && (id == "" || id == "codex") {
-		s.used.Limits = limits
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.used.Limits = limits
 	}
 }
 
@@ -53,14 +77,14 @@ func windowLabel(minutes int64) string {
 }
 
 // failure explains a failed turn.
-func (s *session) failure(cause gjson.Result) error {
+func (m *meter) failure(cause gjson.Result) error {
 	if cause.Get("codexErrorInfo").Str != "usageLimitExceeded" {
 		return wording.ModelError(label, cause.Get("message").Str, signIn)
 	}
 	hit := &agent.LimitError{Text: label + ": " + wording.Reason(cause.Get("message").Str) + "."}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, limit := range s.used.Limits {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, limit := range m.used.Limits {
 		if limit.Percent >= 100 && limit.Resets.After(hit.Resets) {
 			hit.Resets = limit.Resets
 		}
