@@ -19,6 +19,7 @@ import (
 	"linco-tray/app/dev/testkit/need"
 	"linco-tray/app/dev/testkit/pinned"
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
 )
 
@@ -82,6 +83,14 @@ func unrulyAgent() {
 				send(object{"id": 0, "method": "session/request_permission", "params": object{
 					"toolCall": object{"toolCallId": "c", "kind": "execute", "title": "touch a"}, "options": []object{{"optionId": "yes", "kind": "allow_always"}},
 				}})
+			case "write", "edit":
+				diff := object{"type": "diff", "path": "a.txt", "newText": "new\n"}
+				if m.Get("params.prompt.0.text").Str == "edit" {
+					diff["oldText"] = "old\n"
+				}
+				send(object{"id": 0, "method": "session/request_permission", "params": object{
+					"toolCall": object{"toolCallId": "e", "kind": "edit", "content": []object{diff}}, "options": []object{{"optionId": "yes", "kind": "allow_once"}},
+				}})
 			case "ask vaguely":
 				send(object{"id": 2, "method": "session/request_permission", "params": object{"toolCall": object{"toolCallId": "v", "title": "tool"}}})
 			case "read":
@@ -123,6 +132,21 @@ func TestAgentDefinedByACommand(t *testing.T) {
 	}
 	if c.Say("read"); c.Text() != "-32601" {
 		t.Errorf("a request for a file got %q", c.Text())
+	}
+
+	// Somebody saves the file while its request waits.
+	for prompt, want := range map[string]string{"write": "selected", "edit": "cancelled"} {
+		conformance.WriteFile(t, c.Path("a.txt"), "old\n")
+		c.Answer(func(ctx context.Context, r approval.Request) approval.Answer {
+			c.Answer(conformance.Allow)
+			conformance.WriteFile(t, c.Path("a.txt"), "theirs\n")
+			return conformance.Allow(ctx, r)
+		})
+		c.Say(prompt)
+		need.Equal(t, c.Text(), want, "the answer to", prompt)
+		if need.Has(t, c.Asked()[0].Diff, "--- a.txt\n", "-old\n+new"); prompt == "write" {
+			need.Has(t, c.Asked()[1].Diff, "-theirs\n+new")
+		}
 	}
 
 	early, stopEarly := context.WithCancel(t.Context())

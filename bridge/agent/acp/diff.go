@@ -14,6 +14,7 @@ import (
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/preview"
+	"linco-tray/bridge/agent/workspace"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/paths"
 )
@@ -38,7 +39,19 @@ func (s *session) propose(call, content, arguments gjson.Result) proposal {
 			return proposal{diffOf(s.opts.Dir, content), func() []preview.Write { return geminiWrites(s.opts.Dir, d, whole) }}
 		}
 	}
-	return proposal{diffOf(s.opts.Dir, content), func() []preview.Write { return nil }}
+	return proposal{diffOf(s.opts.Dir, content), func() []preview.Write { return newFiles(s.opts.Dir, content) }}
+}
+
+// newFiles reads diffs that have no old text. The protocol means a new file by that, but agents say the same
+// when they write over one. It returns nil if any diff is of another kind.
+func newFiles(dir string, content gjson.Result) (writes []preview.Write) {
+	for _, d := range content.Get(`#(type=="diff")#`).Array() {
+		if d.Get("oldText").Type != gjson.Null {
+			return nil
+		}
+		writes = append(writes, preview.Write{Path: workspace.Abs(dir, d.Get("path").Str), Text: d.Get("newText").Str})
+	}
+	return writes
 }
 
 // diffOf joins the diffs among a step's content.
