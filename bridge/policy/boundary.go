@@ -48,7 +48,7 @@ func (b boundary) userSettings(path string) bool {
 func (b boundary) locate(r *approval.Request) {
 	dir := paths.Abs(r.Dir, b.project, b.home)
 	if r.Dir = ""; paths.RealFrom(dir, b.project) != paths.Real(b.project) {
-		r.Dir, r.Detail, r.Outside = dir, strings.TrimSpace("Runs in "+dir+"\n"+r.Detail), r.Outside || !b.holds(dir)
+		r.Dir, r.Detail, r.Outside = dir, strings.TrimSpace("Runs in "+paths.Shown(dir, b.project)+"\n"+r.Detail), r.Outside || !b.holds(dir)
 	}
 	named := danger.Names(r.Command, dir, b.home)
 	r.Unbounded = r.Unbounded || named.Unknown

@@ -15,6 +15,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/paths"
 )
 
 // lookBack is how much of a transcript's end is searched for the call that a prompt is about.
@@ -42,7 +43,7 @@ func NewPrompt(call gjson.Result, home, configDir string) *Prompt {
 	r := p.place.describe(call.Get("tool_name").Str, call.Get("tool_input"))
 	r.Project = cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), dir)
 	if r.Command != "" && dir != r.Project {
-		r.Detail = strings.TrimSpace("Runs in " + dir + "\n" + r.Detail)
+		r.Detail = strings.TrimSpace("Runs in " + paths.Shown(dir, r.Project) + "\n" + r.Detail)
 	}
 	p.request = r
 	if info, err := os.Stat(p.transcript()); err == nil {

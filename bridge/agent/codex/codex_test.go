@@ -177,7 +177,7 @@ func TestManualAsksDespiteTheUsersDefaults(t *testing.T) {
 	if len(asked) != 3 || !c.Has("sub/kept") || c.Has("sub/a") {
 		t.Fatalf("requests = %+v", asked)
 	}
-	if asked[1].Command != "touch a" || asked[1].Detail != "Runs in "+c.Path("sub") || len(asked[2].Dangers) == 0 {
+	if asked[1].Command != "touch a" || asked[1].Detail != "Runs in sub" || len(asked[2].Dangers) == 0 {
 		t.Errorf("want the folder named and the bare interpreter flagged, got %+v", asked[1:])
 	}
 	if c.Play(model.Shell("cp sub/kept " + filepath.Join(r.Home, ".linco", "settings.json"))); len(c.Asked()) != 1 {

@@ -90,6 +90,9 @@ func (s suite) shownDiffs(t *testing.T) {
 		if name := filepath.Base(change.Path); !strings.HasPrefix(asked[0].Diff, "--- "+name+"\n+++ "+name+"\n@@") {
 			t.Errorf("%#v: the diff does not begin with the file's name in the project: %q", change, asked[0].Diff)
 		}
+		if asked[0].Project = c.Options.Dir; strings.Contains(asked[0].Body(), c.Options.Dir) {
+			t.Errorf("the request has a whole path where the one in the project would do: %q", asked[0].Body())
+		}
 		if shown := applyDiff(t, change.Before, asked[0].Diff); shown != string(after) {
 			t.Errorf("%#v\nshown:   %q\nwritten: %q\ndiff:    %q", change, shown, after, asked[0].Diff)
 		}
