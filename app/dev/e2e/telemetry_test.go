@@ -18,7 +18,7 @@ import (
 	"linco-tray/bridge/channel"
 )
 
-// The kernel is the witness, so a name lookup, a datagram or a connection that fails counts too.
+// Every system call is traced, so a name lookup, a datagram or a connection that fails counts too.
 // Tracing ends where an agent's program begins: what that contacts is its own affair.
 func TestNothingIsContactedButTheChatService(t *testing.T) {
 	strace := need.Program(t, "strace", "strace")

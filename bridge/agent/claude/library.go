@@ -50,8 +50,8 @@ func folderName(dir string) string {
 	return string(name)
 }
 
-// spellings returns a project's path as given and, if that differs, as Claude Code sees it.
-func spellings(dir string) []string {
+// namesOf returns a project's path as given and, if that differs, as Claude Code sees it.
+func namesOf(dir string) []string {
 	dir = filepath.Clean(dir)
 	return slices.Compact([]string{dir, paths.Real(dir)})
 }
@@ -59,7 +59,7 @@ func spellings(dir string) []string {
 // folders returns the folders that may hold a project's transcripts.
 func (c *claude) folders(dir string) []string {
 	var folders []string
-	for _, path := range spellings(dir) {
+	for _, path := range namesOf(dir) {
 		name := folderName(path)
 		if len(name) <= maxFolderName {
 			folders = append(folders, filepath.Join(c.projectsDir(), name))
@@ -178,7 +178,7 @@ func (c *claude) Projects(ctx context.Context) ([]event.Project, error) {
 
 func (c *claude) Conversations(ctx context.Context, dir string, limit int) ([]event.Saved, error) {
 	var list []event.Saved
-	ours := spellings(dir)
+	ours := namesOf(dir)
 	for _, path := range newestFirst(append(c.folders(dir), c.worktreeFolders(dir)...)...) {
 		if len(list) >= limit || ctx.Err() != nil {
 			break
