@@ -110,7 +110,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	runSchedule := schedules.Add(a.App)
 	secrets := a.agents.Secrets()
 	changed := changes.Add(a.App, a.trust.Need, secrets.Hider)
-	terminals := hooks.Add(a.App, func() []accounts.Chat { return a.accounts.Chats() })
+	terminals := hooks.Add(a.App, func() []accounts.Chat { return a.accounts.Chats() }, changed.RecordTerminal)
 	stored := make(chan struct{}, 1)
 	userHome, _ := os.UserHomeDir()
 	commands := command.New(accounts.Editor{Home: home}, version.Version, a.Commands...)
@@ -137,14 +137,13 @@ func Run(ctx context.Context, opts Options) (err error) {
 		a.accounts.EndOrphanedYolo(cfg)
 	}
 	a.page = newLocalPage(pageBackend{a.Hub, &terminals.Sessions, a.App, a.agents, a.trust, commands, changed})
-	a.page.AddView(changed.View(func() []status.Chat { return a.Hub.Roster().Chats(a.Hub.Snapshot().Chats, nil) }))
 	a.accounts.Offer(a.page.Server, a.page.Open)
 	defer a.page.Stop()
 	a.page.Resume(cfg.Page.Host, cfg.Page.Port)
 	if err := a.greet(cfg, opts); err != nil {
 		return err
 	}
-	awake.Add(a.App)
+	awake.Add(a.App, terminals.Working)
 	updates.Start()
 	control.HandleApp(a.Control, controlled{a})
 	a.Control.Serve(func(pid int) bool { return a.Runner.Owner(pid) != nil })
@@ -155,6 +154,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	a.Tasks.Go(servers.Run)
 	a.Tasks.Go(func() { changed.Run(a.App) })
 	a.Tasks.Go(runSchedule)
+	a.Tasks.Go(terminals.Run)
 	a.Tasks.Go(func() { a.watchConfig(home) })
 	a.Tasks.Go(func() { a.trust.OfferKnownProjects(a.agents.Installed) })
 	a.Tasks.Go(func() { upkeep.PruneAttachments(a.App, stored) })

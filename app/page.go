@@ -1,7 +1,9 @@
 package app
 
 import (
+	"cmp"
 	"path/filepath"
+	"slices"
 
 	"linco-tray/app/agents"
 	"linco-tray/app/changes"
@@ -18,6 +20,7 @@ import (
 	"linco-tray/bridge/chat"
 	"linco-tray/bridge/command"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/status"
 )
 
 // pageBackend is the app as the test page sees it.
@@ -31,7 +34,25 @@ type pageBackend struct {
 	changes  *changes.Changes
 }
 
-func (b pageBackend) LatestChanges(chat string) string { return b.changes.Latest(chat) }
+func (b pageBackend) LatestChanges(id, dir string) string { return b.changes.Latest(id, dir) }
+
+func (b pageBackend) Roster() *chat.Roster {
+	accounts := []channel.Address{page.Chat{}.Address()}
+	for _, a := range b.app.Config().Accounts {
+		accounts = append(accounts, channel.Address{Channel: a.Channel, Account: a.Name})
+	}
+	return b.Hub.Roster(accounts)
+}
+
+// chatsAndTerminals lists all that may have changed a project, latest first.
+func (b pageBackend) chatsAndTerminals() []status.Chat {
+	all := b.Roster().Chats(b.Snapshot().Chats, nil)
+	for _, t := range b.Terminals() {
+		all = append(all, status.Chat{ID: t.ID, Title: "Terminal: " + cmp.Or(t.Title, t.Agent), Project: t.Project, Active: t.Active})
+	}
+	slices.SortStableFunc(all, func(a, b status.Chat) int { return b.Active.Compare(a.Active) })
+	return all
+}
 
 func (b pageBackend) Trusted(dir string) bool { return b.trust.Trusted(dir) }
 
@@ -75,7 +96,9 @@ func newLocalPage(backend pageBackend) *localPage {
 	a := backend.app
 	chats := page.New(filepath.Join(a.Config().DataDir, "page"), a.Log.Logger)
 	a.Hub.Attach(chats)
-	return &localPage{web.New(backend, chats, a.Log.Logger), a}
+	server := web.New(backend, chats, a.Log.Logger)
+	server.AddView(backend.changes.View(backend.chatsAndTerminals))
+	return &localPage{server, a}
 }
 
 func (p *localPage) Serve(on bool) error {

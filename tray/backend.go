@@ -45,6 +45,8 @@ type State struct {
 	PageServed bool
 	Autostart  bool
 	Terminals  []status.Terminal // latest first
+	// StopTerminal is set if Terminals is.
+	StopTerminal func(id string)
 
 	Connect     func() error // "Connect a chat…", offered while there is no account
 	Languages   *Languages

@@ -53,7 +53,7 @@ func menu(b Backend, s State, requests []item, unlisted int) []item {
 		shownIf(unlisted > 0, item{label: fmt.Sprintf("%d more waiting…", unlisted), click: openPage}),
 		item{separator: true},
 		item{label: "Chats", items: chatItems(b, s.Chats)},
-		terminalsItem(b, s.Terminals),
+		terminalsItem(b, s),
 		item{label: "Approval mode", items: keyed("", append(modeItems(b, "", s.Mode),
 			toggle("Allow yolo from chat", Switch{s.YoloFromChat, b.SetYoloFromChat})))},
 		languagesItem(s.Languages),

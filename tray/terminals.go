@@ -8,8 +8,9 @@ import (
 	"linco-tray/tray/internal/plain"
 )
 
-// terminalsItem lists the agents that were last heard of in terminals, in an order that their turns do not change.
-func terminalsItem(b Backend, terminals []status.Terminal) item {
+// terminalsItem lists the agents that are open in terminals, in an order that their turns do not change.
+func terminalsItem(b Backend, s State) item {
+	terminals := slices.DeleteFunc(slices.Clone(s.Terminals), func(t status.Terminal) bool { return t.Closed })
 	if len(terminals) == 0 {
 		return unusedSubmenu
 	}
@@ -18,11 +19,19 @@ func terminalsItem(b Backend, terminals []status.Terminal) item {
 	})
 	var items []item
 	for _, t := range listed {
-		open := item{key: "open", label: "Open folder", click: func() error { return b.OpenFolder(t.Project) }}
+		stop := item{key: "stop", label: "Stop at its next step"}
+		if t.State == status.Working {
+			stop.click = func() error { s.StopTerminal(t.ID); return nil }
+		}
+		actions := []item{
+			stop,
+			{key: "changes", label: "Changes…", click: func() error { return b.OpenChanges(t.ID) }},
+			{key: "open", label: "Open folder", click: func() error { return b.OpenFolder(t.Project) }},
+		}
 		items = append(items, item{
 			key: "terminal " + t.ID, anywhere: true,
 			label: joined(folderName(t.Project), plain.Line(t.Agent, 12), t.Active.Local().Format("15:04")),
-			items: append([]item{open}, keyed("news", paragraph(t.News))...),
+			items: append(actions, keyed("news", paragraph(t.News))...),
 		})
 	}
 	return item{label: "Terminals", items: append(items, moreItem(len(terminals)-len(listed), "the test page")...)}

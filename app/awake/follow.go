@@ -16,7 +16,8 @@ import (
 
 // Add keeps the computer awake as the person has chosen. Working and being connected each have a lock, so that the
 // end of a turn leaves no moment without one.
-func Add(a *feature.App) {
+// terminalWorks reports whether an agent in a terminal is at work.
+func Add(a *feature.App, terminalWorks func() bool) {
 	working := &Lock{Why: "An agent is working", RetryGap: time.Minute, Log: a.Log.Logger}
 	connected := &Lock{Why: "Waiting for chat messages", MainsOnly: true, RetryGap: time.Minute, Log: a.Log.Logger}
 	a.Menu = append(a.Menu, func(s *tray.State) {
@@ -45,7 +46,7 @@ func Add(a *feature.App) {
 			}
 			when, now := a.Choices.KeepAwake(), a.Hub.Snapshot()
 			connected.Set(when == tray.AwakeConnected && reachable(now))
-			working.Set(when != tray.AwakeNever && now.Busy())
+			working.Set(when != tray.AwakeNever && (now.Busy() || terminalWorks()))
 		}
 	})
 }

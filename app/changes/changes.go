@@ -35,6 +35,7 @@ const (
 
 // Changes is safe for concurrent use.
 type Changes struct {
+	dir   string
 	store *checkpoint.Store
 	git   git.Program
 	log   *slog.Logger
@@ -44,14 +45,14 @@ type Changes struct {
 	hider func(project string) func(text string) string
 
 	used   chan struct{} // receives after a turn
-	latest sync.Map      // by chat, what its latest turn with changes changed
+	latest sync.Map      // by chat and folder, what its latest turn with changes changed
 	told   sync.Map      // by chat, the reason for having no checkpoints that it has heard
 }
 
 // New keeps its checkpoints in dir. It does no I/O.
 func New(dir string, program git.Program, log *slog.Logger) *Changes {
 	return &Changes{
-		store: checkpoint.New(dir, program, checkpoint.Usual), git: program, log: log, NeedTrust: func(string) {}, used: make(chan struct{}, 1),
+		dir: dir, store: checkpoint.New(dir, program, checkpoint.Usual), git: program, log: log, NeedTrust: func(string) {}, used: make(chan struct{}, 1),
 		hider: func(string) func(string) string { return strings.Clone },
 	}
 }
@@ -131,7 +132,7 @@ func (c *Changes) Hook(ctx context.Context, t *chat.Turn, dir string) func(conte
 	open.SurviveCrash(conversation)
 	joined := open.Shared()
 	if joined {
-		t.Send(event.Notice{Text: "Another chat is working in this folder too."})
+		t.Send(event.Notice{Text: "Another chat or a terminal is working in this folder too."})
 	}
 	return func(ctx context.Context) {
 		defer nudge.Send(c.used)
@@ -145,26 +146,35 @@ func (c *Changes) Hook(ctx context.Context, t *chat.Turn, dir string) func(conte
 			c.told.Delete(id)
 		}
 		if _, err := worktree.Top(dir); joined && err == nil {
-			t.Note("Another chat was working in this folder. A worktree would keep the two apart.")
+			t.Note("Another chat or a terminal was working in this folder. A worktree would keep the two apart.")
 			t.Offer("Use a worktree", "/worktree")
 		}
 	}
 }
 
-func (c *Changes) summarise(ctx context.Context, t *chat.Turn, dir string, turn *checkpoint.Turn) error {
+// measure words how much a turn changed, and keeps that for Latest.
+func (c *Changes) measure(ctx context.Context, dir string, turn *checkpoint.Turn) (string, error) {
 	files, err := c.store.Describe(ctx, dir, turn.Changes)
+	if err != nil {
+		return "", err
+	}
+	size := totals(files, len(turn.Uncovered))
+	c.latest.Store([2]string{turn.Chat, dir}, size)
+	return size, nil
+}
+
+func (c *Changes) summarise(ctx context.Context, t *chat.Turn, dir string, turn *checkpoint.Turn) error {
+	size, err := c.measure(ctx, dir, turn)
 	if err != nil {
 		return err
 	}
-	size := totals(files, len(turn.Uncovered))
-	c.latest.Store(turn.Chat, size)
 	line := "Changed " + size
 	here := dir == t.Chat().Saved().Workspace // the commands work in the folder that the chat is in now
 	if !here {
 		line += " in " + render.InlineCode(dir)
 	}
 	if turn.Shared {
-		line += ", while another chat worked here too"
+		line += ", while another agent worked here too"
 	}
 	if t.Note(line + "."); here {
 		t.Offer("Diff", "/diff #"+turn.ID)

@@ -148,9 +148,9 @@ func TestTwoChatsInOneFolderAreToldAndNothingIsGuessed(t *testing.T) {
 	held := r.Chat.Say("other", "hold")
 	need.Until(t, "the other chat works", func() bool { return len(r.Agent.Prompts()) == 1 })
 	end := r.turn("echo 1 > a")
-	need.Has(t, end.Text, "while another chat worked here too", "A worktree would keep the two apart")
+	need.Has(t, end.Text, "while another agent worked here too", "A worktree would keep the two apart")
 	close(r.Agent.Release)
-	need.Has(t, held.End().Text, "while another chat worked here too")
+	need.Has(t, held.End().Text, "while another agent worked here too")
 
 	refusal := r.say("/undo")
 	need.Has(t, refusal.Text, "Nothing was undone", "`a`")

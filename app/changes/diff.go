@@ -111,7 +111,7 @@ func (r *diffReport) limit(withhold func(name string) bool) {
 func (r *diffReport) heading() string {
 	heading := r.title + " " + totals(r.files, len(r.uncovered))
 	if r.shared {
-		heading += ", while another chat worked here too"
+		heading += ", while another agent worked here too"
 	}
 	return heading
 }

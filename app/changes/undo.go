@@ -35,7 +35,7 @@ func (c *Changes) planRestore(call command.Call) command.Plan {
 		if undo && (turn.Shared || turn.CutShort) && !anyway {
 			t.Offer("Diff", "/diff #"+turn.ID)
 			t.Offer("Undo anyway", "/undo #"+turn.ID+" anyway")
-			doubt := "Another chat worked in this folder at the same time, so some of these changes may be its own"
+			doubt := "Another chat or a terminal worked in this folder at the same time, so some of these changes may be its own"
 			if turn.CutShort {
 				doubt = "linco-tray stopped during that turn, so some of these changes may have been made after it"
 			}

@@ -84,9 +84,16 @@ func (c *Changes) View(chats func() []status.Chat) web.View {
 	return web.View{Name: "changes", Label: "Changes", Icon: "file", Module: web.ChangesView, API: api}
 }
 
-// Latest words what a chat's latest turn changed, if that was in this run.
-func (c *Changes) Latest(chat string) string {
-	line, _ := c.latest.Load(chat)
-	text, _ := line.(string)
-	return text
+// Latest words what a chat last changed in a folder. It is empty if that is nothing.
+func (c *Changes) Latest(chat, dir string) string {
+	key := [2]string{chat, dir}
+	line, known := c.latest.Load(key)
+	if !known {
+		// Counting the lines of every chat of an earlier run would hold up the overview.
+		if line = ""; c.store.HasTurns(chat, dir) {
+			line = "Changes"
+		}
+		line, _ = c.latest.LoadOrStore(key, line)
+	}
+	return line.(string)
 }

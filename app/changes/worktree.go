@@ -77,7 +77,7 @@ func (c *Changes) finishWorktree(ctx context.Context, t *chat.Turn, tree worktre
 	case state.Branch == "" && state.Commits > 0:
 		return "", errors.New("The worktree stays, because its commits are on no branch. Ask the agent to put them on one.")
 	case c.store.Working(tree.Dir, chatID) || how == "merge" && c.store.Working(tree.Main, chatID):
-		return "", errors.New("Another chat is working there. Send this again when it has finished.")
+		return "", errors.New("Another chat or a terminal is working there. Send this again when it has finished.")
 	case t.Chat().HasBackground(ctx):
 		return "", errors.New("The agent still has work running in the worktree. `/reload` ends it.")
 	case how != "merge" && how != "keep" && state.Commits+len(state.Ignored) > 0:

@@ -90,6 +90,8 @@ func (a Agent) handler(c Command, event string, windows bool) (handler, error) {
 		h.Command, h.Args = words[0], words[1:]
 	}
 	switch {
+	case event == sessionEnd:
+		h.Timeout = 3 // Codex warns of more
 	case event == permissionRequest && !a.HoldsDialog:
 		h.Timeout = 24 * 60 * 60 // its dialog is there meanwhile
 	case event == permissionRequest:

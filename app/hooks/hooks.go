@@ -1,4 +1,4 @@
-// Package hooks brings the prompts of agents that the user started in a terminal to the app.
+// Package hooks brings the requests and turns of agents that the user started in a terminal to the app.
 // It installs a hook in each agent's own settings, and is that hook.
 package hooks
 
@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -23,8 +24,11 @@ type Agent struct {
 	ReviewsHooks bool
 
 	dirVariable, file string
-	events            []string
+	events            []string // those that bring its requests and answers; progressEvents come after them
 	prompt            func(call gjson.Result, dir string) prompt
+	look              func(Report) activity
+	// halts is set if a hook can end its turn. Otherwise a hook can only refuse each step, and tell the model to stop.
+	halts bool
 	// modes gives those of its modes that allow more than manual. Codex has none: it does not tell a hook its sandbox.
 	modes map[string]approval.Mode
 	// entryVariable, if set, is "cli" where a person may be at the terminal. A script must not wait for one, and other
@@ -36,19 +40,41 @@ type Agent struct {
 	takesArgs       bool // a hook may be a program with arguments, which needs no shell
 }
 
+// activity is what an agent's own files tell of a session.
+type activity struct {
+	open, working bool
+	failure       string // why its turn failed, where no hook tells that
+}
+
 // The events that we hook.
 const (
 	permissionRequest = "PermissionRequest"
 	stop              = "Stop"
 	stopFailure       = "StopFailure"
+	sessionStart      = "SessionStart"
+	sessionEnd        = "SessionEnd"
+	promptSubmit      = "UserPromptSubmit"
+	preToolUse        = "PreToolUse"
 )
+
+// taskReport is our name for a prompt that no person typed: Claude Code's news of work in the background.
+const taskReport = "TaskReport"
+
+// progressEvents tell what a session is doing. Requests and answers work without them.
+var progressEvents = []string{sessionStart, promptSubmit, preToolUse, sessionEnd}
+
+func (a Agent) allEvents() []string { return slices.Concat(a.events, progressEvents) }
 
 // Agents lists them.
 func Agents() []Agent {
 	return []Agent{{
 		Name: "claude", Label: "Claude Code", dirVariable: "CLAUDE_CONFIG_DIR", file: "settings.json", events: []string{permissionRequest, stop, stopFailure},
 		entryVariable: "CLAUDE_CODE_ENTRYPOINT", projectVariable: "CLAUDE_PROJECT_DIR", offSwitch: "disableAllHooks", takesBOM: true, takesArgs: true,
-		modes: map[string]approval.Mode{"auto": approval.Auto, bypass: approval.Yolo},
+		modes: map[string]approval.Mode{"auto": approval.Auto, bypass: approval.Yolo}, halts: true,
+		look: func(r Report) (a activity) {
+			a.open, a.working = claude.Activity(r.Dir, r.Session.ID)
+			return a
+		},
 		prompt: func(call gjson.Result, dir string) prompt {
 			home, _ := os.UserHomeDir()
 			return claude.NewPrompt(call, home, dir)
@@ -56,6 +82,10 @@ func Agents() []Agent {
 	}, {
 		Name: "codex", Label: "Codex", dirVariable: "CODEX_HOME", file: "hooks.json", events: []string{permissionRequest, stop},
 		HoldsDialog: true, ReviewsHooks: true,
+		look: func(r Report) (a activity) {
+			a.open, a.working, a.failure = codex.Activity(r.Dir, r.Session.ID, r.Transcript, r.Turn)
+			return a
+		},
 		prompt: func(call gjson.Result, _ string) prompt { return codex.Prompt(call) },
 	}}
 }

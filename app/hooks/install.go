@@ -94,7 +94,7 @@ func (a Agent) Install(home string, c Command) (changed bool, err error) {
 		return false, err
 	}
 	first := len(entries(f.root)) == 0
-	for _, event := range a.events {
+	for _, event := range a.allEvents() {
 		h, err := a.handler(c, event, runtime.GOOS == "windows")
 		if err != nil {
 			return false, err

@@ -54,7 +54,7 @@ func roundTrip(t testing.TB, a Agent, home, original string) bool {
 	}
 	installed := read(t, a.File())
 	root, err := jsonedit.ParseLoose(installed)
-	if entries := entries(root); err != nil || len(entries) != len(a.events) || entries[2].Command != usual() {
+	if entries := entries(root); err != nil || len(entries) != len(a.allEvents()) || entries[2].Command != usual() {
 		t.Fatalf("%q became %q", original, installed)
 	}
 	if json.Valid([]byte(original)) && !json.Valid([]byte(installed)) {

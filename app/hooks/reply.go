@@ -60,8 +60,8 @@ func (a *Server) Reply(about string, prompt agent.Prompt) chat.Job {
 
 // toTerminal reports whether the terminal has taken the message.
 //
-// Claude Code never does. A hook that waits for a reply keeps its turn from ending, and what a hook in the background
-// says reaches the model marked as neither the user's words nor their consent.
+// Claude Code never does. It tells the model that a hook's words are no message, answer or approval from the user:
+// those of a Stop hook that blocks, and those of a background hook that wakes it. "Yes, push it" would not count.
 func (a *Server) toTerminal(ctx context.Context, t *chat.Turn, s Session) (bool, error) {
 	forwarder, ok := a.app.Hub.Agent(s.Agent).(agent.Forwarder)
 	if !ok || a.app.Hub.Holds(s.ID) {

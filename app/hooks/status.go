@@ -33,10 +33,11 @@ func (a Agent) Status(home string) (Status, error) {
 	}
 	s := Status{Installed: true, Command: entries[0].Command}
 	again := fmt.Sprintf("Run `linco-tray hooks install %s` again.", a.Name)
-	for _, event := range a.events {
-		if !slices.ContainsFunc(entries, func(e entry) bool { return e.event == event }) {
-			s.Problem = fmt.Sprintf("The hook for %s is missing. %s", event, again)
-		}
+	missing := func(event string) bool {
+		return !slices.ContainsFunc(entries, func(e entry) bool { return e.event == event })
+	}
+	if i := slices.IndexFunc(a.events, missing); i >= 0 {
+		s.Problem = fmt.Sprintf("The hook for %s is missing. %s", a.events[i], again)
 	}
 	for _, e := range entries {
 		if _, err := exec.LookPath(e.Program); err != nil {
@@ -54,6 +55,8 @@ func (a Agent) Status(home string) (Status, error) {
 		s.Note = fmt.Sprintf("The hook reaches the linco-tray whose home is %s. To change that: %s", s.Home, again)
 	case !paths.SameFile(s.Program, self):
 		s.Note = fmt.Sprintf("The hook runs another copy of the program, %s. To change that: %s", s.Program, again)
+	case slices.ContainsFunc(progressEvents, missing):
+		s.Note = "The overview cannot show or stop all of its work, because some hooks are missing. " + again
 	case a.ReviewsHooks && !a.everTrusted():
 		s.Note = TrustNote
 	}

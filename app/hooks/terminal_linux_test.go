@@ -109,7 +109,9 @@ func TestCodexFromTheTray(t *testing.T) {
 	}
 
 	u.turn(model.Fail(400))
-	u.See(model.FailureText)
+	if n, err := rig.WaitNotification(model.FailureText); err != nil || n.Title != "Failed in shop" {
+		t.Errorf("%+v, %v", n, err)
+	}
 	_, end := u.turn(model.Write("notes.txt", "a line\n"))
 	r := u.request()
 	if !strings.Contains(r.Diff, "+a line") || !slices.Equal(r.Paths, []string{filepath.Join(u.project, "notes.txt")}) {

@@ -47,6 +47,7 @@ func (st *site) routes() http.Handler {
 	}))
 	api.Handle("POST /api/stop", JSON(func(_ *http.Request, in struct{ ID string }) (any, error) {
 		st.backend.StopChat(in.ID)
+		st.backend.StopTerminal(in.ID)
 		return nil, nil
 	}))
 	api.Handle("POST /api/trust", JSON(func(_ *http.Request, in struct{ Folder string }) (any, error) {

@@ -53,6 +53,7 @@ interface Session {
   changes?: string;
   key?: string;
   terminal?: boolean;
+  closed?: boolean;
   title?: string;
   agent: string;
   place: string;

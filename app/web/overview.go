@@ -26,11 +26,12 @@ type sessionView struct {
 	ID       string           `json:"id"`
 	Key      string           `json:"key,omitempty"` // if it is one of the page's chats
 	Terminal bool             `json:"terminal,omitempty"`
+	Closed   bool             `json:"closed,omitempty"` // a terminal that is listed only for its changes
 	Title    string           `json:"title,omitempty"`
 	Agent    string           `json:"agent"`
 	Place    string           `json:"place"`
 	Mode     string           `json:"mode,omitempty"`
-	State    status.ChatState `json:"state"` // empty where it is not known
+	State    status.ChatState `json:"state"`
 	Doing    string           `json:"doing,omitempty"`
 	Request  string           `json:"request,omitempty"` // the id of the oldest that it waits on
 	Changes  string           `json:"changes,omitempty"`
@@ -45,7 +46,7 @@ type projectView struct {
 
 // projectOf is empty for a chat that works in its own folder, whose path tells a person nothing.
 func projectOf(c status.Chat) string {
-	if strings.Contains(c.Project, c.Address.StorageID()) {
+	if strings.Contains(c.Project, strings.TrimPrefix(c.ID, c.Address.Agent+"-")) {
 		return ""
 	}
 	return c.Project
@@ -68,8 +69,8 @@ func (st *site) sessions(chats []status.Chat, own map[string]page.Chat, requests
 			projects[dir] = st.project(dir)
 		}
 		row := sessionView{
-			projectView: projects[dir], ID: c.ID, Title: c.Title, Agent: c.Address.Agent, Place: c.Address.Channel,
-			Mode: string(c.Mode), State: c.State, Doing: c.Step, Queued: c.Queued, Active: c.Active, Changes: st.backend.LatestChanges(c.ID),
+			projectView: projects[dir], ID: c.ID, Title: c.Title, Agent: c.Address.Agent, Place: cmp.Or(c.Address.Channel, "a former account"),
+			Mode: string(c.Mode), State: c.State, Doing: c.Step, Queued: c.Queued, Active: c.Active, Changes: st.backend.LatestChanges(c.ID, c.Project),
 		}
 		if c.Address.Channel == page.Name {
 			chat := own[c.Address.Key]
@@ -83,11 +84,11 @@ func (st *site) sessions(chats []status.Chat, own map[string]page.Chat, requests
 	for _, t := range st.backend.Terminals() {
 		row := sessionView{
 			projectView: projectView{Project: t.Project}, ID: t.ID, Terminal: true, Agent: t.Agent, Place: "terminal",
-			Mode: t.Mode, Doing: t.News, Active: t.Active,
+			Title: t.Title, Mode: t.Mode, State: t.State, Closed: t.Closed, Doing: t.News, Active: t.Active, Changes: st.backend.LatestChanges(t.ID, t.Project),
 		}
-		rows = append(rows, row.waitingOn(requests, func(r approval.Request) bool {
-			return t.Asking && r.Chat == "" && r.Agent == t.Agent && r.Project == t.Project
-		}))
+		if !t.Closed || row.Changes != "" {
+			rows = append(rows, row.waitingOn(requests, func(r approval.Request) bool { return r.Terminal == t.ID }))
+		}
 	}
 	return rows
 }
@@ -95,7 +96,10 @@ func (st *site) sessions(chats []status.Chat, own map[string]page.Chat, requests
 func (row sessionView) waitingOn(requests []approval.Request, its func(approval.Request) bool) sessionView {
 	if i := slices.IndexFunc(requests, its); i >= 0 {
 		r := requests[i]
-		row.Request, row.State, row.Doing = r.ID, cmp.Or(row.State, status.Waiting), r.Title()+": "+r.Subject()
+		row.Request, row.Doing = r.ID, r.Title()+": "+r.Subject()
+		if row.State == status.Working {
+			row.State = status.Waiting
+		}
 	}
 	row.Title, row.Doing = approval.Visible(row.Title), approval.Visible(render.Shorten(row.Doing, doingChars))
 	return row

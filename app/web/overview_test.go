@@ -54,7 +54,7 @@ func overview(t *testing.T, b *browser.Browser) {
 		}
 		return ctx.Err()
 	})
-	r.terminals = []status.Terminal{{ID: "t", Agent: "claude", Project: "/src/docs", Mode: "acceptEdits", News: "Finished in docs: All links work.", Active: time.Now()}}
+	r.terminals = []status.Terminal{{ID: "t", Agent: "claude", Project: "/src/docs", Mode: "acceptEdits", State: status.Idle, News: "Finished in docs: All links work.", Active: time.Now()}}
 	saved := r.fromPhone()("old", "/cd "+r.project("blog"), "Write the post")
 	need.Until(t, "the chat is saved", func() bool { return len(r.files("last-answer.md")) == 1 })
 	need.Must(t, r.SetChatMode(saved, approval.Auto, here()))

@@ -138,7 +138,9 @@ type backend struct {
 
 func (b backend) KeyFile() string { return filepath.Join(b.rig.home, "page", "key") }
 
-func (b backend) LatestChanges(string) string               { return "" }
+func (b backend) LatestChanges(_, _ string) string          { return "" }
+func (b backend) Roster() *chat.Roster                      { return b.Hub.Roster(nil) }
+func (b backend) StopTerminal(string)                       {}
 func (b backend) Terminals() []status.Terminal              { return b.rig.terminals }
 func (b backend) Projects(context.Context, string) []string { return b.rig.recent }
 

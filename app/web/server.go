@@ -40,9 +40,10 @@ type Backend interface {
 	// Roster and Terminals list what the snapshot lacks: the chats that are not in memory, and the agents in terminals.
 	Roster() *chat.Roster
 	Terminals() []status.Terminal
-	// LatestChanges words what a chat's latest turn changed. It is empty if that is not known.
-	LatestChanges(chat string) string
+	// LatestChanges words what a chat or a terminal last changed in a folder. It is empty if that is nothing.
+	LatestChanges(id, dir string) string
 	StopChat(id string)
+	StopTerminal(id string)
 	// Remove ends all that belongs to a chat which is gone for good.
 	Remove(channel.Address)
 	Trusted(dir string) bool

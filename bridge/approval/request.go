@@ -28,9 +28,10 @@ type Request struct {
 	Expires time.Time `json:"expires,omitzero"`
 
 	// The chat that asks fills in where the request comes from.
-	Chat    string `json:"chat,omitempty"` // status.Chat.ID; empty when no chat asks
-	Agent   string `json:"agent,omitempty"`
-	Project string `json:"project,omitempty"` // absolute folder
+	Chat     string `json:"chat,omitempty"`     // status.Chat.ID; empty when no chat asks
+	Terminal string `json:"terminal,omitempty"` // status.Terminal.ID, if an agent in a terminal asks
+	Agent    string `json:"agent,omitempty"`
+	Project  string `json:"project,omitempty"` // absolute folder
 
 	Kind    Kind     `json:"kind"`
 	Tool    string   `json:"tool,omitempty"`    // "Bash", "Edit", "/get"

@@ -15,6 +15,8 @@ import (
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/paths"
 	"linco-tray/bridge/policy"
+
+	"github.com/tidwall/gjson"
 )
 
 const recordFile = "session.json"
@@ -46,6 +48,7 @@ type record struct {
 	Untold   string          `json:"untold,omitempty"` // where earlier versions kept news
 
 	workspace, conversation string
+	key                     string // Address.Key, which earlier versions saved without the rest
 }
 
 // Place is a conversation in its folder.
@@ -122,7 +125,7 @@ func parseRecord(data []byte) (record, error) {
 	if rec.Untold != "" {
 		rec.News, rec.Untold = append(rec.News, news{Text: rec.Untold}), ""
 	}
-	rec.workspace, rec.conversation = s.Workspace, s.Conversation
+	rec.workspace, rec.conversation, rec.key = s.Workspace, s.Conversation, gjson.GetBytes(data, "sessionId").String()
 	return rec, nil
 }
 

@@ -5,8 +5,10 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"linco-tray/bridge/channel"
@@ -18,21 +20,33 @@ import (
 // its chat has been in memory, so it can be asked at every change. It is not safe for concurrent use.
 type Roster struct {
 	hub   *Hub
-	chats map[channel.Address]*savedChat // nil for one that is still to be read
+	chats map[string]*savedChat // by id
 }
 
 type savedChat struct {
 	record
 	changed time.Time
+	stale   bool // only its address is known
 }
 
-// Roster finds the saved chats. One that an earlier version saved is found once it has been saved again.
-func (h *Hub) Roster() *Roster {
-	r := &Roster{h, map[channel.Address]*savedChat{}}
+// Roster finds the saved chats. Earlier versions did not save a chat's channel and account, so those are found among
+// accounts, by the name of its folder. A chat of none of them is listed without.
+func (h *Hub) Roster(accounts []channel.Address) *Roster {
+	r := &Roster{h, map[string]*savedChat{}}
 	dirs, _ := fs.Glob(os.DirFS(h.deps.Home), paths.Chats)
 	for _, dir := range dirs {
-		if saved := readSaved(filepath.Join(h.deps.Home, dir)); saved.Address != (channel.Address{}) {
-			r.chats[saved.Address] = saved
+		agent, _, _ := strings.Cut(dir, "/")
+		saved, storageID := readSaved(filepath.Join(h.deps.Home, dir)), path.Base(dir)
+		if saved.Address == (channel.Address{}) {
+			saved.Address = channel.Address{Agent: agent, Key: saved.key}
+			for _, a := range accounts {
+				if a.Agent, a.Key = agent, saved.key; a.StorageID() == storageID {
+					saved.Address = a
+				}
+			}
+		}
+		if !saved.changed.IsZero() {
+			r.chats[agent+"-"+storageID] = saved
 		}
 	}
 	return r
@@ -49,31 +63,32 @@ func readSaved(dir string) *savedChat {
 // Chats lists the chats in memory, the saved ones and those at some further addresses, latest first.
 func (r *Roster) Chats(inMemory []status.Chat, also []channel.Address) []status.Chat {
 	for _, addr := range also {
-		if _, known := r.chats[addr]; !known {
-			r.chats[addr] = nil
+		if r.chats[addr.ID()] == nil {
+			r.chats[addr.ID()] = &savedChat{record: record{Address: addr}, stale: true}
 		}
 	}
-	all := map[channel.Address]status.Chat{}
+	all := map[string]status.Chat{}
 	for _, c := range inMemory {
-		all[c.Address], r.chats[c.Address] = c, nil
+		all[c.ID], r.chats[c.ID] = c, &savedChat{record: record{Address: c.Address}, stale: true}
 	}
 	current, agents := r.hub.inForce.Load(), r.hub.config.Load().Agents
-	for addr, saved := range r.chats {
-		if _, listed := all[addr]; listed {
+	for id, saved := range r.chats {
+		if _, listed := all[id]; listed {
 			continue
 		}
-		if saved == nil {
-			saved = readSaved(r.hub.chatDir(addr))
-			r.chats[addr] = saved
+		addr := saved.Address
+		if saved.stale {
+			*saved = *readSaved(r.hub.chatDir(addr))
+			saved.Address = addr
 		}
 		c := status.Chat{
-			ID: addr.ID(), Address: addr, Title: saved.Title, Project: saved.workspace,
+			ID: id, Address: addr, Title: saved.Title, Project: saved.workspace,
 			Mode: current.OfSaved(addr, saved.Mode), State: status.Idle, Active: saved.changed,
 		}
 		if setup, ok := agents[addr.Agent]; ok {
 			c.Unasked = setup.Agent.Info().Unasked
 		}
-		all[addr] = c
+		all[id] = c
 	}
 	return slices.SortedFunc(maps.Values(all), func(a, b status.Chat) int { return cmp.Or(b.Active.Compare(a.Active), cmp.Compare(a.ID, b.ID)) })
 }

@@ -57,7 +57,7 @@ func (s *Store) Begin(ctx context.Context, chat, dir string) (*Open, error) {
 		}
 	}
 	if err != nil {
-		o.exit()
+		o.Abandon()
 		return nil, err
 	}
 	return o, nil
@@ -94,7 +94,8 @@ func overlap(a, b string) bool {
 	return aInB || bInA
 }
 
-func (o *Open) exit() {
+// Abandon ends the turn and saves nothing.
+func (o *Open) Abandon() {
 	o.store.mu.Lock()
 	defer o.store.mu.Unlock()
 	delete(o.store.open, o)
@@ -122,7 +123,7 @@ func (s *Store) Working(dir, besides string) bool {
 
 // End takes the checkpoint after the turn, and saves what has changed. It returns nil if nothing has.
 func (o *Open) End(ctx context.Context, conversation string) (*Turn, error) {
-	defer o.exit()
+	defer o.Abandon()
 	defer o.dropNote()
 	p, err := o.store.hold(ctx, o.root)
 	if err != nil {

@@ -76,9 +76,11 @@ func (c Chat) Busy() bool { return c.State != Idle }
 // Terminal is an agent that the user started in a terminal, as far as its hooks have told of it.
 type Terminal struct {
 	ID, Agent, Project string
-	Mode               string // in the agent's own words
-	News               string // the last that was heard of it
-	Asking             bool   // that was a request, which may still be open
+	Title              string    // the start of the first prompt that was heard
+	Mode               string    // in the agent's own words
+	State              ChatState // never Waiting: its open requests tell that
+	Closed             bool
+	News               string // its latest step, or how its turn ended
 	Active             time.Time
 }
 

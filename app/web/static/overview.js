@@ -46,11 +46,11 @@ function section(title) {
 }
 
 /** @param {Session} session */
-function drawRow({ id, key, title, agent, place, project, untrusted, mode, state, doing, request, queued, active, terminal, changes }) {
-  const name = terminal ? `${agent} in ${baseName(project ?? "")}` : titleOf({ title });
+function drawRow({ id, key, title, agent, place, project, untrusted, mode, state, doing, request, queued, active, terminal, closed, changes }) {
+  const name = terminal ? title || `${agent} in ${baseName(project ?? "")}` : titleOf({ title });
   const facts = [agent, place, project ? el("span", { title: project }, baseName(project)) : "no project", active];
-  const news = [states[state], doing, queued && `${queued} more in line`].filter(Boolean).join(" · ");
-  const stoppable = !terminal && (state === "working" || state === "waiting");
+  const news = [closed ? "Closed" : states[state], doing, queued && `${queued} more in line`].filter(Boolean).join(" · ");
+  const stoppable = state === "working" || state === "waiting";
   /** @param {MouseEvent} event */
   const stop = (event) => event.detail > 1 || attempt(() => call("/api/stop", { id }));
   return [
@@ -59,16 +59,16 @@ function drawRow({ id, key, title, agent, place, project, untrusted, mode, state
       { className: "row-text" },
       el("h3", {}, key ? el("a", { href: `#chat=${key}` }, name) : name),
       el("p", { className: "facts" }, facts.map((fact) => el("span", {}, fact))),
-      (state !== "idle" || !!doing) && el("p", { className: `doing state ${state}`, title: news }, news),
+      (state !== "idle" || !!doing || !!closed) && el("p", { className: `doing state ${state}`, title: news }, news),
     ),
     el(
       "div",
       { className: "actions" },
       !!mode && el("span", { className: `badge ${mode}` }, mode),
       !!project && untrusted && trustButton(project),
-      !!changes && el("a", { className: "button small", href: `#view=changes&of=${id}`, ariaLabel: `Changes: ${changes}` }, changes),
+      !!changes && el("a", { className: "button small", href: `#view=changes&of=${id}`, ariaLabel: `Changes of ${name}: ${changes}` }, changes),
       !!request && el("a", { className: "button small", href: `#view=overview&request=${request}` }, "Review"),
-      stoppable && el("button", { className: "small stop", ariaLabel: `Stop ${name}`, onclick: stop }, icon("stop"), "Stop"),
+      stoppable && el("button", { className: "small stop", ariaLabel: `Stop ${name}`, title: terminal ? "Refuses its next step" : "", onclick: stop }, icon("stop"), "Stop"),
     ),
   ];
 }

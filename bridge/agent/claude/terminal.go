@@ -81,6 +81,14 @@ func (p *Prompt) Look() (shown, over bool) {
 	return p.shown, p.shown && !waiting && !unsure || p.started()
 }
 
+// Activity tells whether some Claude Code has a conversation open, and whether a turn is under way there.
+func Activity(configDir, id string) (open, working bool) {
+	running := processes(configDir, id)
+	return len(running) > 0, slices.ContainsFunc(running, func(status gjson.Result) bool {
+		return slices.Contains([]string{"busy", "waiting"}, status.Get("status").Str)
+	})
+}
+
 func (p *Prompt) transcript() string {
 	path := p.call.Get("transcript_path").Str
 	if id := p.call.Get("agent_id").Str; id != "" {

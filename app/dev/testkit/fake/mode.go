@@ -8,7 +8,7 @@ import (
 
 // ModeOf is the mode that the roster shows for a chat, whether or not it is in memory.
 func ModeOf(h *chat.Hub, addr channel.Address) approval.Mode {
-	for _, c := range h.Roster().Chats(h.Snapshot().Chats, []channel.Address{addr}) {
+	for _, c := range h.Roster(nil).Chats(h.Snapshot().Chats, []channel.Address{addr}) {
 		if c.Address == addr {
 			return c.Mode
 		}
