@@ -81,7 +81,7 @@ func (c *Changes) View(chats func() []status.Chat) web.View {
 		out.Diff = new(report.show(r.Context()))
 		return out, nil
 	}))
-	return web.View{Name: "changes", Label: "Changes", Icon: "file", Module: web.ChangesView, API: api}
+	return web.View{Name: "changes", Label: "Changes", Icon: "file", Module: web.ChangesView, API: api, Revision: c.store.Revision}
 }
 
 // Latest words what a chat last changed in a folder. It is empty if that is nothing.

@@ -16,13 +16,18 @@ const openWait = time.Second
 
 func openOnDesktop(target string) error {
 	cmd := exec.Command("xdg-open", target)
+	var address []string
 	if runtime.GOOS == "darwin" {
 		cmd = exec.Command("/usr/bin/open", target)
 		if filepath.IsAbs(target) && filepath.Ext(target) != "" { // a folder such as x.app would be run, so it is only revealed
 			cmd = exec.Command("/usr/bin/open", "-R", target)
+		} else if !filepath.IsAbs(target) {
+			// An address may hold a token, and every user of a Mac can read a command line.
+			cmd = exec.Command("/usr/bin/osascript", "-e", `open location (system attribute "LINCO_ADDRESS")`)
+			address = []string{"LINCO_ADDRESS=" + target}
 		}
 	}
-	cmd.Env = scrub(os.Environ(), nil)
+	cmd.Env = append(scrub(os.Environ(), nil), address...)
 	return startDetached(cmd)
 }
 

@@ -81,6 +81,20 @@ func fileLinks(t *testing.T, b *browser.Browser) {
 	same(t, "the download", string(b.Downloaded("notes.txt")), "the root's")
 	tab.See(".file", "notes.txt")
 	same(t, "the link is still in view", tab.InView(".link"), true)
+
+	// After a move, a link still leads to the file that the answer meant.
+	shop, blog := r.project("shop"), r.project("blog")
+	for _, dir := range []string{shop, blog} {
+		need.Must(t, os.WriteFile(filepath.Join(dir, "notes.txt"), []byte(dir), 0o600))
+	}
+	for _, text := range []string{"/cd " + shop, "again", "/cd " + blog} {
+		tab.Say(text)
+		tab.See("[data-state=completed] .prompt", text)
+	}
+	tab.Click(".link", "here")
+	need.Has(t, tab.See(".card", "outside this chat's folders"), filepath.Join(shop, "notes.txt"))
+	tab.Click(".card .allow", "")
+	same(t, "the download after a move", string(b.Downloaded("notes.txt")), shop)
 }
 
 func codeAndTables(t *testing.T, b *browser.Browser) {
@@ -128,9 +142,15 @@ func messageDuringATurn(t *testing.T, b *browser.Browser) {
 }
 
 func lingeringState(t *testing.T, b *browser.Browser) {
+	proceed := make(chan struct{})
 	r := newRig(t, func(ctx context.Context, host agent.Host, p agent.Prompt) error {
 		if strings.Contains(p.Text, "first") {
 			<-ctx.Done()
+		} else if strings.Contains(p.Text, "third") {
+			select {
+			case <-proceed:
+			case <-ctx.Done():
+			}
 		}
 		host.Emit(event.Text{Delta: "Done."})
 		return ctx.Err()
@@ -145,6 +165,13 @@ func lingeringState(t *testing.T, b *browser.Browser) {
 	tab.Click("#stop", "")
 	tab.See("[data-state=cancelled]", "second")
 	same(t, "how often each turn says so", strings.Count(tab.See("#turns", ""), "Stopped"), 2)
+	tab.Gone(".turn", "Waiting in line")
+	tab.Say("third")
+	tab.See("[data-state=working]", "third")
+	tab.Say("/queue fourth")
+	tab.See("[data-state=waiting] .outcome", "Waiting in line")
+	close(proceed)
+	need.Has(t, tab.See("[data-state=completed]", "fourth"), "Done.")
 	tab.Gone(".turn", "Waiting in line")
 
 	r.stop()

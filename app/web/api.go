@@ -216,7 +216,7 @@ func (st *site) receive(r *http.Request) error {
 // The address is empty once the file is no longer held, and the page must ask for it again.
 func (st *site) offerFile(r *http.Request, _ struct{}) (any, error) {
 	id := r.PathValue("id")
-	if !st.chats.Holds(id) {
+	if !st.chats.Files.Holds(id) {
 		return "", nil
 	}
 	return "/download/" + st.tickets.issue(forDownload, id), nil
@@ -224,7 +224,7 @@ func (st *site) offerFile(r *http.Request, _ struct{}) (any, error) {
 
 func (st *site) download(w http.ResponseWriter, r *http.Request) {
 	id, _ := st.tickets.redeem(forDownload, r.PathValue("ticket"))
-	file, ok := st.chats.Take(id)
+	file, ok := st.chats.Files.Take(id)
 	if !ok {
 		http.Error(w, "This download is over. Click the file in the chat again.", http.StatusGone)
 		return

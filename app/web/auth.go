@@ -206,6 +206,9 @@ func (st *site) pair(r *http.Request, in struct{ Code string }) (any, error) {
 
 // prove answers a page's challenge. Without a session the proof is wrong, and the page knows that it is signed out.
 func (st *site) prove(r *http.Request, in struct{ Challenge string }) (any, error) {
+	if st.fromAnotherUser(r) { // who may have taken a key, but can make no pass without the run id
+		return nil, errors.New("This page is only for the user who runs linco-tray.")
+	}
 	return map[string]string{"proof": st.secret.key(st.secret.session(r)).sign("app", r.Host, in.Challenge), "runID": st.runID}, nil
 }
 

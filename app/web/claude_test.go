@@ -128,6 +128,49 @@ func TestTheRealAppFillsThePage(t *testing.T) {
 	tab.See("#projects button", "shop")
 }
 
+func TestWhatACrashLeavesOnThePage(t *testing.T) {
+	app := harness.New(t)
+	tab, _ := open(t, app)
+	tab.Click("#agents label", "Demo")
+	tab.Say("a note")
+	tab.See(".request", "Asked")
+	need.Until(t, "the turn's progress is saved", func() bool {
+		saved, _ := filepath.Glob(filepath.Join(app.Home, "page", "sid_*"))
+		data, _ := os.ReadFile(strings.Join(saved, ""))
+		return strings.Contains(string(data), `"kind":"request"`)
+	})
+	tab.Click("#new-chat", "")
+	tab.Say("to be removed")
+	tab.See(".request", "Asked")
+	tab.Click("#chats [aria-current=true] + button", "")
+	tab.Click("#confirm-yes", "")
+	tab.Gone("#chats a", "to be removed")
+
+	app.Kill()
+	tab.See("#offline", "")
+	tab.Click("#views a", "Connect a chat")
+	tab.See("#view", "did not answer")
+	app.Start("--headless")
+	tab.See(".connect h2", "from your phone")
+	tab.Click("#chats a", "a note")
+	need.Has(t, tab.See("[data-state=error]", "stopped before it had finished"), "Asked")
+	tab.Click("#views a", "Overview")
+	tab.See(".overview li", "a note")
+	tab.Gone("#chats a, .overview li", "to be removed")
+}
+
+func TestTheChangesViewFollowsNewTurns(t *testing.T) {
+	app := harness.New(t)
+	chat, _ := open(t, app)
+	chat.Click("#agents label", "Demo")
+	chat.Say("a note")
+	changes := chat.Browser.Open(chat.Eval(`() => location.origin`) + "/#view=changes")
+	changes.See("#view", "No changes yet")
+	changes.Click(".card .primary", "Approve")
+	changes.See(".changes .added", "a note")
+	changes.Survey("changes", nil)
+}
+
 func TestThePageTellsOfAFrozenAndAKilledApp(t *testing.T) {
 	need.Slow(t)
 	app := harness.New(t)

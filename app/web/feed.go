@@ -33,7 +33,9 @@ type frame struct {
 	Limits     map[string]int64      `json:"limits"`
 	Open       []string              `json:"open,omitempty"` // the ids of all open requests
 	Requests   []requestView         `json:"requests,omitempty"`
-	Sessions   []sessionView         `json:"sessions,omitzero"` // while the tab shows the overview
+	Sessions   []sessionView         `json:"sessions,omitzero"`  // while the tab shows the overview
+	Unlisted   int                   `json:"unlisted,omitempty"` // the idle chats that Sessions leaves out
+	Revision   uint64                `json:"revision,omitempty"` // of the view that the tab shows
 	Chat       string                `json:"chat"`
 	Shown      *shownChat            `json:"shown,omitempty"`
 	Fresh      bool                  `json:"fresh,omitempty"` // Turns starts from nothing
@@ -144,6 +146,9 @@ func (t *tab) next() frame {
 		}
 	}
 	t.requests = f.Open
+	if i := slices.IndexFunc(t.views, func(v View) bool { return v.Name == t.chat && v.Revision != nil }); i >= 0 {
+		f.Revision = t.views[i].Revision()
+	}
 	t.addTurns(&f)
 	return f
 }
@@ -171,7 +176,7 @@ func (t *tab) addChats(f *frame, snapshot status.Snapshot) {
 		}
 	}
 	if t.chat == overviewName {
-		f.Sessions = t.sessions(all, own, snapshot.Requests)
+		f.Sessions, f.Unlisted = t.sessions(all, own, snapshot.Requests)
 	}
 }
 

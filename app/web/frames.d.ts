@@ -21,6 +21,8 @@ interface Frame {
   chat: string;
   shown?: ShownChat;
   sessions?: Session[];
+  unlisted?: number;
+  revision?: number;
   fresh?: boolean;
   order?: string[];
   turns?: Turn[];
@@ -109,6 +111,7 @@ interface Turn {
 }
 
 interface FileLink {
+  relative?: string;
   name: string;
   path: string;
   command: string;

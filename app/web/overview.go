@@ -56,7 +56,7 @@ func (st *site) project(dir string) projectView {
 	return projectView{dir, dir != "" && !st.backend.Trusted(dir)}
 }
 
-func (st *site) sessions(chats []status.Chat, own map[string]page.Chat, requests []approval.Request) []sessionView {
+func (st *site) sessions(chats []status.Chat, own map[string]page.Chat, requests []approval.Request) (_ []sessionView, unlisted int) {
 	rows, idle, projects := []sessionView{}, 0, map[string]projectView{}
 	for _, c := range chats {
 		if !c.Busy() {
@@ -90,7 +90,7 @@ func (st *site) sessions(chats []status.Chat, own map[string]page.Chat, requests
 			rows = append(rows, row.waitingOn(requests, func(r approval.Request) bool { return r.Terminal == t.ID }))
 		}
 	}
-	return rows
+	return rows, max(0, idle-maxIdleRows)
 }
 
 func (row sessionView) waitingOn(requests []approval.Request, its func(approval.Request) bool) sessionView {

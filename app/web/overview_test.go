@@ -44,10 +44,16 @@ func (r *rig) fromPhone() func(chat string, texts ...string) channel.Address {
 }
 
 func overview(t *testing.T, b *browser.Browser) {
+	step := make(chan struct{})
 	r := newRig(t, func(ctx context.Context, host agent.Host, p agent.Prompt) error {
 		switch {
 		case strings.Contains(p.Text, "Fix"):
 			host.Emit(event.ToolCall{ID: "1", Name: "Bash", Kind: event.StepCommand, Input: "go test ./checkout"})
+			select {
+			case <-step:
+				host.Emit(event.ToolCall{ID: "2", Name: "Bash", Kind: event.StepCommand, Input: "go vet"})
+			case <-ctx.Done():
+			}
 			<-ctx.Done()
 		case strings.Contains(p.Text, "Release"):
 			host.Ask(ctx, bash("git push --force"))
@@ -75,7 +81,10 @@ func overview(t *testing.T, b *browser.Browser) {
 	tab.Click("#requests-fold", "")
 	tab.Survey("overview", nil)
 
-	tab.Click(".overview li:has(.yolo) .stop", "")
+	tab.ClickSlowly(".overview li:has(.yolo) .stop", "", func() {
+		close(step)
+		tab.See(".overview li", "go vet")
+	})
 	tab.Gone(".overview li", "Working")
 	tab.Click(".overview a", "Review")
 	tab.Click(".card .deny", "")

@@ -3,6 +3,7 @@ package web
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"os"
@@ -41,6 +42,12 @@ func TestAnotherUserCannotUseALink(t *testing.T) {
 	if resp.StatusCode != http.StatusForbidden || len(resp.Cookies()) > 0 {
 		t.Errorf("another user got status %d and cookies %v", resp.StatusCode, resp.Cookies())
 	}
+	_, _ = io.Copy(io.Discard, resp.Body)
+	fmt.Fprintf(conn, "POST /prove HTTP/1.1\r\nHost: %s\r\nOrigin: http://%[1]s\r\nContent-Length: 2\r\n\r\n{}", address)
+	proof, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	need.Must(t, err)
+	defer proof.Body.Close()
+	need.Equal(t, proof.StatusCode, http.StatusBadRequest, "the status of another user's challenge")
 	if cookie, _ := r.visit(link); cookie == "" {
 		t.Error("the link no longer works for its owner")
 	}

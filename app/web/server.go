@@ -71,6 +71,8 @@ type View struct {
 	Module []byte `json:"-"`
 	// API gets the signed-in page's requests below /api/views/NAME, with that prefix removed. See JSON.
 	API http.Handler `json:"-"`
+	// Revision, if set, changes when what the view shows is out of date. The frames carry it while the view is shown.
+	Revision func() uint64 `json:"-"`
 }
 
 // Server is the page's server. It costs nothing until it is started, and may be started again after Stop.

@@ -36,7 +36,7 @@ type restoring struct {
 
 // Restore undoes a turn, or redoes one that is undone.
 func (s *Store) Restore(ctx context.Context, dir string, t *Turn) (Restored, error) {
-	defer s.enter(t.Chat, dir).Abandon()
+	defer s.enter(t.Chat, dir).exit()
 	p, err := s.hold(ctx, dir)
 	if err != nil {
 		return Restored{}, err

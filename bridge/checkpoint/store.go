@@ -18,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"linco-tray/bridge/git"
@@ -42,10 +43,11 @@ const keepLoaded = 2 * time.Minute
 
 // Store is the checkpoints of all projects. It is safe for concurrent use.
 type Store struct {
-	dir    string
-	git    git.Program
-	limits Limits
-	run    string // begins the names of the notes that this process writes
+	dir      string
+	git      git.Program
+	limits   Limits
+	revision atomic.Uint64
+	run      string // begins the names of the notes that this process writes
 
 	mu       sync.Mutex
 	projects map[string]*project // by the name of their folder in the store

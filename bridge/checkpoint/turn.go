@@ -57,7 +57,7 @@ func (s *Store) Begin(ctx context.Context, chat, dir string) (*Open, error) {
 		}
 	}
 	if err != nil {
-		o.Abandon()
+		o.exit()
 		return nil, err
 	}
 	return o, nil
@@ -96,6 +96,11 @@ func overlap(a, b string) bool {
 
 // Abandon ends the turn and saves nothing.
 func (o *Open) Abandon() {
+	o.dropNote()
+	o.exit()
+}
+
+func (o *Open) exit() {
 	o.store.mu.Lock()
 	defer o.store.mu.Unlock()
 	delete(o.store.open, o)
@@ -123,7 +128,7 @@ func (s *Store) Working(dir, besides string) bool {
 
 // End takes the checkpoint after the turn, and saves what has changed. It returns nil if nothing has.
 func (o *Open) End(ctx context.Context, conversation string) (*Turn, error) {
-	defer o.Abandon()
+	defer o.exit()
 	defer o.dropNote()
 	p, err := o.store.hold(ctx, o.root)
 	if err != nil {
@@ -179,7 +184,13 @@ func (t *Turn) compare(before, after snapshot) {
 
 func (p *project) turnPath(t *Turn) string { return p.path("turns", t.Chat, t.ID) }
 
-func (p *project) saveTurn(t *Turn) error { return save(p.turnPath(t), t) }
+func (p *project) saveTurn(t *Turn) error {
+	defer p.revision.Add(1)
+	return save(p.turnPath(t), t)
+}
+
+// Revision changes whenever a turn is saved, undone or redone.
+func (s *Store) Revision() uint64 { return s.revision.Load() }
 
 // turns returns a chat's, oldest first. A record that cannot be read is left out.
 func (p *project) turns(chat string) ([]*Turn, error) {

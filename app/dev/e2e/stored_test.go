@@ -56,6 +56,12 @@ func TestAHomeOfFormat1OpensWhole(t *testing.T) {
 	need.Equal(t, cut.Str("reason"), "error", "its reason")
 	need.Has(t, fmt.Sprint(server.Frames("presence_event")[0].Fields["device"]), "linco-1d762388-7238-4d1f-aede-6a0547a33726")
 
+	// Its chats are listed before any of them has had a message.
+	tab := browser.Start(t).Open(strings.TrimSpace(u.Run("page", "--no-open")) + "#view=overview")
+	need.Has(t, tab.See(".overview li", "scene1x"), "linco", "shop", "auto")
+	need.Has(t, tab.See(".overview li", "telegram"), "demo", "shop")
+	need.Has(t, tab.See(".overview li", "scene4x"), "this page", "no project")
+
 	server.Send(platform.Message{Session: "chat", ID: "seen", Text: "/approve manual"}) // a repeat, which must not run
 	need.Has(t, server.Say("chat", "/status").End().Str("text"), shop, "auto", "opus")
 	need.Has(t, server.Say("chat", "/session").End().Str("text"), "6b471a48-f830-4376-a2ee-3642c4021ebe")
@@ -77,6 +83,6 @@ func TestAHomeOfFormat1OpensWhole(t *testing.T) {
 		t.Errorf("the app complained:\n%s", log)
 	}
 
-	tab := browser.Start(t).Open(strings.TrimSpace(u.Run("page", "--no-open")))
+	tab.Click("#chats a", "scene4x")
 	tab.See(".turn .reply", "An answer on the page.")
 }

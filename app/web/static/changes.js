@@ -34,7 +34,7 @@ export default async function open(root, subject) {
     /** @type {Changes} */
     const now = await call("/api/views/changes/show", wanted);
     if (ask !== asked) return;
-    wanted.chat = now.chat;
+    Object.assign(wanted, { chat: now.chat, turn: now.turn }); // a later turn must not replace the one being read
     pickers.hidden = !now.chats.length;
     turns.hidden = !now.turns.length;
     fill(chats, now.chat, now.chats.map(({ id, title, project }) => [id, `${title || "New chat"} · ${baseName(project)}`]));
@@ -52,6 +52,10 @@ export default async function open(root, subject) {
   await load();
   root.className = "changes";
   root.append(pickers, body);
+  let seen = 0;
+  return (/** @type {Frame} */ { chat, revision = 0 }) => {
+    if (chat === "changes" && seen !== (seen = revision)) attempt(load);
+  };
 }
 
 /** @param {Changes["turns"][number]} turn */
@@ -65,7 +69,8 @@ function describeTurn({ time, files, undone }) {
  * @param {string[][]} options each a value and its label
  */
 function fill(select, chosen, options) {
-  select.replaceChildren(...options.map(([value, label]) => el("option", { value, selected: value === chosen }, label)));
+  redraw(select, options, () => options.map(([value, label]) => el("option", { value }, label)));
+  select.value = chosen;
 }
 
 /** @param {Changes["diff"]} diff */

@@ -45,10 +45,15 @@ export function redraw(parent, data, build) {
   const key = JSON.stringify(data);
   if (drawn.get(parent) === key) return;
   drawn.set(parent, key);
-  const controls = () => [...parent.querySelectorAll("a, button")];
+  const controls = () => /** @type {HTMLElement[]} */ ([...parent.querySelectorAll("a, button")]);
+  /** @param {Element | null} control */
+  const nameOf = (control) => control?.getAttribute("href") ?? control?.ariaLabel ?? control?.textContent;
   const focused = controls().findIndex((control) => control === document.activeElement);
+  const name = focused >= 0 && nameOf(document.activeElement);
   parent.replaceChildren(...build().filter((child) => child !== false && child !== undefined));
-  if (focused >= 0) /** @type {HTMLElement | undefined} */ (controls()[focused])?.focus();
+  if (focused < 0) return;
+  // The same control, wherever it is now: by its place alone, Enter could press another.
+  [controls()[focused], ...controls()].find((control) => control && nameOf(control) === name)?.focus();
 }
 
 /**

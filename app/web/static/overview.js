@@ -12,10 +12,13 @@ const states = { idle: "Idle", working: "Working", waiting: "Waiting for you", s
 export default function open(root) {
   const [busy, terminals, idle] = ["At work", "In a terminal", "Idle"].map(section);
   const none = el("p", { className: "empty", hidden: true }, "No chat has begun yet. Chats from this page and from your phone appear here, and so do terminal sessions that have the hooks.");
+  const older = el("p", { className: "caption", hidden: true });
   root.className = "overview";
-  root.append(busy.element, terminals.element, idle.element, none);
-  return ({ sessions }) => {
+  root.append(busy.element, terminals.element, idle.element, older, none);
+  return ({ sessions, unlisted }) => {
     if (!sessions) return;
+    older.hidden = !unlisted;
+    older.textContent = `Older chats that are not listed: ${unlisted}`;
     none.hidden = sessions.length > 0;
     busy.draw(sessions.filter(({ terminal, state }) => !terminal && state !== "idle"));
     terminals.draw(sessions.filter(({ terminal }) => terminal));
@@ -33,42 +36,49 @@ function section(title) {
   const draw = (sessions) => {
     element.hidden = !sessions.length;
     // A row keeps its place while it is in this list, so that no other chat's Stop comes under the pointer.
-    const kept = new Map(sessions.map(({ id }) => [id, rows.get(id) ?? list.appendChild(el("li"))]));
+    const kept = new Map(sessions.map(({ id }) => [id, rows.get(id) ?? list.appendChild(emptyRow())]));
     for (const [id, row] of rows) if (!kept.has(id)) row.remove();
     rows = kept;
-    for (const session of sessions) {
-      const row = /** @type {HTMLElement} */ (rows.get(session.id));
-      const shown = { ...session, active: formatWhen(session.active) };
-      redraw(row, shown, () => drawRow(shown));
-    }
+    for (const session of sessions) drawRow(/** @type {HTMLElement} */ (rows.get(session.id)), session);
   };
   return { element, draw };
 }
 
-/** @param {Session} session */
-function drawRow({ id, key, title, agent, place, project, untrusted, mode, state, doing, request, queued, active, terminal, closed, changes }) {
+function emptyRow() {
+  return el("li", {}, el("div", { className: "row-text" }, el("h3"), el("p", { className: "facts" }), el("p")), el("div", { className: "actions" }));
+}
+
+/**
+ * Each part is drawn by itself, so that a step which comes between pressing and releasing Stop does not swallow the click.
+ * @param {HTMLElement} row
+ * @param {Session} session
+ */
+function drawRow(row, { id, key, title, agent, place, project, untrusted, mode, state, doing, request, queued, active, terminal, closed, changes }) {
+  const [text, actions] = row.children;
+  const [heading, facts, status] = text.children;
   const name = terminal ? title || `${agent} in ${baseName(project ?? "")}` : titleOf({ title });
-  const facts = [agent, place, project ? el("span", { title: project }, baseName(project)) : "no project", active];
+  redraw(heading, [name, key], () => [key ? el("a", { href: `#chat=${key}` }, name) : name]);
+
+  const when = formatWhen(active);
+  redraw(facts, [agent, place, project, when], () => [
+    el("span", {}, agent),
+    el("span", {}, place),
+    el("span", { title: project ?? "" }, project ? baseName(project) : "no project"),
+    el("span", {}, when),
+  ]);
+
   const news = [closed ? "Closed" : states[state], doing, queued && `${queued} more in line`].filter(Boolean).join(" · ");
+  Object.assign(status, { className: `doing state ${state}`, title: news, hidden: news === states.idle });
+  redraw(status, news, () => [news]);
+
   const stoppable = state === "working" || state === "waiting";
   /** @param {MouseEvent} event */
   const stop = (event) => event.detail > 1 || attempt(() => call("/api/stop", { id }));
-  return [
-    el(
-      "div",
-      { className: "row-text" },
-      el("h3", {}, key ? el("a", { href: `#chat=${key}` }, name) : name),
-      el("p", { className: "facts" }, facts.map((fact) => el("span", {}, fact))),
-      (state !== "idle" || !!doing || !!closed) && el("p", { className: `doing state ${state}`, title: news }, news),
-    ),
-    el(
-      "div",
-      { className: "actions" },
-      !!mode && el("span", { className: `badge ${mode}` }, mode),
-      !!project && untrusted && trustButton(project),
-      !!changes && el("a", { className: "button small", href: `#view=changes&of=${id}`, ariaLabel: `Changes of ${name}: ${changes}` }, changes),
-      !!request && el("a", { className: "button small", href: `#view=overview&request=${request}` }, "Review"),
-      stoppable && el("button", { className: "small stop", ariaLabel: `Stop ${name}`, title: terminal ? "Refuses its next step" : "", onclick: stop }, icon("stop"), "Stop"),
-    ),
-  ];
+  redraw(actions, [name, mode, project, untrusted, changes, request, stoppable], () => [
+    !!mode && el("span", { className: `badge ${mode}` }, mode),
+    !!project && !!untrusted && trustButton(project),
+    !!changes && el("a", { className: "button small", href: `#view=changes&of=${id}`, ariaLabel: `Changes of ${name}: ${changes}` }, changes),
+    !!request && el("a", { className: "button small", href: `#view=overview&request=${request}` }, "Review"),
+    stoppable && el("button", { className: "small stop", ariaLabel: `Stop ${name}`, title: terminal ? "Refuses its next step" : "", onclick: stop }, icon("stop"), "Stop"),
+  ]);
 }

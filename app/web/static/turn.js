@@ -116,7 +116,9 @@ export class TurnView {
   /** @param {string} target a link's target, which may be percent-encoded or end in a line number */
   #fetchFile(target) {
     const path = target.replace(/^file:\/\//i, "").replace(/(:\d+){1,2}$|#L\d+.*$/, "");
-    const known = this.#links.find((link) => [link.path, encodeURI(link.path), link.path.replaceAll("\\", "/")].includes(path));
+    // The chat may have moved since, and the same relative path would then be another project's file.
+    const names = (/** @type {FileLink} */ link) => [link.path, link.path.replaceAll("\\", "/"), link.relative ?? ""].flatMap((name) => [name, encodeURI(name)]);
+    const known = this.#links.find((link) => names(link).includes(path.replace(/^\.\//, "")));
     this.#sender.command(known?.command ?? `/get ${path}`, "aside");
   }
 

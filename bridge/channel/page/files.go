@@ -3,6 +3,7 @@ package page
 import (
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -18,43 +19,51 @@ type heldFile struct {
 	expiry *time.Timer
 }
 
-func (c *Channel) holdLocked(f event.File) (id string) {
+// Files holds the open files of File parts until a browser downloads them.
+type Files struct {
+	mu   sync.Mutex
+	held map[string]heldFile
+}
+
+func (fs *Files) hold(f event.File) (id string) {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
 	id = uuid.NewString()
-	c.files[id] = heldFile{f, time.AfterFunc(holdTime, func() { c.closeFile(id) })}
+	fs.held[id] = heldFile{f, time.AfterFunc(holdTime, func() { fs.close(id) })}
 	return id
 }
 
-// Holds reports whether the file of a File part can still be taken.
-func (c *Channel) Holds(id string) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	_, ok := c.files[id]
+// Holds reports whether a file can still be taken.
+func (fs *Files) Holds(id string) bool {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	_, ok := fs.held[id]
 	return ok
 }
 
-// Take hands over the file of a File part, once. The caller closes its Content.
-func (c *Channel) Take(id string) (event.File, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	held, ok := c.files[id]
+// Take hands over a file, once. The caller closes its Content.
+func (fs *Files) Take(id string) (event.File, bool) {
+	fs.mu.Lock()
+	defer fs.mu.Unlock()
+	held, ok := fs.held[id]
 	if ok {
 		held.expiry.Stop()
-		delete(c.files, id)
+		delete(fs.held, id)
 	}
 	return held.file, ok
 }
 
-func (c *Channel) closeFile(id string) {
-	if f, ok := c.Take(id); ok {
+func (fs *Files) close(id string) {
+	if f, ok := fs.Take(id); ok {
 		f.Content.Close()
 	}
 }
 
-func (c *Channel) closeFiles() {
-	c.mu.Lock()
-	ids := slices.Collect(maps.Keys(c.files))
-	c.mu.Unlock()
+func (fs *Files) closeAll() {
+	fs.mu.Lock()
+	ids := slices.Collect(maps.Keys(fs.held))
+	fs.mu.Unlock()
 	for _, id := range ids {
-		c.closeFile(id)
+		fs.close(id)
 	}
 }

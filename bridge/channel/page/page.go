@@ -50,6 +50,8 @@ type chat struct {
 
 // Channel implements channel.Channel.
 type Channel struct {
+	Files Files
+
 	dir  string
 	log  *slog.Logger
 	save chan struct{} // wakes Run
@@ -63,7 +65,6 @@ type Channel struct {
 	revision uint64 // counts changes to turns
 	watchers map[chan struct{}]struct{}
 	unsaved  map[*chat][]channel.Turn // with the ended turns to confirm once saved
-	files    map[string]heldFile
 }
 
 // New returns the channel, which keeps its record in a private folder of its own. It does no I/O.
@@ -73,7 +74,7 @@ func New(dir string, log *slog.Logger) *Channel {
 		chats:    map[string]*chat{},
 		watchers: map[chan struct{}]struct{}{},
 		unsaved:  map[*chat][]channel.Turn{},
-		files:    map[string]heldFile{},
+		Files:    Files{held: map[string]heldFile{}},
 	}
 }
 
@@ -95,7 +96,7 @@ func (c *Channel) Run(ctx context.Context, host channel.Host) error {
 	}
 	c.setHost(nil)
 	c.flush(host)
-	c.closeFiles()
+	c.Files.closeAll()
 	return nil
 }
 

@@ -302,11 +302,11 @@ func TestAFileThatNobodyTakesIsClosed(t *testing.T) {
 		r.must(err)
 		r.turn("/get a", event.File{Content: file}, done("Sent."))
 		id := r.Changes(r.chat.Key, 0).Turns[0].Parts[0].ID
-		if !r.Holds(id) {
+		if !r.Files.Holds(id) {
 			t.Error("the file is not held")
 		}
 		time.Sleep(holdTime + time.Second)
-		if _, err := file.Stat(); err == nil || r.Holds(id) {
+		if _, err := file.Stat(); err == nil || r.Files.Holds(id) {
 			t.Error("the file is still open")
 		}
 	})

@@ -44,9 +44,10 @@ type Turn struct {
 
 // Link is a local file that the answer names.
 type Link struct {
-	Name    string `json:"name"`
-	Path    string `json:"path"`
-	Command string `json:"command"`
+	Name     string `json:"name"`
+	Path     string `json:"path"`
+	Relative string `json:"relative,omitempty"` // from the project that the answer was given in
+	Command  string `json:"command"`
 }
 
 // Kind says what a Part is.
@@ -216,6 +217,6 @@ func (t *Turn) end(e event.End) {
 	}
 	t.State, t.News, t.Links = TurnState(e.Reason), "", nil
 	for _, r := range e.References {
-		t.Links = append(t.Links, Link{Name: r.Name, Path: r.Path, Command: r.Command})
+		t.Links = append(t.Links, Link{Name: r.Name, Path: r.Path, Relative: r.Relative, Command: r.Command})
 	}
 }

@@ -12,6 +12,9 @@ import (
 // maxStreamBytes bounds what is kept of one turn while it runs. Its answer still arrives whole, at the end.
 const maxStreamBytes = 8 << 20
 
+// saveGap is how long a running turn's progress may stay unsaved, and so how much of it a crash can lose.
+const saveGap = 3 * time.Second
+
 type reply struct {
 	c     *Channel
 	to    channel.Turn
@@ -21,6 +24,7 @@ type reply struct {
 	picks []Choice // shown below the text that End brings
 
 	compactions int
+	nextSave    *time.Timer // set while there is progress to save
 }
 
 // Open implements channel.Channel.
@@ -50,6 +54,7 @@ func (r *reply) Send(e event.Event) {
 	defer r.c.mu.Unlock()
 	t := r.turn
 	r.c.touchLocked(t)
+	r.saveSoonLocked()
 	switch e := e.(type) {
 	case event.Started:
 		t.State, t.News = Working, ""
@@ -64,7 +69,7 @@ func (r *reply) Send(e event.Event) {
 			r.picks = append(r.picks, Choice{Label: item.Label, Command: item.Command, Current: item.Current})
 		}
 	case event.File:
-		t.add(Part{Kind: File, ID: r.c.holdLocked(e), Title: e.Name, Input: e.Command, Size: e.Size})
+		t.add(Part{Kind: File, ID: r.c.Files.hold(e), Title: e.Name, Input: e.Command, Size: e.Size})
 	case event.End:
 		if t.State == Waiting && e.Reason == event.Completed {
 			r.markPlace()
@@ -77,10 +82,23 @@ func (r *reply) Send(e event.Event) {
 			t.add(Part{Kind: Choices, Choices: r.picks})
 		}
 		r.chat.trim()
+		r.nextSave.Stop()
 		r.c.saveLaterLocked(r.chat, r.to)
 	default:
 		r.progress(e)
 	}
+}
+
+func (r *reply) saveSoonLocked() {
+	if r.nextSave != nil {
+		return
+	}
+	r.nextSave = time.AfterFunc(saveGap, func() {
+		r.c.mu.Lock()
+		defer r.c.mu.Unlock()
+		r.nextSave = nil
+		r.c.saveLaterLocked(r.chat)
+	})
 }
 
 // markPlace notes in the running turn, if there is one, that this one came at this point. What the agent does about a

@@ -153,6 +153,9 @@ func (c *Channel) loadTurnsLocked(ch *chat) {
 			t.Time, t.Prompt, t.Attachments, t.Size = saved.Time, saved.Prompt, saved.Attachments, t.Size+len(saved.Prompt)
 			if !saved.State.Open() { // for the second time, and without the steps
 				t.Parts, t.Size = saved.Parts, saved.Size
+			} else { // the steps come first, and so does the text unless the outcome has the whole of it
+				earlier := slices.DeleteFunc(saved.Parts, func(p Part) bool { return p.Kind == Text && t.State == TurnState(event.Completed) })
+				t.Parts, t.Size = append(earlier, t.Parts...), t.Size+saved.Size-len(saved.Prompt)
 			}
 			ch.turns = slices.DeleteFunc(ch.turns, func(other *Turn) bool { return other == t })
 		} else if t = &saved; t.State.Open() {
@@ -161,7 +164,7 @@ func (c *Channel) loadTurnsLocked(ch *chat) {
 		}
 		c.touchLocked(t)
 		for i := range t.Parts {
-			t.Parts[i].revision = t.revision
+			t.Parts[i].Index, t.Parts[i].revision = i, t.revision
 		}
 		turns = append(turns, t)
 	}
