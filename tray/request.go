@@ -1,8 +1,6 @@
 package tray
 
 import (
-	"os"
-	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -98,7 +96,7 @@ func excerpt(b Backend, r approval.Request, width, rows int) (lines []string, wh
 func trustExcerpt(r approval.Request, width, rows int) (lines []string, whole bool) {
 	var folders string
 	for _, path := range r.Paths {
-		folders += fromHome(path) + "\n"
+		folders += approval.FromHome(path) + "\n"
 	}
 	if lines, whole = plain.Fit(folders+r.Detail, width, rows); whole {
 		return lines, true
@@ -108,15 +106,6 @@ func trustExcerpt(r approval.Request, width, rows int) (lines []string, whole bo
 		lines, _ = plain.Fit(brief, width, rows-1)
 	}
 	return lines, whole
-}
-
-// fromHome writes the home folder as ~.
-func fromHome(path string) string {
-	home, _ := os.UserHomeDir()
-	if rel, err := filepath.Rel(home, path); err == nil && filepath.IsLocal(rel) {
-		return filepath.Join("~", rel)
-	}
-	return path
 }
 
 // withoutFileNames drops the two lines with which a unified diff begins.
@@ -155,7 +144,7 @@ func subjectOf(r approval.Request) string {
 		return r.Subject()
 	}
 	if len(r.Paths) == 1 {
-		return fromHome(r.Paths[0]) // the title has its name
+		return approval.FromHome(r.Paths[0]) // the title has its name
 	}
 	var names []string
 	for _, path := range r.Paths {

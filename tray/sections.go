@@ -3,6 +3,7 @@ package tray
 import (
 	"slices"
 
+	"linco-tray/bridge/approval"
 	"linco-tray/tray/internal/plain"
 )
 
@@ -37,7 +38,7 @@ func trustedItems(l *Languages) (items []item) {
 	}
 	for _, folder := range slices.Sorted(slices.Values(l.Trusted))[:min(len(l.Trusted), maxTrusted)] {
 		revoke := item{label: "Revoke trust", click: func() error { return l.Revoke(folder) }}
-		items = append(items, item{key: "folder " + folder, label: folderName(folder), items: keyed("", append(paragraph(fromHome(folder)), revoke))})
+		items = append(items, item{key: "folder " + folder, label: folderName(folder), items: keyed("", append(paragraph(approval.FromHome(folder)), revoke))})
 	}
 	return append(items, moreItem(len(l.Trusted)-maxTrusted, "linco-tray trust")...)
 }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -58,7 +57,7 @@ func describe(r approval.Request, chats []status.Chat) requestView {
 	show := approval.Visible
 	view := requestView{
 		ID: r.ID, Kind: r.Kind, Created: r.Created, Expires: r.Expires, Approvals: r.Approvals(),
-		Title: show(r.Title()), Agent: show(r.Agent), Project: show(fromHome(r.Project)), Warning: show(r.Warning()),
+		Title: show(r.Title()), Agent: show(r.Agent), Project: show(approval.FromHome(r.Project)), Warning: show(r.Warning()),
 		Command: spelledOut(highlight.Code(ctx, "bash", r.Command)), Host: show(r.Host), Diff: highlight.Diff(ctx, r.Diff), Detail: show(r.Detail),
 	}
 	for _, line := range view.Diff {
@@ -103,15 +102,6 @@ func describe(r approval.Request, chats []status.Chat) requestView {
 		}
 	}
 	return view
-}
-
-// fromHome writes a folder below the user's home as a shell would.
-func fromHome(dir string) string {
-	home, _ := os.UserHomeDir()
-	if rel, inside := paths.Relative(dir, home); inside {
-		return filepath.Join("~", rel)
-	}
-	return dir
 }
 
 // spelledOut spells out the hidden characters of spans, in place.

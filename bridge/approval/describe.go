@@ -2,8 +2,11 @@ package approval
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
+
+	"linco-tray/bridge/paths"
 )
 
 // Title names the request in a few words, such as "Bash in shop".
@@ -43,7 +46,7 @@ func (r Request) Subject() string {
 		names := make([]string, len(r.Paths))
 		for i, p := range r.Paths {
 			names[i] = p
-			if rel, err := filepath.Rel(r.Project, p); err == nil && r.Kind == Permission && filepath.IsLocal(rel) {
+			if rel, inside := paths.Relative(p, r.Project); inside && r.Kind == Permission {
 				names[i] = rel
 			}
 		}
@@ -108,4 +111,13 @@ func (r Request) HowToAnswer() string {
 // CanRemember reports whether "Approve for this chat" applies.
 func (r Request) CanRemember() bool {
 	return r.Kind == Permission && r.Chat != "" && !r.Once && !r.PersonOnly && !r.LocalOnly
+}
+
+// FromHome writes a path below the user's home as a shell would.
+func FromHome(path string) string {
+	home, _ := os.UserHomeDir()
+	if rel, inside := paths.Relative(path, home); inside {
+		return filepath.Join("~", rel)
+	}
+	return path
 }
