@@ -62,6 +62,7 @@ func (a *Server) Reply(about string, prompt agent.Prompt) chat.Job {
 //
 // Claude Code never does. It tells the model that a hook's words are no message, answer or approval from the user:
 // those of a Stop hook that blocks, and those of a background hook that wakes it. "Yes, push it" would not count.
+// A Stop hook's added context has no such note, but to wait for the phone it would have to keep the terminal busy.
 func (a *Server) toTerminal(ctx context.Context, t *chat.Turn, s Session) (bool, error) {
 	forwarder, ok := a.app.Hub.Agent(s.Agent).(agent.Forwarder)
 	if !ok || a.app.Hub.Holds(s.ID) {
