@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
-	"unicode/utf8"
 
 	"linco-tray/bridge/render"
 )
@@ -74,10 +73,5 @@ func wholeLines(text string, limit int) string {
 			return text[:i+1]
 		}
 	}
-	for i := limit; i > limit-utf8.UTFMax; i-- {
-		if utf8.RuneStart(text[i]) {
-			return text[:i]
-		}
-	}
-	return text[:limit]
+	return render.Head(text, limit)
 }
