@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -68,7 +69,7 @@ type partView struct {
 }
 
 // feed keeps one tab up to date. It is a WebSocket because a browser allows a host only six streaming requests,
-// and every "Details…" opens a tab. The tab sends the key of the chat or the name of the view that it shows, and each
+// and every "Details…" opens a tab. The tab sends the key of the chat that it shows, or a view's "name/subject", and each
 // message gets a frame.
 func (st *site) feed(w http.ResponseWriter, r *http.Request) {
 	conn, err := (&websocket.Upgrader{Subprotocols: []string{"page"}}).Upgrade(w, r, nil)
@@ -106,8 +107,9 @@ func (st *site) feed(w http.ResponseWriter, r *http.Request) {
 			return
 		case <-bridge:
 		case <-chats:
-		case key := <-shown:
-			if key != t.chat {
+		case place := <-shown:
+			key, subject, _ := strings.Cut(place, "/")
+			if t.subject = subject; key != t.chat {
 				t.chat, t.revision, t.turns = key, 0, nil
 			}
 		}
@@ -123,6 +125,7 @@ type tab struct {
 	roster   *chat.Roster
 	requests []string
 	chat     string
+	subject  string // of a view
 	revision uint64
 	turns    map[string]map[int]*sentPart
 }
@@ -176,7 +179,7 @@ func (t *tab) addChats(f *frame, snapshot status.Snapshot) {
 		}
 	}
 	if t.chat == overviewName {
-		f.Sessions, f.Unlisted = t.sessions(all, own, snapshot.Requests)
+		f.Sessions, f.Unlisted = t.sessions(all, own, snapshot.Requests, t.subject == "all")
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 const (
 	// overviewName is what a tab follows, in place of a chat's key, while it shows the overview.
 	overviewName = "overview"
-	// maxIdleRows bounds the idle chats that the overview lists. Those at work are all listed.
+	// maxIdleRows bounds the idle chats that the overview lists until all are asked for. Those at work are all listed.
 	maxIdleRows = 200
 	doingChars  = 200
 )
@@ -56,10 +56,10 @@ func (st *site) project(dir string) projectView {
 	return projectView{dir, dir != "" && !st.backend.Trusted(dir)}
 }
 
-func (st *site) sessions(chats []status.Chat, own map[string]page.Chat, requests []approval.Request) (_ []sessionView, unlisted int) {
+func (st *site) sessions(chats []status.Chat, own map[string]page.Chat, requests []approval.Request, all bool) (_ []sessionView, unlisted int) {
 	rows, idle, projects := []sessionView{}, 0, map[string]projectView{}
 	for _, c := range chats {
-		if !c.Busy() {
+		if !all && !c.Busy() {
 			if idle++; idle > maxIdleRows {
 				continue
 			}

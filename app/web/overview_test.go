@@ -2,6 +2,10 @@ package web
 
 import (
 	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -12,6 +16,7 @@ import (
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
 	"linco-tray/bridge/event"
+	"linco-tray/bridge/paths"
 	"linco-tray/bridge/status"
 )
 
@@ -100,6 +105,21 @@ func overview(t *testing.T, b *browser.Browser) {
 	need.Has(t, tab.See(".audit ul", ""), "git push --force", "via page")
 	tab.Type(".audit input", " nonesuch")
 	tab.See(".audit [role=status]", "No decision")
+}
+
+func olderChats(t *testing.T, b *browser.Browser) {
+	r := newRig(t, saying("ok"))
+	for i := range maxIdleRows + 2 {
+		to := channel.Address{Channel: "telegram", Account: "shop_bot", Agent: "script", Key: strconv.Itoa(i)}
+		saved, _ := json.Marshal(map[string]any{"lincoTray": map[string]any{"address": to, "title": "Chat " + to.Key}})
+		dir := paths.Chat(r.home, to.Agent, to.StorageID())
+		need.Must(t, os.MkdirAll(dir, 0o700))
+		need.Must(t, os.WriteFile(filepath.Join(dir, "session.json"), saved, 0o600))
+	}
+	tab := b.Open(r.server.URL("view=overview"))
+	tab.Click(".overview > a", "Show 2 older chats")
+	tab.Until("every chat is listed", `n => new Set([...document.querySelectorAll(".overview h3")].map(h => h.textContent)).size === n`, maxIdleRows+2)
+	tab.Gone(".overview > a", "")
 }
 
 func trustAfterNotNow(t *testing.T, b *browser.Browser) {

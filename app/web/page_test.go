@@ -50,6 +50,7 @@ func TestInChromium(t *testing.T) {
 		{"commands and projects are offered", commandsAndProjects},
 		{"what is over goes away, and a tab outlives a restart", lingeringState},
 		{"the overview and the audit", overview},
+		{"the overview reaches the oldest chat", olderChats},
 		{"a message during a turn stands where it came", messageDuringATurn},
 	} {
 		t.Run(story.name, func(t *testing.T) { story.run(t, chromium.Fresh(t)) })

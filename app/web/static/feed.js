@@ -51,7 +51,7 @@ export class Feed {
     };
   }
 
-  /** @param {string} chat the key of the chat whose turns the frames should carry, or the name of a view */
+  /** @param {string} chat the key of the chat whose turns the frames should carry, or the place of a view */
   follow(chat) {
     if (chat === this.#chat) return;
     this.#chat = chat;

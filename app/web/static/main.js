@@ -112,7 +112,7 @@ function route() {
 function show(key) {
   const view = views.current?.name;
   history.replaceState(null, "", view ? `#view=${view}` : key ? `#chat=${key}` : "#new");
-  feed.follow(view ?? key);
+  feed.follow(views.place ?? key);
   if (key === shown) return;
   shown = key;
   requests.chat = key;

@@ -12,13 +12,13 @@ const states = { idle: "Idle", working: "Working", waiting: "Waiting for you", s
 export default function open(root) {
   const [busy, terminals, idle] = ["At work", "In a terminal", "Idle"].map(section);
   const none = el("p", { className: "empty", hidden: true }, "No chat has begun yet. Chats from this page and from your phone appear here, and so do terminal sessions that have the hooks.");
-  const older = el("p", { className: "caption", hidden: true });
+  const older = el("a", { className: "button", href: "#view=overview&of=all", hidden: true });
   root.className = "overview";
   root.append(busy.element, terminals.element, idle.element, older, none);
   return ({ sessions, unlisted }) => {
     if (!sessions) return;
     older.hidden = !unlisted;
-    older.textContent = `Older chats that are not listed: ${unlisted}`;
+    older.textContent = `Show ${unlisted} older ${unlisted === 1 ? "chat" : "chats"}`;
     none.hidden = sessions.length > 0;
     busy.draw(sessions.filter(({ terminal, state }) => !terminal && state !== "idle"));
     terminals.draw(sessions.filter(({ terminal }) => terminal));

@@ -43,6 +43,11 @@ export class Views {
     this.#open();
   }
 
+  /** What the feed must follow for the view on screen, if there is one. */
+  get place() {
+    return this.current && `${this.current.name}/${this.#subject}`;
+  }
+
   /** Opens the view again if the app was away when it was first opened. */
   retry() {
     if (this.#failed) this.#open();
