@@ -107,6 +107,43 @@ func overview(t *testing.T, b *browser.Browser) {
 	tab.See(".audit [role=status]", "No decision")
 }
 
+func byKeyboard(t *testing.T, b *browser.Browser) {
+	r := newRig(t, func(ctx context.Context, host agent.Host, _ agent.Prompt) error {
+		host.Ask(ctx, bash("make deploy"))
+		<-ctx.Done()
+		return ctx.Err()
+	})
+	r.recent = []string{r.project("shop")}
+	for i, size := range [][2]int{{390, 760}, {1280, 800}, {1366, 650}} {
+		tab := b.Open(r.server.URL("new"))
+		tab.Look(size[0], size[1], "dark")
+		press := func(selector, text string) {
+			t.Helper()
+			tab.TabTo(selector, text)
+			tab.Press("Enter")
+		}
+		view := func(name string) {
+			t.Helper()
+			if size[0] == 390 {
+				press("#side-open", "")
+			}
+			press("#views a", name)
+		}
+		press("#projects button", "shop")
+		tab.See("#subtitle", "shop")
+		tab.Enter("deploy")
+		tab.Press("Enter")
+		press(".card .primary[aria-disabled=false]", "Approve")
+		view("Overview")
+		press(".overview .stop", "")
+		tab.Gone(".overview .stop", "")
+		view("Audit")
+		tab.See(".audit input:focus", "")
+		tab.Enter("approved deploy")
+		tab.See(".audit [role=status]", strconv.Itoa(i+1)+" decision")
+	}
+}
+
 func olderChats(t *testing.T, b *browser.Browser) {
 	r := newRig(t, saying("ok"))
 	for i := range maxIdleRows + 2 {

@@ -50,6 +50,7 @@ func TestInChromium(t *testing.T) {
 		{"commands and projects are offered", commandsAndProjects},
 		{"what is over goes away, and a tab outlives a restart", lingeringState},
 		{"the overview and the audit", overview},
+		{"a turn is begun, approved, stopped and looked up by keyboard", byKeyboard},
 		{"the overview reaches the oldest chat", olderChats},
 		{"a message during a turn stands where it came", messageDuringATurn},
 	} {

@@ -171,6 +171,12 @@ func (t *Tab) point(selector, text string) {
 func (t *Tab) Type(selector, text string) {
 	t.t.Helper()
 	t.Click(selector, "")
+	t.Enter(text)
+}
+
+// Enter enters text wherever the focus is.
+func (t *Tab) Enter(text string) {
+	t.t.Helper()
 	if text != "" && 'a' <= text[0] && text[0] <= 'z' { // inserted text passes by a handler that swallows keys
 		need.Must(t.t, t.rod.Keyboard.Type(input.Key(text[0])))
 		text = text[1:]
@@ -184,6 +190,19 @@ func (t *Tab) Press(keys string) {
 	known := map[string]input.Key{"Tab": input.Tab, "Enter": input.Enter, "Escape": input.Escape, "Space": input.Space, "Down": input.ArrowDown}
 	for key := range strings.FieldsSeq(keys) {
 		need.Must(t.t, t.rod.Keyboard.Type(known[key]))
+	}
+}
+
+// TabTo presses Tab until an element has the focus, which must then be in view and marked.
+func (t *Tab) TabTo(selector, text string) {
+	t.t.Helper()
+	t.See(selector, text)
+	need.Until(t.t, "Tab has reached "+selector+" "+text, func() bool {
+		t.Press("Tab")
+		return t.Eval(`(selector, text) => document.activeElement === `+find, selector, text) == "true"
+	})
+	if !t.InView(":focus") || t.Eval(`() => getComputedStyle(document.activeElement).outlineStyle`) == "none" {
+		t.t.Errorf("the focus on %s %s cannot be seen", selector, text)
 	}
 }
 
