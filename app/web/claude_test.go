@@ -101,7 +101,9 @@ func TestTheRealAppFillsThePage(t *testing.T) {
 	tab.Click("#confirm-yes", "")
 	tab.Gone("#untrusted", "")
 	tab.See(".card [aria-disabled=false]", "Deny")
-	tab.Survey("page", nil)
+	tab.Survey("page", func(size string) {
+		need.Equal(t, tab.InView(".card .diff :is(.removed, .added)"), true, "whether the change is in view at "+size)
+	})
 	tab.Click(".card .primary", "Approve")
 	tab.See("[data-state=completed]", "counts each")
 	tab.Say(llm.Script(model.Say("Trusted now."))) // the agent starts again, with the project's commands

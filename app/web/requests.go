@@ -85,6 +85,9 @@ func describe(r approval.Request, chats []status.Chat) requestView {
 		}
 		view.Paths = append(view.Paths, offer{Value: path, Label: show(label)})
 	}
+	if len(view.Paths) == 1 {
+		view.Diff = withoutHeading(view.Diff, view.Paths[0].Label)
+	}
 	for _, q := range r.Questions {
 		question := questionView{Text: show(q.Text), Multi: q.Multi}
 		for _, o := range q.Options {
@@ -102,6 +105,14 @@ func describe(r approval.Request, chats []status.Chat) requestView {
 		}
 	}
 	return view
+}
+
+// withoutHeading drops a diff's first two lines if they only repeat a file's name. On a phone they push the change out of view.
+func withoutHeading(diff []highlight.Line, name string) []highlight.Line {
+	if len(diff) > 2 && diff[0].Spans[0].Text == "--- "+name+"\n" && diff[1].Spans[0].Text == "+++ "+name+"\n" {
+		return diff[2:]
+	}
+	return diff
 }
 
 // spelledOut spells out the hidden characters of spans, in place.
