@@ -63,7 +63,7 @@ func (r slackRoom) repeat(id, _ string) { r.Repeat(id) }
 
 func (r slackRoom) shown() (list []shown) {
 	for _, m := range r.Messages() {
-		one := shown{replyTo: strings.TrimPrefix(m.BlockID, "re "), text: m.Text}
+		one := shown{replyTo: m.ReplyTo, text: m.Text}
 		if m.File != nil {
 			one.fileName, one.file = m.File.Name, m.File.Data
 		}

@@ -213,6 +213,7 @@ func (b *bot) dispatch(ctx context.Context, feed *messenger.Feed, f frame) error
 	case f.Type == "READY", f.Type == "RESUMED":
 		if f.Type == "READY" {
 			_ = json.Unmarshal(f.Data, s)
+			feed.PressesLost() // only a resumed session repeats them
 		}
 		b.audiences.Store(new(sync.Map))
 		for _, p := range s.repeated {

@@ -67,6 +67,7 @@ func TestAPressWhileTheLinkIsBrokenComesWithTheResume(t *testing.T) {
 	r.ann.Press(card, "Approve")
 	end()
 	r.ann.See("ran make")
+	need.Equal(t, count(r.ann, "press it again"), 0)
 }
 
 func TestNoMessageIsLostOrRunTwiceAcrossARestart(t *testing.T) {
@@ -168,4 +169,26 @@ func TestASilentlyDeadLinkIsNoticed(t *testing.T) {
 	r.server.Mute()
 	echo(r.ann, "into the void")
 	need.Equal(t, r.server.Calls("resumed"), 1)
+}
+
+func TestAnAnswerThatArrivedJustBeforeAKillIsNotSentAgain(t *testing.T) {
+	r := newRig(t)
+	echo(r.ann, "once")
+	r.RestartUnconfirmed()
+	echo(r.start().ann, "after the restart")
+	need.Equal(t, count(r.ann, "echo: once"), 1)
+}
+
+func TestAPressThatWasLostWithTheSessionIsAskedForAgain(t *testing.T) {
+	r := newRig(t)
+	r.ann.Say("run make")
+	card := r.ann.SeeButton("make", "Approve")
+	end := r.outage("gateway")
+	r.server.Expire()
+	r.ann.Press(card, "Approve")
+	end()
+	need.Equal(t, r.ann.See("press it again").ReplyTo, card.ID)
+	r.ann.Press(card, "Approve")
+	r.ann.See("ran make")
+	need.Until(t, "the reminder is gone", func() bool { return count(r.ann, "press it again") == 0 })
 }

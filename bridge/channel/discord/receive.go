@@ -170,15 +170,16 @@ func (p press) place() messenger.Place {
 // takePress hands one over. Discord wants it acknowledged within three seconds, and takes a text only after that.
 func (a *api) takePress(ctx context.Context, in messenger.Inbox, p press) {
 	const changeNothing = 6
-	// Both calls fail for a press that waited out a broken link, and nothing depends on them.
 	acknowledged := make(chan struct{})
 	go func() {
 		defer close(acknowledged)
+		// This fails for a press that waited out a broken link, which still counts.
 		_ = a.call(ctx, http.MethodPost, "/interactions/"+p.ID+"/"+p.Token+"/callback", object{"type": changeNothing}, nil)
 	}()
-	in.Press(messenger.Press{Place: p.place(), ID: p.ID, Message: p.Message.ID, Data: p.Data.Button, Answer: func(ctx context.Context, text string) {
-		if <-acknowledged; text != "" {
-			_ = a.call(ctx, http.MethodPost, "/webhooks/"+p.App+"/"+p.Token, content(render.Literal(text), nil, ephemeral), nil)
+	in.Press(messenger.Press{Place: p.place(), ID: p.ID, Message: p.Message.ID, Data: p.Data.Button, Answer: func(ctx context.Context, text string) error {
+		if <-acknowledged; text == "" {
+			return nil
 		}
+		return a.call(ctx, http.MethodPost, "/webhooks/"+p.App+"/"+p.Token, content(render.Literal(text), nil, ephemeral), nil)
 	}})
 }

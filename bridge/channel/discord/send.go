@@ -99,6 +99,6 @@ func (a *api) RemoveButtons(ctx context.Context, in messenger.Place, id string) 
 // Upload implements messenger.Service. Discord shows any picture in the chat, and keeps it as it is.
 func (a *api) Upload(ctx context.Context, to messenger.Place, f messenger.Upload) error {
 	// A picture's answer has just made a sound.
-	payload, _ := json.Marshal(object{"attachments": []object{{"id": 0, "filename": f.Name}}, "flags": sound(f.Picture)})
+	payload, _ := json.Marshal(object{"attachments": []object{{"id": 0, "filename": f.Name}}, "flags": sound(f.Picture), "nonce": f.Key, "enforce_nonce": true})
 	return a.change(ctx, http.MethodPost, to, "", f.Form("files[0]", map[string]string{"payload_json": string(payload)}), nil)
 }

@@ -14,6 +14,8 @@ import (
 	mx "linco-tray/app/dev/testkit/matrix"
 	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/channel/matrix/e2ee"
+	"linco-tray/bridge/channel/matrix/homeserver"
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/render"
 )
@@ -96,7 +98,7 @@ func TestNothingIsLostOrRunTwiceAcrossRestartsAndOutages(t *testing.T) {
 	// More than one sync holds, in more than one room key.
 	r.Hub.Close()
 	room.Say("first while away")
-	for i := range pageSize + 10 {
+	for i := range homeserver.PageSize + 10 {
 		room.Send(message, mx.Object{"msgtype": "m.notice", "body": fmt.Sprint("chatter ", i)})
 	}
 	room.SendAsIs(encrypted, once)
@@ -141,28 +143,43 @@ func TestAMessageWhoseAnswerWasLostKeepsItsID(t *testing.T) {
 	r := newRig(t)
 	room := r.withAnn()
 	b, to := r.adapter()
-	send := func(text, button string) (string, error) {
-		return b.Send(t.Context(), to, messenger.Message{Text: render.Literal(text), Buttons: [][]messenger.Button{{{Data: button}}}})
+	// The homeserver is given no transaction twice, as if it had forgotten them.
+	r.proxy.ForgetTransactions()
+	send := func(key string, again bool) (string, error) {
+		return b.Send(t.Context(), to, messenger.Message{Text: render.Literal("message " + key), Attempt: messenger.Attempt{Key: key, Again: again}})
 	}
-	for _, button := range []string{"request", "progress"} {
+	for _, key := range []string{"one", "two"} {
 		r.proxy.LoseNext("/send/")
-		_, err := send(button, button)
+		_, err := send(key, false)
 		need.Fails(t, err, "502")
 	}
-	b.unconfirmed[0].transaction = "forgotten by the homeserver"
-	for _, button := range []string{"request", "progress"} {
-		first := room.See(button)
-		id, err := send("later", button)
+	for _, key := range []string{"one", "two"} {
+		first := room.See("message " + key)
+		id, err := send(key, true)
 		need.Must(t, err)
 		need.Equal(t, id, first.ID)
 	}
+	id, err := send("new", true)
+	need.Must(t, err)
+	need.Equal(t, room.See("message new").ID, id)
+}
+
+func TestAnAnswerThatArrivedJustBeforeAKillIsNotSentAgain(t *testing.T) {
+	r := newRig(t)
+	room := r.withAnn()
+	r.proxy.ForgetTransactions()
+	r.echoes(room, "once")
+	r.RestartUnconfirmed()
+	r.attach()
+	r.echoes(room, "after the restart")
+	need.Equal(t, len(slices.DeleteFunc(room.Messages(), func(m mx.Message) bool { return !strings.Contains(m.Text, "echo: once") })), 1, "answers")
 }
 
 func TestABrokenSessionIsReportedAndReplaced(t *testing.T) {
 	r := newRig(t)
 	room := r.withAnn()
 	b, _ := r.adapter()
-	need.Must(t, b.change(func(s *state) error {
+	need.Must(t, b.store.change(func(s *state) error {
 		s.Keys.Sessions = nil
 		return nil
 	}))
@@ -264,12 +281,12 @@ func TestSigningInNeverTakesOverAPersonsAccount(t *testing.T) {
 	need.Must(t, err)
 	need.Equal(t, Kind.Mention(name), mx.Bot)
 	need.Equal(t, saved["password"], "")
-	b := Kind.Open(messenger.Config{Login: saved, DataDir: t.TempDir()}).(*bot)
+	b := open(messenger.Config{Login: saved, DataDir: t.TempDir()})
 	defer b.Close()
 	need.Must(t, b.start(t.Context()))
-	dir, err := b.directory(t.Context(), mx.Bot)
+	dir, err := b.device.Directory(t.Context(), mx.Bot)
 	need.Must(t, err)
-	signed := b.own()
-	signed.Master = b.identity.Master()
+	signed := b.store.state.Keys.Own()
+	signed.Master = e2ee.Identity{User: mx.Bot, Secret: saved["identitySecret"]}.Master()
 	need.Equal(t, slices.Contains(dir.Devices(mx.Bot), signed), true, "the bot's identity has signed its device")
 }

@@ -3,15 +3,13 @@ package matrix
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"slices"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"linco-tray/bridge/channel/matrix/e2ee"
+	"linco-tray/bridge/channel/matrix/homeserver"
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/render"
 )
@@ -30,7 +28,7 @@ const (
 // waiting is an event as it came, still encrypted.
 type waiting struct {
 	Room  string
-	Event event
+	Event homeserver.Event
 	Sent  time.Time
 
 	since time.Time // when this run first tried it
@@ -42,12 +40,21 @@ type handed struct {
 	saved  <-chan struct{}
 }
 
+// intake decrypts the waiting events, and finds out who wrote them. Only Listen uses it.
+type intake struct {
+	*account
+	rooms  *rooms
+	recent *recent
+	taken  map[string]handed // by event id
+	warned rarely
+}
+
 var errEarly = errors.New("the event's keys may still come")
 
 // pass hands the waiting events to the inbox, in order, and forgets those that are dealt with.
-func (b *bot) pass(ctx context.Context, in messenger.Inbox) error {
+func (t *intake) pass(ctx context.Context, in messenger.Inbox) error {
 	// Only Listen changes the list, and the others only read it, to save it.
-	list := look(b, func(s *state) []waiting { return slices.Clone(s.Waiting) })
+	list := look(t.store, func(s *state) []waiting { return slices.Clone(s.Waiting) })
 	for i := range list {
 		// The time runs for all at once, so that a hundred messages without a key wait no longer than one.
 		list[i].since = cmp.Or(list[i].since, time.Now())
@@ -55,39 +62,39 @@ func (b *bot) pass(ctx context.Context, in messenger.Inbox) error {
 	held, over, directories := map[string]bool{}, map[string]bool{}, map[string]e2ee.Directory{}
 	for i := range list {
 		w := &list[i]
-		if _, taken := b.taken[w.Event.ID]; taken || held[w.Room] || over[w.Event.ID] {
+		if _, taken := t.taken[w.Event.ID]; taken || held[w.Room] || over[w.Event.ID] {
 			continue
 		}
-		h, err := b.hand(ctx, in, w, directories)
+		h, err := t.hand(ctx, in, w, directories)
 		switch {
 		case errors.Is(err, errEarly):
 			held[w.Room] = true
-		case err != nil && !refused(err):
+		case messenger.UnlessRefused(err) != nil:
 			return err
 		case h.saved == nil:
 			over[w.Event.ID] = true
 		default:
-			b.taken[w.Event.ID] = h
+			t.taken[w.Event.ID] = h
 		}
 	}
 	if len(list) == 0 {
 		return nil
 	}
-	moment, cancel := context.WithTimeout(ctx, b.cfg.Second)
+	moment, cancel := context.WithTimeout(ctx, t.second)
 	defer cancel()
-	for _, h := range b.taken {
+	for _, h := range t.taken {
 		select {
 		case <-h.saved:
 		case <-moment.Done():
 		}
 	}
-	return b.change(func(s *state) error {
-		for id, h := range b.taken {
+	return t.store.change(func(s *state) error {
+		for id, h := range t.taken {
 			select {
 			case <-h.saved:
 				h.opened.Finished()
 				over[id] = true
-				delete(b.taken, id)
+				delete(t.taken, id)
 			default:
 			}
 		}
@@ -97,77 +104,73 @@ func (b *bot) pass(ctx context.Context, in messenger.Inbox) error {
 }
 
 // hand gives the inbox an event whose sender is proved. It returns nothing for one that is dropped.
-func (b *bot) hand(ctx context.Context, in messenger.Inbox, w *waiting, directories map[string]e2ee.Directory) (h handed, err error) {
+func (t *intake) hand(ctx context.Context, in messenger.Inbox, w *waiting, directories map[string]e2ee.Directory) (h handed, err error) {
 	e := w.Event
 	var sealed e2ee.Sealed
 	switch {
-	case e.Type == reaction && b.recall(gjson.GetBytes(e.Content, `m\.relates_to.event_id`).Str).asks:
-		return h, b.warn(ctx, w, bareReaction)
-	case e.Type == message && gjson.GetBytes(e.Content, "msgtype").Str != "m.notice":
-		return h, b.warn(ctx, w, notEncrypted)
-	case e.Type != encrypted || e.removed() || json.Unmarshal(e.Content, &sealed) != nil:
+	case e.Type == homeserver.Reaction && t.recent.get(e.Text(`m\.relates_to.event_id`)).asks:
+		return h, t.warn(ctx, w, bareReaction)
+	case e.Type == homeserver.Message && e.Text("msgtype") != "m.notice":
+		return h, t.warn(ctx, w, notEncrypted)
+	case e.Type != homeserver.Encrypted || e.Removed() || json.Unmarshal(e.Content, &sealed) != nil:
 		return h, nil
 	}
 	var failed error
-	if err := b.change(func(s *state) error {
+	if err := t.store.change(func(s *state) error {
 		h.opened, failed = s.Keys.Read(w.Room, e.Sender, e.ID, sealed)
 		return nil
 	}); err != nil || errors.Is(failed, e2ee.ErrReplayed) {
 		return h, err
-	} else if errors.Is(failed, e2ee.ErrNoKey) && b.early(w) {
+	} else if errors.Is(failed, e2ee.ErrNoKey) && t.early(w) {
 		return h, errEarly
 	} else if failed != nil {
-		return h, b.warn(ctx, w, unreadable)
+		return h, t.warn(ctx, w, unreadable)
 	}
 
 	dir, asked := directories[e.Sender]
 	if !asked {
-		if dir, err = b.directory(ctx, e.Sender); err != nil {
+		if dir, err = t.device.Directory(ctx, e.Sender); err != nil {
 			return h, err
 		}
 		directories[e.Sender] = dir
 	}
 	device, found := h.opened.Sender(dir)
-	person := device.Person(b.paired)
-	if !found && b.early(w) {
+	person := device.Person(t.people.paired)
+	if !found && t.early(w) {
 		return h, errEarly
-	} else if !found || !b.paired(person) && !in.Inviting() {
-		b.drop(h.opened)
-		return h, b.warn(ctx, w, unverified)
+	} else if !found || !t.people.paired(person) && !in.Inviting() {
+		t.drop(h.opened)
+		return h, t.warn(ctx, w, unverified)
 	}
-	place, err := b.place(ctx, person, w.Room)
+	place, err := t.rooms.place(ctx, person, w.Room)
 	if err != nil {
 		return h, err
 	}
-	if h.saved = b.deliver(in, place, device, w, h.opened); h.saved == nil {
-		b.drop(h.opened)
+	if h.saved = t.deliver(in, place, device, w, h.opened); h.saved == nil {
+		t.drop(h.opened)
 	}
 	return h, nil
 }
 
 // drop sees to it that an event which was not obeyed cannot be played again when it would be.
-func (b *bot) drop(o e2ee.Opened) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	o.Finished()
-}
+func (t *intake) drop(o e2ee.Opened) { t.store.note(func(*state) { o.Dropped() }) }
 
-func (b *bot) early(w *waiting) bool {
-	return time.Since(w.since) < keySeconds*b.cfg.Second
+func (t *intake) early(w *waiting) bool {
+	return time.Since(w.since) < keySeconds*t.second
 }
 
 // warn answers with a fixed text, in the clear, because the sender may have no key. It posts only where nobody else who
 // is unpaired reads, and at most once a minute.
-func (b *bot) warn(ctx context.Context, w *waiting, text string) error {
-	if !b.rarely(w.Room+text, 60*b.cfg.Second) {
+func (t *intake) warn(ctx context.Context, w *waiting, text string) error {
+	if !t.warned.due(w.Room+text, 60*t.second) {
 		return nil
 	}
-	users, err := b.others(ctx, w.Room)
-	if err == nil && !slices.ContainsFunc(users, func(user string) bool { return user != w.Event.Sender && !b.known(user) }) {
-		_, err = b.put(ctx, w.Room, message, rand.Text(), related(textContent(messenger.Message{Text: render.Literal(text), Quiet: true}), "", w.Event.ID))
+	users, err := t.server.Others(ctx, w.Room)
+	if err == nil && !slices.ContainsFunc(users, func(user string) bool { return user != w.Event.Sender && !t.people.known(user) }) {
+		_, err = t.server.Put(ctx, w.Room, homeserver.Message, w.Event.ID, related(textContent(messenger.Message{Text: render.Literal(text), Quiet: true}), "", w.Event.ID))
 	}
-	if err != nil && !refused(err) {
-		delete(b.lately, w.Room+text) // the event stays, and is tried again
+	if messenger.UnlessRefused(err) != nil {
+		delete(t.warned, w.Room+text) // the event stays, and is tried again
 	}
 	return err
 }

@@ -3,32 +3,30 @@
 // The homeserver is not trusted. A person is an account together with an identity key (e2ee.Person), so a device that the
 // key has not signed is a stranger: it is not heard, and is sent no room keys. Only what was encrypted is obeyed.
 //
-// Locks are taken in the order bot.writing, bot.mu. Only the first is held across a call to the homeserver.
+// What arrives goes from the listener through the store to the intake, which decrypts it. What leaves goes through the
+// sender. Package homeserver makes the calls, and packages device and e2ee are the encryption.
 package matrix
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"linco-tray/bridge/channel/matrix/device"
 	"linco-tray/bridge/channel/matrix/e2ee"
+	"linco-tray/bridge/channel/matrix/homeserver"
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/render"
-	"linco-tray/bridge/safefile"
 )
 
-const (
-	name      = "matrix"
-	signInCue = "Run `linco-tray matrix add` to sign in again."
-)
+const name = "matrix"
+
+type object = homeserver.Object
 
 // Kind is Matrix among the chat apps.
 var Kind = messenger.Kind{
@@ -43,14 +41,7 @@ var Kind = messenger.Kind{
 	Read:      read,
 	Check:     signIn,
 	ValidUser: func(id string) bool { return validAccount(e2ee.Account(id)) },
-	Open: func(cfg messenger.Config) messenger.Service {
-		login, id, _ := read(cfg.Login)
-		return &bot{
-			api: newAPI(login["homeserver"], login["token"]), cfg: cfg, identity: e2ee.Identity{User: login["userId"], Secret: login["identitySecret"]},
-			file: filepath.Join(cfg.DataDir, name, id+".keys.json"), ready: make(chan struct{}),
-			writers: map[string]*e2ee.Writer{}, taken: map[string]handed{}, lately: map[string]time.Time{},
-		}
-	},
+	Open:      func(cfg messenger.Config) messenger.Service { return open(cfg) },
 }
 
 func validAccount(user string) bool {
@@ -79,92 +70,57 @@ func read(login messenger.Login) (_ messenger.Login, botID string, _ error) {
 	return messenger.Login{"homeserver": address, "userId": user, "token": login["token"], "identitySecret": login["identitySecret"]}, botID, nil
 }
 
-// bot implements messenger.Service.
-type bot struct {
-	*api
-	cfg      messenger.Config
-	identity e2ee.Identity
-	file     string
-	ready    chan struct{} // closed once the device's keys are loaded and published
-
-	writing sync.Mutex              // a room key reaches its readers before anything that it encrypts
-	writers map[string]*e2ee.Writer // by room
-
-	mu          sync.Mutex
-	state       state
-	recent      []remembered // oldest first
-	unconfirmed []*attempt
-
-	// Only Listen uses the rest.
-	taken  map[string]handed    // by event id
-	lately map[string]time.Time // when something that must be rare was last done
+// account is what the adapter's parts share.
+type account struct {
+	server *homeserver.Client
+	device *device.Device
+	store  *store
+	people people
+	second time.Duration // as in messenger.Config
 }
 
-// state is what survives a restart. One file holds it all, so that the cursor never passes a key that was not saved.
-type state struct {
-	Keys    e2ee.Keys
-	Since   string            // the cursor of /sync
-	Waiting []waiting         // events behind the cursor that are not yet in the journal
-	Invites []invite          // those that may still be accepted
-	Private map[string]string // each person's room
+// start loads the device's keys and publishes them, unless that is done.
+func (a *account) start(ctx context.Context) error {
+	if err := a.store.load(); err != nil {
+		return err
+	}
+	return a.device.Start(ctx)
+}
+
+// bot implements messenger.Service with its parts.
+type bot struct {
+	*account
+	sender
+	*listener
+	secrets []string
+}
+
+func open(cfg messenger.Config) *bot {
+	login, id, _ := read(cfg.Login)
+	a := &account{
+		server: homeserver.New(login["homeserver"], login["userId"], login["token"]), people: cfg.Paired, second: cfg.Second,
+		store: &store{file: filepath.Join(cfg.DataDir, name, id+".keys.json"), people: cfg.Paired},
+	}
+	a.device = device.New(a.server, login["identitySecret"], a.store.changeKeys)
+	rooms, recent := &rooms{account: a, allowed: cfg.Allowed}, &recent{}
+	intake := &intake{account: a, rooms: rooms, recent: recent, taken: map[string]handed{}, warned: rarely{}}
+	return &bot{a, sender{rooms, recent}, &listener{a, intake, rarely{}}, []string{login["token"], login["identitySecret"]}}
 }
 
 func (b *bot) Traits() messenger.Traits {
-	return messenger.Traits{
-		Text: render.Limit{Size: maxText, Measure: measure}, Prefix: '!',
-		CallsPerMinute: 30, GroupCallsPerMinute: 30,
-		Secrets: []string{b.token, b.identity.Secret},
-	}
+	return messenger.Traits{Text: render.Limit{Size: maxText, Measure: measure}, Prefix: '!', CallsPerMinute: 30, GroupCallsPerMinute: 30, Secrets: b.secrets}
 }
 
-func (b *bot) paired(person string) bool { return slices.Contains(b.cfg.Paired(), person) }
+func (b *bot) Close() { b.server.Close() }
+
+// people lists those who are paired, each as an e2ee.Person.
+type people func() []string
+
+func (p people) paired(person string) bool { return slices.Contains(p(), person) }
 
 // known reports whether an account is paired under some key. That proves nothing about a message from it.
-func (b *bot) known(user string) bool {
-	return slices.ContainsFunc(b.cfg.Paired(), func(person string) bool { return e2ee.Account(person) == user })
+func (p people) known(user string) bool {
+	return slices.ContainsFunc(p(), func(person string) bool { return e2ee.Account(person) == user })
 }
 
-func (b *bot) load(device string) error {
-	saved := state{Private: map[string]string{}}
-	data, err := safefile.ReadFile(b.file)
-	if err == nil {
-		if json.Unmarshal(data, &saved) != nil {
-			return messenger.Rejection("The bot's keys in " + b.file + " are damaged. Delete that file. " + signInCue)
-		}
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return b.diskFailure(err)
-	}
-	return b.change(func(s *state) error {
-		*s = saved
-		return s.Keys.Become(b.identity.User, device)
-	})
-}
-
-// change edits the state, and saves it if the edit succeeds.
-func (b *bot) change(edit func(*state) error) error {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if err := edit(&b.state); err != nil {
-		return err
-	}
-	b.state.Keys.Trim(b.known)
-	data, err := json.Marshal(b.state)
-	if err == nil {
-		err = safefile.WriteFile(b.file, data)
-	}
-	if err != nil {
-		return b.diskFailure(err)
-	}
-	return nil
-}
-
-func (b *bot) diskFailure(err error) error {
-	return fmt.Errorf("this computer cannot keep the bot's keys: %w", err)
-}
-
-// look reads the state.
-func look[V any](b *bot, at func(*state) V) V {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return at(&b.state)
-}
+func refused(err error) bool { return messenger.CauseOf(err) == messenger.Refused }

@@ -1,13 +1,10 @@
 package matrix
 
 import (
-	"errors"
-	"fmt"
-	"io"
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"testing"
-	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -47,11 +44,12 @@ func TestWhatAMessageSays(t *testing.T) {
 		`{"msgtype":"m.text","body":"a","m.relates_to":{"rel_type":"m.thread","event_id":"$1","is_falling_back":true,"m.in_reply_to":{"event_id":"$2"}}}`: {
 			Place: messenger.Place{Thread: "$1"}, Text: "a",
 		},
-		`{"msgtype":"m.image","body":"a.png","file":{},"info":{"size":3}}`:     {Files: []messenger.File{{ID: "{}", Name: "a.png", Size: 3}}},
-		`{"msgtype":"m.file","body":"look","filename":"a","url":"mxc://a/b"}`:  {Text: "look", Files: []messenger.File{{Name: "a"}}},
-		`{"msgtype":"m.text","body":"* !allow","m.new_content":{"body":"!a"}}`: nil,
-		`{"msgtype":"m.notice","body":"from a bot"}`:                           nil,
-		`{"msgtype":"m.key.verification.request","body":"verify"}`:             nil,
+		`{"msgtype":"m.image","body":"a.png","file":{},"info":{"size":3}}`:             {Files: []messenger.File{{ID: "{}", Name: "a.png", Size: 3}}},
+		`{"msgtype":"m.file","body":"look","filename":"a","url":"mxc://a/b"}`:          {Text: "look", Files: []messenger.File{{Name: "a"}}},
+		`{"msgtype":"m.text","body":"* !allow","m.new_content":{"body":"!a"}}`:         nil,
+		`{"msgtype":"m.notice","body":"from a bot"}`:                                   nil,
+		`{"msgtype":"m.key.verification.request","body":"verify"}`:                     nil,
+		`{"msgtype":"m.audio","body":"a.ogg","file":{},"org.matrix.msc3245.voice":{}}`: {Files: []messenger.File{{ID: "{}", Name: "a.ogg", Voice: true}}},
 		`[]`: nil,
 	} {
 		got, ok := incoming(messenger.Place{}, gjson.Parse(content))
@@ -61,51 +59,22 @@ func TestWhatAMessageSays(t *testing.T) {
 	}
 }
 
-func serve(t *testing.T, handle http.HandlerFunc) *api {
-	server := httptest.NewServer(handle)
-	t.Cleanup(server.Close)
-	return newAPI(server.URL, "token")
+func jsonText(value any) string {
+	data, _ := json.Marshal(value)
+	return string(data)
 }
 
-func TestFailuresAreNamed(t *testing.T) {
-	for _, c := range []struct {
-		status int
-		body   string
-		want   messenger.Cause
-	}{
-		{429, `{"errcode":"M_LIMIT_EXCEEDED","retry_after_ms":2000}`, messenger.TooFast},
-		{401, `{"errcode":"M_UNKNOWN_TOKEN"}`, messenger.Rejected},
-		{403, `{"errcode":"M_FORBIDDEN"}`, messenger.Refused},
-		{413, `<html>`, messenger.Refused},
-		{403, `<html>`, 0},
-		{500, `{"errcode":"M_UNKNOWN"}`, 0},
-		{200, `<html>`, 0},
-	} {
-		err := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-			w.Header().Set("Retry-After", "7")
-			w.WriteHeader(c.status)
-			fmt.Fprint(w, c.body)
-		}).call(t.Context(), http.MethodGet, "/", nil, nil)
-		need.Equal(t, err != nil && messenger.CauseOf(err) == c.want, true, fmt.Sprint(c, err))
-		if named, _ := errors.AsType[messenger.Error](err); c.want == messenger.TooFast {
-			need.Equal(t, named.Wait, 7*time.Second)
-		}
-	}
+func serve(t *testing.T, handle http.HandlerFunc) (address string) {
+	server := httptest.NewServer(handle)
+	t.Cleanup(server.Close)
+	return server.URL
 }
 
 func TestAPasswordFollowsNoRedirect(t *testing.T) {
 	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the password was sent on") })
 	home := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		http.Redirect(w, r, elsewhere.address, http.StatusTemporaryRedirect)
+		http.Redirect(w, r, elsewhere, http.StatusTemporaryRedirect)
 	})
-	_, _, err := signIn(t.Context(), messenger.Login{"homeserver": home.address, "userId": "@shop:example.org", "password": "secret"})
+	_, _, err := signIn(t.Context(), messenger.Login{"homeserver": home, "userId": "@shop:example.org", "password": "secret"})
 	need.Fails(t, err, "307")
-}
-
-func TestAFileWithoutEncryptionIsNotFetched(t *testing.T) {
-	b := &bot{api: serve(t, func(http.ResponseWriter, *http.Request) { t.Error("it was fetched") })}
-	for _, id := range []string{"", `{"url":"mxc://a/b"}`, `{"url":"mxc://a/b","v":"v2","key":{"alg":"A256CTR","k":"short"}}`} {
-		_, err := b.Download(t.Context(), messenger.File{ID: id}, io.Discard, 1)
-		need.Fails(t, err, "not encrypted")
-	}
 }

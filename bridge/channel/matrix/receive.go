@@ -4,28 +4,30 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/channel/matrix/e2ee"
+	"linco-tray/bridge/channel/matrix/homeserver"
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/render"
 )
 
 // deliver returns nil for an event that says nothing to the bot.
-func (b *bot) deliver(in messenger.Inbox, from messenger.Place, device e2ee.Device, w *waiting, o e2ee.Opened) <-chan struct{} {
+func (t *intake) deliver(in messenger.Inbox, from messenger.Place, device e2ee.Device, w *waiting, o e2ee.Opened) <-chan struct{} {
 	content := gjson.ParseBytes(o.Content)
-	if relation := content.Get(`m\.relates_to`); o.Type == reaction {
+	if relation := content.Get(`m\.relates_to`); o.Type == homeserver.Reaction {
 		return in.React(messenger.Reaction{Place: from, ID: w.Event.ID, Message: relation.Get("event_id").Str, Emoji: relation.Get("key").Str})
 	}
 	m, ok := incoming(from, content)
-	if o.Type != message || !ok {
+	if o.Type != homeserver.Message || !ok {
 		return nil
 	}
 	// The device's key is what a Matrix app shows as its session key, so a person can compare it when they pair.
-	m.ID, m.Sent, m.Name, m.RepliedText = w.Event.ID, w.Sent, "session key "+device.Signing, b.recall(m.ReplyTo).text
-	if b.paired(from.User) {
-		b.remember(m.ID, m.Text, false)
+	m.ID, m.Sent, m.Name, m.RepliedText = w.Event.ID, w.Sent, "session key "+device.Signing, t.recent.get(m.ReplyTo).text
+	if t.people.paired(from.User) {
+		t.recent.add(m.ID, m.Text, false)
 	}
 	return in.ReceiveOrReact(m)
 }
@@ -62,23 +64,29 @@ func incoming(from messenger.Place, content gjson.Result) (m messenger.Incoming,
 // maxRecent is how many messages are remembered, since a reply carries only the id of the one that it answers.
 const maxRecent = 200
 
+// recent has the latest messages, the bot's and paired people's.
+type recent struct {
+	mu   sync.Mutex
+	list []remembered // oldest first
+}
+
 type remembered struct {
 	id, text string
 	asks     bool // it has a legend
 }
 
-func (b *bot) remember(id, text string, asks bool) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.recent = slices.DeleteFunc(b.recent, func(r remembered) bool { return r.id == id })
-	b.recent = append(slices.Delete(b.recent, 0, max(0, len(b.recent)+1-maxRecent)), remembered{id, strings.Clone(render.Shorten(text, 1000)), asks})
+func (r *recent) add(id, text string, asks bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	others := slices.DeleteFunc(r.list, func(old remembered) bool { return old.id == id })
+	r.list = messenger.AppendLatest(others, remembered{id, strings.Clone(render.Shorten(text, 1000)), asks}, maxRecent)
 }
 
-func (b *bot) recall(id string) remembered {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if i := slices.IndexFunc(b.recent, func(r remembered) bool { return r.id == id }); i >= 0 {
-		return b.recent[i]
+func (r *recent) get(id string) remembered {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if i := slices.IndexFunc(r.list, func(old remembered) bool { return old.id == id }); i >= 0 {
+		return r.list[i]
 	}
 	return remembered{}
 }

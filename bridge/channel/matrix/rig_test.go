@@ -11,11 +11,16 @@ import (
 	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/channel/matrix/homeserver"
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/command"
 )
 
-const ann = "@ann:localhost"
+const (
+	ann = "@ann:localhost"
+
+	encrypted, message, reaction = homeserver.Encrypted, homeserver.Message, homeserver.Reaction
+)
 
 // rig is the channel between the real hub, with a fake agent, and a real homeserver.
 type rig struct {
@@ -59,10 +64,9 @@ func (r *rig) attach() {
 // adapter stops the channel, and returns its adapter alone, with Ann's private chat.
 func (r *rig) adapter() (*bot, messenger.Place) {
 	r.Hub.Close()
-	b := Kind.Open(r.cfg).(*bot)
+	b := open(r.cfg)
 	r.t.Cleanup(b.Close)
 	need.Must(r.t, b.start(r.t.Context()))
-	close(b.ready)
 	return b, messenger.Private(r.cfg.Paired()[0])
 }
 

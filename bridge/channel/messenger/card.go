@@ -27,6 +27,9 @@ type card struct {
 	chat    channel.Address
 	request approval.Request
 	wake    chan struct{}
+	missed  chan struct{} // a press may have been lost
+	// reminder is the message that says so, or nil.
+	reminder *message
 
 	mu      sync.Mutex
 	answers [][]string // to the questions so far
@@ -80,6 +83,7 @@ func (k *card) run() error {
 	if !r.Expires.IsZero() {
 		expired = time.After(time.Until(r.Expires) + time.Minute)
 	}
+	defer k.dropReminder()
 	for {
 		foot, buttons, last := k.foot()
 		if last {
@@ -90,11 +94,30 @@ func (k *card) run() error {
 		}
 		select {
 		case <-k.wake:
+		case <-k.missed:
+			k.remind()
 		case <-expired:
 			k.lapse()
 		case <-k.running.Done():
 			k.lapse()
 		}
+	}
+}
+
+// remind sends a message, which notifies someone who has pressed and put their phone away. It replaces the last such one.
+func (k *card) remind() {
+	next := &message{sender: k.message.sender, to: route{Place: k.message.to.Place, Message: k.message.id}, request: k.request.ID, question: k.message.question}
+	text := "The connection to " + k.kind.Label + " was broken, and a request is still open. If you pressed a button meanwhile, press it again."
+	k.note("cannot tell of lost presses", next.show(render.Literal(text), nil))
+	k.dropReminder()
+	k.reminder = next
+}
+
+func (k *card) dropReminder() {
+	if old := k.reminder; old != nil && old.id != "" {
+		k.spawn(func() {
+			k.note("cannot remove a reminder", old.sender.tidy(old.to.Place, func() error { return k.service.Delete(k.ctx, old.to.Place, old.id) }))
+		})
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/nudge"
 )
 
 // cards are those of the requests that are open, or have only just been settled.
@@ -30,7 +31,7 @@ func (cs *cards) show(chat channel.Address, to Place, r approval.Request) *card 
 		quiet = quiet || other.chat == chat && other.isOpen()
 	}
 	k := &card{
-		bot: s.bot, place: to, chat: chat, request: r, wake: make(chan struct{}, 1),
+		bot: s.bot, place: to, chat: chat, request: r, wake: make(chan struct{}, 1), missed: make(chan struct{}, 1),
 		message: message{sender: s, to: route{Place: to}, quiet: quiet, request: r.ID, question: len(r.Questions) > 0},
 	}
 	if s.spawn(func() { cs.keep(k) }) {
@@ -53,6 +54,19 @@ func (cs *cards) get(id string) *card {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	return cs.byID[id]
+}
+
+// remind has one open request in each chat say that a press may have been lost.
+func (cs *cards) remind() {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	reminded := map[channel.Address]bool{}
+	for _, k := range cs.byID {
+		if k.isOpen() && !reminded[k.chat] {
+			reminded[k.chat] = true
+			nudge.Send(k.missed)
+		}
+	}
 }
 
 // openIn returns a chat's card for an open request, or nil.

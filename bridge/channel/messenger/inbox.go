@@ -49,6 +49,9 @@ func (in Inbox) Press(p Press) <-chan struct{} {
 	return in.take(p.Place, func() { in.c.presses.press(p) })
 }
 
+// PressesLost reports that the link is back, and that the service has not kept the presses made meanwhile.
+func (in Inbox) PressesLost() { in.c.replies.cards.remind() }
+
 // StopDraft takes a press on a draft's stop button.
 func (in Inbox) StopDraft(by Place, draft int64) <-chan struct{} {
 	return in.take(by, func() { in.c.presses.stop(by, func(r *reply) bool { return r.draft == draft }) })

@@ -54,7 +54,7 @@ func (v *invites) claim(m Incoming) bool {
 // tell sends the only messages that do not go through the sender, which is for those who are paired.
 func (v *invites) tell(to Place, text string) {
 	v.spawn(func() {
-		_, err := v.service.Send(v.ctx, to, Message{Text: render.Literal(text), Key: newTag() + newTag()})
+		_, err := v.service.Send(v.ctx, to, Message{Text: render.Literal(text), Attempt: Attempt{Key: newKey()}})
 		v.note("cannot answer a pairing code", err)
 	})
 }

@@ -1,7 +1,6 @@
 package messenger
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 
@@ -15,7 +14,7 @@ type message struct {
 	priority priority
 	quiet    bool   // it comes without a sound
 	id       string // empty until it is sent
-	key      string // as in Message, until it is sent
+	attempt  Attempt
 	shown    Message
 	about    string // as in event.End
 	request  string // the id of the one that it shows
@@ -55,12 +54,11 @@ func (m *message) put(content Message) error {
 		if content.ReplyTo = m.to.Message; m.id != "" {
 			err = s.service.Edit(s.ctx, to, m.id, content)
 		} else {
-			content.Key = cmp.Or(m.key, newTag()+newTag())
-			if m.id, err = s.service.Send(s.ctx, to, content); err != nil {
-				m.key = content.Key
-			} else {
-				m.key = ""
-			}
+			err = m.attempt.try(func(a Attempt) (err error) {
+				content.Attempt = a
+				m.id, err = s.service.Send(s.ctx, to, content)
+				return err
+			})
 		}
 		arrived(sentMessage{m.id, m.to.Thread, m.about, m.request, m.question, slices.Concat(content.Buttons...)})
 		return err

@@ -60,6 +60,7 @@ func (r *reply) end(end event.End) {
 		awaitEarlier()
 		err := r.finish(end, quiet)
 		r.closeFiles()
+		r.chat.lane.owe(r.to.Thread, -1)
 		close(done)
 		r.afterOutcome(end, err)
 	}) {
@@ -101,7 +102,7 @@ func (r *reply) finish(end event.End, quiet bool) error {
 		return nil // the request's own message says how it ended
 	case r.to.Picture && (len(r.files) == 0 || !r.files[0].Picture):
 		return nil // it is gone, or has become a file that nobody asked for
-	case r.help:
+	case r.ending.Help:
 		text += fmt.Sprintf("\n\nOn %s there is also `/%s [AGENT]`: %s.", r.kind.Label, useCommand, useAbout)
 	}
 	if len(r.files) > 0 {
@@ -111,11 +112,12 @@ func (r *reply) finish(end event.End, quiet bool) error {
 		}
 	}
 
+	m := r.firstMessage()
 	formatted := render.Markdown(text)
 	if end.About != "" && len(text) > render.MaxMarkdown {
 		formatted = render.Literal(text) // whole, though without its formatting
 	}
-	if r.help { // which also lists the agent's commands
+	if r.ending.Help { // which also lists the agent's commands
 		formatted = r.syntax.withPrefixFor(formatted, func(string) bool { return true })
 	} else if r.turn.Command || r.turn.ID == "" || end.Reason != event.Completed { // not an agent's own words
 		formatted = r.syntax.withPrefix(formatted)
@@ -136,12 +138,11 @@ func (r *reply) finish(end event.End, quiet bool) error {
 	if r.turn.ID != "" {
 		r.replies.relay.noteLatest(r.to.Place, end.About)
 	}
-	m := r.firstMessage()
 	for i, page := range pages {
 		if i > 0 {
 			m = &message{sender: r.replies.sender, to: route{Place: r.to.Place}}
 		}
-		m.priority, m.quiet, m.about = r.priority(), quiet || i > 0, end.About
+		m.priority, m.quiet, m.about, m.attempt = r.priority(), quiet || i > 0, end.About, r.attemptAt("page", i)
 		var buttons [][]Button
 		if i == len(pages)-1 {
 			buttons = menu.buttons()
@@ -153,38 +154,55 @@ func (r *reply) finish(end event.End, quiet bool) error {
 	}
 	r.replies.menus.place(menu, m)
 	if long {
-		return r.replies.sender.upload(r.to.Place, forAnswer, textFile("answer.md", text))
+		whole := textFile("answer.md", text)
+		whole.Attempt = r.attemptAt("whole", 0)
+		return r.replies.sender.upload(r.to.Place, forAnswer, whole)
 	}
 	return nil
+}
+
+// attemptAt names a part of the outcome as any run would.
+func (r *reply) attemptAt(part string, n int) Attempt {
+	if r.turn.ID == "" {
+		return Attempt{}
+	}
+	return Attempt{Key: keyFor(fmt.Sprint(r.turn.ID, " ", part, " ", n)), Again: r.turn.Late}
 }
 
 // footer is what stays of the progress below the answer: notices that the answer does not repeat, and the commands.
 func (r *reply) footer(answer string) render.Text {
 	var parts []render.Text
-	for _, notice := range r.notices {
+	for _, notice := range r.ending.Notices {
 		if !strings.Contains(answer, notice) {
 			parts = append(parts, r.syntax.withPrefix(render.Markdown("ℹ️ "+render.Shorten(notice, 2000))))
 		}
 	}
-	return render.Join(2, append(parts, r.ran.text())...)
+	var commands render.Builder
+	commands.Block(r.ending.Commands, "")
+	return render.Join(2, append(parts, commands.Text())...)
 }
 
 func textFile(name, text string) Upload {
-	return Upload{Name: name, Size: int64(len(text)), Content: strings.NewReader(text)}
+	return Upload{Name: name, MIME: "text/plain", Size: int64(len(text)), Content: strings.NewReader(text)}
 }
 
 // firstMessage returns where the outcome starts: in place of the progress, or else below it, which is then stale.
 func (r *reply) firstMessage() *message {
-	s, p := r.replies.sender, r.progress
-	switch {
-	case p == nil:
-		r.stale = &message{sender: s, to: r.to, id: r.to.Progress}
-	case p.id != "" && p.id == r.chat.history.newest(r.to.Thread) && time.Since(p.began) < watchedSeconds*r.cfg.Second:
-		return &p.message
-	default:
-		r.stale = &p.message
+	shown := &message{sender: r.replies.sender, to: r.to, id: r.to.Progress}
+	if p := r.progress; p != nil {
+		shown = &p.message
+		r.ending.InPlace = p.id != "" && p.id == r.chat.history.newest(r.to.Thread) && time.Since(p.began) < watchedSeconds*r.cfg.Second
 	}
-	return &message{sender: s, to: r.to}
+	if !r.turn.Late {
+		if r.ending.Commands = r.ran.text(); !r.ending.plain() {
+			r.saveRoute(&r.ending)
+		}
+	}
+	if r.ending.InPlace {
+		return shown
+	}
+	r.stale = shown
+	return &message{sender: r.replies.sender, to: r.to}
 }
 
 // fetchPictures has the chat send the project's pictures that an answer links to. They are judged like any other file.
@@ -199,11 +217,13 @@ func (r *reply) fetchPictures(references []event.Reference) {
 
 // sendFiles returns a text only if there is something to explain.
 func (r *reply) sendFiles() (string, error) {
-	for _, f := range r.files {
+	for i, f := range r.files {
 		if f.Size == 0 {
 			return "The file is empty, and " + r.kind.Label + " carries no empty files.", nil
 		}
-		err := r.replies.sender.upload(r.to.Place, forAnswer, Upload{Name: f.Name, Size: f.Size, Content: f.Content, Picture: r.to.Picture})
+		err := r.replies.sender.upload(r.to.Place, forAnswer, Upload{
+			Name: f.Name, MIME: f.MIME, Size: f.Size, Content: f.Content, Picture: r.to.Picture, Attempt: r.attemptAt("file", i),
+		})
 		if CauseOf(err) == Refused {
 			return "The file was not sent: " + r.describe(err) + ".", nil
 		} else if err != nil {

@@ -19,11 +19,11 @@ func (p *presses) press(q Press) {
 	if !live {
 		text = "That button is out of date, so nothing was done."
 	}
-	if q.Answer != nil {
-		p.spawn(func() { q.Answer(p.ctx, text) })
-	} else if text != "" {
-		p.replies.say(route{Place: q.Place}, text)
-	}
+	p.spawn(func() {
+		if (q.Answer == nil || q.Answer(p.ctx, text) != nil) && text != "" {
+			p.replies.say(route{Place: q.Place}, text)
+		}
+	})
 	// A request's message is about to lose its buttons anyway. One with Stop may since have become the answer.
 	kind, args := parseButton(q.Data)
 	if service, ok := p.service.(ButtonRemover); ok && !live && p.replies.cards.get(args[0]) == nil && kind != stopButton {

@@ -145,10 +145,7 @@ func (p *progress) edit(ctx context.Context) error {
 	known := p.id
 	err := p.show(p.view(), [][]Button{{button("Stop", stopButton, r.tag)}})
 	if err == nil && p.id != known { // so that the next run can remove it, if this one is killed
-		turn, to := r.turn, p.to
-		to.Progress = p.id
-		turn.Route = to.encode()
-		r.host.Reroute(turn)
+		r.saveRoute(nil)
 	}
 	return err
 }

@@ -49,7 +49,7 @@ func (r *ran) take(e event.Event) {
 	}
 }
 
-func (r *ran) text() render.Text {
+func (r *ran) text() string {
 	var lines []string
 	for _, c := range r.commands {
 		lines = append(lines, c.mark+" "+c.line)
@@ -59,7 +59,5 @@ func (r *ran) text() render.Text {
 	} else if r.others > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", r.others))
 	}
-	var b render.Builder
-	b.Block(strings.Join(lines, "\n"), "")
-	return b.Text()
+	return strings.Join(lines, "\n")
 }

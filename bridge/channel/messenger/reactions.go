@@ -14,6 +14,8 @@ const (
 	maxNumbered = 9
 	// legendRoom holds the longest legend.
 	legendRoom = 2000
+
+	stopEmoji, approveEmoji, refuseEmoji = "🛑", "👍", "👎"
 )
 
 // Reaction is an emoji that anyone has put on a message.
@@ -39,10 +41,23 @@ func (in Inbox) React(r Reaction) <-chan struct{} {
 // Apps that encrypt messages may leave reactions open to forgery, so the legend asks for such a reply.
 func (in Inbox) ReceiveOrReact(m Incoming) <-chan struct{} {
 	emoji := strings.TrimSpace(m.Text)
-	if len(m.Files) == 0 && in.c.paired(m.User) && slices.ContainsFunc(in.c.prompts.recall(m.Place, m.ReplyTo).buttons, func(b Button) bool { return b.standsFor(emoji) }) {
+	if len(m.Files) > 0 || m.ReplyTo == "" || !in.c.paired(m.User) {
+		return in.Receive(m)
+	}
+	switch replied := in.c.prompts.recall(m.Place, m.ReplyTo); {
+	case slices.ContainsFunc(replied.buttons, func(b Button) bool { return b.standsFor(emoji) }):
 		return in.React(Reaction{m.Place, m.ID, m.ReplyTo, emoji})
+	case onlyInLegends(emoji) && len(replied.buttons) == 0 && (replied.request != "" || replied.id == "" && m.RepliedText == ""):
+		// It is for a request that is settled, or a message from before a restart, and must not run as a prompt.
+		return in.Press(Press{Place: m.Place, ID: m.ID, Message: m.ReplyTo})
 	}
 	return in.Receive(m)
+}
+
+// onlyInLegends reports whether a text is one of their emoji, and no plain digit.
+func onlyInLegends(text string) bool {
+	bare := bareEmoji(text)
+	return bare == stopEmoji || bare == approveEmoji || bare == refuseEmoji || len(bare) == 1 && strings.HasSuffix(text, "\u20E3")
 }
 
 func (b Button) standsFor(emoji string) bool {
@@ -70,11 +85,11 @@ func withLegend(m Message) Message {
 		b := &buttons[i]
 		switch kind, _ := parseButton(b.Data); {
 		case kind == stopButton:
-			b.Emoji = "🛑"
+			b.Emoji = stopEmoji
 		case b.Style == Approving:
-			b.Emoji = "👍"
+			b.Emoji = approveEmoji
 		case b.Style == Refusing:
-			b.Emoji = "👎"
+			b.Emoji = refuseEmoji
 		default:
 			numbered++
 			b.Emoji = string('0'+numbered) + "\uFE0F\u20E3"

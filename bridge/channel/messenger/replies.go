@@ -32,6 +32,9 @@ func (rs *replies) open(turn channel.Turn) *reply {
 	if turn.Unprompted {
 		r.to.Message, r.to.Command, r.to.Picture = "", "", false
 	}
+	if r.ending.Turn = turn.ID; r.to.Ending != nil && r.to.Ending.Turn == turn.ID {
+		r.ending = *r.to.Ending
+	}
 	r.chat = rs.sender.chat(r.to.Place)
 	r.chat.lane.owe(r.to.Thread, 1)
 	rs.mu.Lock()
@@ -41,7 +44,6 @@ func (rs *replies) open(turn channel.Turn) *reply {
 }
 
 func (rs *replies) close(r *reply) {
-	r.chat.lane.owe(r.to.Thread, -1)
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	rs.list = slices.DeleteFunc(rs.list, func(other *reply) bool { return other == r })

@@ -28,9 +28,8 @@ type reply struct {
 	progress *progress
 	ran      ran
 	cards    []*card
-	notices  []string // those that outlive the progress
+	ending   ending
 	asked    bool
-	help     bool
 	choices  []event.Choice
 	files    []event.File
 
@@ -45,8 +44,8 @@ func (r *reply) Send(e event.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.ran.take(e)
-	if n, ok := e.(event.Notice); ok && !n.Passing && len(r.notices) < maxNotices && !slices.Contains(r.notices, n.Text) {
-		r.notices = append(r.notices, n.Text)
+	if n, ok := e.(event.Notice); ok && !n.Passing && len(r.ending.Notices) < maxNotices && !slices.Contains(r.ending.Notices, n.Text) {
+		r.ending.Notices = append(r.ending.Notices, n.Text)
 	}
 	switch e := e.(type) {
 	case event.Started, event.Text, event.ToolCall, event.Notice, event.Compaction:
@@ -66,7 +65,7 @@ func (r *reply) Send(e event.Event) {
 			nudge.Send(r.progress.wake)
 		}
 	case event.Result:
-		r.help = e.Command == "help"
+		r.ending.Help = e.Command == "help"
 	case event.Choices:
 		r.choices = append(r.choices, e.Items...)
 	case event.File:
@@ -74,6 +73,18 @@ func (r *reply) Send(e event.Event) {
 	case event.End:
 		r.end(e)
 	}
+}
+
+// saveRoute leaves word for the next run, in case this one is killed. The progress must not be changing.
+func (r *reply) saveRoute(e *ending) {
+	turn, to := r.turn, r.to
+	if p := r.progress; p != nil {
+		to = p.to
+		to.Progress = p.id
+	}
+	to.Ending = e
+	turn.Route = to.encode()
+	r.host.Reroute(turn)
 }
 
 // working reports whether an agent has the turn, or is about to.

@@ -108,8 +108,9 @@ var (
 type rig struct {
 	*fake.Bridge
 	*memory
-	in     Inbox
-	serial int
+	connect func()
+	in      Inbox
+	serial  int
 }
 
 func newRig(t *testing.T, traits Traits, turn func(context.Context, *fake.Session, agent.Prompt)) *rig {
@@ -132,8 +133,11 @@ func newRig(t *testing.T, traits Traits, turn func(context.Context, *fake.Sessio
 	for _, c := range command.New(nil, "").Commands(nil) {
 		cfg.Commands = append(cfg.Commands, Command{Name: c.Name, About: c.About})
 	}
-	r.Hub.Attach(kind.New(cfg, slog.New(slog.DiscardHandler)))
-	r.in = <-r.inbox
+	r.connect = func() {
+		r.Hub.Attach(kind.New(cfg, slog.New(slog.DiscardHandler)))
+		r.in = <-r.inbox
+	}
+	r.connect()
 	return r
 }
 

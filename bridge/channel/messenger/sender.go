@@ -119,7 +119,13 @@ func (s *sender) move(from, to string) {
 }
 
 func (s *sender) upload(to Place, p priority, f Upload) error {
-	return s.deliver(to, p, func(to Place) error { return s.service.Upload(s.ctx, to, f) })
+	attempt := f.Attempt
+	return s.deliver(to, p, func(to Place) error {
+		return attempt.try(func(a Attempt) error {
+			f.Attempt = a
+			return s.service.Upload(s.ctx, to, f)
+		})
+	})
 }
 
 // tidy makes a call about an earlier message, unless that stayed behind when its group moved.

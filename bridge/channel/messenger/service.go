@@ -84,8 +84,7 @@ type Message struct {
 	Buttons [][]Button
 	Quiet   bool   // it comes without a sound
 	ReplyTo string // the id of the message that it answers, which may be gone
-	// Key is the same in each attempt at sending one message, so that a service can tell a repeat. It has 20 letters and digits.
-	Key string
+	Attempt
 }
 
 // Button is one under a message.
@@ -108,11 +107,12 @@ const (
 
 // Upload is a file to send.
 type Upload struct {
-	Name    string
-	Size    int64
-	Content io.ReaderAt
+	Name, MIME string
+	Size       int64
+	Content    io.ReaderAt
 	// Picture asks that it be shown in the chat, even at a loss of quality.
 	Picture bool
+	Attempt
 }
 
 // Incoming is a message from anyone. An old one is saved as JSON until a person wants it run.
@@ -149,6 +149,7 @@ type Press struct {
 	Message string // the id of the one that has the button
 	Data    string
 	// Answer shows the person a short text, which may be empty. It is not called for a stranger's press. A service that
-	// wants a press acknowledged within seconds needs that done beforehand. If it is nil, a text comes as a message.
-	Answer func(ctx context.Context, text string)
+	// wants a press acknowledged within seconds needs that done beforehand. If it is nil, or fails as it does for a
+	// press that has waited, a text comes as a message.
+	Answer func(ctx context.Context, text string) error
 }

@@ -102,7 +102,7 @@ func TestOurAnswersNameOnlyCommandsThatSlackSends(t *testing.T) {
 	slashed := regexp.MustCompile(`(?:^|[\s(])/[a-z-]+(?:[\s,.:]|$)`)
 	for _, text := range []string{"!help", " /help all", "!status", "!allow", "!use", "!cd", "!approve", "!deny NONE", "!stop"} {
 		ts := r.ann.Say(text)
-		answer := r.ann.Wait("the answer to "+text, func(m kit.Message) bool { return m.BlockID == "re "+ts })
+		answer := r.ann.Wait("the answer to "+text, func(m kit.Message) bool { return m.ReplyTo == ts })
 		if found := slashed.FindAllString(answer.Text, -1); found != nil {
 			t.Errorf("the answer to %s names %q", text, found)
 		}
@@ -135,7 +135,7 @@ func TestTheAgentGetsWhatThePersonTyped(t *testing.T) {
 		"a new kind of block":               {"text": "a new kind of block", "blocks": []object{{"type": "section", "text": 5}}, "files": []object{}},
 	} {
 		ts := r.ann.Send(sent)
-		r.ann.Wait("an answer", func(m kit.Message) bool { return m.BlockID == "re "+ts && len(m.Buttons) == 0 })
+		r.ann.Wait("an answer", func(m kit.Message) bool { return m.ReplyTo == ts && len(m.Buttons) == 0 })
 		prompts := r.Agent.Prompts()
 		need.Equal(t, prompts[len(prompts)-1], typed)
 	}

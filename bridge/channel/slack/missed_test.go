@@ -133,3 +133,31 @@ func TestAPauseOrderedBySlackShowsAndIsKept(t *testing.T) {
 	need.Has(t, r.link(channel.Offline).Detail, "send nothing")
 	need.Equal(t, len(r.server.Calls("chat.postMessage")), 1)
 }
+
+func TestAnAnswerThatArrivedJustBeforeAKillIsNotSentAgain(t *testing.T) {
+	r := newRig(t)
+	r.server.Tolerate() // a new run does not know the old one's pace
+	for _, chat := range []kit.Chat{r.ann, r.ann.Thread(r.ann.Say("!pwd"))} {
+		echo(chat, "once")
+		r.RestartUnconfirmed()
+		r.server.Cut()
+		r.connect()
+		echo(chat, "after the restart")
+		need.Equal(t, len(slices.DeleteFunc(chat.Messages(), func(m kit.Message) bool { return !strings.Contains(m.Text, "echo: once") })), 1)
+	}
+}
+
+func TestAPressWhileTheLinkIsDownIsAskedForAgain(t *testing.T) {
+	r := newRig(t)
+	r.ann.Say("run make")
+	card := r.ann.SeeButton("make", "Approve")
+	r.server.Before(func(kit.Call) *kit.Fault { return &kit.Fault{Status: http.StatusBadGateway} })
+	r.server.Cut()
+	r.link(channel.Offline)
+	r.ann.Press(card, "Approve")
+	r.server.Before(nil)
+	r.ann.See("press it again")
+	need.Equal(t, len(r.Hub.Snapshot().Requests), 1, "open requests")
+	r.ann.Press(card, "Approve")
+	r.ann.See("ran make")
+}

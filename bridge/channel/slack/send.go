@@ -8,6 +8,7 @@ import (
 
 	"github.com/slack-go/slack"
 	"github.com/slack-go/slack/slackutilsx"
+	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/channel/messenger"
 	"linco-tray/bridge/render"
@@ -15,11 +16,38 @@ import (
 
 // Send implements messenger.Service. Slack has no silent messages.
 func (a *api) Send(ctx context.Context, to messenger.Place, m messenger.Message) (id string, err error) {
+	if m.Again {
+		if id, err = a.find(ctx, to, m); id != "" || messenger.UnlessRefused(err) != nil {
+			return id, err
+		}
+	}
 	with := content(m, true)
 	// For a preview Slack would fetch any address that an agent writes, with whatever it has put into it.
 	with["thread_ts"], with["unfurl_links"], with["unfurl_media"] = to.Thread, "false", "false"
 	return a.change(ctx, "chat.postMessage", to, "", with)
 }
+
+// find looks for an earlier attempt among a chat's latest messages, since Slack cannot tell a repeat by itself.
+func (a *api) find(ctx context.Context, in messenger.Place, m messenger.Message) (id string, err error) {
+	channel, err := a.channelOf(ctx, in)
+	if err != nil {
+		return "", err
+	}
+	method, enough := "conversations.history", func([]gjson.Result) bool { return true } // the newest come first
+	if in.Thread != "" {
+		method, enough = "conversations.replies", nil
+	}
+	found, err := a.list(ctx, method, "messages", args{"channel": channel, "ts": in.Thread, "oldest": m.ReplyTo}, enough)
+	for _, old := range found {
+		if old.Get("bot_id").Str != "" && old.Get("blocks.0.block_id").Str == blockID(m) {
+			return old.Get("ts").Str, nil
+		}
+	}
+	return "", err
+}
+
+// blockID holds a message's key, and what it answers, for which Slack has no place besides threads.
+func blockID(m messenger.Message) string { return strings.TrimSpace(m.Key + " re " + m.ReplyTo) }
 
 // Edit implements messenger.Service. Slack documents no way to keep an edit's links from being fetched for a preview,
 // so they stay text.
@@ -50,11 +78,7 @@ var buttonStyles = [...]slack.Style{messenger.Approving: slack.StylePrimary, mes
 
 // content sends rich text, in which Slack parses nothing. Its own markup has no way to write a plain * or _.
 func content(m messenger.Message, links bool) args {
-	text := slack.NewRichTextBlock("", paragraphs(m.Text, links)...)
-	if m.ReplyTo != "" { // Slack has no replies besides threads, so only the block's id says what is answered
-		text.BlockID = "re " + m.ReplyTo
-	}
-	blocks := []slack.Block{text}
+	blocks := []slack.Block{slack.NewRichTextBlock(blockID(m), paragraphs(m.Text, links)...)}
 	for _, row := range m.Buttons {
 		var buttons []slack.BlockElement
 		for _, b := range row {

@@ -98,6 +98,7 @@ func (b *bot) dispatch(ctx context.Context, s *socket, feed *messenger.Feed, fra
 	switch kind, event := frame.Get("type").Str, payload.Get("event"); {
 	case kind == "hello":
 		feed.Accepted()
+		feed.PressesLost()
 	case kind == "disconnect" && frame.Get("reason").Str == "link_disabled":
 		return messenger.Rejection("Socket Mode is off in the Slack app's settings. Turn it on, and run `linco-tray reload`.")
 	case kind == "disconnect":

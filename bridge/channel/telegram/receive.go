@@ -76,9 +76,8 @@ func (b *bot) withoutName(text string) (_ string, ours bool) {
 func (b *bot) press(q *press) messenger.Press {
 	in := placeOf(&q.Message)
 	in.User = decimal(q.From.ID)
-	return messenger.Press{Place: in, ID: q.ID, Message: decimal(q.Message.ID), Data: q.Data, Answer: func(ctx context.Context, text string) {
-		// It fails for a press that waited while the app was off, and nothing depends on it.
-		_ = b.call(ctx, "answerCallbackQuery", params{"callback_query_id": q.ID, "text": render.Shorten(text, maxToast-1), "show_alert": text != ""}, nil)
+	return messenger.Press{Place: in, ID: q.ID, Message: decimal(q.Message.ID), Data: q.Data, Answer: func(ctx context.Context, text string) error {
+		return b.call(ctx, "answerCallbackQuery", params{"callback_query_id": q.ID, "text": render.Shorten(text, maxToast-1), "show_alert": text != ""}, nil)
 	}}
 }
 

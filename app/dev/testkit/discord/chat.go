@@ -23,8 +23,8 @@ type Message struct {
 	Silent, Pings, Previews bool
 	Edits                   int
 
-	author string
-	extra  object
+	author, nonce string
+	extra         object
 }
 
 // Button is one under a message.

@@ -29,6 +29,8 @@ type call struct {
 		Content    *string
 		Flags      *int
 		Type       int
+		Nonce      string
+		Once       bool   `json:"enforce_nonce"`
 		Recipient  string `json:"recipient_id"`
 		Components *[]struct {
 			Type       int
@@ -195,7 +197,16 @@ func (s *Server) history(c *call) (any, *Fault) {
 }
 
 func (s *Server) create(c *call) (any, *Fault) {
-	m := &Message{ID: s.newID(0), author: BotID, File: c.file, Previews: true}
+	m := &Message{ID: s.newID(0), author: BotID, File: c.file, Previews: true, nonce: c.body.Nonce}
+	if len(m.nonce) > 25 {
+		return nil, invalid("nonce")
+	}
+	lately := number(s.newID(2 * time.Minute)) // "the past few minutes"
+	for _, old := range c.room.messages {
+		if c.body.Once && m.nonce != "" && old.nonce == m.nonce && number(old.ID) > lately {
+			return s.messageJSON(c.room, old, "fresh"), nil
+		}
+	}
 	if fault := c.fill(m); fault != nil {
 		return nil, fault
 	}

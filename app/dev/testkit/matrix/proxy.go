@@ -1,6 +1,7 @@
 package matrix
 
 import (
+	"crypto/rand"
 	"errors"
 	"io"
 	"log"
@@ -17,8 +18,9 @@ import (
 // Proxy stands between the bot and the homeserver, and can lose the answers to calls that the homeserver has acted on.
 type Proxy struct {
 	*httptest.Server
-	down atomic.Bool
-	next atomic.Pointer[string]
+	down      atomic.Bool
+	next      atomic.Pointer[string]
+	forgetful atomic.Bool
 }
 
 // Proxy starts one.
@@ -33,7 +35,12 @@ func (s *Server) Proxy() *Proxy {
 		}
 		return nil
 	}
-	p.Server = httptest.NewServer(forward)
+	p.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if p.forgetful.Load() && strings.Contains(r.URL.Path, "/send/") {
+			r.URL.Path, r.URL.RawPath = r.URL.Path+rand.Text(), ""
+		}
+		forward.ServeHTTP(w, r)
+	}))
 	s.t.Cleanup(func() {
 		p.CloseClientConnections()
 		p.Close()
@@ -46,3 +53,6 @@ func (p *Proxy) SetDown(down bool) { p.down.Store(down) }
 
 // LoseNext loses the answer to the next call whose path has this part.
 func (p *Proxy) LoseNext(part string) { p.next.Store(&part) }
+
+// ForgetTransactions gives each event that is sent a new one, so that the homeserver cannot tell a repeat.
+func (p *Proxy) ForgetTransactions() { p.forgetful.Store(true) }

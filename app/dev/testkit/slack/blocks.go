@@ -41,7 +41,8 @@ func (m *Message) fill(p url.Values) (problem string) {
 		case block.Type == "actions":
 			problem = m.addButtons(block.Elements)
 		case block.Type == "rich_text":
-			m.BlockID, problem = block.BlockID, m.addParagraphs(block.Elements)
+			_, m.ReplyTo, _ = strings.Cut(block.BlockID, "re ")
+			problem = m.addParagraphs(block.Elements)
 		default:
 			problem = "invalid_blocks: this server does not know " + block.Type
 		}

@@ -14,7 +14,9 @@ import (
 
 // Message is one as people see it now.
 type Message struct {
-	TS, Thread, Text, BlockID string
+	TS, Thread, Text string
+	// ReplyTo is the stamp that follows "re " in its text block's id.
+	ReplyTo string
 	// Marked has the stretches of each style and kind of paragraph: "bold", "code", "preformatted", "quote".
 	Marked  map[string][]string
 	Links   []string

@@ -137,6 +137,32 @@ func TestAMessageIsReadOnceAlsoAcrossRestarts(t *testing.T) {
 	}
 }
 
+func TestAnObeyedMessageIsNotReadAgainOnceItsKeyIsPushedOut(t *testing.T) {
+	phone, bot, w := pair(t, true)
+	key := share(t, phone, bot.Own(), w)
+	sealed, err := w.Seal(phone.Own(), "m.room.message", Object{"body": "git push"})
+	need.Must(t, err)
+	need.Must(t, bot.Take(ann, key))
+	opened, err := bot.Read(room, ann, "$1", sealed)
+	need.Must(t, err)
+	opened.Finished()
+
+	fallback, err := bot.Offer(0, true) // the earlier one still works
+	need.Must(t, err)
+	added := newKeys(t, ann, "ADDED")
+	for range maxSessions {
+		added.Meet(bot.Own(), viaJSON[map[string]Object](t, fallback["fallback_keys"]))
+		other, err := NewWriter(room, nil)
+		need.Must(t, err)
+		need.Must(t, bot.Take(ann, share(t, added, bot.Own(), other)))
+		bot.Trim(func(string) bool { return true })
+	}
+	bot = viaJSON[*Keys](t, bot)
+	need.Must(t, bot.Take(ann, key))
+	_, err = bot.Read(room, ann, "$2", sealed)
+	need.Equal(t, errors.Is(err, ErrNoKey), true, fmt.Sprint(err))
+}
+
 func TestKeysAreTakenOnlyFromWhoSentThemAndSentOnlyToWhoSignedForThem(t *testing.T) {
 	phone, bot, w := pair(t, false)
 	need.Fails(t, bot.Take("@bob:example.org", share(t, phone, bot.Own(), w)), "between other devices")
@@ -145,7 +171,8 @@ func TestKeysAreTakenOnlyFromWhoSentThemAndSentOnlyToWhoSignedForThem(t *testing
 	offer, err := newKeys(t, ann, "PHONE").Offer(1, false)
 	need.Must(t, err)
 	bot.Meet(phone.Own(), viaJSON[map[string]Object](t, offer["one_time_keys"]))
-	need.Equal(t, bot.Reaches(phone.Own()), false)
+	_, err = bot.Seal(phone.Own(), "m.dummy", Object{})
+	need.Fails(t, err, "no session")
 }
 
 func TestARoomKeyEndsWithItsReadersOrItsHundredthMessage(t *testing.T) {

@@ -25,6 +25,9 @@ type Keys struct {
 	Account      pickled[*account.Account]
 	Sessions     []*olmSession // the one that last worked is last
 	RoomKeys     []*roomKey    // oldest first
+	// Spent has the ids of forgotten room keys whose messages were obeyed. A homeserver can push a key out with a flood of
+	// its own, and send it again if it came under the fallback key. Its messages would then run a second time.
+	Spent []string `json:",omitempty"`
 }
 
 type olmSession struct {
@@ -102,9 +105,6 @@ func (k *Keys) Offer(count int, fallback bool) (Object, error) {
 	return Object{"one_time_keys": once, "fallback_keys": reusable}, err
 }
 
-// Reaches reports whether there is a session with a device.
-func (k *Keys) Reaches(d Device) bool { return k.latest(d) != nil }
-
 func (k *Keys) latest(d Device) *olmSession {
 	for _, s := range slices.Backward(k.Sessions) {
 		if s.User == d.User && s.Curve == d.Curve {
@@ -139,7 +139,7 @@ type olmMessage struct {
 	Body string        `json:"body"`
 }
 
-// Seal encrypts an event for a device that it Reaches.
+// Seal encrypts an event for a device. It fails if there is no session with that.
 func (k *Keys) Seal(to Device, kind string, content Object) (ToDevice, error) {
 	own, s := k.Own(), k.latest(to)
 	if s == nil {
@@ -212,14 +212,21 @@ func survive(err *error) {
 
 // Trim forgets what is past the limit.
 func (k *Keys) Trim(known func(user string) bool) {
-	k.Sessions = trim(k.Sessions, func(s *olmSession) bool { return !known(s.User) })
-	k.RoomKeys = trim(k.RoomKeys, func(r *roomKey) bool { return !known(r.From.User) })
+	k.Sessions, _ = trim(k.Sessions, func(s *olmSession) bool { return !known(s.User) })
+	var forgotten []*roomKey
+	k.RoomKeys, forgotten = trim(k.RoomKeys, func(r *roomKey) bool { return !known(r.From.User) })
+	for _, r := range forgotten {
+		if r.Obeyed {
+			k.Spent = append(k.Spent, string(r.Session.v.ID()))
+		}
+	}
 }
 
-func trim[V any](list []V, strange func(V) bool) []V {
+func trim[V any](list []V, strange func(V) bool) (kept, forgotten []V) {
 	for len(list) > maxSessions {
 		i := max(0, slices.IndexFunc(list, strange))
+		forgotten = append(forgotten, list[i])
 		list = slices.Delete(list, i, i+1)
 	}
-	return list
+	return list, forgotten
 }

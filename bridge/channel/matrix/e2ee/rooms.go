@@ -28,6 +28,8 @@ type roomKey struct {
 	Session pickled[*session.MegolmInboundSession]
 	// Read has each message's event id, by its index, until it is Finished. Then the id is empty.
 	Read map[uint]string
+	// Obeyed says that one of them was.
+	Obeyed bool `json:",omitempty"`
 }
 
 // Sealed is the content of an encrypted event in a room.
@@ -53,8 +55,8 @@ func (k *Keys) roomKey(room, sender, sessionID string) *roomKey {
 func (k *Keys) keepRoomKey(from Device, room, key string) (err error) {
 	defer survive(&err)
 	s, err := session.NewMegolmInboundSession([]byte(key))
-	if err == nil && k.roomKey(room, from.User, string(s.ID())) == nil {
-		k.RoomKeys = append(k.RoomKeys, &roomKey{from, room, pickled[*session.MegolmInboundSession]{s}, map[uint]string{}})
+	if err == nil && k.roomKey(room, from.User, string(s.ID())) == nil && !slices.Contains(k.Spent, string(s.ID())) {
+		k.RoomKeys = append(k.RoomKeys, &roomKey{From: from, Room: room, Session: pickled[*session.MegolmInboundSession]{s}, Read: map[uint]string{}})
 	}
 	return err
 }
@@ -95,8 +97,14 @@ func (k *Keys) Read(room, sender, eventID string, sealed Sealed) (o Opened, err 
 	return o, nil
 }
 
-// Finished changes the Keys so that the event is never read again.
-func (o Opened) Finished() { o.key.Read[o.index] = "" }
+// Dropped changes the Keys so that the event is not read again.
+func (o Opened) Dropped() { o.key.Read[o.index] = "" }
+
+// Finished is Dropped for an event that was obeyed. It holds even after Trim has forgotten the event's key.
+func (o Opened) Finished() {
+	o.Dropped()
+	o.key.Obeyed = true
+}
 
 // Sender finds the device that has encrypted the event.
 func (o Opened) Sender(dir Directory) (Device, bool) {
