@@ -2,14 +2,12 @@ package discord
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/chatapp"
 )
 
 // Message is one as it is now.
@@ -41,9 +39,21 @@ type File struct {
 	Data []byte
 }
 
+// Shown implements chatapp.Message.
+func (m Message) Shown() chatapp.Shown {
+	shown := chatapp.Shown{Text: m.Text}
+	for _, b := range m.Buttons {
+		shown.Buttons = append(shown.Buttons, b.Label)
+	}
+	if m.File != nil {
+		shown.FileName, shown.File = m.File.Name, m.File.Data
+	}
+	return shown
+}
+
 // Button returns the first button whose label starts with a text, if there is one.
 func (m Message) Button(label string) (Button, bool) {
-	i := slices.IndexFunc(m.Buttons, func(b Button) bool { return strings.HasPrefix(b.Label, label) })
+	i := m.Shown().Button(label)
 	if i < 0 {
 		return Button{}, false
 	}
@@ -153,26 +163,33 @@ func (s *Server) post(r *room, m *Message) {
 
 // Chat is one person's view of a private chat, a channel or a thread.
 type Chat struct {
+	chatapp.View[Message]
 	s    *Server
 	room *room
 	user string
 	age  time.Duration
 }
 
+// viewed has the waits follow the chat as it is now.
+func (c Chat) viewed() Chat {
+	c.View = chatapp.NewView(c.s.T, c.Messages)
+	return c
+}
+
 // Chat opens a person's private chat with the bot.
 func (s *Server) Chat(user string) (c Chat) {
-	s.locked(func() { c = Chat{s: s, room: s.private(user), user: user} })
-	return c
+	s.Locked(func() { c = Chat{s: s, room: s.private(user), user: user} })
+	return c.viewed()
 }
 
 // Channel makes a server of some people with one channel, as its owner, the first of them, sees it. The bot joined a week ago.
 func (s *Server) Channel(members ...string) (c Chat) {
-	s.locked(func() {
+	s.Locked(func() {
 		g := &guild{id: s.newID(0), members: append([]string{BotID}, members...), everyone: Usual, joined: time.Now().AddDate(0, 0, -7)}
 		s.guilds = append(s.guilds, g)
 		c = Chat{s: s, room: s.add(&room{guild: g}), user: members[0]}
 	})
-	return c
+	return c.viewed()
 }
 
 // ID is the channel's.
@@ -192,13 +209,13 @@ func (c Chat) Ago(age time.Duration) Chat {
 
 // Thread starts one in a channel.
 func (c Chat) Thread() Chat {
-	c.s.locked(func() { c.room = c.s.add(&room{guild: c.room.guild, parent: c.room}) })
-	return c
+	c.s.Locked(func() { c.room = c.s.add(&room{guild: c.room.guild, parent: c.room}) })
+	return c.viewed()
 }
 
 // change changes something of a server, and tells the bot by an event.
 func (c Chat) change(intent int, event string, change func(*guild)) {
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		change(c.room.guild)
 		c.s.gateway.emit(intent, event, object{"guild_id": c.room.guild.id})
 	})
@@ -244,7 +261,7 @@ func (c Chat) Archive() { c.change(guilds, "THREAD_UPDATE", func(*guild) { c.roo
 
 // Send sends a message, with more fields of Discord's message object, and returns its id.
 func (c Chat) Send(m Message, fields map[string]any) string {
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		m.ID, m.author, m.extra = c.s.newID(c.age), c.user, fields
 		posted := m
 		c.s.post(c.room, &posted)
@@ -256,11 +273,11 @@ func (c Chat) Send(m Message, fields map[string]any) string {
 func (c Chat) Say(text string) string { return c.Send(Message{Content: text}, nil) }
 
 // Delete removes a message.
-func (c Chat) Delete(id string) { c.s.locked(func() { c.room.remove(id) }) }
+func (c Chat) Delete(id string) { c.s.Locked(func() { c.room.remove(id) }) }
 
 // Messages lists the bot's messages, oldest first.
 func (c Chat) Messages() (list []Message) {
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		for _, m := range c.room.messages {
 			if m.author == BotID {
 				list = append(list, *m)
@@ -268,45 +285,4 @@ func (c Chat) Messages() (list []Message) {
 		}
 	})
 	return list
-}
-
-// Wait returns the latest message that matches, once there is one.
-func (c Chat) Wait(what string, match func(Message) bool) Message {
-	c.s.t.Helper()
-	for deadline := time.Now().Add(need.Patience); ; time.Sleep(5 * time.Millisecond) {
-		var shown strings.Builder
-		for _, m := range slices.Backward(c.Messages()) {
-			if match(m) {
-				return m
-			}
-			fmt.Fprintf(&shown, "\n%.300q %v", m.Text, m.Buttons)
-		}
-		if time.Now().After(deadline) {
-			c.s.t.Fatalf("gave up waiting for %s. The chat shows, newest first:%s", what, &shown)
-		}
-	}
-}
-
-// See waits for a message with a text, other than a running turn's.
-func (c Chat) See(text string) Message {
-	c.s.t.Helper()
-	return c.Wait(strconv.Quote(text), func(m Message) bool {
-		_, running := m.Button("Stop")
-		return !running && strings.Contains(m.Text, text)
-	})
-}
-
-// SeeButton waits for a message with a text and a button.
-func (c Chat) SeeButton(text, label string) Message {
-	c.s.t.Helper()
-	return c.Wait(strconv.Quote(text)+" with the button "+label, func(m Message) bool {
-		_, has := m.Button(label)
-		return has && strings.Contains(m.Text, text)
-	})
-}
-
-// SeeFile waits for a file whose name starts with a text, and returns its content.
-func (c Chat) SeeFile(name string) []byte {
-	c.s.t.Helper()
-	return c.Wait("the file "+name, func(m Message) bool { return m.File != nil && strings.HasPrefix(m.File.Name, name) }).File.Data
 }

@@ -67,9 +67,9 @@ func (s *Server) serveGateway(w http.ResponseWriter, r *http.Request) {
 	for code := 0; code == 0; {
 		var c command
 		err := conn.ReadJSON(&c)
-		s.locked(func() {
+		s.Locked(func() {
 			if code = -1; r.URL.RawQuery != "v=10&encoding=json" {
-				s.broke("the gateway was opened with %s", r.URL.RawQuery)
+				s.Broke("the gateway was opened with %s", r.URL.RawQuery)
 			} else if err == nil {
 				if code = s.obey(conn, c); code != 0 {
 					hangUp(conn, code)
@@ -94,7 +94,7 @@ func (s *Server) obey(conn *websocket.Conn, c command) (closeCode int) {
 			_ = conn.WriteJSON(object{"op": 11})
 		}
 	case c.Op != 2 && c.Op != 6, g.conn == conn:
-		s.broke("the gateway got the operation %d out of turn", c.Op)
+		s.Broke("the gateway got the operation %d out of turn", c.Op)
 		return 4001
 	case data["token"] != Token || s.settings.Revoked:
 		return 4004
@@ -102,7 +102,7 @@ func (s *Server) obey(conn *websocket.Conn, c command) (closeCode int) {
 		return 4014
 	case c.Op == 2:
 		if s.settings.Logins--; s.settings.Logins <= 0 || data["properties"] == nil {
-			s.broke("the bot used up its logins, or gave no properties")
+			s.Broke("the bot used up its logins, or gave no properties")
 		}
 		s.calls = append(s.calls, "identify")
 		*g = gateway{conn: conn, session: s.newID(0), intents: int(intents)}
@@ -110,7 +110,7 @@ func (s *Server) obey(conn *websocket.Conn, c command) (closeCode int) {
 	case g.session == "" || data["session_id"] != g.session:
 		_ = conn.WriteJSON(object{"op": 9, "d": false})
 	case int(seq) > len(g.events):
-		s.broke("the bot resumed at an event that never was")
+		s.Broke("the bot resumed at an event that never was")
 		return 4007
 	default:
 		s.calls, g.conn, g.mute = append(s.calls, "resumed"), conn, false
@@ -124,7 +124,7 @@ func (s *Server) obey(conn *websocket.Conn, c command) (closeCode int) {
 
 // Drop closes the bot's connection, with a close code unless that is 0. Its session can be resumed.
 func (s *Server) Drop(code int) {
-	s.locked(func() {
+	s.Locked(func() {
 		if conn := s.gateway.conn; conn != nil {
 			s.gateway.conn = nil
 			hangUp(conn, code)
@@ -134,7 +134,7 @@ func (s *Server) Drop(code int) {
 
 // Expire breaks the bot's connection and ends its session, as being away for some minutes does.
 func (s *Server) Expire() {
-	s.locked(func() {
+	s.Locked(func() {
 		if s.gateway.conn != nil {
 			hangUp(s.gateway.conn, 0)
 		}
@@ -143,14 +143,14 @@ func (s *Server) Expire() {
 }
 
 // Mute lets the connection die without a sign.
-func (s *Server) Mute() { s.locked(func() { s.gateway.mute = true }) }
+func (s *Server) Mute() { s.Locked(func() { s.gateway.mute = true }) }
 
 // Order sends the bot an operation without data: 1 asks for a heartbeat, and 7 for a new connection.
-func (s *Server) Order(op int) { s.locked(func() { s.gateway.write(object{"op": op, "d": nil}) }) }
+func (s *Server) Order(op int) { s.Locked(func() { s.gateway.write(object{"op": op, "d": nil}) }) }
 
 // Repeat delivers a message once more.
 func (c Chat) Repeat(id string) {
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		if i := slices.IndexFunc(c.room.messages, func(m *Message) bool { return m.ID == id }); i >= 0 {
 			c.s.announce(c.room, c.room.messages[i])
 		}
@@ -169,12 +169,12 @@ func (s *Server) announce(r *room, m *Message) {
 
 // Press presses a button of a message as it was when it was seen, and returns the press's token.
 func (c Chat) Press(m Message, label string) (token string) {
-	c.s.t.Helper()
+	c.s.T.Helper()
 	b, ok := m.Button(label)
 	if !ok {
-		c.s.t.Fatalf("%q has no button %q, only %v", m.Text, label, m.Buttons)
+		c.s.T.Fatalf("%q has no button %q, only %v", m.Text, label, m.Buttons)
 	}
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		id := c.s.newID(0)
 		token = "press" + id
 		c.s.presses[token] = &press{at: time.Now()}
@@ -194,6 +194,6 @@ func (c Chat) Press(m Message, label string) (token string) {
 
 // Pressed says how the bot has answered a press so far.
 func (s *Server) Pressed(token string) (acknowledged bool, text string) {
-	s.locked(func() { acknowledged, text = s.presses[token].acknowledged, s.presses[token].answer })
+	s.Locked(func() { acknowledged, text = s.presses[token].acknowledged, s.presses[token].answer })
 	return acknowledged, text
 }

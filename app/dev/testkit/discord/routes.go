@@ -294,7 +294,7 @@ func (s *Server) followUp(c *call) (any, *Fault) {
 		return nil, &Fault{Status: http.StatusNotFound, Code: 10015, Message: "Unknown Webhook"}
 	}
 	if c.body.Flags == nil || *c.body.Flags&ephemeral == 0 {
-		s.broke("the answer to a press shows to everyone")
+		s.Broke("the answer to a press shows to everyone")
 	}
 	var m Message
 	fault := c.fill(&m)

@@ -10,9 +10,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
+
+	"linco-tray/app/dev/testkit/chatapp"
 )
 
 // The one bot that the server knows.
@@ -62,15 +63,13 @@ type Settings struct {
 	Revoked  bool   // its token
 }
 
-// Server is Discord. A call that breaks one of its rules fails the test, unless Tolerate was called.
+// Server is Discord.
 type Server struct {
+	*chatapp.Base
 	URL string
 	// Second is the unit of rate limits and heartbeats. Set it before the first call.
 	Second time.Duration
 
-	t testing.TB
-
-	mu       sync.Mutex
 	settings Settings
 	lastID   uint64
 	rooms    map[string]*room
@@ -80,15 +79,13 @@ type Server struct {
 	buckets  map[string]*bucket
 	gateway  gateway
 	calls    []string
-	broken   []string
-	tolerant bool
 	before   func(call string) *Fault
 }
 
 // New starts a server until the test ends.
 func New(t testing.TB) *Server {
 	s := &Server{
-		t: t, Second: time.Second, settings: Settings{Flags: MembersIntent | ContentIntent, Logins: 1000},
+		Base: chatapp.NewBase(t, "Discord"), Second: time.Second, settings: Settings{Flags: MembersIntent | ContentIntent, Logins: 1000},
 		rooms: map[string]*room{}, files: map[string][]byte{}, presses: map[string]*press{}, buckets: map[string]*bucket{},
 	}
 	mux := http.NewServeMux()
@@ -99,7 +96,7 @@ func New(t testing.TB) *Server {
 		mux.HandleFunc(strings.Replace(pattern, " ", " /api/v10", 1), func(w http.ResponseWriter, r *http.Request) { s.serve(w, r, pattern, handle) })
 	}
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		s.locked(func() { s.broke("there is no %s %s", r.Method, r.URL.Path) })
+		s.Locked(func() { s.Broke("there is no %s %s", r.Method, r.URL.Path) })
 		http.NotFound(w, r)
 	})
 	server := httptest.NewServer(mux)
@@ -108,9 +105,6 @@ func New(t testing.TB) *Server {
 		s.Drop(0)
 		server.CloseClientConnections()
 		server.Close()
-		if broken := s.Broken(); len(broken) > 0 && !s.tolerant {
-			t.Errorf("the bot broke Discord's rules:\n%s", strings.Join(broken, "\n"))
-		}
 	})
 	return s
 }
@@ -129,10 +123,10 @@ func Fence(asked func(host string)) (address string, stop func()) {
 func (s *Server) Env() []string {
 	address, stop := Fence(func(host string) {
 		if strings.Contains(host, "discord") {
-			s.t.Errorf("the program tried to reach %s", host)
+			s.T.Errorf("the program tried to reach %s", host)
 		}
 	})
-	s.t.Cleanup(stop)
+	s.T.Cleanup(stop)
 	return []string{"HTTPS_PROXY=" + address, "NO_PROXY=127.0.0.1,localhost"}
 }
 
@@ -146,34 +140,15 @@ func (s *Server) Account(agent string, paired ...string) map[string]any {
 	return object{"discord": object{"agents": object{agent: object{"accounts": object{Username: entry}}}}}
 }
 
-func (s *Server) locked(do func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	do()
-}
-
-func (s *Server) broke(format string, args ...any) {
-	s.broken = append(s.broken, fmt.Sprintf(format, args...))
-}
-
 // Set changes the application's settings.
-func (s *Server) Set(change func(*Settings)) { s.locked(func() { change(&s.settings) }) }
+func (s *Server) Set(change func(*Settings)) { s.Locked(func() { change(&s.settings) }) }
 
 // Before lets a test fail a call, which it gets as a method and a path.
-func (s *Server) Before(hook func(call string) *Fault) { s.locked(func() { s.before = hook }) }
-
-// Tolerate keeps broken rules from failing the test.
-func (s *Server) Tolerate() { s.locked(func() { s.tolerant = true }) }
-
-// Broken lists the rules that the bot broke.
-func (s *Server) Broken() (list []string) {
-	s.locked(func() { list = slices.Clone(s.broken) })
-	return list
-}
+func (s *Server) Before(hook func(call string) *Fault) { s.Locked(func() { s.before = hook }) }
 
 // Calls counts the calls whose method and path hold a text. Logins count as "identify" and "resumed".
 func (s *Server) Calls(text string) (n int) {
-	s.locked(func() {
+	s.Locked(func() {
 		n = len(slices.DeleteFunc(slices.Clone(s.calls), func(call string) bool { return !strings.Contains(call, text) }))
 	})
 	return n
@@ -224,8 +199,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, pattern string, h
 		answer(w, nil, injected)
 		return
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.Lock()
+	defer s.Unlock()
 	var result any
 	switch {
 	case fault != nil:
@@ -245,14 +220,14 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, pattern string, h
 		}
 	}
 	if fault != nil && (fault.Code == 50035 || fault.Code == 50006 || fault.Code == 40005) {
-		s.broke("%s: %s", name, fault.Message)
+		s.Broke("%s: %s", name, fault.Message)
 	}
 	answer(w, result, fault)
 }
 
 func (s *Server) hook(call string) *Fault {
 	var hook func(string) *Fault
-	s.locked(func() { s.calls, hook = append(s.calls, call), s.before })
+	s.Locked(func() { s.calls, hook = append(s.calls, call), s.before })
 	if hook == nil {
 		return nil
 	}
@@ -279,9 +254,9 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var data []byte
-	s.locked(func() {
+	s.Locked(func() {
 		if data = s.files[r.PathValue("id")]; r.Header.Get("Authorization") != "" {
-			s.broke("the token was sent to the file server")
+			s.Broke("the token was sent to the file server")
 		}
 	})
 	if data == nil || r.URL.Query().Get("ex") != "fresh" {

@@ -136,17 +136,17 @@ func (p *Phone) NewIdentity() string { return p.User + "#" + p.text("newIdentity
 func (p *Phone) Sign(other *Phone) { p.call(nil, "sign", other.text("device")) }
 
 // Create makes an encrypted room, and invites these accounts.
-func (p *Phone) Create(invite ...string) Room { return Room{p, p.text("create", true, invite)} }
+func (p *Phone) Create(invite ...string) Room { return p.room(p.text("create", true, invite)) }
 
 // CreateUnencrypted is Create without the encryption.
 func (p *Phone) CreateUnencrypted(invite ...string) Room {
-	return Room{p, p.text("create", false, invite)}
+	return p.room(p.text("create", false, invite))
 }
 
 // Join enters a room, or waits until this device knows that its account is there.
 func (p *Phone) Join(id string) Room {
 	p.call(nil, "join", id)
-	return Room{p, id}
+	return p.room(id)
 }
 
 // Accept waits for an invitation, and accepts it.

@@ -7,13 +7,20 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/chatapp"
 )
 
 // Room is a room as one phone shows it.
 type Room struct {
 	*Phone
+	chatapp.View[Message]
 	ID string
+}
+
+func (p *Phone) room(id string) Room {
+	r := Room{Phone: p, ID: id}
+	r.View = chatapp.NewView(p.t, r.Messages)
+	return r
 }
 
 // Message is someone else's, as it shows after its edits.
@@ -61,27 +68,8 @@ func (r Room) Messages() []Message {
 	return slices.DeleteFunc(r.messages(r.ID), func(m Message) bool { return m.Sender != Bot })
 }
 
-// Wait returns the newest message that matches, once there is one.
-func (r Room) Wait(what string, match func(Message) bool) (found Message) {
-	r.t.Helper()
-	need.Until(r.t, "the room shows "+what, func() bool {
-		for _, found = range slices.Backward(r.Messages()) {
-			if match(found) {
-				return true
-			}
-		}
-		return false
-	})
-	return found
-}
-
-// See waits for a message with all these texts.
-func (r Room) See(texts ...string) Message {
-	r.t.Helper()
-	return r.Wait(fmt.Sprintf("%q", texts), func(m Message) bool {
-		return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(m.Text, text) })
-	})
-}
+// Shown implements chatapp.Message. A legend stays part of the text, so See also finds a running turn's.
+func (m Message) Shown() chatapp.Shown { return chatapp.Shown{Text: m.Text, FileName: m.FileName()} }
 
 // SeeFile waits for an encrypted file, and returns what is in it.
 func (r Room) SeeFile(name string) []byte {

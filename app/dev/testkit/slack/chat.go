@@ -5,11 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/chatapp"
 )
 
 // Message is one as people see it now.
@@ -44,9 +43,21 @@ type File struct {
 	length int
 }
 
+// Shown implements chatapp.Message.
+func (m Message) Shown() chatapp.Shown {
+	shown := chatapp.Shown{Text: m.Text}
+	for _, b := range m.Buttons {
+		shown.Buttons = append(shown.Buttons, b.Text)
+	}
+	if m.File != nil {
+		shown.FileName, shown.File = m.File.Name, m.File.Data
+	}
+	return shown
+}
+
 // Button returns the first button whose label starts with a text, if there is one.
 func (m Message) Button(label string) (Button, bool) {
-	i := slices.IndexFunc(m.Buttons, func(b Button) bool { return strings.HasPrefix(b.Text, label) })
+	i := m.Shown().Button(label)
 	if i < 0 {
 		return Button{}, false
 	}
@@ -126,25 +137,32 @@ func (s *Server) tell(c *channel, m *Message) {
 
 // Chat is one person's view of a channel, or of one thread in it.
 type Chat struct {
+	chatapp.View[Message]
 	s            *Server
 	channel      *channel
 	user, thread string
 	ago          time.Duration
 }
 
+// viewed has the waits follow the chat as it is now.
+func (c Chat) viewed() Chat {
+	c.View = chatapp.NewView(c.s.T, c.Messages)
+	return c
+}
+
 // Chat opens a person's direct messages with the bot.
 func (s *Server) Chat(user string) (c Chat) {
-	s.locked(func() { c = Chat{s: s, channel: s.direct(user), user: user} })
-	return c
+	s.Locked(func() { c = Chat{s: s, channel: s.direct(user), user: user} })
+	return c.viewed()
 }
 
 // Channel makes a private channel of the bot and some people, as the first of them sees it.
 func (s *Server) Channel(members ...string) (c Chat) {
-	s.locked(func() {
+	s.Locked(func() {
 		c = Chat{s: s, channel: &channel{id: s.newID("C"), members: members}, user: members[0]}
 		s.channels[c.ID()] = c.channel
 	})
-	return c
+	return c.viewed()
 }
 
 // ID is the channel's.
@@ -159,7 +177,7 @@ func (c Chat) As(user string) Chat {
 // Thread is the one under a message.
 func (c Chat) Thread(ts string) Chat {
 	c.thread = ts
-	return c
+	return c.viewed()
 }
 
 // Ago is the same chat at an earlier time, over a minute back.
@@ -170,28 +188,28 @@ func (c Chat) Ago(d time.Duration) Chat {
 
 // Join adds someone to a channel.
 func (c Chat) Join(user string) {
-	c.s.locked(func() { c.channel.members = append(c.channel.members, user) })
+	c.s.Locked(func() { c.channel.members = append(c.channel.members, user) })
 }
 
 // MakePublic lets the whole workspace read a channel.
-func (c Chat) MakePublic() { c.s.locked(func() { c.channel.public = true }) }
+func (c Chat) MakePublic() { c.s.Locked(func() { c.channel.public = true }) }
 
 // Share connects a channel with another organisation.
-func (c Chat) Share() { c.s.locked(func() { c.channel.shared = true }) }
+func (c Chat) Share() { c.s.Locked(func() { c.channel.shared = true }) }
 
 // Send sends a message with these fields of Slack's, and returns its stamp.
 func (c Chat) Send(fields map[string]any) string { return c.send(&Message{more: fields}) }
 
 func (c Chat) send(m *Message) string {
 	m.user, m.Thread = c.user, c.thread
-	c.s.locked(func() { c.s.add(c.channel, m, time.Now().Add(-c.ago)) })
+	c.s.Locked(func() { c.s.add(c.channel, m, time.Now().Add(-c.ago)) })
 	return m.TS
 }
 
 // typed escapes a text as Slack's apps do. They keep one that starts with a slash for themselves.
 func (c Chat) typed(text string) string {
 	if strings.HasPrefix(text, "/") {
-		c.s.t.Fatalf("Slack would not send %q", text)
+		c.s.T.Fatalf("Slack would not send %q", text)
 	}
 	return strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@"+BotName, "<@"+BotUser+">").Replace(text)
 }
@@ -201,7 +219,7 @@ func (c Chat) Say(text string) (ts string) { return c.send(&Message{raw: c.typed
 
 // Attach sends a file.
 func (c Chat) Attach(text string, f File) (ts string) {
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		f.id = c.s.newID("F")
 		c.s.files[f.id] = &f
 	})
@@ -209,16 +227,16 @@ func (c Chat) Attach(text string, f File) (ts string) {
 }
 
 // Repeat sends a message's event again, as Slack does if it misses the acknowledgement.
-func (c Chat) Repeat(ts string) { c.s.locked(func() { c.s.tell(c.channel, c.channel.find(ts)) }) }
+func (c Chat) Repeat(ts string) { c.s.Locked(func() { c.s.tell(c.channel, c.channel.find(ts)) }) }
 
 // Press presses a button of a message as it was when it was seen.
 func (c Chat) Press(m Message, label string) {
-	c.s.t.Helper()
+	c.s.T.Helper()
 	b, ok := m.Button(label)
 	if !ok {
-		c.s.t.Fatalf("%q has no button %q, only %v", m.Text, label, m.Buttons)
+		c.s.T.Fatalf("%q has no button %q, only %v", m.Text, label, m.Buttons)
 	}
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		message := c.channel.json(&m)
 		if slices.ContainsFunc(c.channel.messages, func(other *Message) bool { return other.Thread == m.TS }) {
 			message["thread_ts"] = m.TS
@@ -232,14 +250,14 @@ func (c Chat) Press(m Message, label string) {
 
 // Delete removes a message.
 func (c Chat) Delete(ts string) {
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		c.channel.messages = slices.DeleteFunc(c.channel.messages, func(m *Message) bool { return m.TS == ts })
 	})
 }
 
 // Messages lists the bot's messages, oldest first.
 func (c Chat) Messages() (list []Message) {
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		for _, m := range c.channel.messages {
 			if m.user == BotUser && m.Thread == c.thread {
 				list = append(list, *m)
@@ -247,48 +265,4 @@ func (c Chat) Messages() (list []Message) {
 		}
 	})
 	return list
-}
-
-// Wait returns the latest message that matches, once there is one.
-func (c Chat) Wait(what string, match func(Message) bool) Message {
-	c.s.t.Helper()
-	for deadline := time.Now().Add(need.Patience); ; time.Sleep(5 * time.Millisecond) {
-		messages := c.Messages()
-		for _, m := range slices.Backward(messages) {
-			if match(m) {
-				return m
-			}
-		}
-		if time.Now().After(deadline) {
-			var shown strings.Builder
-			for _, m := range messages {
-				fmt.Fprintf(&shown, "\n%s: %.300q %v", m.TS, m.Text, m.Buttons)
-			}
-			c.s.t.Fatalf("gave up waiting for %s. The chat shows:%s", what, &shown)
-		}
-	}
-}
-
-// See waits for a message with a text, other than a running turn's.
-func (c Chat) See(text string) Message {
-	c.s.t.Helper()
-	return c.Wait(strconv.Quote(text), func(m Message) bool {
-		_, running := m.Button("Stop")
-		return !running && strings.Contains(m.Text, text)
-	})
-}
-
-// SeeButton waits for a message with a text and a button.
-func (c Chat) SeeButton(text, label string) Message {
-	c.s.t.Helper()
-	return c.Wait(strconv.Quote(text)+" with the button "+label, func(m Message) bool {
-		_, has := m.Button(label)
-		return has && strings.Contains(m.Text, text)
-	})
-}
-
-// SeeFile waits for a file whose name starts with a text, and returns its content.
-func (c Chat) SeeFile(name string) []byte {
-	c.s.t.Helper()
-	return c.Wait("the file "+name, func(m Message) bool { return m.File != nil && strings.HasPrefix(m.File.Name, name) }).File.Data
 }

@@ -183,7 +183,7 @@ func (s *Server) serveFile(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var data []byte
-	s.locked(func() { data = s.files[r.PathValue("id")].Data })
+	s.Locked(func() { data = s.files[r.PathValue("id")].Data })
 	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
 	_, _ = w.Write(data[:len(data)/2])
 	_ = http.NewResponseController(w).Flush()
@@ -209,7 +209,7 @@ func (s *Server) serveUpload(w http.ResponseWriter, r *http.Request) {
 	}
 	defer part.Close()
 	data, _ := io.ReadAll(part)
-	s.locked(func() { s.files[r.PathValue("id")].Data = data })
+	s.Locked(func() { s.files[r.PathValue("id")].Data = data })
 }
 
 func (s *Server) completeUpload(c *channel, p url.Values) (object, string) {

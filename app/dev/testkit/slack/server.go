@@ -4,18 +4,16 @@ package slack
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/chatapp"
 )
 
 // The one app that the server knows.
@@ -49,17 +47,16 @@ type Call struct {
 	Params url.Values
 }
 
-// Server is Slack. A call that breaks one of its rules fails the test, unless Tolerate was called.
+// Server is Slack.
 type Server struct {
+	*chatapp.Base
 	URL string // of the Web API
 	// Second is the unit of its rate limits and of Retry-After, and Page the most items in a page. Set them before the first call.
 	Second time.Duration
 	Page   int
 
-	t   testing.TB
 	web *httptest.Server
 
-	mu       sync.Mutex
 	scopes   []string
 	clock    time.Time // of the latest stamp
 	serial   int
@@ -70,15 +67,13 @@ type Server struct {
 	unacked  map[string]bool // envelopes
 	recent   map[string][]time.Time
 	calls    []Call
-	broken   []string
-	tolerant bool
 	before   func(Call) *Fault
 }
 
 // New starts a server until the test ends. The app has the scopes that any method needs, until Grant.
 func New(t testing.TB) *Server {
 	s := &Server{
-		t: t, Second: time.Second, Page: 1000, channels: map[string]*channel{}, files: map[string]*File{},
+		Base: chatapp.NewBase(t, "Slack"), Second: time.Second, Page: 1000, channels: map[string]*channel{}, files: map[string]*File{},
 		tickets: map[string]bool{}, unacked: map[string]bool{}, recent: map[string][]time.Time{},
 		scopes: strings.Fields("chat:write files:read files:write users:read im:write im:history " +
 			"channels:read channels:history groups:read groups:history mpim:read mpim:history"),
@@ -93,9 +88,6 @@ func New(t testing.TB) *Server {
 	t.Cleanup(func() {
 		s.Cut()
 		s.web.Close()
-		if broken := s.Broken(); len(broken) > 0 && !s.tolerant {
-			t.Errorf("the bot broke Slack's rules:\n%s", strings.Join(broken, "\n"))
-		}
 	})
 	return s
 }
@@ -112,50 +104,27 @@ func (s *Server) Account(agent string, paired ...string) map[string]any {
 
 func nameOf(user string) string { return user[3:4] + strings.ToLower(user[4:]) }
 
-func (s *Server) locked(do func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	do()
-}
-
-func (s *Server) until(what string, met func() bool) {
-	s.t.Helper()
-	need.Until(s.t, what, func() (ok bool) {
-		s.locked(func() { ok = met() })
-		return ok
-	})
-}
-
 func (s *Server) newID(prefix string) string {
 	s.serial++
 	return prefix + strconv.Itoa(s.serial)
 }
 
 // Grant replaces the bot's scopes.
-func (s *Server) Grant(scopes ...string) { s.locked(func() { s.scopes = scopes }) }
+func (s *Server) Grant(scopes ...string) { s.Locked(func() { s.scopes = scopes }) }
 
 // Before has a function see each later call first. It may block, or fail the call. Nil removes it.
-func (s *Server) Before(see func(Call) *Fault) { s.locked(func() { s.before = see }) }
-
-// Tolerate lets the bot break rules, and get the errors for that.
-func (s *Server) Tolerate() { s.locked(func() { s.tolerant = true }) }
-
-// Broken lists the rules that the bot has broken.
-func (s *Server) Broken() (rules []string) {
-	s.locked(func() { rules = slices.Clone(s.broken) })
-	return rules
-}
+func (s *Server) Before(see func(Call) *Fault) { s.Locked(func() { s.before = see }) }
 
 // Calls lists the calls of a method.
 func (s *Server) Calls(method string) (calls []Call) {
-	s.locked(func() { calls = slices.Clone(s.calls) })
+	s.Locked(func() { calls = slices.Clone(s.calls) })
 	return slices.DeleteFunc(calls, func(c Call) bool { return c.Method != method })
 }
 
 // announce records a call, and returns the fault that a test has for it.
 func (s *Server) announce(c Call) *Fault {
 	var before func(Call) *Fault
-	s.locked(func() { before, s.calls = s.before, append(s.calls, c) })
+	s.Locked(func() { before, s.calls = s.before, append(s.calls, c) })
 	if before == nil {
 		return nil
 	}
@@ -172,7 +141,7 @@ func (s *Server) serveCall(w http.ResponseWriter, r *http.Request) {
 	}
 	var answer object
 	fault := s.announce(call)
-	s.locked(func() {
+	s.Locked(func() {
 		if w.Header().Set("X-OAuth-Scopes", strings.Join(s.scopes, ",")); fault == nil {
 			answer, fault = s.call(call, token)
 		}
@@ -197,7 +166,7 @@ func (s *Server) call(c Call, token string) (object, *Fault) {
 	m, known := methods[c.Method]
 	switch {
 	case !known:
-		s.broken = append(s.broken, "there is no method "+c.Method)
+		s.Broke("there is no method %s", c.Method)
 		return nil, &Fault{Code: "unknown_method"}
 	case token != BotToken && token != AppToken:
 		return nil, &Fault{Code: "invalid_auth"}
@@ -213,7 +182,7 @@ func (s *Server) call(c Call, token string) (object, *Fault) {
 	recent := slices.DeleteFunc(s.recent[bucket], func(at time.Time) bool { return time.Since(at) >= window })
 	if s.recent[bucket] = recent; len(recent) >= calls {
 		if c.Method == "chat.postMessage" { // the others count across chats, which a chat cannot foresee
-			s.broken = append(s.broken, c.Method+": ratelimited")
+			s.Broke("%s: ratelimited", c.Method)
 		}
 		return nil, &Fault{RetryAfter: int((window-time.Since(recent[0]))/s.Second) + 1}
 	}
@@ -224,7 +193,7 @@ func (s *Server) call(c Call, token string) (object, *Fault) {
 	}
 	code, _, _ := strings.Cut(problem, ":")
 	if !strings.HasSuffix(code, "_not_found") { // which a bot cannot know beforehand
-		s.broken = append(s.broken, fmt.Sprintf("%s: %s", c.Method, problem))
+		s.Broke("%s: %s", c.Method, problem)
 	}
 	return nil, &Fault{Code: code}
 }

@@ -17,7 +17,7 @@ type link struct {
 
 func (s *Server) serveLink(w http.ResponseWriter, r *http.Request) {
 	ticket, valid := r.FormValue("ticket"), false
-	s.locked(func() {
+	s.Locked(func() {
 		valid = s.tickets[ticket] && len(s.links) < 10
 		delete(s.tickets, ticket)
 	})
@@ -31,7 +31,7 @@ func (s *Server) serveLink(w http.ResponseWriter, r *http.Request) {
 	}
 	defer conn.Close()
 	l, closed := &link{conn, make(chan object, 2000), make(chan struct{})}, make(chan struct{})
-	s.locked(func() {
+	s.Locked(func() {
 		s.links = append(s.links, l)
 		l.frames <- object{"type": "hello", "num_connections": len(s.links), "connection_info": object{"app_id": AppID}}
 	})
@@ -43,10 +43,10 @@ func (s *Server) serveLink(w http.ResponseWriter, r *http.Request) {
 		if conn.ReadJSON(&ack) != nil {
 			break
 		}
-		s.locked(func() { delete(s.unacked, ack.ID) })
+		s.Locked(func() { delete(s.unacked, ack.ID) })
 	}
 	close(closed)
-	s.locked(func() { s.links = slices.DeleteFunc(s.links, func(other *link) bool { return other == l }) })
+	s.Locked(func() { s.links = slices.DeleteFunc(s.links, func(other *link) bool { return other == l }) })
 }
 
 func (l *link) write(closed <-chan struct{}) {
@@ -67,7 +67,7 @@ func (l *link) write(closed <-chan struct{}) {
 }
 
 // push sends an envelope over the newest link. Without one it is lost, and none is repeated unless a test says so.
-// The caller holds mu.
+// The caller holds the lock.
 func (s *Server) push(kind string, payload object) {
 	if len(s.links) > 0 {
 		id := s.newID("envelope")
@@ -77,7 +77,7 @@ func (s *Server) push(kind string, payload object) {
 }
 
 // Event sends an event of the Events API.
-func (s *Server) Event(event map[string]any) { s.locked(func() { s.event(event) }) }
+func (s *Server) Event(event map[string]any) { s.Locked(func() { s.event(event) }) }
 
 func (s *Server) event(event object) {
 	s.push("events_api", object{"type": "event_callback", "api_app_id": AppID, "event_id": s.newID("Ev"), "event": event})
@@ -85,19 +85,19 @@ func (s *Server) event(event object) {
 
 // Sync waits until the bot has acknowledged every envelope.
 func (s *Server) Sync() {
-	s.t.Helper()
-	s.until("the bot has acknowledged all envelopes", func() bool { return len(s.unacked) == 0 })
+	s.T.Helper()
+	s.Until("the bot has acknowledged all envelopes", func() bool { return len(s.unacked) == 0 })
 }
 
 // AwaitLink waits until the bot is connected.
 func (s *Server) AwaitLink() {
-	s.t.Helper()
-	s.until("the bot is connected", func() bool { return len(s.links) > 0 })
+	s.T.Helper()
+	s.Until("the bot is connected", func() bool { return len(s.links) > 0 })
 }
 
 // drop ends the links in some way. Nothing more is sent over them.
 func (s *Server) drop(end func(*link)) {
-	s.locked(func() {
+	s.Locked(func() {
 		for _, l := range s.links {
 			end(l)
 		}

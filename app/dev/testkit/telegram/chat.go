@@ -1,7 +1,6 @@
 package telegram
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -9,7 +8,7 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/chatapp"
 )
 
 // Message is one of the bot's, as people see it now.
@@ -58,9 +57,21 @@ func (m Message) Marked(kind string) (texts []string) {
 	return texts
 }
 
+// Shown implements chatapp.Message.
+func (m Message) Shown() chatapp.Shown {
+	shown := chatapp.Shown{Text: m.Text}
+	for _, b := range m.Buttons {
+		shown.Buttons = append(shown.Buttons, b.Text)
+	}
+	if m.File != nil {
+		shown.FileName, shown.File = m.File.Name, m.File.Data
+	}
+	return shown
+}
+
 // Button returns the first button whose label starts with a text, if there is one.
 func (m Message) Button(label string) (Button, bool) {
-	i := slices.IndexFunc(m.Buttons, func(b Button) bool { return strings.HasPrefix(b.Text, label) })
+	i := m.Shown().Button(label)
 	if i < 0 {
 		return Button{}, false
 	}
@@ -127,25 +138,32 @@ func (r *room) messageJSON(m Message) object {
 
 // Chat is one person's view of a chat or a topic.
 type Chat struct {
+	chatapp.View[Message]
 	s     *Server
 	room  *room
 	user  int64
 	topic int
 }
 
+// viewed has the waits follow the chat as it is now.
+func (c Chat) viewed() Chat {
+	c.View = chatapp.NewView(c.s.T, c.Messages)
+	return c
+}
+
 // Chat opens a person's private chat with the bot.
 func (s *Server) Chat(user int64) (c Chat) {
-	s.locked(func() { c = Chat{s: s, room: s.room(user), user: user} })
-	return c
+	s.Locked(func() { c = Chat{s: s, room: s.room(user), user: user} })
+	return c.viewed()
 }
 
 // Group makes a private group of the bot and some people, as the first of them sees it.
 func (s *Server) Group(members ...int64) (c Chat) {
-	s.locked(func() {
+	s.Locked(func() {
 		c = Chat{s: s, room: s.room(-1_000_000_000_000 - int64(len(s.chats))), user: members[0]}
 		c.room.members = members
 	})
-	return c
+	return c.viewed()
 }
 
 // As is the same chat for another person.
@@ -156,17 +174,17 @@ func (c Chat) As(user int64) Chat {
 
 // Topic makes or opens a topic.
 func (c Chat) Topic(id int) Chat {
-	c.s.locked(func() { c.room.topics, c.topic = append(c.room.topics, id), id })
-	return c
+	c.s.Locked(func() { c.room.topics, c.topic = append(c.room.topics, id), id })
+	return c.viewed()
 }
 
 // Join adds someone to a group.
-func (c Chat) Join(user int64) { c.s.locked(func() { c.room.members = append(c.room.members, user) }) }
+func (c Chat) Join(user int64) { c.s.Locked(func() { c.room.members = append(c.room.members, user) }) }
 
 // Upgrade makes a supergroup of a group, as turning on its topics does. Unless told to be silent, both say so to the bot.
 func (c Chat) Upgrade(silent bool) Chat {
 	upgraded := c.s.Group(c.room.members...)
-	c.s.locked(func() { c.room.movedTo = upgraded.room.id })
+	c.s.Locked(func() { c.room.movedTo = upgraded.room.id })
 	if !silent {
 		c.Send(object{"migrate_to_chat_id": upgraded.room.id})
 		upgraded.Send(object{"migrate_from_chat_id": c.room.id})
@@ -175,11 +193,11 @@ func (c Chat) Upgrade(silent bool) Chat {
 }
 
 // MakePublic gives a group a username.
-func (c Chat) MakePublic() { c.s.locked(func() { c.room.public = true }) }
+func (c Chat) MakePublic() { c.s.Locked(func() { c.room.public = true }) }
 
 // Send sends a message with these fields of the Bot API's Message, and returns its id.
 func (c Chat) Send(fields map[string]any) (id int) {
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		c.s.serial++
 		id = c.s.serial
 		m := c.room.envelope(id, c.user, c.topic)
@@ -195,14 +213,14 @@ func (c Chat) Say(text string) { c.Send(object{"text": text}) }
 // Reply sends a text as a reply to one of the bot's messages.
 func (c Chat) Reply(to Message, text string) {
 	var quoted object
-	c.s.locked(func() { quoted = c.room.messageJSON(to) })
+	c.s.Locked(func() { quoted = c.room.messageJSON(to) })
 	c.Send(object{"text": text, "reply_to_message": quoted})
 }
 
 // Speak sends a voice note, as a reply if one of the bot's messages is given.
 func (c Chat) Speak(recording []byte, to ...Message) {
 	fields := object{}
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		c.s.serial++
 		id := "file" + strconv.Itoa(c.s.serial)
 		c.s.files[id] = recording
@@ -217,7 +235,7 @@ func (c Chat) Speak(recording []byte, to ...Message) {
 // Attach sends a photo or a document, and returns the message's id.
 func (c Chat) Attach(caption string, f File) int {
 	var id string
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		c.s.serial++
 		id = "file" + strconv.Itoa(c.s.serial)
 		c.s.files[id], c.s.files[id+"small"] = f.Data, []byte("thumbnail")
@@ -233,12 +251,12 @@ func (c Chat) Attach(caption string, f File) int {
 
 // Press presses a button of a message as it was when it was seen, and returns the press's id.
 func (c Chat) Press(m Message, label string) (id string) {
-	c.s.t.Helper()
+	c.s.T.Helper()
 	b, ok := m.Button(label)
 	if !ok {
-		c.s.t.Fatalf("%q has no button %q, only %v", m.Text, label, m.Buttons)
+		c.s.T.Fatalf("%q has no button %q, only %v", m.Text, label, m.Buttons)
 	}
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		c.s.serial++
 		id = strconv.Itoa(c.s.serial)
 		if m.Draft != 0 {
@@ -253,22 +271,22 @@ func (c Chat) Press(m Message, label string) (id string) {
 
 // Toast waits for the bot's answer to a press.
 func (s *Server) Toast(press string) (text string) {
-	s.t.Helper()
-	s.until("the press is answered", func() bool { return s.toasts[press] != nil })
-	s.locked(func() { text = *s.toasts[press] })
+	s.T.Helper()
+	s.Until("the press is answered", func() bool { return s.toasts[press] != nil })
+	s.Locked(func() { text = *s.toasts[press] })
 	return text
 }
 
 // Delete removes one of the bot's messages.
 func (c Chat) Delete(m Message) {
-	c.s.locked(func() {
+	c.s.Locked(func() {
 		c.room.messages = slices.DeleteFunc(c.room.messages, func(o Message) bool { return o.ID == m.ID })
 	})
 }
 
 // Messages lists the bot's messages, oldest first, and its draft while that lasts.
 func (c Chat) Messages() (list []Message) {
-	c.s.locked(func() { list = slices.Clone(c.room.messages) })
+	c.s.Locked(func() { list = slices.Clone(c.room.messages) })
 	return slices.DeleteFunc(list, func(m Message) bool {
 		return m.Topic != c.topic || m.Draft != 0 && time.Since(m.drafted) > c.s.DraftLife
 	})
@@ -276,50 +294,6 @@ func (c Chat) Messages() (list []Message) {
 
 // Commands lists the chat's menu.
 func (c Chat) Commands() (names []string) {
-	c.s.locked(func() { names = c.room.commands })
+	c.s.Locked(func() { names = c.room.commands })
 	return names
-}
-
-// Wait returns the latest message that matches, once there is one.
-func (c Chat) Wait(what string, match func(Message) bool) Message {
-	c.s.t.Helper()
-	for deadline := time.Now().Add(need.Patience); ; time.Sleep(5 * time.Millisecond) {
-		messages := c.Messages()
-		for _, m := range slices.Backward(messages) {
-			if match(m) {
-				return m
-			}
-		}
-		if time.Now().After(deadline) {
-			var shown strings.Builder
-			for _, m := range messages {
-				fmt.Fprintf(&shown, "\n%d: %.300q %v", m.ID, m.Text, m.Buttons)
-			}
-			c.s.t.Fatalf("gave up waiting for %s. The chat shows:%s", what, &shown)
-		}
-	}
-}
-
-// See waits for a message with a text, other than a running turn's.
-func (c Chat) See(text string) Message {
-	c.s.t.Helper()
-	return c.Wait(strconv.Quote(text), func(m Message) bool {
-		_, running := m.Button("Stop")
-		return !running && strings.Contains(m.Text, text)
-	})
-}
-
-// SeeButton waits for a message with a text and a button.
-func (c Chat) SeeButton(text, label string) Message {
-	c.s.t.Helper()
-	return c.Wait(strconv.Quote(text)+" with the button "+label, func(m Message) bool {
-		_, has := m.Button(label)
-		return has && strings.Contains(m.Text, text)
-	})
-}
-
-// SeeFile waits for a document whose name starts with a text, and returns its content.
-func (c Chat) SeeFile(name string) []byte {
-	c.s.t.Helper()
-	return c.Wait("the file "+name, func(m Message) bool { return m.File != nil && strings.HasPrefix(m.File.Name, name) }).File.Data
 }

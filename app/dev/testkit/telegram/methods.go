@@ -63,7 +63,7 @@ func readRequest(method string, r *http.Request) (request, *Fault) {
 	}
 }
 
-// method is called with mu held.
+// method is called with the lock held.
 func (s *Server) method(r request) (any, *Fault) {
 	switch r.Method {
 	case "getMe":

@@ -4,17 +4,15 @@ package telegram
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/chatapp"
 )
 
 // The one bot that the server knows.
@@ -46,8 +44,9 @@ func bad(description string) *Fault {
 	return &Fault{Code: http.StatusBadRequest, Description: "Bad Request: " + description}
 }
 
-// Server is the Bot API. A call that breaks one of its rules fails the test, unless Tolerate was called.
+// Server is the Bot API.
 type Server struct {
+	*chatapp.Base
 	URL string
 	// Second is the unit of its rate limits and of retry_after. Set it before the first call.
 	Second time.Duration
@@ -55,23 +54,19 @@ type Server struct {
 	DraftLife time.Duration
 	NoDrafts  bool
 
-	t   testing.TB
 	web *httptest.Server
 
-	mu       sync.Mutex
-	changed  chan struct{} // closed and replaced when a poll should look again
-	updates  []object
-	nextID   int64 // of an update
-	serial   int   // of messages, files and presses
-	poller   int   // the latest getUpdates
-	held     bool
-	chats    map[int64]*room
-	files    map[string][]byte
-	toasts   map[string]*string // by press; nil until answered
-	calls    []Call
-	broken   []string
-	tolerant bool
-	before   func(Call) *Fault
+	changed chan struct{} // closed and replaced when a poll should look again
+	updates []object
+	nextID  int64 // of an update
+	serial  int   // of messages, files and presses
+	poller  int   // the latest getUpdates
+	held    bool
+	chats   map[int64]*room
+	files   map[string][]byte
+	toasts  map[string]*string // by press; nil until answered
+	calls   []Call
+	before  func(Call) *Fault
 }
 
 // Call is one request from the bot.
@@ -84,7 +79,7 @@ type Call struct {
 // New starts a server until the test ends.
 func New(t testing.TB) *Server {
 	s := &Server{
-		t: t, Second: time.Second, DraftLife: 30 * time.Second, changed: make(chan struct{}), nextID: 900,
+		Base: chatapp.NewBase(t, "Telegram"), Second: time.Second, DraftLife: 30 * time.Second, changed: make(chan struct{}), nextID: 900,
 		chats: map[int64]*room{}, files: map[string][]byte{}, toasts: map[string]*string{},
 	}
 	server := httptest.NewServer(s)
@@ -92,9 +87,6 @@ func New(t testing.TB) *Server {
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
-		if broken := s.Broken(); len(broken) > 0 && !s.tolerant {
-			t.Errorf("the bot broke Telegram's rules:\n%s", strings.Join(broken, "\n"))
-		}
 	})
 	return s
 }
@@ -109,55 +101,32 @@ func (s *Server) Account(agent string, paired ...int64) map[string]any {
 	return object{"telegram": object{"agents": object{agent: object{"accounts": object{Username: entry}}}}}
 }
 
-func (s *Server) locked(do func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	do()
-}
-
-func (s *Server) until(what string, met func() bool) {
-	s.t.Helper()
-	need.Until(s.t, what, func() (ok bool) {
-		s.locked(func() { ok = met() })
-		return ok
-	})
-}
-
 // Before has a function see each later call first. It may block, or fail the call. Nil removes it.
-func (s *Server) Before(see func(Call) *Fault) { s.locked(func() { s.before = see }) }
+func (s *Server) Before(see func(Call) *Fault) { s.Locked(func() { s.before = see }) }
 
 // Cut breaks every connection, whatever call is on it.
 func (s *Server) Cut() { s.web.CloseClientConnections() }
 
-// Tolerate lets the bot break rules, and get the errors for that.
-func (s *Server) Tolerate() { s.locked(func() { s.tolerant = true }) }
-
-// Broken lists the rules that the bot has broken.
-func (s *Server) Broken() (rules []string) {
-	s.locked(func() { rules = slices.Clone(s.broken) })
-	return rules
-}
-
 // Calls lists the calls of some methods or, with none, all.
 func (s *Server) Calls(methods ...string) (calls []Call) {
-	s.locked(func() { calls = slices.Clone(s.calls) })
+	s.Locked(func() { calls = slices.Clone(s.calls) })
 	return slices.DeleteFunc(calls, func(c Call) bool { return len(methods) > 0 && !slices.Contains(methods, c.Method) })
 }
 
 // HoldUpdates makes the server forget that the bot has confirmed updates, as if it had died just before. They all
 // come again to a bot that asks without an offset.
-func (s *Server) HoldUpdates(hold bool) { s.locked(func() { s.held = hold }) }
+func (s *Server) HoldUpdates(hold bool) { s.Locked(func() { s.held = hold }) }
 
 // RestartIDs gives the next update a lower id, as may happen after a quiet week.
-func (s *Server) RestartIDs() { s.locked(func() { s.nextID = 10 }) }
+func (s *Server) RestartIDs() { s.Locked(func() { s.nextID = 10 }) }
 
 // Sync waits until the bot has confirmed every update.
 func (s *Server) Sync() {
-	s.t.Helper()
-	s.until("the bot has confirmed all updates", func() bool { return len(s.updates) == 0 })
+	s.T.Helper()
+	s.Until("the bot has confirmed all updates", func() bool { return len(s.updates) == 0 })
 }
 
-// push is called with mu held.
+// push is called with the lock held.
 func (s *Server) push(kind string, content object) {
 	s.nextID++
 	s.updates = append(s.updates, object{"update_id": s.nextID, kind: content})
@@ -198,7 +167,7 @@ const Download = "download"
 
 func (s *Server) download(w http.ResponseWriter, id string) {
 	var data []byte
-	s.locked(func() { data = s.files[id] })
+	s.Locked(func() { data = s.files[id] })
 	w.Header().Set("Content-Length", strconv.Itoa(len(data)))
 	_, _ = w.Write(data[:len(data)/2])
 	_ = http.NewResponseController(w).Flush()
@@ -210,7 +179,7 @@ func (s *Server) download(w http.ResponseWriter, id string) {
 // announce records a call, and returns the fault that a test has for it.
 func (s *Server) announce(c Call) *Fault {
 	var before func(Call) *Fault
-	s.locked(func() { before, s.calls = s.before, append(s.calls, c) })
+	s.Locked(func() { before, s.calls = s.before, append(s.calls, c) })
 	if before == nil {
 		return nil
 	}
@@ -225,8 +194,8 @@ func (s *Server) call(method string, r *http.Request) (any, *Fault) {
 	if fault == nil && method == "getUpdates" {
 		return s.getUpdates(r, req)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.Lock()
+	defer s.Unlock()
 	var result any
 	if fault == nil {
 		result, fault = s.method(req)
@@ -234,7 +203,7 @@ func (s *Server) call(method string, r *http.Request) (any, *Fault) {
 	// A bot cannot know of these beforehand.
 	unforeseeable := func(text string) bool { return strings.Contains(fault.Description, text) }
 	if fault != nil && !slices.ContainsFunc([]string{"not modified", "to edit not found", "query is too old", "unexpected EOF", "was upgraded", "method not found", "IMAGE_PROCESS"}, unforeseeable) {
-		s.broken = append(s.broken, fmt.Sprintf("%s: %s", method, fault.Description))
+		s.Broke("%s: %s", method, fault.Description)
 	}
 	return result, fault
 }
@@ -242,8 +211,8 @@ func (s *Server) call(method string, r *http.Request) (any, *Fault) {
 func (s *Server) getUpdates(r *http.Request, req request) (any, *Fault) {
 	offset := req.number("offset")
 	timeout := time.After(time.Duration(min(req.number("timeout"), 50)) * s.Second)
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.Lock()
+	defer s.Unlock()
 	s.poller++
 	s.wake()
 	for me, over := s.poller, false; ; {
@@ -258,7 +227,7 @@ func (s *Server) getUpdates(r *http.Request, req request) (any, *Fault) {
 			return append([]object{}, fresh[:min(len(fresh), 100)]...), nil
 		}
 		changed := s.changed
-		s.mu.Unlock()
+		s.Unlock()
 		select {
 		case <-changed:
 		case <-timeout:
@@ -266,6 +235,6 @@ func (s *Server) getUpdates(r *http.Request, req request) (any, *Fault) {
 		case <-r.Context().Done():
 			over = true
 		}
-		s.mu.Lock()
+		s.Lock()
 	}
 }
