@@ -217,3 +217,11 @@ func TestAnAnswerOutlastsDeletionsAndFailures(t *testing.T) {
 	r.ann.Say("more")
 	need.Has(t, r.link(channel.Offline), "send nothing")
 }
+
+func TestAVoiceMessageIsAVoiceNote(t *testing.T) {
+	r := newRig(t)
+	r.ann.Send(dc.Message{File: &dc.File{Name: "voice-message.ogg", Data: []byte("good morning")}}, map[string]any{"flags": 8192})
+	r.ann.See("Heard: good morning")
+	r.ann.Send(dc.Message{Content: "listen", File: &dc.File{Name: "song.ogg", Data: []byte("la la")}}, nil)
+	r.ann.See("echo: listen", "song.ogg")
+}

@@ -67,7 +67,7 @@ func prepare(t *testing.T) *rig {
 			t.Errorf("the test failed, or the token is in the log:\n%s", log)
 		}
 	})
-	r.server.Second, r.ann, r.Bridge = second, r.server.Chat(dc.Ann), fake.NewBridge(t)
+	r.server.Second, r.ann, r.Bridge = second, r.server.Chat(dc.Ann), fake.NewBridge(t, fake.HearBytes)
 	r.paired.Store(&[]string{dc.Ann})
 	r.allowed.Store(new([]string))
 	r.cfg = messenger.Config{

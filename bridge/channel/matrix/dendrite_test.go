@@ -229,6 +229,8 @@ func TestRoomsThreadsAndStrangers(t *testing.T) {
 func TestFilesAndTheLargestMessagesPassEncrypted(t *testing.T) {
 	r := newRig(t)
 	room := r.withAnn()
+	room.Send(message, mx.Object{"msgtype": "m.audio", "body": "Voice message", "file": room.Upload([]byte("good morning")), "org.matrix.msc3245.voice": mx.Object{}})
+	room.See("Heard: good morning")
 	data := make([]byte, 1<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	file, swapped := room.Upload(data), room.Upload(data)

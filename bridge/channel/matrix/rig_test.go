@@ -35,7 +35,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
-	r := &rig{t: t, server: mx.New(t), Bridge: fake.NewBridge(t)}
+	r := &rig{t: t, server: mx.New(t), Bridge: fake.NewBridge(t, fake.HearBytes)}
 	t.Parallel()
 	r.proxy = r.server.Proxy()
 	t.Cleanup(func() { r.Hub.Close() })

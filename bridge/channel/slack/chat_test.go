@@ -160,3 +160,11 @@ func TestFilesGoBothWays(t *testing.T) {
 	thread.See("only a link")
 	need.Equal(t, len(r.server.Calls(kit.Download)), 1)
 }
+
+func TestAnAudioClipIsAVoiceNote(t *testing.T) {
+	r := newRig(t)
+	r.ann.Attach("", kit.File{Name: "audio_message.m4a", Data: []byte("good morning"), Subtype: "slack_audio"})
+	r.ann.See("Heard: good morning")
+	r.ann.Attach("listen", kit.File{Name: "song.m4a", Data: []byte("la la")})
+	r.ann.See("echo: listen", "song.m4a")
+}

@@ -46,7 +46,7 @@ func prepare(t *testing.T) *rig {
 	t.Parallel()
 	r := &rig{t: t, server: kit.New(t), silence: need.Patience}
 	r.server.Second, r.server.Page = second/2, 3
-	r.ann, r.Bridge = r.server.Chat(kit.Ann), fake.NewBridge(t)
+	r.ann, r.Bridge = r.server.Chat(kit.Ann), fake.NewBridge(t, fake.HearBytes)
 	r.paired.Store(&[]string{kit.Ann})
 	r.allowed.Store(&[]string{})
 	r.cfg = messenger.Config{

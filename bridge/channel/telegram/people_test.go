@@ -190,3 +190,16 @@ func TestTokensAndAddresses(t *testing.T) {
 		same(t, address, messenger.CheckURL(address) == nil, ok)
 	}
 }
+
+func TestAnAgentsTextPingsNobodyInAGroup(t *testing.T) {
+	r := newRig(t)
+	group := r.server.Group(tg.Ann)
+	group.Say("ask @ben_b and **tell @carla** of `@types/node`, *or* mail ann@example.org")
+	answer := group.See("echo: ask @ben_b and tell @carla")
+	same(t, "code", answer.Marked("code"), []string{"@ben_b", "@carla", "@types/node"})
+	same(t, "italics", answer.Marked("italic"), []string{"or"})
+
+	group.Say(strings.Repeat("@ben_b ", maxEntities+1) + "all")
+	answer = group.See("@ben_b all")
+	same(t, "the block", answer.Marked("pre"), []string{answer.Text})
+}

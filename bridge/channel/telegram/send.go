@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-telegram/bot/models"
 
@@ -31,6 +34,27 @@ func entities(t render.Text) []entity {
 	return list
 }
 
+var mention = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\B@\w{3,}`) })
+
+// withoutMentions makes code of each @name, since Telegram would notify that person anywhere but in code or a link.
+// Formatting that would hold such code gives way.
+func withoutMentions(t render.Text) render.Text {
+	for _, at := range mention().FindAllStringIndex(t.Plain, -1) {
+		touches := func(s render.Span) bool { return s.Start < at[1] && at[0] < s.End }
+		if slices.ContainsFunc(t.Spans, func(s render.Span) bool {
+			return touches(s) && (s.Style == render.Code || s.Style == render.Block || s.Style == render.Link)
+		}) {
+			continue
+		}
+		t.Spans = append(slices.DeleteFunc(slices.Clone(t.Spans), touches), render.Span{Style: render.Code, Start: at[0], End: at[1]})
+	}
+	if len(t.Spans) > maxEntities {
+		t.Spans = []render.Span{{Style: render.Block, End: len(t.Plain)}}
+	}
+	slices.SortStableFunc(t.Spans, func(a, b render.Span) int { return cmp.Compare(a.Start, b.Start) })
+	return t
+}
+
 var buttonStyles = [...]string{messenger.Approving: "success", messenger.Refusing: "danger"}
 
 // keyboard is never null, so that in an edit an empty one removes the buttons.
@@ -45,6 +69,9 @@ func keyboard(buttons [][]messenger.Button) params {
 }
 
 func content(in messenger.Place, m messenger.Message) params {
+	if in.Group() {
+		m.Text = withoutMentions(m.Text)
+	}
 	return params{
 		"chat_id": json.Number(in.Chat), "text": m.Text.Plain, "entities": entities(m.Text), "reply_markup": keyboard(m.Buttons),
 		// For a preview Telegram would fetch any address that an agent writes, with whatever it has put into it.

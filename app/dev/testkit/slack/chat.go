@@ -37,7 +37,8 @@ type Button struct{ Text, Action string }
 type File struct {
 	Name     string
 	Data     []byte
-	External bool // kept by another service
+	External bool   // kept by another service
+	Subtype  string // "slack_audio" for a clip that was recorded in the app
 
 	id     string
 	length int
@@ -102,7 +103,7 @@ func (c *channel) json(m *Message) object {
 		}
 	}
 	if m.File != nil {
-		out["files"] = []object{{"id": m.File.id, "name": m.File.Name, "size": len(m.File.Data)}}
+		out["files"] = []object{{"id": m.File.id, "name": m.File.Name, "size": len(m.File.Data), "subtype": m.File.Subtype}}
 	}
 	maps.Copy(out, m.more)
 	return out

@@ -147,16 +147,14 @@ func TestAnObeyedMessageIsNotReadAgainOnceItsKeyIsPushedOut(t *testing.T) {
 	need.Must(t, err)
 	opened.Finished()
 
-	fallback, err := bot.Offer(0, true) // the earlier one still works
-	need.Must(t, err)
-	added := newKeys(t, ann, "ADDED")
+	// A device that the homeserver has added to her account floods the bot with sessions and keys.
 	for range maxSessions {
-		added.Meet(bot.Own(), viaJSON[map[string]Object](t, fallback["fallback_keys"]))
-		other, err := NewWriter(room, nil)
-		need.Must(t, err)
-		need.Must(t, bot.Take(ann, share(t, added, bot.Own(), other)))
-		bot.Trim(func(string) bool { return true })
+		bot.Sessions = append(bot.Sessions, &olmSession{User: ann})
+		bot.RoomKeys = append(bot.RoomKeys, &roomKey{From: Device{User: ann}})
 	}
+	bot.Trim(func(string) bool { return true })
+	need.Equal(t, bot.RoomKeys[0].Room+bot.Sessions[0].Curve, "", "what is left of hers")
+	bot.Sessions, bot.RoomKeys = nil, nil // the flood's are blank, and cannot be saved
 	bot = viaJSON[*Keys](t, bot)
 	need.Must(t, bot.Take(ann, key))
 	_, err = bot.Read(room, ann, "$2", sealed)
