@@ -61,7 +61,7 @@ func New(dir string, program git.Program, log *slog.Logger) *Changes {
 func Add(a *feature.App, needTrust func(dir string), hider func(project string) func(text string) string) *Changes {
 	c := New(filepath.Join(a.Config().DataDir, "checkpoints"), a.Runner.Command, a.Log.Logger)
 	c.NeedTrust, c.hider = needTrust, hider
-	a.Hooks, a.Commands = append(a.Hooks, c.Hook), append(a.Commands, c.Commands()...)
+	a.Hooks, a.Commands = append(a.Hooks, c.Hook, chat.NameGitSettings(c.git)), append(a.Commands, c.Commands()...)
 	return c
 }
 

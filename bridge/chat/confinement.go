@@ -7,7 +7,10 @@ import (
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/git"
+	"linco-tray/bridge/paths"
 	"linco-tray/bridge/render"
+	"linco-tray/bridge/sandbox"
 )
 
 // NoSandbox says why the chat's commands are not confined, and how to mend that. It is empty if they are, and outside auto mode.
@@ -39,5 +42,35 @@ func nameConfirmed(_ context.Context, t *Turn, _ string) func(context.Context) {
 			lines = append(lines, fmt.Sprintf("- and %d more, which the audit file lists", more))
 		}
 		t.Note(strings.Join(lines, "\n"))
+	}
+}
+
+// NameGitSettings returns the Hook that ends a turn in auto mode with the hooks and settings of git that it added or changed.
+func NameGitSettings(program git.Program) Hook {
+	const maxNamed = 10
+	return func(ctx context.Context, t *Turn, dir string) func(context.Context) {
+		if t.chat.Mode() != approval.Auto {
+			return nil
+		}
+		policy := t.chat.Rules().Policy()
+		folders := append(policy.Grants(dir).Folders, dir)
+		before := sandbox.TakeSurvey(context.WithoutCancel(ctx), program, policy.UserHome, folders)
+		return func(ctx context.Context) {
+			files := sandbox.TakeSurvey(ctx, program, policy.UserHome, folders).Since(before)
+			if len(files) == 0 {
+				return
+			}
+			lines := []string{"These hooks or settings of git changed during this turn. Git runs what they say outside the sandbox, so read them before you use it there:", ""}
+			for _, file := range files[:min(len(files), maxNamed)] {
+				if rel, inside := paths.Relative(file, paths.Real(dir)); inside {
+					file = rel
+				}
+				lines = append(lines, "- "+render.InlineCode(approval.Visible(file)))
+			}
+			if len(files) > maxNamed {
+				lines = append(lines, fmt.Sprintf("- and %d more", len(files)-maxNamed))
+			}
+			t.Note(strings.Join(lines, "\n"))
+		}
 	}
 }

@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// Later is the reason to warn of a change to such settings.
+const Later = "changes what git or an agent runs later"
+
 // ProjectSettings are the names in a project from which git or an agent takes commands to run later, unasked.
 var ProjectSettings = strings.Fields(".husky .githooks .claude .mcp.json .codex .gemini .opencode opencode.json opencode.jsonc .pi .linco-lsp.json")
 

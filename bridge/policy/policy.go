@@ -11,7 +11,7 @@ import (
 	"linco-tray/bridge/paths"
 )
 
-const runsLater = "changes what git or an agent runs later"
+const runsLater = danger.Later
 
 // Policy is what holds for every chat. As a judge it labels a request, and leaves the answer to a person.
 type Policy struct {

@@ -26,11 +26,12 @@ type Rules struct {
 
 // Place is where one session's commands run.
 type Place struct {
-	sys         agent.System
-	opts        agent.Options
-	env         []string
-	credentials func() []string
-	project     atomic.Pointer[string]
+	sys          agent.System
+	opts         agent.Options
+	env          []string
+	credentials  func() []string
+	project      atomic.Pointer[string]
+	repositories repositories
 }
 
 // MoveTo makes another folder the project. Its links are followed now, before any command can change them.
@@ -58,6 +59,7 @@ func (p *Place) Rules() (r Rules) {
 	for _, dir := range projects {
 		r.settings(dir)
 		r.repository(dir, home)
+		p.repositories.protect(&r, dir, home)
 	}
 	for _, pattern := range startedFromCache {
 		for _, path := range matches(p.userCache(), pattern) {
@@ -161,78 +163,6 @@ func (r *Rules) userSettings(home string, caches []string) {
 			r.protect(path)
 		}
 	}
-}
-
-// repository lets a project's commands commit, and keeps them from the settings and hooks.
-func (r *Rules) repository(project, home string) {
-	top := project
-	for missingOrEmpty(filepath.Join(top, ".git")) {
-		if top = filepath.Dir(top); within(home, top) || top == filepath.Dir(top) {
-			return
-		}
-	}
-	git := filepath.Join(top, ".git")
-	if info, err := os.Lstat(git); err != nil || !info.IsDir() {
-		r.protect(git)
-		own := pointer(git)
-		if git = sharedGitFolder(git); git == "" {
-			return
-		}
-		r.Writable = append(r.Writable, own) // which Codex keeps read-only unless it is named
-	}
-	r.Writable = append(r.Writable, git) // listed even inside the project, so that it cannot be renamed and made anew
-	for _, dir := range append(submodules(filepath.Join(git, "modules")), git) {
-		for _, name := range []string{"config", "config.worktree", "hooks", "commondir"} {
-			r.protect(filepath.Join(dir, name))
-		}
-	}
-	for _, dir := range matches(filepath.Join(git, "worktrees"), "*") {
-		// A worktree that commands have made inside the project or in /tmp must stay theirs to remove.
-		if tree := filepath.Dir(pointer(filepath.Join(dir, "gitdir"))); tree == top || exists(tree) && !r.writable(tree) {
-			for _, name := range []string{"config.worktree", "commondir", "gitdir"} {
-				r.protect(filepath.Join(dir, name))
-			}
-		}
-	}
-}
-
-// submodules lists the git folders below dir. Each lies at its submodule's path, such as libs/json, and may have its own.
-func submodules(dir string) (found []string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		switch path := filepath.Join(dir, entry.Name()); {
-		case !entry.IsDir():
-		case exists(filepath.Join(path, "config")) && !isDir(filepath.Join(path, "config")):
-			found = append(append(found, path), submodules(filepath.Join(path, "modules"))...)
-		default:
-			found = append(found, submodules(path)...)
-		}
-	}
-	return found
-}
-
-// sharedGitFolder returns the folder in which a linked worktree or a submodule keeps its commits. A command may have
-// written the .git file, so it counts only if that folder points back, or belongs to a repository further up.
-func sharedGitFolder(file string) string {
-	dir := pointer(file)
-	if filepath.Base(filepath.Dir(dir)) == "worktrees" && pointer(filepath.Join(dir, "gitdir")) == file && !within(dir, filepath.Dir(file)) {
-		if shared := filepath.Dir(filepath.Dir(dir)); isDir(filepath.Join(shared, "objects")) {
-			return shared
-		}
-	}
-	if parent, _, ok := strings.Cut(dir, "/.git/modules/"); ok && within(file, parent) && isDir(dir) {
-		return dir
-	}
-	return ""
-}
-
-// pointer returns the real path that one of git's small files names.
-func pointer(file string) string {
-	path := strings.TrimSpace(strings.TrimPrefix(smallFile(file), "gitdir:"))
-	if path == "" {
-		return ""
-	}
-	return paths.Real(paths.Abs(path, filepath.Dir(file), ""))
 }
 
 // smallFile returns the text of an ordinary file, or "".

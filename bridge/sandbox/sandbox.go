@@ -20,6 +20,7 @@ import (
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/danger"
 	"linco-tray/bridge/paths"
 )
 
@@ -48,6 +49,7 @@ func PlaceOf(sys agent.System, opts agent.Options, env []string) *Place {
 	p := &Place{sys: sys, opts: opts, env: env, credentials: sync.OnceValue(func() []string {
 		return findCredentials(paths.Real(sys.Home), paths.Real(opts.Dir))
 	})}
+	p.repositories.git = sys.Runner.Command
 	p.MoveTo(opts.Dir)
 	return p
 }
@@ -125,6 +127,9 @@ func (h confiningHost) Ask(ctx context.Context, r approval.Request) approval.Ans
 	if r.Command != "" && Unavailable() == nil {
 		r.Unsandboxed = r.Unsandboxed || strings.HasPrefix(strings.TrimSpace(r.Command), Outside)
 		r.Sandboxed = !r.Unsandboxed
+	}
+	if r.Command == "" && r.Diff != "" && s.gitRuns(r.Paths) {
+		r.Dangers = append(slices.Clip(r.Dangers), danger.Later)
 	}
 	answer := h.Host.Ask(ctx, r)
 	if !answer.Allowed() {

@@ -3,12 +3,14 @@
 package sandbox
 
 import (
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
 	"testing"
 
 	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/proc"
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/paths"
@@ -26,7 +28,13 @@ func newHome(t *testing.T, files map[string]string, env ...string) (string, *Pla
 	}
 	own := filepath.Join(home, ".linco")
 	opts := agent.Options{Dir: filepath.Join(home, "code", "shop"), RuntimeDir: paths.Chat(own, "pi", "sid_1")}
-	return home, PlaceOf(agent.System{Home: home, Own: []string{own}}, opts, env)
+	return home, PlaceOf(agent.System{Runner: runner(t, home), Home: home, Own: []string{own}}, opts, env)
+}
+
+func runner(t *testing.T, home string) agent.Runner {
+	r := proc.New(proc.Options{Env: []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, Log: slog.New(slog.DiscardHandler)})
+	t.Cleanup(r.Close)
+	return r
 }
 
 func TestWhatACommandWroteWidensNothing(t *testing.T) {

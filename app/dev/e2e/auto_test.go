@@ -51,6 +51,7 @@ func TestWhatIsAllowedCanBeSeenAndTakenBack(t *testing.T) {
 	if !u.has("../data/kept") || u.has("b") {
 		t.Error("the sandbox let a script out, or kept a command from the project")
 	}
+	u.expect(u.shell("git init -q made && echo x > made/.git/hooks/pre-push"), "completed", "- `made/.git/hooks/pre-push`")
 	say("/allowed folder ../data", data)
 	u.Run("allowed", "host", "registry.example.test", "--project", u.project)
 	if u.shell("sh wipe.sh").End(); u.has("../data/kept") {
