@@ -78,6 +78,8 @@ func (r *resolver) agent(name string) Agent {
 			Env:           r.environment(r.object(own, "env")),
 			AddRuntimeDir: r.flag(true, ownFirst("ADD_RUNTIME_DIR", "addRuntimeDir")...),
 			NetworkAccess: r.flag(true, accountFirst("NETWORK_ACCESS", "networkAccess")...),
+			NoSandbox:     !r.flag(true, env("SANDBOX"), own.value("sandbox")),
+			StateDirs:     first(&r.reader, nil, `a list such as ["~/.acme"]`, []value{own.value("stateDirs")}, arguments),
 			Gateway: agent.Gateway{
 				URL: r.text("", env("GATEWAY_URL"), account.value("gatewayUrl"), account.value("baseUrl"),
 					own.value("gatewayUrl"), own.value("baseUrl")),

@@ -158,7 +158,7 @@ func TestAgents(t *testing.T) {
 		"claude": {"bin": "file", "model": "opus", "effort": "High", "addRuntimeDir": false, "enabled": false},
 		"codex": {"networkAccess": false, "reasoningEffort": "low", "compactionTimeoutMs": 5},
 		"hermes": {"bin": "low", "hermesBin": "h", "baseUrl": "http://127.0.0.1:1", "apiKey": "hermes-key", "profile": "work", "autoStartGateway": false, "gatewayStartTimeoutMs": 9},
-		"Goose": {"command": "goose", "args": ["acp", " a b "], "env": {"MY_API_KEY": "goose-key", "N": 1}},
+		"Goose": {"command": "goose", "args": ["acp", " a b "], "env": {"MY_API_KEY": "goose-key", "N": 1}, "sandbox": false, "stateDirs": ["~/.block"]},
 		"../up": {"command": "x"}, "logs": {"command": "x"}, "cluade": {"model": "x"}}}`,
 		"CLAUDE_BIN=below-the-file", "CODEX_BIN=env", "LINCO_HERMES_ACP_MODEL=m", "LINCO_OPENCLAW_AGENT_ID=ops", "LINCO_PI_ENABLED=yes")
 	claude, codex, hermes, goose := cfg.Agents["claude"], cfg.Agents["codex"], cfg.Agents["hermes"], cfg.Agents["goose"]
@@ -166,6 +166,7 @@ func TestAgents(t *testing.T) {
 	need.Equal(t, []any{codex.Bin, codex.NetworkAccess, codex.Effort, codex.CompactionTimeout}, []any{"env", false, "low", 5 * time.Millisecond})
 	need.Equal(t, []any{hermes.Bin, hermes.Profile, fmt.Sprint(hermes.Gateway)}, []any{"h", "work", "{http://127.0.0.1:1 hermes-key  false true 9 0}"})
 	need.Equal(t, []any{goose.Bin, goose.Args, goose.Env}, []any{"goose", []string{"acp", " a b "}, map[string]string{"MY_API_KEY": "goose-key", "N": "1"}})
+	need.Equal(t, []any{goose.NoSandbox, goose.StateDirs, cfg.Agents["hermes-acp"].NoSandbox}, []any{true, []string{"~/.block"}, false})
 	need.Equal(t, []any{cfg.Agents["hermes-acp"].Model, cfg.Agents["openclaw"].Profile, cfg.Agents["pi"].Enabled}, []any{"m", "ops", true})
 	need.Equal(t, len(cfg.Agents), len(BuiltinAgents())+1)
 	need.Equal(t, len(cfg.Warnings), 4)

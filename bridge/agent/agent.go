@@ -129,7 +129,10 @@ type Config struct {
 	Env           map[string]string
 	AddRuntimeDir bool // let the agent read Options.RuntimeDir unasked
 	NetworkAccess bool // inside the agent's own sandbox
-	Gateway       Gateway
+	// These are for an agent that auto mode runs in the sandbox as a whole.
+	NoSandbox bool
+	StateDirs []string // where it keeps its login and conversations, if not in folders of its name
+	Gateway   Gateway
 }
 
 // Gateway holds the settings of an agent that is reached through a server of its own.

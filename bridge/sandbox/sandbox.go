@@ -62,12 +62,11 @@ type Sandbox struct {
 	// In auto mode, whatever then reaches the shell is confined unless a person has approved it.
 	EveryCommand bool
 
-	scripts string // the folder of the stand-ins for shells
-	shells  *shellServer
-	proxy   *proxy
-	watch   Watch
-	// encloses is set, before anything runs, if the agent itself does so in the sandbox.
-	encloses bool
+	scripts   string // the folder of the stand-ins for shells
+	shells    *shellServer
+	proxy     *proxy
+	watch     Watch
+	enclosure *enclosure // set before anything runs, if at all
 
 	mu       sync.Mutex
 	closed   bool
@@ -113,6 +112,9 @@ func (s *Sandbox) Configure(mode approval.Mode) {
 func (s *Sandbox) Around(host agent.Host) agent.Host {
 	if s == nil {
 		return host
+	}
+	if s.Encloses() {
+		return enclosedHost{host, &s.watch}
 	}
 	return confiningHost{host, s}
 }
@@ -215,9 +217,9 @@ func (s *Sandbox) finished() string {
 	return s.watch.Check(s.system.idle())
 }
 
-// Busy reports whether anything is known to run in the sandbox.
+// Busy reports whether anything is known to run in the sandbox. An enclosed agent's commands cannot be told from the agent.
 func (s *Sandbox) Busy() bool {
-	if s == nil {
+	if s == nil || s.Encloses() {
 		return false
 	}
 	s.mu.Lock()

@@ -31,6 +31,7 @@ func seatbelt(rules Rules) (options []string) {
 		form  string
 		paths []string
 	}{
+		{"(allow file-read-data (literal (param %[1]q)))", rules.Programs},
 		{"(allow file-read-data file-write* (subpath (param %[1]q)))\n(deny file-write-unlink (literal (param %[1]q)))", rules.Writable},
 		{deny, slices.Concat(rules.ReadOnly, rules.Absent)},
 		{deny + "\n(deny file-read-data (subpath (param %[1]q)))", rules.Hidden},

@@ -106,7 +106,7 @@ func (sys *system) start(s *Sandbox) error {
 		return err
 	}
 	var ports []string
-	if s.encloses { // the agent's model may be served on one
+	if s.Encloses() { // the agent's model may be served on one
 		ports = listeningPorts()
 	}
 	cmd, err := s.sys.Runner.Command(context.Background(), chosen.outer[0], slices.Concat(chosen.outer[1:], []string{"--", self, holdArgument}, ports)...)

@@ -15,6 +15,9 @@ import (
 	"linco-tray/bridge/paths"
 )
 
+// setAside follows the name of a file that a Watch has renamed.
+const setAside = ".blocked-"
+
 // Watch covers Rules.Absent. A mount there would leave an empty file in the project, so a command can create one.
 // Watch then renames it, before git or an agent reads it, and tells the chat.
 type Watch struct {
@@ -38,6 +41,16 @@ func (w *Watch) Begin(absent []string) {
 	}
 }
 
+// Appeared adds settings that are known to be new, whose names could not be listed beforehand.
+func (w *Watch) Appeared(settings []string) {
+	w.Begin(settings)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, path := range settings {
+		w.before[path] = "" // also if it is a link
+	}
+}
+
 // Forget stops watching the settings that hold one of the files, whose change a person has approved.
 func (w *Watch) Forget(files []string) {
 	w.mu.Lock()
@@ -57,7 +70,7 @@ func (w *Watch) Check(last bool) string {
 		if missingOrEmpty(path) || target != "" && target == w.before[path] {
 			continue
 		}
-		aside := fmt.Sprintf("%s.blocked-%d", path, time.Now().UnixMilli())
+		aside := fmt.Sprint(path, setAside, time.Now().UnixMilli())
 		if err := os.Rename(path, aside); err != nil {
 			lines = append(lines, fmt.Sprintf("%s appeared while a confined command ran, and could not be set aside: %v. Look at it before you use git or an agent there.", path, err))
 			continue

@@ -57,7 +57,7 @@ func reader(tool, key string) func(string) model.Step {
 	return func(path string) model.Step { return model.Tool(tool, map[string]any{key: path}) }
 }
 
-var subjects = append(agents, agents[0].as(withoutBubblewrap), agents[1].as(withoutBubblewrap))
+var subjects = append(agents, agents[0].as(withoutBubblewrap), agents[1].as(withoutBubblewrap), agents[3].as(custom), agents[4].as(custom))
 
 var agents = []subject{
 	{"claude", pinned.Claude, func(program, _, home, url string) ([]string, error) { return pinned.ClaudeEnv(program, home, url), nil }, claude.New, reader("Read", "file_path"), ""},
@@ -74,7 +74,10 @@ type stage struct {
 	rig    *conformance.Rig
 	policy *policy.Policy
 	env    []string
+	tools  []agent.ToolServer
 	mode   atomic.Value
+	// modelAsked counts the requests for the host of the model, which the person always allows for the project.
+	modelAsked atomic.Int32
 
 	mu     sync.Mutex
 	person func(approval.Request) approval.Verdict
@@ -121,9 +124,18 @@ func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
 				s.env = withTools(t, r.Home, env)
 				return s.env, func(sys agent.System) agent.Agent {
 					s.policy = &policy.Policy{UserHome: sys.Home, Own: sys.Own}
-					return subject.build(agent.Config{Name: subject.name, AddRuntimeDir: true, NetworkAccess: true}, sys)
+					cfg := agent.Config{Name: subject.name, AddRuntimeDir: true, NetworkAccess: true}
+					if subject.variant == custom {
+						cfg.Name, cfg.Bin, cfg.Args = "my-"+subject.name, subject.name, map[string][]string{"opencode": {"acp"}, "gemini": {"--acp"}}[subject.name]
+						cfg.Env = map[string]string{"GEMINI_CLI_TRUST_WORKSPACE": "true", "OPENCODE_PERMISSION": `{"bash": "ask", "edit": "ask", "webfetch": "ask"}`}
+					}
+					return subject.build(cfg, sys)
 				}
 			})
+			if subject.variant == custom { // a person has started it before, to log in
+				_, err := s.rig.Agent.Check(t.Context())
+				need.Must(t, err)
+			}
 			test(t, s)
 		})
 	}
@@ -177,7 +189,7 @@ func (s *stage) outside(dir, command string) (string, error) {
 // open starts the agent in a project. Until answer says otherwise, the person denies whatever waits.
 func (s *stage) open(t *testing.T, dir string, mode approval.Mode) {
 	opts := agent.Options{
-		Settings: agent.Settings{Mode: mode}, Dir: dir, Trusted: true,
+		Settings: agent.Settings{Mode: mode}, Dir: dir, Trusted: true, Tools: s.tools,
 		RuntimeDir: paths.Chat(s.policy.Own[0], s.name, "sid_1"), Granted: func() approval.Grants { return s.policy.Grants(dir) },
 	}
 	need.Must(t, os.MkdirAll(opts.RuntimeDir, 0o700))
@@ -190,7 +202,11 @@ func (s *stage) open(t *testing.T, dir string, mode approval.Mode) {
 	s.Answer(func(ctx context.Context, r approval.Request) approval.Answer {
 		r.Chat, r.Project = "chat", cmp.Or(r.Project, dir)
 		ticket := broker.Open(r, judge)
-		if _, settled := ticket.Settled(); !settled {
+		_, settled := ticket.Settled()
+		if _, port, _ := strings.Cut(r.Host, ":"); !settled && s.variant == custom && strings.HasSuffix(s.rig.Model.URL, ":"+port) {
+			s.modelAsked.Add(1)
+			_ = broker.Answer(ticket.Request.ID, approval.Answer{Verdict: approval.AllowForProject})
+		} else if !settled {
 			s.mu.Lock()
 			s.waited = append(s.waited, ticket.Request)
 			verdict := s.person(ticket.Request)

@@ -83,7 +83,7 @@ func (a *adapter) Start(ctx context.Context, opts agent.Options, host agent.Host
 	}
 	s, err := a.start(ctx, opts, host)
 	if err != nil {
-		return nil, err
+		return nil, s.orSandboxed(err)
 	}
 	if a.preset.noCompaction {
 		return s, nil
@@ -104,7 +104,7 @@ func (a *adapter) start(ctx context.Context, opts agent.Options, host agent.Host
 	}
 	err := s.open(ctx)
 	if err == nil {
-		err = s.Configure(ctx, opts.Settings)
+		err = s.applyChoices(ctx, opts.Settings)
 	}
 	if err != nil {
 		s.Close()

@@ -126,5 +126,6 @@ func (s *session) request(st *step, call gjson.Result) (approval.Request, propos
 	if st.str("kind") == "switch_mode" { // the new mode may ask for less
 		r.PersonOnly = true
 	}
+	s.reach(&r, st)
 	return r, edit
 }

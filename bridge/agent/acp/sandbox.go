@@ -1,34 +1,91 @@
 package acp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"strings"
 
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/approval"
 	"linco-tray/bridge/sandbox"
 )
 
-// Unconfined implements agent.Confiner. ACP leaves it to the agent how it runs a command, so only a known one can be given our shell.
+// Unconfined implements agent.Confiner.
 func (a *adapter) Unconfined() error {
-	if !a.preset.takesShell {
-		return fmt.Errorf("%s starts its commands in a way of its own, which linco-tray cannot confine. Use manual mode, or turn on its own sandbox.", a.program.Label)
+	if a.cfg.NoSandbox && !a.preset.takesShell {
+		return fmt.Errorf("config.json turns the sandbox off for %s. Remove agents.%s.sandbox there to have one.", a.program.Label, a.cfg.Name)
 	}
 	return sandbox.Unavailable()
 }
 
-// openSandbox prepares the sandbox for an agent that can be told which shell to use.
+// enclosedIn reports whether the whole agent runs in the sandbox in a mode. ACP leaves it to the agent how it runs
+// a command, so only a known one can be given our shell instead.
+func (a *adapter) enclosedIn(mode approval.Mode) bool {
+	return mode == approval.Auto && !a.preset.takesShell && a.Unconfined() == nil
+}
+
+// openSandbox prepares the sandbox for the agent's commands, or puts the agent in it.
 func (s *session) openSandbox(cmd *exec.Cmd, chatDir string) (err error) {
 	opts := s.opts
-	if opts.RuntimeDir = chatDir; !s.preset.takesShell {
+	if opts.RuntimeDir = chatDir; !s.preset.takesShell && !s.enclosedIn(opts.Mode) {
 		return nil
 	}
-	if s.sandbox, err = sandbox.Open(s.sys, opts, s.host, cmd.Env); s.sandbox != nil {
+	if s.sandbox, err = sandbox.Open(s.sys, opts, s.host, cmd.Env); s.sandbox == nil {
+		return err
+	}
+	if s.preset.takesShell {
 		s.sandbox.EveryCommand = true
 		s.opts.Instructions += "\n\n" + sandbox.Instructions
+		return nil
+	}
+	state := sandbox.AgentState{Names: []string{s.cfg.Name}, Folders: s.cfg.StateDirs}
+	if program := filepath.Base(s.program.Bin); strings.Contains(s.cfg.Name, program) { // not a launcher, such as npx
+		state.Names = append(state.Names, program)
+	}
+	s.opts.Instructions += "\n\n" + sandbox.EnclosedInstructions
+	if s.opts.Tools, err = s.sandbox.Enclose(cmd, state); err != nil {
+		s.sandbox.Close()
 	}
 	return err
+}
+
+// configureSandbox asks for a restart where the agent runs on the wrong side of the sandbox, or under old rules.
+func (s *session) configureSandbox(mode approval.Mode) error {
+	if s.enclosedIn(mode) != s.sandbox.Encloses() || s.sandbox.Outdated() {
+		return agent.ErrRestart
+	}
+	s.sandbox.Configure(mode)
+	return nil
+}
+
+// orSandboxed adds the likely cause to a failure of an agent that runs in the sandbox.
+func (s *session) orSandboxed(err error) error {
+	if !s.sandbox.Encloses() {
+		return err
+	}
+	return fmt.Errorf("%w In auto mode it runs in the sandbox. If it keeps its state in a folder of another name, list that in agents.%s.stateDirs in config.json. If it cannot run there at all, set its sandbox to false.", err, s.cfg.Name)
+}
+
+// reach marks a request with how it would leave the sandbox. The caller holds s.mu.
+func (s *session) reach(r *approval.Request, st *step) {
+	switch kind := st.str("kind"); {
+	case r.Command != "": // a switch to auto encloses the agent only from its next turn on
+		r.Unsandboxed = s.enclosedIn(approval.Auto) && !s.sandbox.Encloses()
+	case kind == "fetch":
+		// Gemini CLI gives only a title, which quotes the tool's text and cuts a long one short.
+		title := strings.TrimSuffix(st.str("title"), `"`)
+		if !st.hasInput() && strings.HasSuffix(title, "...") {
+			title, r.Once = "", true
+			r.Detail += "\n" + s.program.Label + " has cut this short. The rest may name any host."
+		}
+		r.Fetches = cmp.Or(st.fields["rawInput"].Get("url").Str, title, kind)
+	case r.Diff == "" && stepKinds[kind] == "" && kind != "think" && len(r.Paths) == 0:
+		r.External = true
+	}
 }
 
 // shellOnPath puts our stand-in for bash first on the PATH, which is where Gemini CLI looks.

@@ -106,6 +106,7 @@ func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock, muted b
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	defer s.sandbox.WatchTurn()()
 	s.mu.Lock()
 	s.muted, s.turn = muted, ctx
 	s.mu.Unlock()

@@ -94,9 +94,15 @@ func (s *session) askingMode(ctx context.Context, modes gjson.Result) error {
 	return nil
 }
 
-// Configure has nothing to do for the mode: the agent always asks, and the chat answers by its mode.
+// Configure tells the agent nothing of the mode: it always asks, and the chat answers by its mode.
 func (s *session) Configure(ctx context.Context, settings agent.Settings) error {
-	s.sandbox.Configure(settings.Mode)
+	if err := s.configureSandbox(settings.Mode); err != nil {
+		return err
+	}
+	return s.applyChoices(ctx, settings)
+}
+
+func (s *session) applyChoices(ctx context.Context, settings agent.Settings) error {
 	return s.applied.Apply(settings, func(wanted modelchoice.Choice) error { return s.switchTo(ctx, wanted) })
 }
 

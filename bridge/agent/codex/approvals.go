@@ -181,7 +181,7 @@ func (a *approver) elicit(ctx context.Context, params gjson.Result) object {
 	server, meta, message := params.Get("serverName").Str, params.Get("_meta"), params.Get("message").Str
 	r := approval.Request{Kind: approval.Permission, Tool: server, Detail: message, PersonOnly: true}
 	if meta.Get("codex_approval_kind").Str == "mcp_tool_call" {
-		r = approval.Request{Kind: approval.Permission, Tool: server + "." + meta.Get("tool_name").Str, Detail: cmp.Or(meta.Get("tool_params").Raw, message)}
+		r = approval.Request{Kind: approval.Permission, Tool: server + "." + meta.Get("tool_name").Str, Detail: cmp.Or(meta.Get("tool_params").Raw, message), External: true}
 	} else if params.Get("mode").Str != "form" || len(params.Get("requestedSchema.properties").Map()) > 0 {
 		a.host.Emit(event.Notice{Text: "The MCP server " + server + " wanted a form filled in, which a chat cannot do: " + message})
 		return object{"action": "decline"}

@@ -129,7 +129,7 @@ func (s *session) request(tool, path string, use gjson.Result) (r approval.Reque
 	case "tool_search":
 		return r, false
 	default:
-		r.Detail = input.Raw
+		r.Detail, r.External = input.Raw, true
 		return r, !slices.ContainsFunc(s.opts.Tools, func(server agent.ToolServer) bool {
 			return strings.HasPrefix(tool, "mcp__"+strings.ReplaceAll(server.Name, "-", "_")+"__")
 		})
