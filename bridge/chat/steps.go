@@ -10,6 +10,7 @@ import (
 )
 
 // stepFilter keeps what files of credentials hold out of an agent's tool steps. Every agent's steps pass through it.
+// It goes by names, for the filter of values knows no file outside the project, no short value, and none that is yet to be written.
 type stepFilter struct {
 	open sync.Map // the file that a step under way names, by the step's id
 }

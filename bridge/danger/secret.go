@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -135,7 +134,6 @@ func (s Secrets) patch(u *Use, text string) {
 // Excerpted returns the file of credentials that a tool's output names as the source of some of its lines,
 // the way that searches, diffs and head do, or "".
 func Excerpted(output string) string {
-	const columns = 80 // at which Gemini's terminal breaks a line, even in the middle of a name
 	before := ""
 	for line := range strings.Lines(output) {
 		line = uncoloured(strings.TrimRight(line, "\r\n"))
@@ -145,9 +143,6 @@ func Excerpted(output string) string {
 		numbered := rest != line && strings.IndexAny(rest, ":-") == 0 && strings.IndexAny(rest, "01") != 1 // not a date or a time
 		if name == "" && numbered && strings.LastIndexByte(before, ':') < len("C:") {
 			name = source(before + ":")
-		}
-		if name == "" && utf8.RuneCountInString(before) == columns {
-			name = source(before + line)
 		}
 		if name != "" {
 			return name

@@ -61,12 +61,10 @@ func BenchmarkExcerpted(b *testing.B) {
 }
 
 func TestOutputThatExcerptsCredentials(t *testing.T) {
-	long := strings.Repeat("a", 77)
 	for output, want := range map[string]string{
 		"a.go:1:KEY\n./.env:KEY=a\n":             "./.env",
 		"/my shop/.env:\n  Line 1: KEY=a\n":      "/my shop/.env",
 		`C:\my shop\.env:1:KEY=a`:                `/my shop\.env`,
-		long + "/.e\nnv:KEY=a\n":                 long + "/.env",
 		"File: .env\nL1: KEY=a\n":                ".env",
 		"--- a/.env\t2026-01-01\n-KEY=a\n":       "a/.env",
 		"==> .env <==\r\nKEY=a\r\n":              ".env",

@@ -41,6 +41,7 @@ var (
 		"echo b >> notes.txt && git stash -q && git stash pop -q && git diff --stat", "git commit -qam more && git switch -q main && git merge -q feature",
 		"git worktree add -q .trees/fix -b fix", "git -C .trees/fix commit -q --allow-empty -m fix && git log -1 --format=%s fix", "git worktree remove .trees/fix",
 		"git tag v1 && git gc -q && git tag", "node -p 1+2", "python3 -c 'print(6 * 7)'",
+		"printf '%0200d\\n' 7", // a credential in a broken line would pass the filter
 	}
 	toolchainWork = []string{
 		"go version", "go build ./...", "go vet .", "go test ./...", "go test -run Total -count=1 .", "go test -coverprofile=cover.out .", "go run . 2>&1",
@@ -58,8 +59,8 @@ func sameAsOutside(t *testing.T, s *stage, commands []string) {
 	twin := s.project(t, "twin/shop", sources)
 	s.open(t, s.project(t, "code/shop", sources), approval.Auto)
 	unique := strings.ReplaceAll(s.rig.Home, "/", "-")
-	compact := func(text string) string { // without spaces, since Gemini's terminal breaks lines
-		return strings.Join(strings.Fields(durations.ReplaceAllString(text, "")), "")
+	compact := func(text string) string {
+		return strings.Join(strings.Fields(durations.ReplaceAllString(text, "")), " ")
 	}
 	for _, command := range commands {
 		command += " && echo succeeded"

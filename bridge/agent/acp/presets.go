@@ -64,6 +64,8 @@ func prepareGemini(_ context.Context, s *session, cmd *exec.Cmd) (string, error)
 	if err := askAboutCoreTools(s, cmd); err != nil {
 		return "", err
 	}
+	// On a terminal it breaks a command's output at 80 columns, and a credential in two pieces would pass the filter.
+	cmd.Env = append(cmd.Env, "GEMINI_PTY_INFO=child_process")
 	// Either value overrules Gemini's own record of trusted folders.
 	cmd.Env = append(cmd.Env, "GEMINI_CLI_TRUST_WORKSPACE="+strconv.FormatBool(s.opts.Trusted))
 	if s.opts.Trusted {
