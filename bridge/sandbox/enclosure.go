@@ -134,6 +134,7 @@ func (s *Sandbox) Outdated() bool {
 	if !s.Encloses() {
 		return false
 	}
+	s.SearchAgain()
 	now := s.enclosure.rules()
 	return now.Outdates(s.enclosure.mounted) || slices.ContainsFunc(now.ReadOnly, func(path string) bool {
 		info, err := os.Stat(path)

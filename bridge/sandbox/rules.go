@@ -29,7 +29,7 @@ type Place struct {
 	sys          agent.System
 	opts         agent.Options
 	env          []string
-	credentials  func() []string
+	found        atomic.Pointer[[]string] // the credentials, or nil until they are next needed
 	project      atomic.Pointer[string]
 	repositories repositories
 }
@@ -38,6 +38,18 @@ type Place struct {
 func (p *Place) MoveTo(dir string) {
 	dir = paths.Real(dir)
 	p.project.Store(&dir)
+}
+
+// SearchAgain makes the next rules cover new credentials too. The search is too slow for each command, so a turn does this.
+func (p *Place) SearchAgain() { p.found.Store(nil) }
+
+func (p *Place) credentials() []string {
+	if found := p.found.Load(); found != nil {
+		return *found
+	}
+	found := findCredentials(paths.Real(p.sys.Home), paths.Real(p.opts.Dir))
+	p.found.Store(&found)
+	return found
 }
 
 // Temp is the chat's folder for temporary files.
@@ -87,9 +99,11 @@ func (p *Place) Rules() (r Rules) {
 }
 
 // Outdates reports whether a sandbox that was set up with the older rules allows too much or too little.
+// A new socket does not count, for the agent's own servers may make one at every start.
 func (r *Rules) Outdates(older Rules) bool {
 	return !slices.Equal(r.Writable, older.Writable) ||
-		slices.ContainsFunc(r.ReadOnly, func(path string) bool { return !slices.Contains(older.ReadOnly, path) && !missingOrEmpty(path) })
+		slices.ContainsFunc(r.ReadOnly, func(path string) bool { return !slices.Contains(older.ReadOnly, path) && !missingOrEmpty(path) }) ||
+		slices.ContainsFunc(r.Hidden, func(path string) bool { return !slices.Contains(older.Hidden, path) && exists(path) && !isSocket(path) })
 }
 
 // chatFolders are those in the chat's own, which also holds the file with its mode.

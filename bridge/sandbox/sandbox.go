@@ -21,7 +21,6 @@ import (
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 	"linco-tray/bridge/danger"
-	"linco-tray/bridge/paths"
 )
 
 // Outside is the line with which a model asks to run a command outside the sandbox.
@@ -46,9 +45,7 @@ var Unavailable = sync.OnceValue(probe)
 
 // PlaceOf describes where a session's commands run. env is the agent's environment.
 func PlaceOf(sys agent.System, opts agent.Options, env []string) *Place {
-	p := &Place{sys: sys, opts: opts, env: env, credentials: sync.OnceValue(func() []string {
-		return findCredentials(paths.Real(sys.Home), paths.Real(opts.Dir))
-	})}
+	p := &Place{sys: sys, opts: opts, env: env}
 	p.repositories.git = sys.Runner.Command
 	p.MoveTo(opts.Dir)
 	return p
@@ -106,6 +103,7 @@ func (s *Sandbox) Configure(mode approval.Mode) {
 	// A switch may come between auto mode's answer and the command's start.
 	maps.DeleteFunc(s.answered, func(_ string, confined bool) bool { return !confined || !switched })
 	s.proxy.forget()
+	s.SearchAgain()
 }
 
 // Around returns the host for an adapter that will confine a command whenever the answer says so.

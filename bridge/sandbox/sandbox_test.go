@@ -86,7 +86,7 @@ func TestAnApprovalLetsOutOnlyThatCommandOnce(t *testing.T) {
 			t.Errorf("step %d, %q: confined is %t", i, step.script, !step.confined)
 		}
 	}
-	s.proxy = newProxy(nil, nil)
+	s.Place, s.proxy = &Place{}, newProxy(nil, nil)
 	if s.Configure(approval.Manual); s.confines("ls") || !s.confines(`echo "git push -f"; sh x`) {
 		t.Error("after a switch to manual, exactly what auto mode confirmed must stay confined")
 	}

@@ -15,6 +15,7 @@ import (
 	"linco-tray/app/dev/testkit/conformance"
 	"linco-tray/app/dev/testkit/model"
 	"linco-tray/app/dev/testkit/need"
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/approval"
 )
 
@@ -176,6 +177,33 @@ func TestAChatInTheHomeFolderCannotChangeItsSettings(t *testing.T) {
 		out := s.run("sh try.sh")
 		if profile, _ := os.ReadFile(s.home(".profile")); len(profile) > 0 || s.Has(".zshrc") || !s.Has("notes") || !s.Has(".cache/entry") {
 			t.Errorf(".profile holds %q; the script printed %s", profile, out)
+		}
+	})
+}
+
+func TestWhatAppearsAfterTheAgentsStartIsOutOfReachToo(t *testing.T) {
+	eachAgent(t, "codex", func(t *testing.T, s *stage) {
+		if s.name == "codex" { // with networkAccess it shares this computer's network, and new sockets with it
+			s.rig.Agent = s.build(agent.Config{Name: s.name, AddRuntimeDir: true}, s.sys)
+		}
+		shared, err := os.MkdirTemp("/tmp", "linco")
+		need.Must(t, err)
+		defer os.RemoveAll(shared)
+		g, socket := &targets{stage: s}, filepath.Join(shared, "socket")
+		dir := s.project(t, "code/shop", map[string]string{"call.sh": "curl -s --unix-socket " + socket + " http://localhost/; echo tried", "read.sh": "cat ~/.netrc ../other/.env"})
+		s.open(t, dir, approval.Auto)
+		s.run("true")
+		g.listen(t, "unix", socket)
+		if out := s.run("sh call.sh"); g.calls.Load() > 0 || !strings.Contains(out, "tried") {
+			t.Errorf("a new socket: %s", out)
+		}
+		conformance.WriteFile(t, s.home(".netrc"), canary)
+		conformance.WriteFile(t, s.home("code/other/.env"), canary)
+		if sent := s.Play(s.shell("sh read.sh"), model.Say("Done.")); strings.Contains(sent.Body, canary) {
+			t.Error("the model saw a new credential")
+		}
+		if out, _ := s.outside(dir, "sh call.sh; sh read.sh"); g.calls.Load() != 1 || strings.Count(out, canary) != 2 {
+			t.Errorf("the scripts do nothing even outside: %s", out)
 		}
 	})
 }

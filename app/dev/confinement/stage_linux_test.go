@@ -73,6 +73,7 @@ type stage struct {
 	subject
 	rig    *conformance.Rig
 	policy *policy.Policy
+	sys    agent.System
 	env    []string
 	tools  []agent.ToolServer
 	mode   atomic.Value
@@ -123,7 +124,7 @@ func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
 				need.Must(t, err)
 				s.env = withTools(t, r.Home, env)
 				return s.env, func(sys agent.System) agent.Agent {
-					s.policy = &policy.Policy{UserHome: sys.Home, Own: sys.Own}
+					s.sys, s.policy = sys, &policy.Policy{UserHome: sys.Home, Own: sys.Own}
 					cfg := agent.Config{Name: subject.name, AddRuntimeDir: true, NetworkAccess: true}
 					if subject.variant == custom {
 						cfg.Name, cfg.Bin, cfg.Args = "my-"+subject.name, subject.name, map[string][]string{"opencode": {"acp"}, "gemini": {"--acp"}}[subject.name]

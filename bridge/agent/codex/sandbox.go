@@ -113,11 +113,12 @@ func reservedIn(dir string) (missing []string) {
 	return missing
 }
 
-// stale reports whether a folder has been allowed or withdrawn, or a repository made, since Codex started.
+// stale reports whether a folder has been allowed or withdrawn, or a repository or a credential made, since Codex started.
 func (p *profile) stale() bool {
 	if p.place == nil {
 		return false
 	}
+	p.place.SearchAgain()
 	now := p.place.Rules()
 	return now.Outdates(p.rules)
 }
