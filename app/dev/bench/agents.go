@@ -24,7 +24,7 @@ func (r *run) startWithClaude() *model.Server {
 	program, err := pinned.Claude()
 	r.check(err)
 	scripted := model.Start(r)
-	r.claude, r.variables = program, pinned.ClaudeEnv(program, r.home, scripted.URL)
+	r.claude, r.variables = program, append(pinned.ClaudeEnv(program, r.home, scripted.URL), r.variables...)
 	r.start()
 	return scripted
 }

@@ -11,18 +11,38 @@ import (
 
 func init() {
 	register(scenario{name: "sandbox", title: "what the sandbox adds to each of Claude Code's commands, over 30 in auto mode and 30 in yolo", order: 32, runs: 3, noPeer: true,
-		metrics: []metric{{"time", "ms", 50, 0}}, run: confinementCost})
+		metrics: []metric{{"time", "ms", 50, 0}}, run: func(r *run) []float64 { return confinementCost(r, "bwrap") }})
 	register(scenario{name: "sandbox-large", title: "the same in a project of 100,000 files in 5,000 folders", order: 33, noPeer: true,
 		metrics: []metric{{"time", "ms", 50, 0}}, run: func(r *run) []float64 {
 			for n := range 100_000 {
 				r.write(sourcePath(r, n), nil)
 			}
 			r.settle()
-			return confinementCost(r)
+			return confinementCost(r, "bwrap")
+		}})
+	register(scenario{name: "sandbox-fallback", title: "the first of these where bubblewrap is not installed", order: 33, runs: 3, noPeer: true,
+		metrics: []metric{{"time", "ms", 50, 0}}, run: func(r *run) []float64 {
+			r.variables = []string{"PATH=" + r.programsWithout("bwrap")}
+			return confinementCost(r, "sh")
 		}})
 }
 
-func confinementCost(r *run) []float64 {
+// programsWithout returns a folder that has all of the system's programs but one.
+func (r *run) programsWithout(missing string) string {
+	dir := filepath.Join(r.home, "programs")
+	r.check(os.Mkdir(dir, 0o700))
+	entries, err := os.ReadDir("/usr/bin")
+	r.check(err)
+	for _, entry := range entries {
+		if entry.Name() != missing {
+			r.check(os.Symlink(filepath.Join("/usr/bin", entry.Name()), filepath.Join(dir, entry.Name())))
+		}
+	}
+	return dir
+}
+
+// confinementCost is told the name of the sandbox's first process, which shows what made it.
+func confinementCost(r *run, first string) []float64 {
 	const commands = 30
 	scripted := r.startWithClaude()
 	r.server.Command("chat", "/cd "+r.project).End()
@@ -40,6 +60,10 @@ func confinementCost(r *run) []float64 {
 		if want := map[string]string{"yolo": "confined=\n", "auto": "confined=1\n"}[mode]; string(log) != strings.Repeat(want, commands+1) {
 			r.Fatalf("the commands of %s mode wrote %q", mode, log)
 		}
+	}
+	r.server.Say("chat", scripted.Script(model.Shell("cat /proc/1/comm > first.log"), model.Say("Done."))).End()
+	if name, _ := os.ReadFile(filepath.Join(r.project, "first.log")); string(name) != first+"\n" {
+		r.Fatalf("the sandbox's first process is %q", name)
 	}
 	return []float64{(took["auto"] - took["yolo"]) / commands}
 }
