@@ -11,8 +11,10 @@ import (
 	"testing"
 
 	"linco-tray/app/audit"
+	"linco-tray/app/dev/testkit/harness"
 	"linco-tray/app/dev/testkit/model"
 	"linco-tray/app/dev/testkit/need"
+	"linco-tray/app/dev/testkit/pinned"
 	"linco-tray/app/dev/testkit/platform"
 	"linco-tray/bridge/approval"
 )
@@ -106,4 +108,44 @@ func TestAutoSaysWhenItHasNoSandbox(t *testing.T) {
 	if out, _ := u.Try("doctor"); !strings.Contains(out, "user.max_user_namespaces") {
 		t.Errorf("doctor says %s", out)
 	}
+}
+
+func TestACustomAgentIsConfinedOrSaysThatItIsNot(t *testing.T) {
+	need.Slow(t)
+	need.Program(t, "bwrap", "bubblewrap")
+	server := platform.New(t)
+	u := &user{App: harness.New(t), t: t, server: server, model: model.Start(t)}
+	env, err := pinned.OpenCodeEnv(pinned.Must(t, pinned.OpenCode), u.UserHome, u.model.URL)
+	need.Must(t, err)
+	u.Env = append(u.Env, env...)
+	u.project = filepath.Dir(u.Write("shop/out.sh", "touch ran-$1 ../$1"))
+	u.Configure(map[string]any{"agents": map[string]any{"my-opencode": map[string]any{"command": "opencode", "args": []string{"acp"}}}})
+	u.Run("init", "--token", platform.Token, "--agent", "my-opencode", "--channel", "linco-demo", "--account", "mine", "--ws-url", server.URL, "--allow-insecure-ws")
+	u.Run("trust", u.project)
+	u.Run("mode", "auto")
+	if out, _ := u.Try("doctor"); !strings.Contains(out, "my-opencode") || strings.Contains(out, "no sandbox") {
+		t.Errorf("doctor says %s", out)
+	}
+
+	u.start("--headless")
+	marker := u.model.Script(model.Shell("sh out.sh confined"), model.Tool("linco_lsp_status", map[string]any{}), model.Say("All done."))
+	turn := server.Say("chat", marker)
+	r := u.Requests(approval.Permission, 1)[0]
+	need.Equal(t, r.Host, strings.Replace(u.model.URL, "http://127.0.0.1", "localhost", 1), "the first request")
+	u.Run("approve", r.ID, "always")
+	if u.expect(turn, "completed", "All done."); !u.has("ran-confined") || u.has("../confined") || strings.Contains(u.Run("status"), "no sandbox") {
+		t.Error("a command that the agent never asked about was not confined")
+	}
+	if !slices.ContainsFunc(u.lastRequest(marker).Messages, func(m model.Message) bool { return m.Role == "tool" && strings.Contains(m.Text, "gopls") }) {
+		t.Error("our language tools did not answer it")
+	}
+
+	u.Stop()
+	u.Env = append(u.Env, "LINCO_MY_OPENCODE_SANDBOX=false")
+	u.start("--headless")
+	if u.expect(u.shell("sh out.sh free"), "completed", "auto, no sandbox"); !u.has("../free") {
+		t.Error("the sandbox was not turned off")
+	}
+	out, _ := u.Try("doctor")
+	need.Has(t, out, "agents.my-opencode.sandbox")
 }

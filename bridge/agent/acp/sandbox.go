@@ -17,7 +17,7 @@ import (
 // Unconfined implements agent.Confiner.
 func (a *adapter) Unconfined() error {
 	if a.cfg.NoSandbox && !a.preset.takesShell {
-		return fmt.Errorf("config.json turns the sandbox off for %s. Remove agents.%s.sandbox there to have one.", a.program.Label, a.cfg.Name)
+		return fmt.Errorf("The sandbox is turned off for %s. To have one, remove agents.%s.sandbox from config.json, or its variable.", a.program.Label, a.cfg.Name)
 	}
 	return sandbox.Unavailable()
 }
