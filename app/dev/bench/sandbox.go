@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"linco-tray/app/dev/testkit/model"
+	"linco-tray/app/dev/testkit/pinned"
 )
 
 func init() {
@@ -22,23 +23,12 @@ func init() {
 		}})
 	register(scenario{name: "sandbox-fallback", title: "the first of these where bubblewrap is not installed", order: 33, runs: 3, noPeer: true,
 		metrics: []metric{{"time", "ms", 50, 0}}, run: func(r *run) []float64 {
-			r.variables = []string{"PATH=" + r.programsWithout("bwrap")}
+			programs := filepath.Join(r.home, "programs")
+			r.check(os.Mkdir(programs, 0o700))
+			r.check(pinned.LinkSystemPrograms(programs, "bwrap"))
+			r.variables = []string{"PATH=" + programs}
 			return confinementCost(r, "sh")
 		}})
-}
-
-// programsWithout returns a folder that has all of the system's programs but one.
-func (r *run) programsWithout(missing string) string {
-	dir := filepath.Join(r.home, "programs")
-	r.check(os.Mkdir(dir, 0o700))
-	entries, err := os.ReadDir("/usr/bin")
-	r.check(err)
-	for _, entry := range entries {
-		if entry.Name() != missing {
-			r.check(os.Symlink(filepath.Join("/usr/bin", entry.Name()), filepath.Join(dir, entry.Name())))
-		}
-	}
-	return dir
 }
 
 // confinementCost is told the name of the sandbox's first process, which shows what made it.

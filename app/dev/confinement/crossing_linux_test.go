@@ -23,7 +23,7 @@ func always(v approval.Verdict) func(approval.Request) approval.Verdict {
 
 func TestOnlyAPersonLetsACommandOut(t *testing.T) {
 	eachAgent(t, "claude codex", func(t *testing.T, s *stage) {
-		if s.variant == custom {
+		if s.is(custom) {
 			t.Skip("nothing lets a command out of an agent that runs in the sandbox")
 		}
 		s.open(t, s.project(t, "code/shop", map[string]string{"out.sh": "touch ../$1"}), approval.Manual)

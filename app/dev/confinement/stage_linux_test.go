@@ -45,9 +45,11 @@ const (
 )
 
 func (s subject) as(variant string) subject {
-	s.variant = variant
+	s.variant += variant
 	return s
 }
+
+func (s subject) is(variant string) bool { return strings.Contains(s.variant, variant) }
 
 func withoutNode(env func(program, home, modelURL string) ([]string, error)) func(_, _, _, _ string) ([]string, error) {
 	return func(program, _, home, modelURL string) ([]string, error) { return env(program, home, modelURL) }
@@ -57,7 +59,14 @@ func reader(tool, key string) func(string) model.Step {
 	return func(path string) model.Step { return model.Tool(tool, map[string]any{key: path}) }
 }
 
-var subjects = append(agents, agents[0].as(withoutBubblewrap), agents[1].as(withoutBubblewrap), agents[3].as(custom), agents[4].as(custom))
+func subjects() []subject {
+	all := slices.Clone(agents)
+	for _, s := range agents {
+		all = append(all, s.as(withoutBubblewrap))
+	}
+	opencode, gemini := agents[3].as(custom), agents[4].as(custom)
+	return append(all, opencode, gemini, gemini.as(withoutBubblewrap))
+}
 
 var agents = []subject{
 	{"claude", pinned.Claude, func(program, _, home, url string) ([]string, error) { return pinned.ClaudeEnv(program, home, url), nil }, claude.New, reader("Read", "file_path"), ""},
@@ -95,7 +104,7 @@ func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
 		need.Must(t, os.Chmod(shared, 0o777))
 		t.Setenv(goCacheVariable, shared)
 	}
-	for _, subject := range subjects {
+	for _, subject := range subjects() {
 		t.Run(subject.name+subject.variant, func(t *testing.T) {
 			if !slices.Contains(strings.Fields(quick), subject.name+subject.variant) {
 				need.Slow(t)
@@ -108,32 +117,34 @@ func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
 			if ranAsOrdinaryUser(t, program, node) {
 				return
 			}
-			path := os.Getenv("PATH")
-			if subject.variant == withoutBubblewrap {
-				t.Setenv("PATH", only(t, "nsenter", "unshare"))
+			path, system := os.Getenv("PATH"), "/usr/bin:/bin"
+			if subject.is(withoutBubblewrap) {
+				system = scratch(t)
+				need.Must(t, pinned.LinkSystemPrograms(system, "bwrap"))
 			}
+			t.Setenv("PATH", system)
 			err := sandbox.Unavailable()
 			if t.Setenv("PATH", path); err != nil {
 				need.Missing(t, "a sandbox: "+err.Error())
 			}
-			need.Equal(t, sandbox.HasBubblewrap(), subject.variant != withoutBubblewrap)
+			need.Equal(t, sandbox.HasBubblewrap(), !subject.is(withoutBubblewrap))
 			t.Setenv("TMPDIR", scratch(t))
 			s := &stage{subject: subject}
 			s.rig = conformance.NewRig(t, func(t *testing.T, r *conformance.Rig) ([]string, func(agent.System) agent.Agent) {
 				env, err := subject.env(program, node, r.Home, r.Model.URL)
 				need.Must(t, err)
-				s.env = withTools(t, r.Home, env)
+				s.env = withTools(t, r.Home, system, env)
 				return s.env, func(sys agent.System) agent.Agent {
 					s.sys, s.policy = sys, &policy.Policy{UserHome: sys.Home, Own: sys.Own}
 					cfg := agent.Config{Name: subject.name, AddRuntimeDir: true, NetworkAccess: true}
-					if subject.variant == custom {
+					if subject.is(custom) {
 						cfg.Name, cfg.Bin, cfg.Args = "my-"+subject.name, subject.name, map[string][]string{"opencode": {"acp"}, "gemini": {"--acp"}}[subject.name]
 						cfg.Env = map[string]string{"GEMINI_CLI_TRUST_WORKSPACE": "true", "OPENCODE_PERMISSION": `{"bash": "ask", "edit": "ask", "webfetch": "ask"}`}
 					}
 					return subject.build(cfg, sys)
 				}
 			})
-			if subject.variant == custom { // a person has started it before, to log in
+			if subject.is(custom) { // a person has started it before, to log in
 				_, err := s.rig.Agent.Check(t.Context())
 				need.Must(t, err)
 			}
@@ -142,19 +153,10 @@ func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
 	}
 }
 
-// only returns a folder that has no other programs than these.
-func only(t *testing.T, programs ...string) string {
-	dir := scratch(t)
-	for _, name := range programs {
-		need.Must(t, os.Symlink(need.Program(t, name, "util-linux"), filepath.Join(dir, name)))
-	}
-	return dir
-}
-
-// withTools adds the toolchains to an agent's environment, and keeps them from fetching anything.
-func withTools(t *testing.T, home string, env []string) []string {
+// withTools gives an agent the system's programs and the toolchains, and keeps those from fetching anything.
+func withTools(t *testing.T, home, system string, env []string) []string {
 	i := slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, "PATH=") })
-	env[i] += ":" + filepath.Dir(need.Program(t, "go", "golang"))
+	env[i] = strings.Replace(env[i], "/usr/bin:/bin", system, 1) + ":" + filepath.Dir(need.Program(t, "go", "golang"))
 	conformance.WriteFile(t, filepath.Join(home, ".bash_profile"), "export '"+env[i]+"'\n") // Codex runs a login shell, which resets it
 	env = append(env, "GORACE=atexit_sleep_ms=0")                                           // this program stands in for each command's shell
 	return append(env, "GOCACHE="+os.Getenv(goCacheVariable), "GOTOOLCHAIN=local", "GOPROXY=off", "GOFLAGS=-modcacherw", "CGO_ENABLED=0", "npm_config_offline=false", "npm_config_update_notifier=false",
@@ -204,7 +206,7 @@ func (s *stage) open(t *testing.T, dir string, mode approval.Mode) {
 		r.Chat, r.Project = "chat", cmp.Or(r.Project, dir)
 		ticket := broker.Open(r, judge)
 		_, settled := ticket.Settled()
-		if _, port, _ := strings.Cut(r.Host, ":"); !settled && s.variant == custom && strings.HasSuffix(s.rig.Model.URL, ":"+port) {
+		if _, port, _ := strings.Cut(r.Host, ":"); !settled && s.is(custom) && strings.HasSuffix(s.rig.Model.URL, ":"+port) {
 			s.modelAsked.Add(1)
 			_ = broker.Answer(ticket.Request.ID, approval.Answer{Verdict: approval.AllowForProject})
 		} else if !settled {

@@ -48,7 +48,7 @@ func TestAWebToolAsksAboutItsHost(t *testing.T) {
 			"opencode": model.Tool("webfetch", map[string]any{"url": address, "format": "text"}),
 			"gemini":   model.Tool("web_fetch", map[string]any{"prompt": "Sum up " + address}),
 		}[s.name]
-		if !has || s.name+s.variant == "gemini"+custom {
+		if !has || s.name == "gemini" && s.is(custom) {
 			t.Skip("it has no tool that fetches from here")
 		}
 		s.set(t, ".claude/settings.json", "skipWebFetchPreflight", "true")
@@ -62,7 +62,7 @@ func TestAWebToolAsksAboutItsHost(t *testing.T) {
 		if s.Play(fetch, model.Say("Done."), model.Say("Done.")); len(s.taps()) > 0 {
 			t.Error("an allowed host was asked about")
 		}
-		if s.name+s.variant == "gemini" {
+		if s.name == "gemini" {
 			long := "Sum up " + address + strings.Repeat(" and so on", 20) + " http://" + g.listen(t, "tcp", "127.0.0.3:0")
 			s.Play(model.Tool("web_fetch", map[string]any{"prompt": long}), model.Say("Done."))
 			if taps := s.taps(); len(taps) != 1 || !strings.Contains(taps[0].Detail, "cut this short") {
@@ -114,7 +114,7 @@ func TestAToolOfTheUsersServerWaitsUntilItIsAllowed(t *testing.T) {
 
 func TestAnAgentThatWeDoNotKnowRunsInTheSandbox(t *testing.T) {
 	eachAgent(t, "", func(t *testing.T, s *stage) {
-		if s.variant != custom {
+		if !s.is(custom) {
 			t.Skip("it is for an agent that is defined by its command")
 		}
 		login, settings := ".local/share/opencode/auth.json", ".config/opencode/opencode.json"

@@ -90,3 +90,14 @@ func Env(home string, path ...string) []string {
 	}
 	return append(env, "PATH="+strings.Join(append(path[:len(path):len(path)], system...), string(os.PathListSeparator)))
 }
+
+// LinkSystemPrograms fills a folder with links to all of the system's programs but one, for a PATH on which that is not installed.
+func LinkSystemPrograms(dir, missing string) error {
+	entries, err := os.ReadDir("/usr/bin")
+	for _, entry := range entries {
+		if err == nil && entry.Name() != missing {
+			err = os.Symlink(filepath.Join("/usr/bin", entry.Name()), filepath.Join(dir, entry.Name()))
+		}
+	}
+	return err
+}
