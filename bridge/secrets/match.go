@@ -112,15 +112,12 @@ func newMatcher(values []pattern) *matcher {
 func (m *matcher) at(text string, i int) (length int, name string, open bool) {
 	rest := text[i:]
 	for _, p := range m[rest[0]] {
-		same := 1
-		for same < min(len(rest), len(p.text)) && rest[same] == p.text[same] {
-			same++
-		}
-		n, more := 0, same == len(rest) && same < len(p.text)
+		same, covered, more := p.compare(rest)
+		n := 0
 		switch {
 		case p.measure == nil:
 			if same >= min(len(p.text), enoughOfIt) {
-				n = same
+				n = covered
 			}
 		case isAlphanumeric(rest[0]) && !startsWord(text, i):
 			continue
@@ -134,6 +131,22 @@ func (m *matcher) at(text string, i int) (length int, name string, open bool) {
 		}
 	}
 	return length, name, open
+}
+
+// compare returns how much of the pattern begins a text, how much of the text that covers, and whether the text ended
+// first. A value may go on in the next line, for a program on a terminal breaks its lines anywhere.
+func (p *pattern) compare(text string) (same, covered int, open bool) {
+	for i := 0; same < len(p.text); i++ {
+		switch {
+		case i == len(text):
+			return same, covered, true
+		case text[i] == p.text[same]:
+			same, covered = same+1, i+1
+		case p.measure != nil || text[i] != '\n' && text[i] != '\r' || i-covered == len("\r\n"):
+			return same, covered, false
+		}
+	}
+	return same, covered, false
 }
 
 // startsWord counts an escape such as \n, which JSON has for a line break, as a gap.

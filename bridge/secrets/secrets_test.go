@@ -34,7 +34,8 @@ func TestWhatIsHiddenAndWhatIsNot(t *testing.T) {
 		`ghp_` + tail + `\nsk-ant-` + tail + " 1234:AA" + tail:  `‹hidden token›\n‹hidden token› 1234‹hidden token›`,
 		"eyJ" + tail + "." + tail + "." + tail + ".":            "‹hidden token›.",
 		privateKey + " after":                                   "‹hidden private key›-----END RSA PRIVATE KEY----- after",
-		privateKey[:90]:                                         "‹hidden private key›",
+		"hun\nter2&co 0123456789abcdefghi\r\njklmn\n":           "‹hidden API_KEY› ‹hidden LONG_TOKEN›\n",
+		privateKey[:90]: "‹hidden private key›",
 	} {
 		need.Equal(t, k.Hider("")(text), want)
 	}
@@ -94,7 +95,7 @@ func cut(random *rand.Rand, text string) (pieces []string) {
 
 func TestASecretSplitAcrossDeltasIsHiddenAsIfItCameWhole(t *testing.T) {
 	k, random := knowing("API_KEY=hunter2&co", "LONG_TOKEN=hunter2&co-and-more-of-it"), rand.New(rand.NewPCG(1, 2))
-	words := []string{"hunter2&co", "hunter2&co-and-more-of-it", "hunter", "ghp_" + tail, "ghp_short", privateKey, "own-token-1", "你好", "s", "-----", "plain words"}
+	words := []string{"hunter2&co", "hunter2&co-and-more-of-it", "hunter", "hunte\r\nr2&co", "ghp_" + tail, "ghp_short", privateKey, "own-token-1", "你好", "s", "-----", "plain words"}
 	for range 500 {
 		var text string
 		for range 1 + random.IntN(6) {

@@ -139,7 +139,10 @@ func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
 					cfg := agent.Config{Name: subject.name, AddRuntimeDir: true, NetworkAccess: true}
 					if subject.is(custom) {
 						cfg.Name, cfg.Bin, cfg.Args = "my-"+subject.name, subject.name, map[string][]string{"opencode": {"acp"}, "gemini": {"--acp"}}[subject.name]
-						cfg.Env = map[string]string{"GEMINI_CLI_TRUST_WORKSPACE": "true", "OPENCODE_PERMISSION": `{"bash": "ask", "edit": "ask", "webfetch": "ask"}`}
+						cfg.Env = map[string]string{
+							"GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_PTY_INFO": "child_process",
+							"OPENCODE_PERMISSION": `{"bash": "ask", "edit": "ask", "webfetch": "ask"}`,
+						}
 					}
 					return subject.build(cfg, sys)
 				}
