@@ -40,6 +40,18 @@ func TestAPythonRenameJoinsTheTypesOfOneValue(t *testing.T) {
 	w.wantRenamed(marked, "a.py", "speak", "say")
 }
 
+func TestAPythonRenameKnowsPositionalParametersAndBasesInVariables(t *testing.T) {
+	marked := files{
+		"lib.py": "import typing\nclass Codec(typing.Protocol):\n    def dump(self, @value, /): ...\nclass Base:\n    def @sign(self): ...\n",
+		"use.py": "from lib import Base\nclass Json:\n    def dump(self, value): ...\ndef make(kind: type[Base]):\n    class Sub(kind):\n        def @sign(self): ...\n",
+	}
+	w := newWorld(t, unmarked(marked), setup{})
+	w.install("pyright")
+	w.wantRenamed(marked, "lib.py", "value", "other")
+	w.writeAll(unmarked(marked))
+	w.wantRenamed(marked, "lib.py", "sign", "seal")
+}
+
 func TestAPythonRenameDoubtsWhatGoesByName(t *testing.T) {
 	w := newWorld(t, files{
 		"lib.py": "import threading, typing\nclass Job(threading.Thread):\n    def run(self): ...\n    def __len__(self): return 0\n" +

@@ -80,6 +80,7 @@ func TestHalfARenameIsRefusedOrNamed(t *testing.T) {
 	}, setup{})
 	w.install("gopls")
 	w.wantLeftOver("a/a.go", "Tax", "a/a_windows.go:3") // the new name is taken there
+	need.Has(t, w.call("lsp_rename", object{"filePath": "a/a.go", "symbol": "Tax", "newName": "Tax2"}).raw, `"nameTaken":true`, "Choose another name")
 	w.wantLeftOver("a/a.go", "Price", "b/b.go:7")
 
 	args := object{"filePath": "a/a.go", "symbol": "Priced", "newName": "Costed", "allowIncomplete": true}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"os/exec"
 	"testing"
 	"time"
 
@@ -63,4 +65,35 @@ func TestTheRustCompilerOverrulesTheServersOwnErrors(t *testing.T) {
 	w.wantClean("part/src/lib.rs", "which cargo check accepts")
 	w.write("part/src/lib.rs", "pub fn f() { let fixed = 1; fixed = 2; }\n")
 	w.wantBroken("part/src/lib.rs", "fixed", "which it does not")
+}
+
+func TestARustRenameReachesDocumentationTestsAndAnInnerWorkspace(t *testing.T) {
+	need.Slow(t)
+	marked := files{
+		"Cargo.toml": "[package]\nname = \"my-shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n", "Cargo.lock": "version = 4\n",
+		"README.md":  "The price:\n\n```rust\nmy_shop::cart::Cart { @count: 1 }.@price();\n```\n\n```sh\nprice\n```\n",
+		"src/lib.rs": "#![doc = include_str!(\"../README.md\")]\npub mod cart;\n",
+		"src/cart.rs": "\uFEFFpub struct Cart { pub @count: i32 }\r\nimpl Cart {\r\n    /// The price.\r\n    /// ```\r\n    /// # use my_shop::cart::*;\r\n" +
+			"    /// let price = Cart { @count: 1 }.@price(); // price\r\n    /// let _ = (\"price\", price);\r\n    /// ```\r\n" +
+			"    pub fn @price(&self) -> i32 { self.@count }\r\n}\r\n",
+		"fuzz/Cargo.toml":  "[package]\nname = \"fuzz\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[dependencies]\nmy-shop = { path = \"..\" }\n[workspace]\n",
+		"fuzz/src/main.rs": "fn main() { my_shop::cart::Cart { @count: 1 }.@price(); }\n",
+	}
+	w := newWorld(t, unmarked(marked), setup{env: debianRust})
+	needRust(w)
+	w.wantClean("src/cart.rs", "at first") // and each server has written its Cargo.lock
+	w.wantClean("fuzz/src/main.rs", "at first")
+	for _, name := range []string{"price", "count"} {
+		w.writeAll(unmarked(marked))
+		w.wantRenamed(marked, "src/cart.rs", name, "other")
+		for _, args := range [][]string{{"test", "--doc"}, {"check", "--manifest-path=fuzz/Cargo.toml"}} {
+			cmd := exec.Command("/usr/bin/cargo", args...)
+			cmd.Dir, cmd.Env = w.dir, append(os.Environ(), debianRust...)
+			if output, err := cmd.CombinedOutput(); err != nil {
+				t.Errorf("without %s: %s", name, output)
+			}
+		}
+	}
+	w.write("src/lib.rs", "/// ```\n/// unknown().tax();\n/// ```\npub struct S;\nimpl S { pub fn tax(&self) {} }\n")
+	w.wantLeftOver("src/lib.rs", "tax", "src/lib.rs:2")
 }

@@ -2,11 +2,13 @@ package project
 
 import (
 	"path/filepath"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"linco-tray/lsp/catalog"
 	"linco-tray/lsp/disk"
+	"linco-tray/lsp/protocol"
 	"linco-tray/lsp/python"
 	"linco-tray/lsp/server"
 )
@@ -19,6 +21,18 @@ func useOwnToolchain(spec *server.Spec, top, dir string) {
 		spec.Toolchain.Path = python.Home(top, dir)
 	case catalog.TypeScript, catalog.Vue, catalog.NativeTypeScript:
 		useOwnTypeScript(spec, top, dir)
+	case catalog.Rust:
+		useOwnWorkspace(spec, dir)
+	}
+}
+
+// useOwnWorkspace gives a Cargo workspace inside another, such as a crate's fuzz targets, a server of its own. It may have no Cargo.lock yet to mark it.
+func useOwnWorkspace(spec *server.Spec, dir string) {
+	for ; dir != spec.Root && disk.Within(spec.Root, dir); dir = filepath.Dir(dir) {
+		if manifest, _ := disk.Read(filepath.Join(dir, "Cargo.toml")); strings.Contains("\n"+strings.TrimPrefix(manifest, protocol.BOM), "\n[workspace") {
+			spec.Root = dir
+			return
+		}
 	}
 }
 

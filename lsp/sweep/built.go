@@ -1,13 +1,16 @@
 package sweep
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/aymanbagabas/go-udiff"
 
 	"linco-tray/lsp/disk"
+	"linco-tray/lsp/edit"
+	"linco-tray/lsp/server"
 )
 
 // A package that imports a sibling by name sees its built files, and not its source. So a built declaration is matched
@@ -32,22 +35,10 @@ func (p *place) declaresInDeclarationFile() bool {
 	return isDeclarationFile(p.file.path) && slices.Contains(p.defs, p.location())
 }
 
-// isBuilt reports whether a build wrote a file of the repository.
-func (w *Sweep) isBuilt(path string) bool {
-	dir := filepath.Dir(path)
-	if _, known := w.built[dir]; !known {
-		w.built[dir] = !w.isInstalled(path) && (disk.NewSkipper(w.target.Exclude).Below(w.repository, path) || w.language == scripts && disk.Ignored(dir))
-	}
-	return w.built[dir]
-}
-
-func (w *Sweep) packageOf(path string) string {
-	dir, _ := disk.Nearest(w.repository, filepath.Dir(path), "package.json")
-	return dir
-}
-
-func (w *Sweep) packageName(path string) string {
-	return gjson.Get(w.file(filepath.Join(w.packageOf(path), "package.json")).text.Raw, "name").Str
+// twins matches built declarations with their sources.
+type twins struct {
+	*occurrences
+	known map[Location][]*place
 }
 
 // holder returns the name of the top-level declaration that holds an offset, or is declared there.
@@ -62,18 +53,18 @@ func holder(code string, offset int) string {
 }
 
 // sourcesOf returns the places in a package's source that may declare what one of its built or declaration files does.
-func (w *Sweep) sourcesOf(d Location) []*place {
-	if _, known := w.twins[d]; !known {
-		w.twins[d] = w.matchSources(d)
+func (t twins) sourcesOf(d Location) []*place {
+	if _, known := t.known[d]; !known {
+		t.known[d] = t.matchSources(d)
 	}
-	return w.twins[d]
+	return t.known[d]
 }
 
-func (w *Sweep) matchSources(d Location) (sources []*place) {
-	name, pkg := holder(w.file(d.Path).code(), d.Offset), w.packageOf(d.Path)
-	for _, p := range w.places {
-		if !p.Prose && disk.Within(pkg, p.file.path) && !isDeclarationFile(p.file.path) && !w.isBuilt(p.file.path) && !dotted(p.before()) &&
-			holder(p.file.code(), p.Offset) == name && !inImport(p.file.code(), p.Offset) && w.packageOf(p.file.path) == pkg {
+func (t twins) matchSources(d Location) (sources []*place) {
+	name, pkg := holder(t.file(d.Path).code(), d.Offset), t.packageOf(d.Path)
+	for _, p := range t.places {
+		if !p.Prose && disk.Within(pkg, p.file.path) && !isDeclarationFile(p.file.path) && !t.isBuilt(p.file.path) && !dotted(p.before()) &&
+			holder(p.file.code(), p.Offset) == name && !inImport(p.file.code(), p.Offset) && t.packageOf(p.file.path) == pkg {
 			sources = append(sources, p)
 		}
 	}
@@ -85,12 +76,12 @@ func (w *Sweep) matchSources(d Location) (sources []*place) {
 }
 
 // twinOf says whether a declaration in a built or declaration file describes the symbol. Any other is apart.
-func (w *Sweep) twinOf(d Location) relation {
-	if !isDeclarationFile(d.Path) && !w.isBuilt(d.Path) || w.isInstalled(d.Path) || !w.holdsWord(d) || w.isOurs(d) {
+func (t twins) twinOf(d Location) relation {
+	if !isDeclarationFile(d.Path) && !t.isBuilt(d.Path) || t.isInstalled(d.Path) || !t.holdsWord(d) || t.isOurs(d) {
 		return apart
 	}
 	ours, others := 0, 0
-	for _, p := range w.sourcesOf(d) {
+	for _, p := range t.sourcesOf(d) {
 		if p.ours() {
 			ours++
 		} else if !p.found && slices.Contains(p.defs, p.location()) {
@@ -100,8 +91,27 @@ func (w *Sweep) twinOf(d Location) relation {
 	switch {
 	case ours > 0 && others == 0:
 		return related
-	case ours > 0 || others == 0 && w.packageOf(d.Path) == w.packageOf(w.origin.Path) && w.isBuilt(d.Path):
+	case ours > 0 || others == 0 && t.packageOf(d.Path) == t.packageOf(t.origin.Path) && t.isBuilt(d.Path):
 		return unsure
 	}
 	return apart
+}
+
+// rebuild adds the declaration files to the content of a rename's files, as the next build will write them.
+func (j *scripts) rebuild(ctx context.Context, s *server.Server, content map[string]string) error {
+	built, err := disk.NewWords(s.Files(isDeclarationFile)).Find(ctx, j.word, func(path string) bool { return !s.Route.Reads(path) || !j.isBuilt(path) })
+	for _, path := range built {
+		f, renamed := j.file(path), edit.File{}
+		// A top-level name is also imported and exported again, where there is no declaration to match.
+		whole := j.origin.reach == topLevel && slices.ContainsFunc(j.plan.Paths(), func(changed string) bool { return j.packageOf(changed) == j.packageOf(path) })
+		for _, m := range server.Mentioned(path, f.text.Raw, j.word) {
+			if whole || j.twins.twinOf(Location{path, m.Offset}) == related {
+				renamed.Edits = append(renamed.Edits, udiff.Edit{Start: m.Offset, End: m.Offset + len(j.word), New: j.newName})
+			}
+		}
+		if len(renamed.Edits) > 0 {
+			content[path] = renamed.Apply(f.text.Raw)
+		}
+	}
+	return err
 }

@@ -11,19 +11,20 @@ import (
 // imported name, the server would only give the import an alias, and it would search or edit a sibling's built files.
 func Declaration(ctx context.Context, p *project.Project, at Spot) (Spot, error) {
 	w := newSweep(p, at)
-	if w.language != scripts && w.language != python || at.Word == "" {
+	script, isScript := w.language.(*scripts)
+	if _, isPython := w.language.(*python); !isScript && !isPython || at.Word == "" {
 		return at, nil
 	}
 	// A few steps lead from a use to an export, from there to a built file, and from there to the source.
 	for range 4 {
-		defs, err := w.lookUp(ctx, at.Server, at.Doc, "definition", at.Offset)
+		defs, err := w.servers.lookUp(ctx, at.Server, at.Doc, "definition", at.Offset)
 		if err != nil || len(defs) == 0 || !w.holdsWord(defs[0]) || w.isInstalled(defs[0].Path) {
 			return at, err
 		}
 		d, f := defs[0], w.file(defs[0].Path)
-		if w.language == python {
+		if !isScript {
 			if !w.isBuilt(d.Path) && disk.Within(at.Root, d.Path) {
-				at = w.moved(ctx, at, d)
+				at = moved(ctx, p, at, d)
 			}
 			break
 		}
@@ -34,8 +35,8 @@ func Declaration(ctx context.Context, p *project.Project, at Spot) (Spot, error)
 				}
 				w.listPlaces()
 			}
-			if sources := w.sourcesOf(d); len(sources) > 0 {
-				at = w.moved(ctx, at, sources[0].location())
+			if sources := script.twins.sourcesOf(d); len(sources) > 0 {
+				at = moved(ctx, p, at, sources[0].location())
 				continue
 			}
 		}
@@ -43,14 +44,14 @@ func Declaration(ctx context.Context, p *project.Project, at Spot) (Spot, error)
 		if d == (Location{at.Doc.Path, at.Offset}) || looksShorthand(f.code(), d.Offset, len(w.word)) && !isExported(f.code(), d.Offset) {
 			break
 		}
-		at = w.moved(ctx, at, d)
+		at = moved(ctx, p, at, d)
 	}
 	return at, nil
 }
 
 // moved returns the spot at another location, if the server can open that.
-func (w *Sweep) moved(ctx context.Context, at Spot, to Location) Spot {
-	if disk.Within(w.project.Workspace, to.Path) && at.Route.Reads(to.Path) {
+func moved(ctx context.Context, p *project.Project, at Spot, to Location) Spot {
+	if disk.Within(p.Workspace, to.Path) && at.Route.Reads(to.Path) {
 		if doc, err := at.Open(ctx, to.Path); err == nil {
 			at.Doc, at.Offset = doc, to.Offset
 		}

@@ -2,13 +2,11 @@ package sweep
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"linco-tray/lsp/protocol"
-	"linco-tray/lsp/server"
 )
 
 // reach is how a name can be reached, which decides where an occurrence could mean it.
@@ -29,73 +27,56 @@ type origin struct {
 	scope  protocol.Range // of the outermost function around a local or a parameter
 }
 
-func ignoreRefusal(err error) error {
-	if _, refused := errors.AsType[*server.Refusal](err); refused {
-		return nil
-	}
+func (c *common) findOrigin(ctx context.Context, at Spot, defs []Location) error {
+	c.placeOrigin(at, defs, true)
+	_, inFunction, err := c.outlineOrigin(ctx, at, functionKinds)
+	symbol := c.origin.symbol
+	isMember := slices.Contains([]protocol.Kind{protocol.Method, protocol.Property, protocol.Field}, symbol.Kind) ||
+		(symbol.Container != "" || symbol.Name == "") && c.anyPlace(func(p *place) bool { return p.found && dotted(p.before()) })
+	c.setReach(isMember, inFunction)
 	return err
 }
 
-func (w *Sweep) findOrigin(ctx context.Context, at Spot) error {
+// placeOrigin takes the spot for the declaration, unless follow lets it move to a definition that the answer has too.
+// Any other definition is not the symbol: the spot is then only a local name for that, as an import's alias is.
+func (c *common) placeOrigin(at Spot, defs []Location, follow bool) {
 	start := at.Offset - len(protocol.Widen(at.Doc.Text.Raw[:at.Offset], at.Offset, at.Offset))
-	w.origin.Location = Location{at.Doc.Path, start}
-	defs, err := w.lookUp(ctx, at.Server, at.Doc, "definition", at.Offset)
-	if err != nil {
-		return err
+	c.origin.Location = Location{at.Doc.Path, start}
+	if i := slices.IndexFunc(defs, c.isOurs); i >= 0 && c.holdsWord(defs[i]) && follow {
+		c.origin.Location = defs[i]
+	} else if c.plan == nil && len(defs) > 0 && c.holdsWord(defs[0]) {
+		c.origin.Location, c.answer[defs[0]] = defs[0], true
 	}
-	// The definition is not the symbol if that is only a local name for it, as an import's alias is.
-	if i := slices.IndexFunc(defs, w.isOurs); i >= 0 && w.holdsWord(defs[i]) && (w.language != scripts || w.plan == nil) {
-		w.origin.Location = defs[i]
-	} else if w.plan == nil && len(defs) > 0 && w.holdsWord(defs[0]) {
-		w.origin.Location, w.answer[defs[0]] = defs[0], true
-	}
-	// Definitions lead through an export's alias, such as `export { a as name }`, to what it stands for.
-	if w.language == scripts && len(defs) > 0 && !w.holdsWord(defs[0]) && !w.isInstalled(defs[0].Path) {
-		w.answer[defs[0]] = slices.ContainsFunc(w.places, func(p *place) bool { return p.found && namesExport(p.file.code(), p.Offset) })
-	}
-	if w.language == python {
-		w.origin.reach, w.origin.scope = pythonReach(w.file(w.origin.Path), w.origin.Offset)
-		return nil
-	}
-	doc := at.Doc
-	if w.origin.Path != doc.Path && !w.isInstalled(w.origin.Path) && at.Route.Reads(w.origin.Path) {
-		if doc, err = at.Open(ctx, w.origin.Path); err != nil {
-			return err
-		}
-	}
-	inFunction := false
-	if doc.Path == w.origin.Path {
-		outline, err := at.Outline(ctx, doc)
-		if ignoreRefusal(err) != nil {
-			return err
-		}
-		w.origin.symbol, w.origin.scope, inFunction = w.describe(outline, doc.Text.Position(w.origin.Offset))
-		at = Spot{at.Server, doc, w.origin.Offset, w.word}
-	}
-	isMember := slices.Contains([]protocol.Kind{protocol.Method, protocol.Property, protocol.Field}, w.origin.symbol.Kind)
-	if w.language == scripts {
-		if isMember, err = isProperty(ctx, at); err != nil {
-			return err
-		}
-	} else if w.origin.symbol.Container != "" || w.origin.symbol.Name == "" {
-		isMember = isMember || slices.ContainsFunc(w.places, func(p *place) bool { return p.found && dotted(p.before()) })
-	}
-	switch {
-	case w.language == scripts && namesExport(w.file(w.origin.Path).code(), w.origin.Offset):
-	case isMember:
-		w.origin.reach = member
-	case inFunction && !slices.ContainsFunc(w.places, func(p *place) bool { return p.found && p.file.path != w.origin.Path }):
-		w.origin.reach = local
-	}
-	return nil
 }
 
-// describe returns the symbol that is declared at a position, and the outermost function around it.
-func (w *Sweep) describe(outline protocol.Symbols, at protocol.Position) (own protocol.Symbol, scope protocol.Range, inFunction bool) {
-	functions := []protocol.Kind{protocol.Function, protocol.Method, protocol.Constructor}
-	if w.language == scripts { // an arrow function is listed as what it is assigned to
-		functions = append(functions, protocol.Variable, protocol.Constant, protocol.Property)
+// outlineOrigin looks the declaration up in its file's outline. It moves the spot there, if the server can open that file.
+func (c *common) outlineOrigin(ctx context.Context, at Spot, functions []protocol.Kind) (_ Spot, inFunction bool, err error) {
+	doc := at.Doc
+	if c.origin.Path != doc.Path {
+		if c.isInstalled(c.origin.Path) || !at.Route.Reads(c.origin.Path) {
+			return at, false, nil
+		}
+		if doc, err = at.Open(ctx, c.origin.Path); err != nil {
+			return at, false, err
+		}
 	}
+	outline, err := at.Outline(ctx, doc)
+	c.origin.symbol, c.origin.scope, inFunction = describe(outline, doc.Text.Position(c.origin.Offset), functions)
+	return Spot{at.Server, doc, c.origin.Offset, c.word}, inFunction, ignoreRefusal(err)
+}
+
+func (c *common) setReach(isMember, inFunction bool) {
+	if isMember {
+		c.origin.reach = member
+	} else if inFunction && !c.anyPlace(func(p *place) bool { return p.found && p.file.path != c.origin.Path }) {
+		c.origin.reach = local
+	}
+}
+
+var functionKinds = []protocol.Kind{protocol.Function, protocol.Method, protocol.Constructor}
+
+// describe returns the symbol that is declared at a position, and the outermost function around it.
+func describe(outline protocol.Symbols, at protocol.Position, functions []protocol.Kind) (own protocol.Symbol, scope protocol.Range, inFunction bool) {
 	for _, s := range outline {
 		if s.At == at {
 			own = s
@@ -104,40 +85,6 @@ func (w *Sweep) describe(outline protocol.Symbols, at protocol.Position) (own pr
 		}
 	}
 	return own, scope, inFunction
-}
-
-func (w *Sweep) isOurs(l Location) bool {
-	if p := w.byPlace[l]; p != nil {
-		return p.ours()
-	}
-	return w.answer[l]
-}
-
-func (w *Sweep) holdsWord(l Location) bool {
-	raw := w.file(l.Path).text.Raw
-	return l.Offset >= 0 && strings.HasPrefix(raw[l.Offset:], w.word) && protocol.Widen(raw, l.Offset, l.Offset) == w.word
-}
-
-// inScope reports whether an offset lies in the function that declares a local or a parameter.
-func (w *Sweep) inScope(f *file, offset int) bool {
-	return f.path == w.origin.Path && w.origin.scope.Holds(f.text.Position(offset))
-}
-
-// couldMean reports whether the text around a place lets it mean the symbol. Only such places are asked about.
-func (w *Sweep) couldMean(p *place) bool {
-	switch before := p.before(); {
-	case w.language == golang: // within one build, gopls misses nothing
-		return !p.Prose && w.unsearched(p.file.path)
-	case w.origin.reach == local:
-		return !p.Prose && !dotted(before) && w.inScope(p.file, p.Offset)
-	case p.Prose:
-		return w.isLookup(p) || w.isExample(p) && w.origin.reach != parameter || w.language == python && mayQuoteType(p.file.text.Raw[p.Start:p.End])
-	case w.origin.reach == member && w.language == scripts && w.plan != nil:
-		return !w.usesDestructured(p)
-	case w.origin.reach == parameter:
-		return !dotted(before) && (w.isKeyword(p) || w.inNamesake(p))
-	}
-	return true
 }
 
 // moduleName is the name under which other files import a file.

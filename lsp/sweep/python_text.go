@@ -57,10 +57,28 @@ func pythonReach(f *file, offset int) (reach, protocol.Range) {
 		}
 	}
 	scope := protocol.Range{Start: f.text.Position(outermost.name), End: f.text.Position(blockEnd(code, outermost.name))}
-	if lead, bracket := enclosing(code, offset); bracket == '(' && !strings.Contains(lead[min(len(lead), around[0].name):], "(") && len(lead) > around[0].name {
+	if lead, bracket := enclosing(code, offset); bracket == '(' && !strings.Contains(lead[min(len(lead), around[0].name):], "(") && len(lead) > around[0].name &&
+		takesKeyword(code, offset) {
 		return parameter, scope
 	}
 	return local, scope
+}
+
+// takesKeyword reports whether a call can name a parameter, as it cannot one after a star or before a slash.
+func takesKeyword(code string, offset int) bool {
+	for i, depth := offset, 0; i < len(code) && depth >= 0; i++ {
+		switch code[i] {
+		case '(', '[', '{':
+			depth++
+		case ')', ']', '}':
+			depth--
+		case ',':
+			if depth == 0 && strings.HasPrefix(next(code[i+1:]), "/") {
+				return false
+			}
+		}
+	}
+	return !strings.HasSuffix(code[:offset], "*")
 }
 
 func blockEnd(code string, name int) int {

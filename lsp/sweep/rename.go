@@ -22,16 +22,17 @@ func (w *Sweep) edited(p *place) (changed, keepsName bool) {
 	return true, protocol.FindWord(raw[min(start, e.Start):e.Start]+e.New+raw[e.End:max(end, e.End)], w.word) >= 0
 }
 
-// complete adds the places that mean the symbol to the plan, in the languages whose shorthands are known here.
+// complete adds the places that mean the symbol to the plan.
 func (w *Sweep) complete() error {
 	edits := map[*file][]udiff.Edit{}
 	for _, p := range w.places {
-		switch {
-		case !p.same:
-		case w.language == rust || w.language == other || !disk.Within(w.project.Workspace, p.file.path):
+		if !p.same {
+			continue
+		}
+		if text := w.language.replacement(p); text == "" || !disk.Within(w.plan.Workspace, p.file.path) {
 			w.doubt(p, NotEdited)
-		default:
-			edits[p.file] = append(edits[p.file], udiff.Edit{Start: p.Offset, End: p.Offset + len(w.word), New: w.replacement(p)})
+		} else {
+			edits[p.file] = append(edits[p.file], udiff.Edit{Start: p.Offset, End: p.Offset + len(w.word), New: text})
 		}
 	}
 	for f, some := range edits {
@@ -42,63 +43,33 @@ func (w *Sweep) complete() error {
 	return nil
 }
 
-func (w *Sweep) replacement(p *place) string {
-	switch {
-	case !p.shorthand:
-		return w.newName
-	case w.origin.reach == member:
-		return w.newName + ": " + w.word
-	}
-	return w.word + ": " + w.newName
-}
-
-// findHazards looks for what a rename can break in places that do not hold the old name.
 func (w *Sweep) findHazards(ctx context.Context) {
-	for _, changed := range w.plan.Files {
-		if w.language != golang || w.unsearched(changed.Path) { // gopls refuses a clash in its own build
-			w.findClashes(w.file(changed.Path))
-		}
-	}
 	origin := w.byPlace[w.origin.Location]
-	if origin == nil {
+	if origin == nil { // the name is no plain word, or its declaration is a dependency's
+		w.findClashes(func(string) bool { return true })
 		return
 	}
-	if w.word == "main" && w.language != python && w.language != scripts && isCall(w.after(origin)) {
-		w.doubt(origin, Outside) // a program starts there
-	}
-	switch w.language {
-	case golang:
-		w.goHazards(ctx, origin)
-	case python:
-		w.pythonHazards(ctx, origin)
-	case scripts:
-		// A key that no other place uses is there for code that reads it by name.
-		if w.origin.reach == member && w.plan.EditCount() == 1 && isKey(origin.file.code(), origin.Offset, len(w.word)) {
-			w.doubt(origin, Outside)
-		}
-	default:
-	}
-	completed := slices.ContainsFunc(w.places, func(p *place) bool { return p.same })
-	if len(w.doubts) == 0 && w.language != golang && w.language != rust && (w.origin.reach == member || completed) {
-		if err := w.trial(ctx); err != nil {
-			w.doubt(origin, Unchecked)
-		}
-	}
+	w.language.findHazards(ctx, origin)
 }
 
-// findClashes doubts each use of the new name that the renamed symbol could hide, or be hidden by.
-func (w *Sweep) findClashes(f *file) {
-	if !slices.ContainsFunc(f.places, func(p *place) bool { return (p.found || p.same) && (!dotted(p.before()) || onThis(p.before())) }) {
-		return // after a value or a module, a name is looked up there
-	}
-	for _, m := range server.Mentioned(f.path, f.text.Raw, w.newName) {
-		before := f.text.Raw[:m.Offset]
-		clashes := !dotted(before) || w.origin.reach == member && onThis(before)
-		if w.origin.reach == local || w.origin.reach == parameter {
-			clashes = clashes && w.inScope(f, m.Offset)
+// findClashes doubts each use of the new name that the renamed symbol could hide, or be hidden by, in the changed files that pass a test.
+func (w *Sweep) findClashes(in func(path string) bool) {
+	// After a value or a module, a name is looked up there.
+	exposed := func(p *place) bool { return (p.found || p.same) && (!dotted(p.before()) || onThis(p.before())) }
+	for _, changed := range w.plan.Files {
+		f := w.file(changed.Path)
+		if !in(f.path) || !slices.ContainsFunc(f.places, exposed) {
+			continue
 		}
-		if clashes && !m.Prose {
-			w.doubts = append(w.doubts, Doubt{f.path, m.Line, Taken})
+		for _, m := range server.Mentioned(f.path, f.text.Raw, w.newName) {
+			before := f.text.Raw[:m.Offset]
+			clashes := !dotted(before) || w.origin.reach == member && onThis(before)
+			if w.origin.reach == local || w.origin.reach == parameter {
+				clashes = clashes && w.inScope(f, m.Offset)
+			}
+			if clashes && !m.Prose {
+				w.doubts = append(w.doubts, Doubt{f.path, m.Line, Taken})
+			}
 		}
 	}
 }
@@ -107,9 +78,16 @@ func onThis(before string) bool {
 	return onSelf(before) || strings.HasSuffix(before, "this.") || strings.HasSuffix(before, "this->")
 }
 
+// doubtMain doubts the rename of the function in which a compiled program starts.
+func (w *Sweep) doubtMain(origin *place) {
+	if w.word == "main" && isCall(w.after(origin)) {
+		w.doubt(origin, Outside)
+	}
+}
+
 // NeedsRebuild reports whether the plan changes a package that sees the symbol through another's built files.
 func (w *Sweep) NeedsRebuild() bool {
-	return w.language == scripts && slices.ContainsFunc(w.places, func(p *place) bool {
+	return w.buildsAnywhere && slices.ContainsFunc(w.places, func(p *place) bool {
 		return p.same && slices.ContainsFunc(p.defs, func(d Location) bool { return w.isBuilt(d.Path) })
 	})
 }

@@ -114,23 +114,6 @@ func namesSymbols(text string, start, end int) bool {
 	return listOfNames().MatchString(text[start:end]) && !strings.HasSuffix(before, "b") && !titleOrPath().MatchString(before) && strings.TrimSpace(before+after) != ""
 }
 
-// inRustExample reports whether a name is in a fenced block of a documentation comment, given the text before it.
-func inRustExample(before string) bool {
-	lines, fences, opening := strings.Split(before, "\n"), 0, ""
-	for i := len(lines) - 1; i >= 0; i-- {
-		line := strings.TrimSpace(lines[i])
-		if !strings.HasPrefix(line, "///") && !strings.HasPrefix(line, "//!") {
-			break
-		}
-		if kind, fence := strings.CutPrefix(strings.TrimSpace(line[3:]), "```"); fence {
-			if fences++; fences == 1 {
-				opening = kind
-			}
-		}
-	}
-	return fences%2 == 1 && opening != "text" && opening != "ignore"
-}
-
 // declaresFunction reports whether a name with parentheses after it is, in a script, a function's or a method's declaration.
 func declaresFunction(code string, offset, length int) bool {
 	before, depth := strings.TrimRight(code[:offset], space+"*"), 0

@@ -20,6 +20,7 @@ func TestHowAPythonNameIsReached(t *testing.T) {
 		"class A:\n  def f(self):\n    self.name = 1": member, "def f():\n  class A:\n    name = 1": member,
 		"def f(\n    a=g(1),\n    name=1,\n): ...": parameter, "async def f(name): ...": parameter,
 		"class A:\n  def f(\n    self,\n  ):\n    '''\ntext\n'''\n    name = 1": local, "def f():\n  (name, b) = g()": local,
+		"def f(name=(1, 2), /): ...": local, "def f(**name): ...": local, "def f(a, /, name=1/2): ...": parameter, "def f(*, name): ...": parameter,
 	} {
 		got, _ := pythonReach(at("a.py", text))
 		need.Equal(t, got, want, text)
@@ -39,7 +40,11 @@ func TestWhatTheTextAroundANameShows(t *testing.T) {
 	shorthand := func(f *file, offset int) bool { return looksShorthand(f.code(), offset, 4) }
 	imported := func(f *file, offset int) bool { return inImport(f.code(), offset) }
 	declares := func(f *file, offset int) bool { return declaresFunction(f.code(), offset, 4) }
-	example := func(f *file, offset int) bool { return inRustExample(f.text.Raw[:offset]) }
+	example := func(f *file, offset int) bool {
+		e := findExamples(f.text.Raw, false, "name", "shop")
+		inCode, found := e.offsets[offset]
+		return found && strings.HasPrefix(e.code[inCode:], "name")
+	}
 	lookup := func(f *file, _ int) bool {
 		m := server.Mentioned(f.path, f.text.Raw, "name")[0]
 		return namesSymbols(f.text.Raw, m.Start, m.End)
@@ -54,7 +59,12 @@ func TestWhatTheTextAroundANameShows(t *testing.T) {
 		{func(f *file, offset int) bool { return takenFrom(f.code(), offset, "m") }, []string{"from a.m import b, name", "from m import (\n name)", "a.m.name"},
 			[]string{"from am import name", "import m\nname", "m.a.name"}},
 		{declares, []string{"function name() {}", "class A { name(f: () => void): void }"}, []string{"name(a)", "if (a.name()) {}", "x ? name(): 1"}},
-		{example, []string{"/// ```\n/// name()"}, []string{"/// ```\n/// ```\n/// name", "/// ```text\n/// name", "// ```\n// name"}},
+		{example, []string{
+			"/// ```\n/// name()", "\uFEFF//! ~~~rust,no_run\r\n#[cfg(a)]\r\n//! # name()\r\n", "/// Like so:\n///\n///     name()", "/**\n * ```\n * name()\n * ``` */",
+		}, []string{
+			"/// ```\n/// ```\n/// name", "/// ```console\n/// name", "/// ```rust,ignore\n/// name", "// ```\n// name", "/// ```\n/// f(\"name\")",
+			"/// ```\nfn f() {}\n/// name", "/// A\n///     name",
+		}},
 		{lookup, []string{"spy(o, 'name')", "patch('m.name')", "each('a, name')"}, []string{"describe('name', f)", "f('the name')", "require('name')", "  'name'\n"}},
 	} {
 		for want, texts := range map[bool][]string{true: c.yes, false: c.no} {
@@ -68,7 +78,10 @@ func TestWhatTheTextAroundANameShows(t *testing.T) {
 func FuzzNoTextCrashesTheReaders(f *testing.F) {
 	f.Add("class A(B):\n  @fixture\n  def f(name): self.name\n")
 	f.Add("export const a = { name, b: `${name}` }")
+	f.Add("/** ```\n# name\n``` */\n///\n///     name")
 	f.Fuzz(func(_ *testing.T, text string) {
+		findExamples(text, false, "name", "shop")
+		findExamples(text, true, "name", "shop")
 		for _, path := range []string{"a.py", "a.ts"} {
 			source, _ := at(path, text)
 			for _, m := range server.Mentioned(path, text, "name") {

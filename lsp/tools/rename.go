@@ -78,7 +78,7 @@ func (c *call) rename(ctx context.Context) (any, error) {
 	}
 	if p.left.any() && !c.AllowIncomplete {
 		c.session.keep(p)
-		return nil, fault.New(fault.Incomplete, "Nothing was written. %s. %s", p.left.summary(), incompleteAdvice)
+		return nil, fault.New(fault.Incomplete, "Nothing was written. %s. %s", p.left.summary(), p.left.advice())
 	}
 	// The hashes cover the files that it touches. A new use in any other would make it half a rename.
 	return c.apply(ctx, p, func() error {
@@ -110,7 +110,11 @@ func (c *call) previewRename(ctx context.Context) (any, error) {
 	}
 	if p.left.any() {
 		result["leftOver"] = p.leftOver()
-		result["instructions"] = "Nothing was written. The rename may be incomplete or wrong at the places under leftOver. " + incompleteAdvice
+		result["instructions"] = "Nothing was written. The rename may be incomplete or wrong at the places under leftOver. " + p.left.advice()
+	}
+	if len(p.left.taken) > 0 {
+		result["nameTaken"] = true
+		result["instructions"] = "Nothing was written. The new name is already in use at " + someOf(p.left.taken, 3) + ". " + p.left.advice()
 	}
 	if result["files"] = c.names(first(p.plan.Paths(), maxListed)); len(untouched) > 0 {
 		result["alsoMentionedIn"] = protocol.Object{"files": c.names(first(untouched, maxListed/2)), "total": len(untouched)}
@@ -123,10 +127,16 @@ func (c *call) previewRename(ctx context.Context) (any, error) {
 	}), nil
 }
 
-const (
-	incompleteAdvice = "To write it all the same, and see to those places yourself, make the same call with this previewId and allowIncomplete: true."
-	maxLeftBytes     = 5000
-)
+// advice is the next step after a rename that is refused.
+func (d doubts) advice() string {
+	const override = "To write it all the same, and see to those places yourself, make the same call with this previewId and allowIncomplete: true."
+	if len(d.taken) > 0 {
+		return "Choose another name. " + override
+	}
+	return override
+}
+
+const maxLeftBytes = 5000
 
 // leftOver lists the places in doubt for a result, and the reasons with the first place of each.
 func (p *preview) leftOver() protocol.Object {

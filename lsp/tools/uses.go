@@ -19,6 +19,7 @@ type doubts struct {
 	places    []string // PATH:LINE
 	reasons   []string // each with its first place
 	keepsName bool     // at every place, the doubt is that the old name stays
+	taken     []string // the places that have a rename's new name already
 }
 
 func (c *call) describe(all []sweep.Doubt) doubts {
@@ -27,6 +28,9 @@ func (c *call) describe(all []sweep.Doubt) doubts {
 		at := fmt.Sprintf("%s:%d", c.names([]string{doubt.Path})[0], doubt.Line)
 		if d.places = append(d.places, at); !seen[doubt.Reason] {
 			seen[doubt.Reason], d.reasons = true, append(d.reasons, at+": "+string(doubt.Reason))
+		}
+		if doubt.Reason == sweep.Taken {
+			d.taken = append(d.taken, at)
 		}
 		d.keepsName = d.keepsName && doubt.Reason.KeepsOldName()
 	}
@@ -37,6 +41,9 @@ func (d doubts) any() bool { return len(d.places) > 0 }
 
 // summary words a rename's doubts.
 func (d doubts) summary() string {
+	if len(d.taken) == len(d.places) {
+		return "The new name is already in use at " + someOf(d.taken, 10)
+	}
 	if d.keepsName {
 		return "The old name stays at " + someOf(d.places, 10)
 	}

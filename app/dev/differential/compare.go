@@ -20,12 +20,13 @@ import (
 type tally struct {
 	steps, answers, unconfirmed int
 	broken, renames, applied    int
+	clashes                     int // renames that were refused for their new name, and would have broken the project
 	disagreements               []string
 }
 
 func (t tally) String() string {
-	return fmt.Sprintf("%d steps, %d disagreements, %d of %d answers unconfirmed; %d edits broke the build; %d of %d renames applied",
-		t.steps, len(t.disagreements), t.unconfirmed, t.answers, t.broken, t.applied, t.renames)
+	return fmt.Sprintf("%d steps, %d disagreements, %d of %d answers unconfirmed; %d edits broke the build; %d of %d renames applied, %d rightly refused",
+		t.steps, len(t.disagreements), t.unconfirmed, t.answers, t.broken, t.applied, t.renames, t.clashes)
 }
 
 // A comparison takes random steps. Between two of them the copy is at one of its commits, all of which pass.
@@ -259,10 +260,12 @@ func (c *comparison) apply(ctx context.Context, args arguments, preview gjson.Re
 		doubt = err.Error()
 	}
 	c.count(doubt)
+	if args["previewId"] = preview.Get("previewId").Str; preview.Get("nameTaken").Bool() {
+		return c.force(ctx, args, preview)
+	}
 	if c.count(preview.Get("leftOver").Raw); preview.Get("leftOver").Exists() {
 		return nil
 	}
-	args["previewId"] = preview.Get("previewId").Str
 	result, err := c.tool(ctx, "lsp_rename", args)
 	if err != nil || result.Get("mutation.status").Str != "applied" {
 		c.disagree("a whole preview was not applied: %v %s", err, result.Raw)
@@ -280,4 +283,20 @@ func (c *comparison) apply(ctx context.Context, args arguments, preview gjson.Re
 	}
 	c.diagnose(ctx, func() error { return nil })
 	return c.commit(ctx)
+}
+
+// force applies a rename that was refused for its new name. The refusal was a sure answer if that breaks the project.
+// If it does not, the refusal counts as a doubt.
+func (c *comparison) force(ctx context.Context, args arguments, preview gjson.Result) error {
+	args["allowIncomplete"] = true
+	if _, err := c.tool(ctx, "lsp_rename", args); err != nil {
+		c.disagree("a preview was not applied with allowIncomplete: %v", err)
+	} else if errors.Join(c.shell(ctx, c.build), c.judge(ctx)) == nil {
+		c.count(preview.Get("leftOver").Raw)
+	} else {
+		c.clashes++
+		c.count("")
+		c.log("  rightly refused: the new name is taken")
+	}
+	return c.restore(ctx, "HEAD")
 }
