@@ -20,8 +20,8 @@ func (p *Pool) replaceIfBloated(s *slot) {
 	var files []string
 	bloated := false
 	if s.baseline > 0 {
-		now := s.server.Memory()
-		files, bloated = s.server.OpenFiles(), now >= 2*s.baseline && now-s.baseline >= minGrowth
+		now := s.server.Conn.Memory()
+		files, bloated = s.server.Docs.Paths(), now >= 2*s.baseline && now-s.baseline >= minGrowth
 	}
 	<-s.turn
 
@@ -37,7 +37,7 @@ func (p *Pool) replaceIfBloated(s *slot) {
 	ctx := context.Background()
 	_ = p.Use(ctx, s.Target, func(successor *server.Server) error {
 		for _, path := range files {
-			if _, _, err := successor.Diagnose(ctx, path); !successor.Alive() {
+			if _, _, err := successor.Diagnose(ctx, path); !successor.Conn.Alive() {
 				return err
 			}
 		}

@@ -107,7 +107,7 @@ func (p *Pool) Use(ctx context.Context, target Target, do func(*server.Server) e
 			if restarts++; restarts > 3 {
 				return fault.New(fault.NotLoaded, "The project's configuration keeps changing. Try again when it has settled.")
 			}
-		case s.server != nil && !s.server.Alive() && crashes == 0:
+		case s.server != nil && !s.server.Conn.Alive() && crashes == 0:
 			crashes++
 		default:
 			return err
@@ -135,7 +135,7 @@ func (s *slot) use(ctx context.Context, do func(*server.Server) error) error {
 	if err == nil {
 		err = do(s.server)
 	}
-	if s.server.Hung(err) {
+	if s.server.Conn.Hung(err) {
 		s.end(err)
 	}
 	go s.tidy(err == nil)
@@ -148,10 +148,10 @@ func (s *slot) tidy(succeeded bool) {
 	if succeeded {
 		s.server.Follow(s.life)
 		if s.baseline == 0 {
-			s.baseline = s.server.Memory()
+			s.baseline = s.server.Conn.Memory()
 		}
 	}
-	s.server.Trim()
+	s.server.Docs.Trim()
 }
 
 // Warm starts a server without waiting for it.
@@ -259,7 +259,7 @@ func (p *Pool) run(s *slot, tree *disk.Tree) {
 		p.Changed()
 		select {
 		case <-s.life.Done():
-		case <-s.server.Gone():
+		case <-s.server.Conn.Gone():
 		}
 		p.retire(s, errors.New("it died"))
 		s.server.Stop()

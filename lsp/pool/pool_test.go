@@ -152,7 +152,7 @@ func TestRestartsAndCrashesAreBounded(t *testing.T) {
 	need.Equal(t, len(r.started()), 4)
 	need.Fails(t, r.Use(t.Context(), r.target(), func(s *server.Server) error {
 		r.started()[len(r.started())-1].Stop()
-		return s.Call(t.Context(), "any", nil, nil)
+		return s.Conn.Call(t.Context(), "any", nil, nil)
 	}), "stopped unexpectedly")
 	need.Equal(t, len(r.started()), 6)
 }

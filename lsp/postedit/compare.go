@@ -53,7 +53,7 @@ func introduced(ctx context.Context, s *server.Server, old map[string]*string) (
 	before, changes := map[string]string{}, map[string]change{}
 	for _, path := range slices.Sorted(maps.Keys(old)) {
 		doc, report, err := s.Diagnose(ctx, path)
-		s.Trim()
+		s.Docs.Trim()
 		if err := look(path, server.FileResult{Doc: doc, Report: report, Err: err}); err != nil {
 			return found, err
 		}

@@ -88,7 +88,7 @@ func importers(ctx context.Context, s *server.Server, path string) (paths []stri
 		words = []string{filepath.Base(path)}
 	case catalog.Gopls:
 		text, _ := disk.Read(path)
-		paths, _ = s.Mentions(ctx, "package", func(other string) bool { return filepath.Dir(other) != dir })
+		paths, _ = s.Sources.Mentions(ctx, "package", func(other string) bool { return filepath.Dir(other) != dir })
 		name := server.GoPackage(text)
 		if name == "main" || strings.HasSuffix(path, "_test.go") {
 			return paths
@@ -104,7 +104,7 @@ func importers(ctx context.Context, s *server.Server, path string) (paths []stri
 	if standsForFolder(path) && s.Route.Dialect != catalog.Gopls {
 		words = append(words, filepath.Base(dir))
 		for _, keyword := range []string{"from", "require", "super"} {
-			below, _ := s.Mentions(ctx, keyword, func(other string) bool { return !disk.Within(dir, other) })
+			below, _ := s.Sources.Mentions(ctx, keyword, func(other string) bool { return !disk.Within(dir, other) })
 			paths = append(paths, slices.DeleteFunc(below, func(other string) bool {
 				text, _ := disk.Read(other)
 				return !importsFolder().MatchString(text)
@@ -112,7 +112,7 @@ func importers(ctx context.Context, s *server.Server, path string) (paths []stri
 		}
 	}
 	for _, word := range slices.Compact(words) {
-		found, _ := s.Mentions(ctx, word, nil)
+		found, _ := s.Sources.Mentions(ctx, word, nil)
 		paths = append(paths, found...)
 	}
 	return paths

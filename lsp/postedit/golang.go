@@ -71,7 +71,7 @@ func namers(ctx context.Context, s *server.Server, changes map[string]change) (p
 		maps.Copy(values, c.values)
 	}
 	for value := range values {
-		found, err := s.Mentions(ctx, value, nil)
+		found, err := s.Sources.Mentions(ctx, value, nil)
 		if err != nil {
 			return nil, false
 		}

@@ -30,41 +30,41 @@ const (
 )
 
 // Call sends a request and waits for its reply, within the time that the settings allow.
-func (s *Server) Call(ctx context.Context, method string, params, result any) error {
-	return s.call(ctx, s.Route.Timing.Request, method, params, result)
+func (c *Conn) Call(ctx context.Context, method string, params, result any) error {
+	return c.call(ctx, c.route.Timing.Request, method, params, result)
 }
 
-func (s *Server) call(caller context.Context, limit time.Duration, method string, params, result any) error {
+func (c *Conn) call(caller context.Context, limit time.Duration, method string, params, result any) error {
 	ctx, cancel := context.WithTimeout(caller, limit)
 	defer cancel()
 	for ctx.Err() == nil {
-		id := s.requests.Add(1)
+		id := c.requests.Add(1)
 		var raw json.RawMessage
-		err := s.conn.Call(ctx, method, params, &raw, jsonrpc2.PickID(jsonrpc2.ID{Num: id}))
+		err := c.rpc.Call(ctx, method, params, &raw, jsonrpc2.PickID(jsonrpc2.ID{Num: id}))
 		reply, refused := errors.AsType[*jsonrpc2.Error](err)
 		switch {
 		case err == nil:
-			s.inbox.update(func() { s.inbox.ignored = 0 })
+			c.inbox.update(func() { c.inbox.ignored = 0 })
 			if result != nil && len(raw) > 0 && json.Unmarshal(raw, result) != nil {
-				return fault.New(fault.RuntimeFailed, "%s gave a malformed answer.", s.Route.ID)
+				return fault.New(fault.RuntimeFailed, "%s gave a malformed answer.", c.route.ID)
 			}
 			return nil
 		case refused && (reply.Code == contentModified || reply.Code == serverCancelled || reply.Code == requestCancelled):
-			_, _ = s.await(ctx, 20*time.Millisecond, func() bool { return false })
+			_, _ = c.await(ctx, 20*time.Millisecond, func() bool { return false })
 		case refused:
 			return &Refusal{reply.Code, reply.Message, fault.New(fault.RuntimeFailed,
-				"%s refused the request (error %d). Check that the file is part of the project's build.", s.Route.ID, reply.Code)}
+				"%s refused the request (error %d). Check that the file is part of the project's build.", c.route.ID, reply.Code)}
 		case ctx.Err() != nil:
-			s.notify("$/cancelRequest", protocol.Object{"id": id})
+			c.notify("$/cancelRequest", protocol.Object{"id": id})
 		default:
-			s.conn.Close()
-			return s.died()
+			c.rpc.Close()
+			return c.died()
 		}
 	}
 	if caller.Err() != nil {
 		return caller.Err()
 	}
-	return &timeout{fault.New(fault.RuntimeFailed, "%s did not answer within %v. It may still be loading the project: try again.", s.Route.ID, limit)}
+	return &timeout{fault.New(fault.RuntimeFailed, "%s did not answer within %v. It may still be loading the project: try again.", c.route.ID, limit)}
 }
 
 type timeout struct{ public *fault.Error }
@@ -74,33 +74,29 @@ func (t *timeout) Unwrap() error { return t.public }
 
 // Hung takes note of how an operation ended, and reports whether the server has now let two in a row
 // time out without showing any work in progress.
-func (s *Server) Hung(outcome error) (hung bool) {
+func (c *Conn) Hung(outcome error) (hung bool) {
 	if _, late := errors.AsType[*timeout](outcome); late {
-		s.inbox.update(func() {
-			s.inbox.ignored++
-			hung = s.inbox.ignored >= 2 && len(s.inbox.working) == 0
+		c.inbox.update(func() {
+			c.inbox.ignored++
+			hung = c.inbox.ignored >= 2 && len(c.inbox.working) == 0
 		})
 	}
 	return hung
 }
 
-func (s *Server) died() error {
-	return fault.New(fault.RuntimeFailed, "%s stopped unexpectedly. %s", s.Route.ID, s.advice())
-}
-
 // notify drops its error: a broken connection fails the request that follows.
-func (s *Server) notify(method string, params any) {
-	_ = s.conn.Notify(context.Background(), method, params)
+func (c *Conn) notify(method string, params any) {
+	_ = c.rpc.Notify(context.Background(), method, params)
 }
 
 // await waits for a condition on the inbox, which it tests with the inbox's lock held. It reports whether that came in time.
-func (s *Server) await(ctx context.Context, limit time.Duration, met func() bool) (bool, error) {
+func (c *Conn) await(ctx context.Context, limit time.Duration, met func() bool) (bool, error) {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
 	for {
-		s.inbox.mu.Lock()
-		done, more := met(), s.inbox.more
-		s.inbox.mu.Unlock()
+		c.inbox.mu.Lock()
+		done, more := met(), c.inbox.more
+		c.inbox.mu.Unlock()
 		if done {
 			return true, nil
 		}
@@ -110,26 +106,26 @@ func (s *Server) await(ctx context.Context, limit time.Duration, met func() bool
 			return false, nil
 		case <-ctx.Done():
 			return false, ctx.Err()
-		case <-s.Gone():
-			return false, s.died()
+		case <-c.Gone():
+			return false, c.died()
 		}
 	}
 }
 
 // awaitLoad is await for a sign that the project is loaded.
-func (s *Server) awaitLoad(ctx context.Context, limit time.Duration, met func() bool) error {
-	loaded, err := s.await(ctx, limit, met)
+func (c *Conn) awaitLoad(ctx context.Context, limit time.Duration, met func() bool) error {
+	loaded, err := c.await(ctx, limit, met)
 	if err == nil && !loaded {
-		return s.stillLoading()
+		return c.stillLoading()
 	}
 	return err
 }
 
-func (s *Server) stillLoading() error {
-	return fault.New(fault.NotLoaded, "%s is still loading the project, so its answer would be partial. Try again shortly.", s.Route.ID)
+func (c *Conn) stillLoading() error {
+	return fault.New(fault.NotLoaded, "%s is still loading the project, so its answer would be partial. Try again shortly.", c.route.ID)
 }
 
 // roundTrip returns once the server has dealt with all that was sent before. Any reply to an unknown request shows that.
-func (s *Server) roundTrip(ctx context.Context) {
-	_ = s.call(ctx, s.Route.Timing.PushGrace, "linco/ping", protocol.Object{}, nil)
+func (c *Conn) roundTrip(ctx context.Context) {
+	_ = c.call(ctx, c.route.Timing.PushGrace, "linco/ping", protocol.Object{}, nil)
 }

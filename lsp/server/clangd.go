@@ -33,10 +33,10 @@ func (*clangd) launch(s *Server) launch {
 	l := launch{args: []string{"--log=error", "--rename-file-limit=0", "--limit-references=0", "--limit-results=0", "--use-dirty-headers"}}
 	l.namesVersions = true
 	l.includes = func(path string) bool { // what a build leaves beside the sources is not worth parsing them again for
-		return !slices.Contains([]string{".o", ".obj", ".d", ".a", ".so", ".log", ".md"}, catalog.Extension(path)) && !s.skipped(path)
+		return !slices.Contains([]string{".o", ".obj", ".d", ".a", ".so", ".log", ".md"}, catalog.Extension(path)) && !s.Sources.skipped(path)
 	}
 	// Without a build's flags a header is taken for C++, whose functions are then not those that C files call.
-	units := slices.DeleteFunc(s.sources(), func(path string) bool { return !isUnit(path) })
+	units := slices.DeleteFunc(s.Sources.own(), func(path string) bool { return !isUnit(path) })
 	if len(units) > 0 && !slices.ContainsFunc(units, func(path string) bool { return filepath.Ext(path) != ".c" }) {
 		l.options = protocol.Object{"fallbackFlags": []string{"-xc"}}
 	}
@@ -61,9 +61,9 @@ func (c *clangd) note(s *Server, changes disk.Changes) {
 		if s.Route.Reads(path) {
 			c.changed[path] = true
 		}
-		for _, doc := range s.docs {
+		for _, doc := range s.Docs.open {
 			if doc.Path == path {
-				raw, _ := s.raw(path)
+				raw, _ := s.Docs.raw(path)
 				doc.stale = doc.stale || directives(raw) != directives(doc.Text.Raw)
 			} else if !isUnit(path) || strings.Contains(doc.Text.Raw, filepath.Base(path)) {
 				doc.stale = true
@@ -93,7 +93,7 @@ func (c *clangd) catchUp(context.Context, *Server) error {
 }
 
 func (c *clangd) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
-	report, err := s.firstReport(ctx, doc, s.Route.Timing.Request)
+	report, err := s.Conn.firstReport(ctx, doc, s.Route.Timing.Request)
 	if err == nil {
 		c.indexed[doc.Path] = true
 		delete(c.changed, doc.Path)
@@ -118,7 +118,7 @@ func (c *clangd) load(ctx context.Context, s *Server, doc *Doc, word string) err
 		if word == "" { // indexing can take an hour, and a declaration is worth having meanwhile
 			limit = min(limit, s.Route.Timing.PushGrace)
 		}
-		if err := s.awaitLoad(ctx, limit, func() bool { return s.inbox.begun[clangdIndexing] > 0 && !s.inbox.working[clangdIndexing] }); err != nil {
+		if err := s.Conn.awaitLoad(ctx, limit, func() bool { return s.inbox.begun[clangdIndexing] > 0 && !s.inbox.working[clangdIndexing] }); err != nil {
 			return err
 		}
 	}
@@ -130,7 +130,7 @@ func (c *clangd) load(ctx context.Context, s *Server, doc *Doc, word string) err
 		paths = append(paths, path)
 	}
 	if word != "" {
-		strays, err := s.Mentions(ctx, word, func(path string) bool { return c.indexed[path] })
+		strays, err := s.Sources.Mentions(ctx, word, func(path string) bool { return c.indexed[path] })
 		if err != nil {
 			return err
 		}
@@ -139,19 +139,19 @@ func (c *clangd) load(ctx context.Context, s *Server, doc *Doc, word string) err
 	// What it has parsed stays in its index after the file is closed, so a few at a time are enough.
 	for some := range slices.Chunk(paths, keptOpen/2) {
 		for _, path := range some {
-			if _, err := s.Open(ctx, path); err != nil {
+			if _, err := s.Docs.Open(ctx, path); err != nil {
 				return err
 			}
 		}
 		for _, path := range some {
-			if _, err := c.diagnose(ctx, s, s.docs[path]); err != nil {
+			if _, err := c.diagnose(ctx, s, s.Docs.open[path]); err != nil {
 				return err
 			}
 		}
-		if _, err := s.Open(ctx, doc.Path); err != nil {
+		if _, err := s.Docs.Open(ctx, doc.Path); err != nil {
 			return err
 		}
-		s.Trim()
+		s.Docs.Trim()
 	}
 	return nil
 }

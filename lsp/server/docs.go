@@ -7,7 +7,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-	"time"
 
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/protocol"
@@ -38,114 +37,59 @@ func (d *Doc) At(p protocol.Position) protocol.Object {
 	return protocol.Object{"textDocument": d.ID(), "position": p}
 }
 
-// Text indexes a file's content the way that this server counts positions in it.
-func (s *Server) Text(raw string) protocol.Text {
-	return protocol.NewText(raw, !s.dropsBOM)
+// Docs are the documents that a server has open.
+type Docs struct {
+	conn    *Conn
+	launch  launch
+	generic bool // the server has no dialect of its own
+
+	open      map[string]*Doc
+	closed    map[string]bool   // documents whose closing may still be answered with an empty publication
+	pretended map[string]string // content that stands in for the disk's
+	clock     int               // numbers versions and uses of documents
 }
 
 // Read returns a file's text as the server should have it.
-func (s *Server) Read(path string) (protocol.Text, error) {
-	raw, err := s.raw(path)
-	return s.Text(raw), err
+func (d *Docs) Read(path string) (protocol.Text, error) {
+	raw, err := d.raw(path)
+	return d.launch.Text(raw), err
 }
 
-func (s *Server) raw(path string) (string, error) {
-	if raw, ok := s.pretended[path]; ok {
+func (d *Docs) raw(path string) (string, error) {
+	if raw, ok := d.pretended[path]; ok {
 		return raw, nil
 	}
 	return disk.Read(path)
 }
 
 // Version returns the version of a document, or 0 if it is not open.
-func (s *Server) Version(path string) int {
-	if doc := s.docs[path]; doc != nil {
+func (d *Docs) Version(path string) int {
+	if doc := d.open[path]; doc != nil {
 		return doc.Version
 	}
 	return 0
 }
 
-// Sync tells the server of every change on disk so far, and returns those that concern it.
-func (s *Server) Sync(ctx context.Context) (disk.Changes, error) {
-	if s.readSince.IsZero() {
-		s.readSince = time.Now()
-	}
-	changes := s.feed.Drain()
-	if changes == nil {
-		return nil, s.died() // it was stopped
-	}
-	if !s.feed.Whole() {
-		s.conn.Close()
-		return nil, errTooLarge()
-	}
-	if s.outside.Changed() { // servers read installed packages once, and have no sure way to be told
-		return nil, ErrRestart
-	}
-	maps.DeleteFunc(changes, func(path string, _ disk.Kind) bool {
-		if disk.DecidesSkipping(path) {
-			s.skip, s.words = disk.NewSkipper(s.Exclude), nil
-		}
-		return !s.Route.Reads(path) && !s.dialect.concerns(path) && (s.includes == nil || !s.includes(path)) && !s.inbox.watches(path)
-	})
-	for path, doc := range s.docs { // an open file may lie where the tree is not followed
-		if _, known := changes[path]; known || doc.info == nil {
-			continue
-		}
-		if info, err := os.Lstat(path); err != nil {
-			changes[path] = disk.Deleted
-		} else if info.Size() != doc.info.Size() || !info.ModTime().Equal(doc.info.ModTime()) {
-			changes[path] = disk.Changed
-		}
-	}
-	s.tell(changes)
-	return changes, s.dialect.catchUp(ctx, s)
-}
-
-// tell only queues notifications, so a cancelled request cannot lose a change.
-func (s *Server) tell(changes disk.Changes) {
-	if len(changes) == 0 {
-		return
-	}
-	s.dialect.note(s, changes)
-	var events []protocol.Object
-	for path, kind := range changes {
-		if kind == disk.Replaced {
-			kind = disk.Changed
-		}
-		if s.words != nil && s.source(path) {
-			s.words.Update(path, kind)
-		}
-		if doc := s.docs[path]; doc != nil {
-			if s.reload(doc); s.noticeIsSave && kind == disk.Changed && s.docs[path] != nil {
-				continue
-			}
-		}
-		events = append(events, protocol.Object{"uri": protocol.URI(path), "type": kind})
-	}
-	if len(events) > 0 {
-		s.notify("workspace/didChangeWatchedFiles", protocol.Object{"changes": events})
-	}
-}
-
-func (s *Server) reload(doc *Doc) {
+func (d *Docs) reload(doc *Doc) {
 	doc.info, _ = os.Lstat(doc.Path)
-	raw, err := s.raw(doc.Path)
+	raw, err := d.raw(doc.Path)
 	if err != nil {
-		s.close(doc)
+		d.close(doc)
 	} else if raw != doc.Text.Raw {
-		s.change(doc, raw)
+		d.change(doc, raw)
 	}
 }
 
 // change sends a document's new content.
-func (s *Server) change(doc *Doc, raw string) {
+func (d *Docs) change(doc *Doc, raw string) {
 	old := doc.Text.Raw
-	doc.Text = s.Text(raw)
+	doc.Text = d.launch.Text(raw)
 	change := protocol.Object{"text": doc.Text.Body()}
-	if s.describe != nil {
-		change = s.describe(old, raw)
+	if d.launch.describe != nil {
+		change = d.launch.describe(old, raw)
 	}
-	s.number(doc)
-	s.notify("textDocument/didChange", protocol.Object{
+	d.number(doc)
+	d.conn.notify("textDocument/didChange", protocol.Object{
 		"textDocument":    protocol.Object{"uri": protocol.URI(doc.Path), "version": doc.Version},
 		"contentChanges":  []protocol.Object{change},
 		"wantDiagnostics": true, // makes clangd publish for this very version
@@ -153,73 +97,73 @@ func (s *Server) change(doc *Doc, raw string) {
 }
 
 // number gives a document a version that none has had, so that no late publication can match it.
-func (s *Server) number(doc *Doc) {
-	s.clock++
-	doc.Version = s.clock
-	s.inbox.update(func() {
-		s.inbox.versions[doc.Path] = doc.Version
-		if !s.checksDisk {
-			delete(s.inbox.published, doc.Path)
+func (d *Docs) number(doc *Doc) {
+	d.clock++
+	doc.Version = d.clock
+	d.conn.inbox.update(func() {
+		d.conn.inbox.versions[doc.Path] = doc.Version
+		if !d.launch.checksDisk {
+			delete(d.conn.inbox.published, doc.Path)
 		}
 	})
 }
 
 // Open returns a document, opening it if need be.
-func (s *Server) Open(ctx context.Context, path string) (*Doc, error) {
-	doc := s.docs[path]
+func (d *Docs) Open(ctx context.Context, path string) (*Doc, error) {
+	doc := d.open[path]
 	if doc != nil && doc.stale {
-		s.close(doc)
+		d.close(doc)
 		doc = nil
 	}
 	if doc == nil {
 		info, _ := os.Lstat(path)
-		text, err := s.Read(path)
+		text, err := d.Read(path)
 		if err != nil {
 			return nil, err
 		}
-		if s.closed[path] {
-			if s.roundTrip(ctx); ctx.Err() != nil {
+		if d.closed[path] {
+			if d.conn.roundTrip(ctx); ctx.Err() != nil {
 				return nil, ctx.Err()
 			}
-			clear(s.closed)
+			clear(d.closed)
 		}
 		doc = &Doc{Path: path, Text: text, info: info}
-		s.announce(doc)
+		d.announce(doc)
 	}
-	s.clock++
-	doc.used = s.clock
+	d.clock++
+	doc.used = d.clock
 	return doc, nil
 }
 
 // announce tells the server that a document is open.
-func (s *Server) announce(doc *Doc) {
-	s.docs[doc.Path] = doc
-	s.number(doc)
-	s.notify("textDocument/didOpen", protocol.Object{"textDocument": protocol.Object{
-		"uri": protocol.URI(doc.Path), "languageId": s.Route.Language(doc.Path), "version": doc.Version, "text": doc.Text.Body(),
+func (d *Docs) announce(doc *Doc) {
+	d.open[doc.Path] = doc
+	d.number(doc)
+	d.conn.notify("textDocument/didOpen", protocol.Object{"textDocument": protocol.Object{
+		"uri": protocol.URI(doc.Path), "languageId": d.conn.route.Language(doc.Path), "version": doc.Version, "text": doc.Text.Body(),
 	}})
 }
 
-func (s *Server) close(doc *Doc) {
-	delete(s.docs, doc.Path)
-	s.inbox.update(func() {
-		delete(s.inbox.versions, doc.Path)
-		if !s.checksDisk {
-			delete(s.inbox.published, doc.Path)
+func (d *Docs) close(doc *Doc) {
+	delete(d.open, doc.Path)
+	d.conn.inbox.update(func() {
+		delete(d.conn.inbox.versions, doc.Path)
+		if !d.launch.checksDisk {
+			delete(d.conn.inbox.published, doc.Path)
 		}
 	})
-	if s.generic() && !s.pulls() {
-		s.closed[doc.Path] = true
+	if d.generic && !d.conn.pulls() {
+		d.closed[doc.Path] = true
 	}
-	s.notify("textDocument/didClose", protocol.Object{"textDocument": doc.ID()})
+	d.conn.notify("textDocument/didClose", protocol.Object{"textDocument": doc.ID()})
 }
 
-// OpenFiles returns the paths of the open documents.
-func (s *Server) OpenFiles() []string { return slices.Sorted(maps.Keys(s.docs)) }
+// Paths returns the paths of the open documents.
+func (d *Docs) Paths() []string { return slices.Sorted(maps.Keys(d.open)) }
 
 // unscanned returns the documents that were opened or changed since the last call.
-func (s *Server) unscanned() (docs []*Doc) {
-	for _, doc := range s.docs {
+func (d *Docs) unscanned() (docs []*Doc) {
+	for _, doc := range d.open {
 		if doc.scanned != doc.Version {
 			docs, doc.scanned = append(docs, doc), doc.Version
 		}
@@ -228,72 +172,21 @@ func (s *Server) unscanned() (docs []*Doc) {
 }
 
 // Trim closes all but the most recently used documents.
-func (s *Server) Trim() {
-	if len(s.docs) <= keptOpen {
+func (d *Docs) Trim() {
+	if len(d.open) <= keptOpen {
 		return
 	}
-	docs := slices.SortedFunc(maps.Values(s.docs), func(a, b *Doc) int { return cmp.Compare(b.used, a.used) })
+	docs := slices.SortedFunc(maps.Values(d.open), func(a, b *Doc) int { return cmp.Compare(b.used, a.used) })
 	for _, doc := range docs[keptOpen:] {
-		if _, held := s.pretended[doc.Path]; !held {
-			s.close(doc)
+		if _, held := d.pretended[doc.Path]; !held {
+			d.close(doc)
 		}
 	}
 }
 
-// CanPretend reports whether the server checks what it is sent. Rust's compiler reads the disk.
-func (s *Server) CanPretend() bool { return !s.checksDisk }
-
-// Pretend runs do while the server believes that files have other content. The disk is not touched.
-func (s *Server) Pretend(ctx context.Context, content map[string]string, do func() error) error {
-	changes := disk.Changes{}
-	defer func() {
-		s.pretended = nil
-		for path := range changes {
-			if !disk.Exists(path) {
-				changes[path] = disk.Deleted
-			}
-		}
-		s.tell(changes)
-	}()
-	for path := range content {
-		changes[path] = disk.Changed
+// Release closes a document. While gopls has a file of another platform open, it keeps that whole build loaded.
+func (d *Docs) Release(path string) {
+	if doc := d.open[path]; doc != nil {
+		d.close(doc)
 	}
-	s.pretended = content
-	s.tell(changes)
-	for path := range content {
-		if _, err := s.Open(ctx, path); err != nil {
-			return err
-		}
-	}
-	return do()
-}
-
-// skipped reports whether a file lies in a folder that holds no source.
-func (s *Server) skipped(path string) bool {
-	if disk.Within(s.Root, path) {
-		return s.skip.Below(s.Root, path)
-	}
-	return s.skip.Below(s.feed.Root(), path)
-}
-
-// source reports whether a file of the repository is source in the server's language.
-func (s *Server) source(path string) bool { return s.Route.Reads(path) && !s.skipped(path) }
-
-// ownSource is source for the files under the server's root.
-func (s *Server) ownSource(path string) bool { return disk.Within(s.Root, path) && s.source(path) }
-
-func (s *Server) sources() []string {
-	return slices.DeleteFunc(s.feed.Files(s.Route.Reads), func(path string) bool { return !s.ownSource(path) })
-}
-
-func (s *Server) index() *disk.Words {
-	if s.words == nil {
-		s.words = disk.NewWords(slices.DeleteFunc(s.feed.Files(s.Route.Reads), s.skipped))
-	}
-	return s.words
-}
-
-// Mentions returns the files under the server's root that hold a word, less those to skip.
-func (s *Server) Mentions(ctx context.Context, word string, skip func(path string) bool) ([]string, error) {
-	return s.index().Find(ctx, word, func(path string) bool { return skip != nil && skip(path) || !disk.Within(s.Root, path) })
 }

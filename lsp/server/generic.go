@@ -38,8 +38,8 @@ func (generic) catchUp(context.Context, *Server) error { return nil }
 
 func (generic) note(s *Server, _ disk.Changes) {
 	// Only reopening is sure to make a server that cannot be asked publish again.
-	if !s.pulls() {
-		for _, doc := range s.docs {
+	if !s.Conn.pulls() {
+		for _, doc := range s.Docs.open {
 			doc.stale = true
 		}
 	}
@@ -52,22 +52,22 @@ func (generic) load(ctx context.Context, s *Server, _ *Doc, word string) error {
 	if s.Route.Dialect == catalog.Immediate {
 		return nil
 	}
-	s.roundTrip(ctx)
-	return s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return len(s.inbox.working) == 0 })
+	s.Conn.roundTrip(ctx)
+	return s.Conn.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return len(s.inbox.working) == 0 })
 }
 
 func (g generic) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
 	if s.Route.Dialect != catalog.Unknown {
-		return s.firstReport(ctx, doc, s.Route.Timing.PushGrace)
+		return s.Conn.firstReport(ctx, doc, s.Route.Timing.PushGrace)
 	}
 	if err := g.load(ctx, s, doc, ""); err != nil {
 		return nil, err
 	}
-	first, err := s.firstReport(ctx, doc, s.Route.Timing.PushGrace)
+	first, err := s.Conn.firstReport(ctx, doc, s.Route.Timing.PushGrace)
 	if err != nil {
 		return nil, err
 	}
-	pulled := s.pulls()
+	pulled := s.Conn.pulls()
 	if pulled && len(first.Findings) > 0 {
 		return first, nil
 	}
@@ -78,7 +78,7 @@ func (g generic) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, er
 		if len(latest.Findings) == 0 {
 			quiet = s.Route.Timing.PullGrace
 		}
-		more, err := s.await(ctx, quiet, func() bool {
+		more, err := s.Conn.await(ctx, quiet, func() bool {
 			next := s.inbox.published[doc.Path]
 			if next == nil || next == latest {
 				return false
@@ -97,26 +97,4 @@ func (g generic) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, er
 		return latest, nil
 	}
 	return latest.doubted("The server does not say when it has finished, so more may follow."), nil
-}
-
-// firstReport asks for a document's findings or, if the server cannot be asked, waits for it to publish some.
-func (s *Server) firstReport(ctx context.Context, doc *Doc, limit time.Duration) (*Report, error) {
-	if s.pulls() {
-		return s.pull(ctx, doc)
-	}
-	var report *Report
-	came, err := s.await(ctx, limit, func() bool {
-		report = s.inbox.published[doc.Path]
-		return report != nil || s.inbox.pulls
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case !came:
-		return nil, s.unfinished()
-	case s.pulls():
-		return s.pull(ctx, doc)
-	}
-	s.inbox.update(func() { s.inbox.ignored = 0 })
-	return report, nil
 }

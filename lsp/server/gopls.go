@@ -84,8 +84,8 @@ func (g *gopls) follow(_ context.Context, s *Server, since time.Time) error {
 			if !strings.HasPrefix(word, ".") && !filepath.IsAbs(word) || seen[dir] || !disk.Exists(dir, "go.mod") {
 				continue
 			}
-			if seen[dir], modules = true, append(modules, dir); !s.feed.Follows(dir) {
-				s.outside.AddBelow(disk.Real(dir), since)
+			if seen[dir], modules = true, append(modules, dir); !s.Sources.feed.Follows(dir) {
+				s.Sources.outside.AddBelow(disk.Real(dir), since)
 			}
 		}
 	}
@@ -93,10 +93,10 @@ func (g *gopls) follow(_ context.Context, s *Server, since time.Time) error {
 }
 
 func (g *gopls) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
-	report, err := s.pull(ctx, doc)
+	report, err := s.Conn.pull(ctx, doc)
 	if _, refused := errors.AsType[*Refusal](err); refused {
 		g.refused = true
-		return nil, s.unchecked()
+		return nil, s.Conn.unchecked()
 	}
 	if err != nil || !strings.Contains(doc.Text.Raw, `"embed"`) {
 		return report, err
@@ -169,21 +169,21 @@ func (s *Server) DiagnoseEach(ctx context.Context, paths []string) iter.Seq2[str
 			results := make([]FileResult, len(some))
 			var pulls sync.WaitGroup
 			for i, path := range some {
-				if s.Route.Dialect != catalog.Gopls || s.docs[path] != nil {
+				if s.Route.Dialect != catalog.Gopls || s.Docs.open[path] != nil {
 					continue
 				}
 				// Embedded files, and bytes that are not UTF-8, take the second look that Diagnose gives them.
-				if text, err := s.Read(path); err == nil && !strings.Contains(text.Raw, `"embed"`) && utf8.ValidString(text.Raw) {
+				if text, err := s.Docs.Read(path); err == nil && !strings.Contains(text.Raw, `"embed"`) && utf8.ValidString(text.Raw) {
 					g := &results[i]
 					g.Doc = &Doc{Path: path, Text: text}
-					pulls.Go(func() { g.Report, g.Err = s.pull(ctx, g.Doc) })
+					pulls.Go(func() { g.Report, g.Err = s.Conn.pull(ctx, g.Doc) })
 				}
 			}
 			pulls.Wait()
 			for i, g := range results {
 				if g.Report == nil && (g.Err == nil || ctx.Err() == nil) {
 					g.Doc, g.Report, g.Err = s.Diagnose(ctx, some[i])
-					s.Trim()
+					s.Docs.Trim()
 				}
 				if !yield(some[i], g) {
 					return

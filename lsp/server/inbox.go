@@ -45,9 +45,11 @@ type inbox struct {
 
 type pattern struct{ base, glob string }
 
-func (n *inbox) reset() {
-	n.more, n.versions, n.published = make(chan struct{}), map[string]int{}, map[string]*Report{}
-	n.working, n.begun, n.watched = map[string]bool{}, map[string]int{}, map[string][]pattern{}
+func newInbox() *inbox {
+	return &inbox{
+		more: make(chan struct{}), versions: map[string]int{}, published: map[string]*Report{},
+		working: map[string]bool{}, begun: map[string]int{}, watched: map[string][]pattern{},
+	}
 }
 
 func (n *inbox) update(change func()) {
@@ -75,7 +77,11 @@ func (p pattern) matches(path string) bool {
 }
 
 // handler runs on the connection's read loop, so notifications are recorded in order with replies, and it must never wait.
-type handler struct{ *Server }
+type handler struct {
+	launch
+	root  string
+	inbox *inbox
+}
 
 func (h handler) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonrpc2.Request) {
 	var params json.RawMessage
@@ -106,7 +112,7 @@ func (h handler) answer(method string, params json.RawMessage) (result any, know
 		}
 		return values, true
 	case "workspace/workspaceFolders":
-		return h.folders(), true
+		return folders(h.root), true
 	case "workspace/applyEdit":
 		return protocol.Object{"applied": false, "failureReason": "files change only through a preview"}, true
 	case "client/registerCapability":
@@ -147,7 +153,7 @@ func (h handler) register(params json.RawMessage) {
 	for _, r := range decode[struct{ Registrations []registration }](params).Registrations {
 		var patterns []pattern
 		for _, watcher := range r.RegisterOptions.Watchers {
-			p := pattern{h.Root, decode[string](watcher.GlobPattern)}
+			p := pattern{h.root, decode[string](watcher.GlobPattern)}
 			if p.glob == "" {
 				relative := decode[struct {
 					BaseURI json.RawMessage
@@ -170,7 +176,7 @@ func (h handler) register(params json.RawMessage) {
 }
 
 func (h handler) hear(ctx context.Context, conn *jsonrpc2.Conn, method string, params json.RawMessage) {
-	n := &h.inbox
+	n := h.inbox
 	switch method {
 	case "textDocument/publishDiagnostics":
 		h.published(params)
@@ -231,7 +237,7 @@ func (h handler) published(params json.RawMessage) {
 		return // half of a list could pass for a clean one
 	}
 	path, _ := protocol.Path(p.URI)
-	report, n := newReport(p.Diagnostics), &h.inbox
+	report, n := newReport(p.Diagnostics), h.inbox
 	n.update(func() {
 		version, open := n.versions[path]
 		switch {

@@ -44,8 +44,8 @@ func (*java) launch(s *Server) launch {
 			l.args = append(l.args, "--jvm-arg=-Djdk.net.hosts.file="+os.DevNull)
 		}
 	}
-	built := slices.ContainsFunc(s.feed.Files(buildsJava), func(path string) bool { return disk.Within(s.Root, path) && !s.skipped(path) })
-	if sources := s.sources(); len(sources) > 0 && !built {
+	built := slices.ContainsFunc(s.Sources.feed.Files(buildsJava), func(path string) bool { return disk.Within(s.Root, path) && !s.Sources.skipped(path) })
+	if sources := s.Sources.own(); len(sources) > 0 && !built {
 		settings["project"] = protocol.Object{"sourcePaths": javaSourceFolders(s.Root, sources)}
 		l.options["triggerFiles"] = []string{protocol.URI(slices.Min(sources))}
 	}
@@ -82,7 +82,7 @@ func (*java) concerns(path string) bool { return buildsJava(path) }
 func (j *java) note(s *Server, changes disk.Changes) {
 	j.pending = true
 	for path := range changes {
-		j.restart = j.restart || buildsJava(path) && disk.Within(s.Root, path) && !s.skipped(path)
+		j.restart = j.restart || buildsJava(path) && disk.Within(s.Root, path) && !s.Sources.skipped(path)
 	}
 }
 
@@ -91,7 +91,7 @@ func (j *java) catchUp(ctx context.Context, s *Server) error {
 	if j.restart {
 		return ErrRestart
 	}
-	return s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.java.ready })
+	return s.Conn.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.java.ready })
 }
 
 // load waits for the notices so far. jdtls works through those in order on a thread of its own,
@@ -107,8 +107,8 @@ func (j *java) load(ctx context.Context, s *Server, _ *Doc, _ string) error {
 		delete(s.inbox.versions, probe)
 		delete(s.inbox.published, probe)
 	})
-	s.notify("workspace/didChangeWatchedFiles", protocol.Object{"changes": []protocol.Object{{"uri": protocol.URI(probe), "type": disk.Deleted}}})
-	err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.published[probe] != nil })
+	s.Conn.notify("workspace/didChangeWatchedFiles", protocol.Object{"changes": []protocol.Object{{"uri": protocol.URI(probe), "type": disk.Deleted}}})
+	err := s.Conn.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.published[probe] != nil })
 	j.pending = err != nil
 	return err
 }
@@ -119,9 +119,9 @@ func (j *java) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, erro
 	}
 	s.inbox.update(func() { delete(s.inbox.published, doc.Path) })
 	check := protocol.Object{"command": "java.project.refreshDiagnostics", "arguments": []any{protocol.URI(doc.Path), "thisFile", false}}
-	err := s.Call(ctx, "workspace/executeCommand", check, nil)
+	err := s.Conn.Call(ctx, "workspace/executeCommand", check, nil)
 	if _, late := errors.AsType[*timeout](err); late && !j.indexed {
-		return nil, s.stillLoading() // to take it for hung would only start the indexing again
+		return nil, s.Conn.stillLoading() // to take it for hung would only start the indexing again
 	}
 	if err != nil {
 		return nil, err
@@ -134,7 +134,7 @@ func (j *java) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, erro
 	case report == nil || slices.ContainsFunc(report.Findings, func(d protocol.Diagnostic) bool {
 		return strings.Contains(d.Message, "is a non-project file")
 	}):
-		return nil, s.unchecked()
+		return nil, s.Conn.unchecked()
 	case s.inbox.java.faulty:
 		return report.doubted("jdtls could not import the whole build, so errors may be missing or false. Run the build to see why."), nil
 	}

@@ -9,8 +9,8 @@ import (
 
 // Outline returns a document's symbols in the order of the text, or nothing if the server cannot list them.
 func (s *Server) Outline(ctx context.Context, doc *Doc) (symbols protocol.Symbols, err error) {
-	if s.Can("documentSymbolProvider") {
-		err = s.Call(ctx, "textDocument/documentSymbol", protocol.Object{"textDocument": doc.ID()}, &symbols)
+	if s.Conn.Can("documentSymbolProvider") {
+		err = s.Conn.Call(ctx, "textDocument/documentSymbol", protocol.Object{"textDocument": doc.ID()}, &symbols)
 	}
 	slices.SortStableFunc(symbols, func(a, b protocol.Symbol) int { return a.At.Compare(b.At) })
 	return symbols, err

@@ -26,24 +26,24 @@ func (p *php) launch(*Server) launch {
 
 func (p *php) note(s *Server, changes disk.Changes) {
 	for path, kind := range changes {
-		if s.source(path) && (s.docs[path] == nil || kind == disk.Deleted || kind == disk.Created) {
+		if s.Sources.has(path) && (s.Docs.open[path] == nil || kind == disk.Deleted || kind == disk.Created) {
 			s.inbox.update(func() { p.indexings = s.inbox.begun[anyWork] + 1 })
 		}
 	}
 }
 
 func (p *php) load(ctx context.Context, s *Server, _ *Doc, _ string) error {
-	s.roundTrip(ctx)
+	s.Conn.roundTrip(ctx)
 	// It starts no indexing for a file that its settings exclude, so none is no failure.
-	if _, err := s.await(ctx, s.Route.Timing.PushGrace, func() bool { return s.inbox.begun[anyWork] >= p.indexings }); err != nil {
+	if _, err := s.Conn.await(ctx, s.Route.Timing.PushGrace, func() bool { return s.inbox.begun[anyWork] >= p.indexings }); err != nil {
 		return err
 	}
-	if err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.begun[anyWork] > 0 && len(s.inbox.working) == 0 }); err != nil {
+	if err := s.Conn.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.begun[anyWork] > 0 && len(s.inbox.working) == 0 }); err != nil {
 		return err
 	}
 	p.indexings = 0
-	for _, doc := range s.docs {
-		if doc.parsed != doc.Version && !s.skipped(doc.Path) {
+	for _, doc := range s.Docs.open {
+		if doc.parsed != doc.Version && !s.Sources.skipped(doc.Path) {
 			if _, err := p.check(ctx, s, doc); err != nil {
 				return err
 			}
@@ -55,15 +55,15 @@ func (p *php) load(ctx context.Context, s *Server, _ *Doc, _ string) error {
 
 // check announces a save, and takes the publication that follows.
 func (*php) check(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
-	s.roundTrip(ctx) // past the publications that are already on their way
+	s.Conn.roundTrip(ctx) // past the publications that are already on their way
 	s.inbox.update(func() { delete(s.inbox.published, doc.Path) })
-	s.notify("textDocument/didSave", protocol.Object{"textDocument": doc.ID()})
-	return s.firstReport(ctx, doc, s.Route.Timing.Request)
+	s.Conn.notify("textDocument/didSave", protocol.Object{"textDocument": doc.ID()})
+	return s.Conn.firstReport(ctx, doc, s.Route.Timing.Request)
 }
 
 func (p *php) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
-	if s.skipped(doc.Path) { // it checks nothing in vendor
-		return nil, s.unchecked()
+	if s.Sources.skipped(doc.Path) { // it checks nothing in vendor
+		return nil, s.Conn.unchecked()
 	}
 	if err := p.load(ctx, s, doc, ""); err != nil {
 		return nil, err

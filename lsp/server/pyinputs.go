@@ -20,16 +20,16 @@ func pythonFinder(ctx context.Context, s *Server) python.Finder {
 	variables := strings.Fields(python.Variables)
 	return python.Finder{
 		Run: func(ctx context.Context, dir string, argv ...string) (string, error) {
-			cmd, err := s.command(ctx, argv, variables...)
+			cmd, err := s.program.command(ctx, argv, variables...)
 			if err != nil {
 				return "", err
 			}
 			// The tools are only asked a question. hatch would first download a project's plugins.
 			cmd.Dir, cmd.Env = dir, append(cmd.Env, "UV_OFFLINE=1", "PIP_NO_INDEX=1", "NO_COLOR=1", "PYTHONUTF8=1")
-			return s.output(ctx, cmd)
+			return s.program.output(ctx, cmd)
 		},
 		Getenv: func(name string) string {
-			cmd, err := s.command(ctx, s.argv(), variables...)
+			cmd, err := s.program.command(ctx, s.program.argv(), variables...)
 			if err != nil {
 				return ""
 			}
@@ -43,16 +43,16 @@ func (p *pyright) prepare(ctx context.Context, s *Server) error {
 	if s.Python != "" {
 		p.env = finder.Describe(ctx, s.Root, s.Python)
 	} else {
-		p.env = finder.Find(ctx, s.feed.Root(), pythonHome(s))
+		p.env = finder.Find(ctx, s.Sources.feed.Root(), pythonHome(s))
 	}
 	// Installing a package changes one of these. The tree shows that only for an environment in the repository.
 	for _, dir := range p.env.Paths {
-		if strings.HasSuffix(dir, "-packages") && !s.feed.Follows(dir) {
-			s.outside.Add(dir, time.Now())
+		if strings.HasSuffix(dir, "-packages") && !s.Sources.feed.Follows(dir) {
+			s.Sources.outside.Add(dir, time.Now())
 		}
 	}
 	if p.env.Folder != "" && disk.Exists(filepath.Dir(p.env.Folder), "envs.toml") { // where `poetry env use` notes its choice
-		s.outside.Add(filepath.Dir(p.env.Folder), time.Now())
+		s.Sources.outside.Add(filepath.Dir(p.env.Folder), time.Now())
 	}
 	return ctx.Err()
 }
@@ -73,7 +73,7 @@ func (p *pyright) environmentAppeared(ctx context.Context, s *Server, report *Re
 		return false
 	}
 	p.searched = true
-	return pythonFinder(ctx, s).Locate(ctx, s.feed.Root(), pythonHome(s)) != ""
+	return pythonFinder(ctx, s).Locate(ctx, s.Sources.feed.Root(), pythonHome(s)) != ""
 }
 
 // isLibrary reports whether a file lies where imports are looked for, and outside the project.
@@ -98,7 +98,7 @@ func importedPackages(text string) (names []string) {
 
 // follow follows the packages that the open files import. pyright does not tell what it has read.
 func (p *pyright) follow(_ context.Context, s *Server, _ time.Time) error {
-	for _, doc := range s.unscanned() {
+	for _, doc := range s.Docs.unscanned() {
 		for _, name := range importedPackages(doc.Text.Raw) {
 			if name == "" || p.packages[name] {
 				continue
@@ -106,11 +106,11 @@ func (p *pyright) follow(_ context.Context, s *Server, _ time.Time) error {
 			p.packages[strings.Clone(name)] = true
 			for _, dir := range p.env.Paths {
 				standard := disk.Exists(dir, "os.py")
-				if pkg := filepath.Join(dir, name); !standard && !s.feed.Follows(pkg) {
-					s.outside.AddBelow(pkg, s.started)
+				if pkg := filepath.Join(dir, name); !standard && !s.Sources.feed.Follows(pkg) {
+					s.Sources.outside.AddBelow(pkg, s.started)
 				}
-				if !standard && !s.feed.Follows(dir) {
-					s.outside.Add(dir, s.started)
+				if !standard && !s.Sources.feed.Follows(dir) {
+					s.Sources.outside.Add(dir, s.started)
 				}
 			}
 		}

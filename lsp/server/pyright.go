@@ -60,9 +60,9 @@ func (p *pyright) note(s *Server, changes disk.Changes) {
 			python.Marks(path) && (disk.Within(filepath.Dir(path), pythonHome(s)) || filepath.Base(path) == "pyvenv.cfg")
 		if p.isLibrary(s, path) {
 			p.restart = p.restart || kind == disk.Created || kind == disk.Deleted
-			p.edited[path] = s.docs[path] == nil
+			p.edited[path] = s.Docs.open[path] == nil
 		}
-		if kind == disk.Created && s.ownSource(path) {
+		if kind == disk.Created && s.Sources.isOwn(path) {
 			p.created[path] = true
 		} else if kind == disk.Deleted {
 			delete(p.created, path)
@@ -77,11 +77,11 @@ func (p *pyright) catchUp(ctx context.Context, s *Server) error {
 	p.searched = false
 	for path, unseen := range p.edited {
 		if unseen { // only a change to an open file makes it check the importers again
-			doc, err := s.Open(ctx, path)
+			doc, err := s.Docs.Open(ctx, path)
 			if err != nil {
 				return ErrRestart
 			}
-			s.change(doc, doc.Text.Raw)
+			s.Docs.change(doc, doc.Text.Raw)
 		}
 	}
 	clear(p.edited)
@@ -89,7 +89,7 @@ func (p *pyright) catchUp(ctx context.Context, s *Server) error {
 }
 
 func (p *pyright) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
-	report, err := s.firstReport(ctx, doc, s.Route.Timing.Request)
+	report, err := s.Conn.firstReport(ctx, doc, s.Route.Timing.Request)
 	if err == nil && p.environmentAppeared(ctx, s, report) {
 		return nil, ErrRestart
 	}
@@ -103,7 +103,7 @@ func (p *pyright) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, e
 
 // load opens the files that pyright has not listed, since it searches those only while they are open.
 func (p *pyright) load(ctx context.Context, s *Server, _ *Doc, word string) error {
-	if err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.listed }); err != nil {
+	if err := s.Conn.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.listed }); err != nil {
 		return err
 	}
 	listed := listedByPyright(s.Root)

@@ -13,7 +13,7 @@ import (
 )
 
 // parts tells which part of the repository a file belongs to, by the nearest of the markers, and which parts hold a find.
-func (s *Server) parts(found []string, markers ...string) (partOf func(path string) string, searched map[string]bool) {
+func (s *Sources) parts(found []string, markers ...string) (partOf func(path string) string, searched map[string]bool) {
 	known := map[string]string{}
 	partOf = func(path string) string {
 		dir := filepath.Dir(path)
@@ -33,11 +33,11 @@ func (s *Server) parts(found []string, markers ...string) (partOf func(path stri
 
 // GoSearched returns a test of whether a file can hold no use of a word beyond those that gopls found, in the given files.
 // It searches one build: a module or the modules of a go.work, for one platform.
-func (s *Server) GoSearched(doc *Doc, word string, found []string) func(path string) bool {
+func (s *Sources) GoSearched(doc *Doc, word string, found []string) func(path string) bool {
 	partOf, searched := s.parts(append(slices.Clip(found), doc.Path), "go.mod")
-	work, _ := disk.Read(filepath.Join(s.Root, "go.work"))
+	work, _ := disk.Read(filepath.Join(s.spec.Root, "go.work"))
 	inWork := func(module string) bool {
-		return slices.ContainsFunc(strings.Fields(work), func(use string) bool { return filepath.Join(s.Root, use) == module })
+		return slices.ContainsFunc(strings.Fields(work), func(use string) bool { return filepath.Join(s.spec.Root, use) == module })
 	}
 	linked := func(module string) bool { // without such a line, a module uses only published copies of others
 		text, _ := disk.Read(filepath.Join(module, "go.mod"))

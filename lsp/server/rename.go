@@ -11,7 +11,7 @@ import (
 func (s *Server) Rename(ctx context.Context, doc *Doc, at protocol.Position, word, to string) (edit protocol.WorkspaceEdit, err error) {
 	params := doc.At(at)
 	params["newName"] = to
-	if err := s.Call(ctx, "textDocument/rename", params, &edit); err != nil || s.Route.Dialect != catalog.Pyright || len(edit.DocumentChanges) == 0 {
+	if err := s.Conn.Call(ctx, "textDocument/rename", params, &edit); err != nil || s.Route.Dialect != catalog.Pyright || len(edit.DocumentChanges) == 0 {
 		return edit, err
 	}
 	// pyright finds the uses in files that it has not listed, and then leaves them out of a rename.
@@ -23,14 +23,14 @@ func (s *Server) Rename(ctx context.Context, doc *Doc, at protocol.Position, wor
 	params = doc.At(at)
 	params["context"] = protocol.Object{"includeDeclaration": true}
 	var uses []protocol.Location
-	err = s.Call(ctx, "textDocument/references", params, &uses)
+	err = s.Conn.Call(ctx, "textDocument/references", params, &uses)
 	more := map[string][]protocol.TextEdit{}
 	for _, use := range uses {
 		file, _ := protocol.Path(use.URI)
-		if edited[file] || !s.ownSource(file) {
+		if edited[file] || !s.Sources.isOwn(file) {
 			continue
 		}
-		if text, _ := s.Read(file); text.Slice(use.Range) == word {
+		if text, _ := s.Docs.Read(file); text.Slice(use.Range) == word {
 			more[use.URI] = append(more[use.URI], protocol.TextEdit{Range: use.Range, NewText: to})
 		}
 	}

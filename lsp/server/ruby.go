@@ -15,16 +15,16 @@ func (ruby) launch(*Server) launch { return launch{env: []string{utf8Locale()}} 
 // the old one. It also indexes a file anew only if that is closed.
 func (ruby) note(s *Server, changes disk.Changes) {
 	for path := range changes {
-		if doc := s.docs[path]; doc != nil {
-			s.close(doc)
+		if doc := s.Docs.open[path]; doc != nil {
+			s.Docs.close(doc)
 		}
 	}
 }
 
 func (ruby) load(ctx context.Context, s *Server, _ *Doc, _ string) error {
-	return s.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.begun[anyWork] > 0 && len(s.inbox.working) == 0 })
+	return s.Conn.awaitLoad(ctx, s.Route.Timing.Request, func() bool { return s.inbox.begun[anyWork] > 0 && len(s.inbox.working) == 0 })
 }
 
 func (ruby) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
-	return s.pull(ctx, doc)
+	return s.Conn.pull(ctx, doc)
 }

@@ -34,10 +34,10 @@ func (r *rust) launch(s *Server) launch {
 	// A folder of its own keeps the check from waiting for the lock of a build.
 	l := launch{options: protocol.Object{"cargo": protocol.Object{"targetDir": true}}}
 	// It takes a byte order mark for a syntax error.
-	l.dropsBOM, l.checksDisk, l.includes = true, true, func(path string) bool { return !s.skipped(path) }
+	l.dropsBOM, l.checksDisk, l.includes = true, true, func(path string) bool { return !s.Sources.skipped(path) }
 	// With several workspaces, or with settings for the checks, it is left to run them its own way.
 	own := string(s.Route.Initialization)
-	r.sole = disk.Exists(s.Root, "Cargo.toml") && len(s.feed.Files(configuresRustAnalyzer)) == 0 &&
+	r.sole = disk.Exists(s.Root, "Cargo.toml") && len(s.Sources.feed.Files(configuresRustAnalyzer)) == 0 &&
 		!strings.Contains(own, `"check`) && !strings.Contains(own, `"linkedProjects"`) && !strings.Contains(own, `"discoverConfig"`)
 	if r.sole {
 		l.options["checkOnSave"] = false
@@ -61,7 +61,7 @@ func (r *rust) note(s *Server, changes disk.Changes) {
 	r.checked, r.asked = false, false
 	for path, kind := range changes {
 		r.restart = r.restart || r.concerns(path) && disk.Within(s.Root, path)
-		if kind != disk.Deleted && s.Route.Reads(path) && s.docs[path] == nil {
+		if kind != disk.Deleted && s.Route.Reads(path) && s.Docs.open[path] == nil {
 			r.changed[path] = true
 		}
 	}
@@ -72,8 +72,8 @@ func (r *rust) catchUp(ctx context.Context, s *Server) error {
 		return ErrRestart
 	}
 	for path := range r.changed {
-		_, _ = s.Open(ctx, path) // if it is gone again, the next changes say so
-		s.Trim()
+		_, _ = s.Docs.Open(ctx, path) // if it is gone again, the next changes say so
+		s.Docs.Trim()
 	}
 	clear(r.changed)
 	return nil
@@ -81,7 +81,7 @@ func (r *rust) catchUp(ctx context.Context, s *Server) error {
 
 func (*rust) load(ctx context.Context, s *Server, _ *Doc, word string) error {
 	failed := false
-	err := s.awaitLoad(ctx, s.Route.Timing.Request, func() bool {
+	err := s.Conn.awaitLoad(ctx, s.Route.Timing.Request, func() bool {
 		failed = s.inbox.status.Health == "error"
 		return s.inbox.status.Quiescent
 	})
@@ -92,10 +92,10 @@ func (*rust) load(ctx context.Context, s *Server, _ *Doc, word string) error {
 		return err
 	}
 	// It reads a file with a byte order mark rightly only when it is sent the text without.
-	paths, err := s.Mentions(ctx, word, nil)
+	paths, err := s.Sources.Mentions(ctx, word, nil)
 	for _, path := range paths {
-		if raw, _ := s.raw(path); strings.HasPrefix(raw, protocol.BOM) {
-			_, _ = s.Open(ctx, path)
+		if raw, _ := s.Docs.raw(path); strings.HasPrefix(raw, protocol.BOM) {
+			_, _ = s.Docs.Open(ctx, path)
 		}
 	}
 	return err
@@ -107,7 +107,7 @@ func (r *rust) diagnose(caller context.Context, s *Server, doc *Doc) (*Report, e
 	for {
 		report, err := r.attempt(ctx, s, doc)
 		if ctx.Err() != nil && caller.Err() == nil {
-			return nil, s.unfinished()
+			return nil, s.Conn.unfinished()
 		}
 		if report != nil || err != nil {
 			return report, err
@@ -130,33 +130,33 @@ func checking(n *inbox) bool {
 
 // checkAlone has the compiler check the whole workspace, and reports whether it ran.
 func (r *rust) checkAlone(ctx context.Context, s *Server, doc *Doc) (ran bool, err error) {
-	n := &s.inbox
+	n := s.inbox
 	ended := func() error {
-		ended, err := s.await(ctx, s.Route.Timing.Request, func() bool { return !checking(n) })
+		ended, err := s.Conn.await(ctx, s.Route.Timing.Request, func() bool { return !checking(n) })
 		if err == nil && !ended {
-			return s.unfinished()
+			return s.Conn.unfinished()
 		}
 		return err
 	}
 	begun := func() (bool, error) {
-		return s.await(ctx, s.Route.Timing.PushGrace, func() bool { return n.begun[cargoCheck] >= r.expected })
+		return s.Conn.await(ctx, s.Route.Timing.PushGrace, func() bool { return n.begun[cargoCheck] >= r.expected })
 	}
 	if !r.asked {
 		// A request that gave up may have left a check of older content behind.
 		if _, err := begun(); err != nil {
 			return false, err
 		}
-		s.notify("rust-analyzer/cancelFlycheck", nil)
+		s.Conn.notify("rust-analyzer/cancelFlycheck", nil)
 		if err := ended(); err != nil {
 			return false, err
 		}
-		s.notify("textDocument/didSave", protocol.Object{"textDocument": doc.ID()}) // it rebuilds changed macros then
-		s.roundTrip(ctx)
+		s.Conn.notify("textDocument/didSave", protocol.Object{"textDocument": doc.ID()}) // it rebuilds changed macros then
+		s.Conn.roundTrip(ctx)
 		if err := r.load(ctx, s, doc, ""); err != nil {
 			return false, err
 		}
 		n.update(func() { r.asked, r.expected, r.activity = true, n.begun[cargoCheck]+1, activity(n)+1 })
-		s.notify("rust-analyzer/runFlycheck", protocol.Object{"textDocument": nil})
+		s.Conn.notify("rust-analyzer/runFlycheck", protocol.Object{"textDocument": nil})
 	}
 	if ran, err = begun(); err != nil {
 		return false, err
@@ -169,27 +169,27 @@ func (r *rust) checkAlone(ctx context.Context, s *Server, doc *Doc) (ran bool, e
 
 // checkOnSave is checkAlone for a server that starts checks too. There only a quiet spell shows that none was cancelled.
 func (r *rust) checkOnSave(ctx context.Context, s *Server, doc *Doc) (ran bool, err error) {
-	n := &s.inbox
-	s.roundTrip(ctx) // so that a reload that the changes call for has been announced
+	n := s.inbox
+	s.Conn.roundTrip(ctx) // so that a reload that the changes call for has been announced
 	if err := r.load(ctx, s, doc, ""); err != nil {
 		return false, err
 	}
 	var runs int
 	n.update(func() { runs = n.begun[cargoCheck] })
 	r.saved = doc.Path
-	s.notify("textDocument/didSave", protocol.Object{"textDocument": doc.ID()})
-	if ran, err = s.await(ctx, s.Route.Timing.PushGrace, func() bool { return n.begun[cargoCheck] > runs }); err != nil {
+	s.Conn.notify("textDocument/didSave", protocol.Object{"textDocument": doc.ID()})
+	if ran, err = s.Conn.await(ctx, s.Route.Timing.PushGrace, func() bool { return n.begun[cargoCheck] > runs }); err != nil {
 		return false, err
 	}
 	for again := true; again; {
-		ended, err := s.await(ctx, s.Route.Timing.Request, func() bool {
+		ended, err := s.Conn.await(ctx, s.Route.Timing.Request, func() bool {
 			r.activity = activity(n)
 			return !checking(n)
 		})
 		if err != nil || !ended {
-			return false, cmp.Or(err, s.unfinished())
+			return false, cmp.Or(err, s.Conn.unfinished())
 		}
-		if again, err = s.await(ctx, s.Route.Timing.PullGrace, func() bool { return activity(n) != r.activity }); err != nil {
+		if again, err = s.Conn.await(ctx, s.Route.Timing.PullGrace, func() bool { return activity(n) != r.activity }); err != nil {
 			return false, err
 		}
 	}
@@ -205,7 +205,7 @@ func standsAlone(path string) bool {
 
 // attempt returns nothing if a reload or another check cut in.
 func (r *rust) attempt(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
-	n, ran := &s.inbox, true
+	n, ran := s.inbox, true
 	if !r.checked || !r.sole && r.saved != doc.Path && standsAlone(r.saved) {
 		check := r.checkOnSave
 		if r.sole {
@@ -217,12 +217,12 @@ func (r *rust) attempt(ctx context.Context, s *Server, doc *Doc) (*Report, error
 		}
 	}
 	// The compiler's last publications follow the end of its progress, and precede this reply.
-	report, err := s.pull(ctx, doc)
+	report, err := s.Conn.pull(ctx, doc)
 	if err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(report.Findings, func(d protocol.Diagnostic) bool { return string(d.Code) == `"unlinked-file"` }) {
-		return nil, s.unchecked()
+		return nil, s.Conn.unchecked()
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()

@@ -37,7 +37,7 @@ func (s *Server) FileFixes(ctx context.Context, doc *Doc, wanted func(kind strin
 		}
 		changes := map[string][]protocol.TextEdit{}
 		for _, id := range action.fixes {
-			if err := s.combinedFix(ctx, doc, id, changes); err != nil {
+			if err := combinedFix(ctx, s, doc, id, changes); err != nil {
 				return nil, err
 			}
 		}
@@ -46,7 +46,7 @@ func (s *Server) FileFixes(ctx context.Context, doc *Doc, wanted func(kind strin
 	return actions, nil
 }
 
-func (s *Server) combinedFix(ctx context.Context, doc *Doc, id string, changes map[string][]protocol.TextEdit) error {
+func combinedFix(ctx context.Context, s *Server, doc *Doc, id string, changes map[string][]protocol.TextEdit) error {
 	var body struct {
 		Changes []struct {
 			FileName    string

@@ -25,7 +25,7 @@ func configuresTypeScript(s *Server, path string) bool {
 	if strings.Contains(name, "sconfig") { // also in a generated folder, such as .nuxt
 		return true
 	}
-	if s.skipped(path) {
+	if s.Sources.skipped(path) {
 		return false
 	}
 	text, _ := disk.Read(path)
@@ -34,7 +34,7 @@ func configuresTypeScript(s *Server, path string) bool {
 
 // follow asks tsserver which files have joined its projects. With none, the answer is a line for each project.
 func (t *typescript) follow(ctx context.Context, s *Server, since time.Time) error {
-	if s.clock == 0 { // nothing was ever opened, so tsserver has no project
+	if s.Docs.clock == 0 { // nothing was ever opened, so tsserver has no project
 		return nil
 	}
 	var projects []struct {
@@ -64,7 +64,7 @@ func followTypeScript(s *Server, files []string, since time.Time) {
 		path, _ := protocol.Path(protocol.URI(name)) // which spells a drive's letter as the feed does
 		// The compiler's own declarations change only with its version.
 		if filepath.IsAbs(name) && (!strings.HasPrefix(filepath.Base(path), "lib.") || filepath.Base(filepath.Dir(path)) != "lib") {
-			s.followFile(path, since)
+			s.Sources.followFile(path, since)
 		}
 	}
 }

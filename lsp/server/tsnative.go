@@ -50,7 +50,7 @@ func (n *nativeTypeScript) catchUp(context.Context, *Server) error {
 }
 
 func (n *nativeTypeScript) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, error) {
-	report, err := s.pull(ctx, doc)
+	report, err := s.Conn.pull(ctx, doc)
 	if err == nil {
 		err = n.enter(ctx, s, doc)
 	}
@@ -66,7 +66,7 @@ func (n *nativeTypeScript) enter(ctx context.Context, s *Server, doc *Doc) error
 		return nil
 	}
 	var info struct{ ConfigFilePath string }
-	if err := s.Call(ctx, "custom/projectInfo", protocol.Object{"textDocument": doc.ID()}, &info); err != nil {
+	if err := s.Conn.Call(ctx, "custom/projectInfo", protocol.Object{"textDocument": doc.ID()}, &info); err != nil {
 		return err
 	}
 	project := filepath.FromSlash(info.ConfigFilePath)
@@ -89,7 +89,7 @@ func (n *nativeTypeScript) importsMore(s *Server, doc *Doc) bool {
 	for _, match := range importedName().FindAllStringSubmatch(doc.Text.Raw, -1) {
 		if path := filepath.Join(filepath.Dir(doc.Path), match[1]); match[1][0] != '.' {
 			n.packages[strings.Clone(match[1])] = true
-		} else if !s.feed.Follows(filepath.Dir(path)) || disk.Real(path) != path {
+		} else if !s.Sources.feed.Follows(filepath.Dir(path)) || disk.Real(path) != path {
 			n.packages[path] = true
 		}
 	}
@@ -102,13 +102,13 @@ func (n *nativeTypeScript) list(ctx context.Context, s *Server, project string) 
 	if configured {
 		args = []string{"--project", project}
 	}
-	cmd, err := s.command(ctx, s.argv(append(args, "--listFilesOnly", "--pretty", "false")...))
+	cmd, err := s.program.command(ctx, s.program.argv(append(args, "--listFilesOnly", "--pretty", "false")...))
 	if err != nil {
 		return err
 	}
-	printed, err := s.output(ctx, cmd)
+	printed, err := s.program.output(ctx, cmd)
 	if _, failed := errors.AsType[*exec.ExitError](err); err != nil && !failed {
-		return s.unfinished()
+		return s.Conn.unfinished()
 	}
 	faulty := false
 	for line := range strings.Lines(printed) {
@@ -125,7 +125,7 @@ func (n *nativeTypeScript) list(ctx context.Context, s *Server, project string) 
 
 func (n *nativeTypeScript) follow(ctx context.Context, s *Server, since time.Time) error {
 	grown := map[string]bool{}
-	for _, doc := range s.unscanned() {
+	for _, doc := range s.Docs.unscanned() {
 		if n.importsMore(s, doc) && doc.project != "" {
 			grown[doc.project] = true
 		}

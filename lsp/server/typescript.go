@@ -42,7 +42,7 @@ func Fits(route catalog.Entry, program string) bool {
 }
 
 // IsTypeScript reports whether the server is one of TypeScript's own.
-func (s *Server) IsTypeScript() bool {
+func (s Spec) IsTypeScript() bool {
 	return s.Route.Dialect != catalog.Unknown && s.Route.Reads(".ts")
 }
 
@@ -68,19 +68,19 @@ func (t *typescript) note(s *Server, changes disk.Changes) {
 	for path, kind := range changes {
 		t.restart = t.restart || configuresTypeScript(s, path)
 		manifest := filepath.Base(path) == "package.json"
-		if filepath.Ext(path) == ".json" && !manifest && !disk.IsPackage(path) && s.skipped(path) {
+		if filepath.Ext(path) == ".json" && !manifest && !disk.IsPackage(path) && s.Sources.skipped(path) {
 			continue // test reports and bundlers' notes
 		}
 		if kind != disk.Changed || disk.IsPackage(path) || manifest || len(t.changed) > manyChanges {
 			t.reload = true
-		} else if s.docs[path] == nil {
+		} else if s.Docs.open[path] == nil {
 			t.changed[path] = true
 		}
 	}
 }
 
 func (t *typescript) catchUp(ctx context.Context, s *Server) error {
-	if len(s.docs) == 0 && s.clock == 0 { // it has loaded nothing yet
+	if len(s.Docs.open) == 0 && s.Docs.clock == 0 { // it has loaded nothing yet
 		t.reload, t.restart = false, false
 		clear(t.changed)
 	}
@@ -96,12 +96,12 @@ func (t *typescript) catchUp(ctx context.Context, s *Server) error {
 		clear(t.projects)
 		clear(t.faulty)
 		t.followed = t.followed[:0]
-		for _, doc := range s.docs {
+		for _, doc := range s.Docs.open {
 			doc.project = ""
 		}
 	}
 	for path := range t.changed {
-		if s.docs[path] == nil {
+		if s.Docs.open[path] == nil {
 			if err := tsserver(ctx, s, "reload", protocol.Object{"file": path}, nil); err != nil {
 				return err
 			}
@@ -116,9 +116,9 @@ func tsserver(ctx context.Context, s *Server, command string, args protocol.Obje
 		Success bool
 		Body    json.RawMessage
 	}
-	err := s.Call(ctx, "workspace/executeCommand", protocol.Object{"command": "typescript.tsserverRequest", "arguments": []any{command, args}}, &reply)
+	err := s.Conn.Call(ctx, "workspace/executeCommand", protocol.Object{"command": "typescript.tsserverRequest", "arguments": []any{command, args}}, &reply)
 	if err == nil && body != nil && (!reply.Success || json.Unmarshal(reply.Body, body) != nil) {
-		return s.unchecked()
+		return s.Conn.unchecked()
 	}
 	return err
 }

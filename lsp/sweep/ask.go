@@ -42,7 +42,7 @@ func (a servers) use(ctx context.Context, path string, do func(*server.Server, *
 		target.Tags = server.TagsFor(path)
 	}
 	return a.project.Pool.Use(ctx, target, func(s *server.Server) error {
-		doc, err := s.Open(ctx, path)
+		doc, err := s.Docs.Open(ctx, path)
 		if err != nil {
 			return err
 		}
@@ -50,7 +50,7 @@ func (a servers) use(ctx context.Context, path string, do func(*server.Server, *
 			return edit.Stale(a.project.Name(path))
 		}
 		if a.unsearched(path) {
-			defer s.Release(path)
+			defer s.Docs.Release(path)
 		}
 		if err := s.Load(ctx, doc, ""); err != nil {
 			return err
@@ -61,7 +61,7 @@ func (a servers) use(ctx context.Context, path string, do func(*server.Server, *
 
 // lookUp asks for the definitions, implementations or references of a name. A refusal is an empty answer.
 func (a servers) lookUp(ctx context.Context, s *server.Server, doc *server.Doc, feature string, offset int) ([]Location, error) {
-	if !s.Can(feature + "Provider") {
+	if !s.Conn.Can(feature + "Provider") {
 		return nil, nil
 	}
 	params := doc.At(doc.Text.Position(offset))
@@ -69,7 +69,7 @@ func (a servers) lookUp(ctx context.Context, s *server.Server, doc *server.Doc, 
 		params["context"] = protocol.Object{"includeDeclaration": true}
 	}
 	var found protocol.Locations
-	err := s.Call(ctx, "textDocument/"+feature, params, &found)
+	err := s.Conn.Call(ctx, "textDocument/"+feature, params, &found)
 	return a.locate(s, found), ignoreRefusal(err)
 }
 

@@ -99,7 +99,7 @@ func (t twins) twinOf(d Location) relation {
 
 // rebuild adds the declaration files to the content of a rename's files, as the next build will write them.
 func (j *scripts) rebuild(ctx context.Context, s *server.Server, content map[string]string) error {
-	built, err := disk.NewWords(s.Files(isDeclarationFile)).Find(ctx, j.word, func(path string) bool { return !s.Route.Reads(path) || !j.isBuilt(path) })
+	built, err := disk.NewWords(s.Sources.Files(isDeclarationFile)).Find(ctx, j.word, func(path string) bool { return !s.Route.Reads(path) || !j.isBuilt(path) })
 	for _, path := range built {
 		f, renamed := j.file(path), edit.File{}
 		// A top-level name is also imported and exported again, where there is no declaration to match.

@@ -26,7 +26,7 @@ func (c cFamily) findDefinitions(ctx context.Context) {
 // It takes every place that the server highlights, and did not find before, for another symbol.
 func (c cFamily) highlight(ctx context.Context, s *server.Server, doc *server.Doc, p *place) error {
 	var highlights []protocol.Location
-	err := s.Call(ctx, "textDocument/documentHighlight", doc.At(doc.Text.Position(p.Offset)), &highlights)
+	err := s.Conn.Call(ctx, "textDocument/documentHighlight", doc.At(doc.Text.Position(p.Offset)), &highlights)
 	for i := range highlights {
 		highlights[i].URI = protocol.URI(doc.Path)
 	}

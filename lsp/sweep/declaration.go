@@ -52,7 +52,7 @@ func Declaration(ctx context.Context, p *project.Project, at Spot) (Spot, error)
 // moved returns the spot at another location, if the server can open that.
 func moved(ctx context.Context, p *project.Project, at Spot, to Location) Spot {
 	if disk.Within(p.Workspace, to.Path) && at.Route.Reads(to.Path) {
-		if doc, err := at.Open(ctx, to.Path); err == nil {
+		if doc, err := at.Docs.Open(ctx, to.Path); err == nil {
 			at.Doc, at.Offset = doc, to.Offset
 		}
 	}

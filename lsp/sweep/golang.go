@@ -18,7 +18,7 @@ type golang struct {
 
 func (g *golang) otherSources(ctx context.Context, at Spot, answered []string) ([]string, error) {
 	others, err := g.common.otherSources(ctx, at, answered)
-	searched := at.GoSearched(at.Doc, g.word, answered)
+	searched := at.Sources.GoSearched(at.Doc, g.word, answered)
 	for _, path := range others {
 		g.servers.otherBuild[path] = path != at.Doc.Path && !searched(path)
 	}

@@ -55,7 +55,7 @@ type common struct {
 }
 
 func (c *common) otherSources(ctx context.Context, at Spot, answered []string) ([]string, error) {
-	others, err := at.SourcesWith(ctx, c.word, func(path string) bool { _, found := slices.BinarySearch(answered, path); return found })
+	others, err := at.Sources.Holding(ctx, c.word, func(path string) bool { _, found := slices.BinarySearch(answered, path); return found })
 	return slices.DeleteFunc(others, c.isBuilt), err
 }
 

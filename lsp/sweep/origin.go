@@ -56,7 +56,7 @@ func (c *common) outlineOrigin(ctx context.Context, at Spot, functions []protoco
 		if c.isInstalled(c.origin.Path) || !at.Route.Reads(c.origin.Path) {
 			return at, false, nil
 		}
-		if doc, err = at.Open(ctx, c.origin.Path); err != nil {
+		if doc, err = at.Docs.Open(ctx, c.origin.Path); err != nil {
 			return at, false, err
 		}
 	}

@@ -99,7 +99,7 @@ func (h hierarchy) subclasses(ctx context.Context, c *class) []*class {
 	c.searched = true
 	var paths []string
 	err := h.project.Pool.Use(ctx, h.target, func(s *server.Server) (err error) {
-		paths, err = s.SourcesWith(ctx, c.name, nil)
+		paths, err = s.Sources.Holding(ctx, c.name, nil)
 		return err
 	})
 	c.partial = c.partial || err != nil

@@ -30,7 +30,7 @@ func (r *rust) otherSources(ctx context.Context, at Spot, answered []string) ([]
 	if err != nil {
 		return nil, err
 	}
-	includers, err := at.SourcesWith(ctx, "include_str", nil)
+	includers, err := at.Sources.Holding(ctx, "include_str", nil)
 	for _, includer := range includers {
 		for _, match := range includedDocs().FindAllStringSubmatch(r.file(includer).text.Raw, -1) {
 			path := disk.Absolute(filepath.Dir(includer), match[1])
@@ -119,7 +119,7 @@ func (r *rust) defineExamples(ctx context.Context, s *server.Server, doc *server
 			continue
 		}
 		var found protocol.Locations
-		if err := s.Call(ctx, "textDocument/definition", doc.At(doc.Text.Position(start+offsets[p.Offset])), &found); ignoreRefusal(err) != nil {
+		if err := s.Conn.Call(ctx, "textDocument/definition", doc.At(doc.Text.Position(start+offsets[p.Offset])), &found); ignoreRefusal(err) != nil {
 			return err
 		}
 		p.defs = r.locate(s, found)

@@ -47,7 +47,7 @@ func (j *scripts) findOrigin(ctx context.Context, at Spot, defs []Location) erro
 // isProperty goes by the hover, because an outline leaves most keys of objects out.
 func isProperty(ctx context.Context, at Spot) (bool, error) {
 	var hover json.RawMessage
-	err := at.Call(ctx, "textDocument/hover", at.Params(), &hover)
+	err := at.Conn.Call(ctx, "textDocument/hover", at.Params(), &hover)
 	signature, _, _ := strings.Cut(gjson.GetBytes(hover, "contents.value").Str, at.Word)
 	return propertyHover().MatchString(signature), ignoreRefusal(err)
 }

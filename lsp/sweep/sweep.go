@@ -57,11 +57,11 @@ type Sweep struct {
 
 func newSweep(p *project.Project, at Spot) *Sweep {
 	files := &repository{
-		root: at.Repository(), exclude: at.Exclude, buildsAnywhere: at.IsTypeScript(), files: map[string]*file{}, built: map[string]bool{},
+		root: at.Sources.Repository(), exclude: at.Exclude, buildsAnywhere: at.IsTypeScript(), files: map[string]*file{}, built: map[string]bool{},
 	}
 	w := &Sweep{
 		occurrences: &occurrences{repository: files, word: at.Word, byPlace: map[Location]*place{}, answer: map[Location]bool{}},
-		servers:     servers{repository: files, project: p, target: pool.Target{Spec: at.Spec, Watch: at.Repository()}, otherBuild: map[string]bool{}},
+		servers:     servers{repository: files, project: p, target: pool.Target{Spec: at.Spec, Watch: at.Sources.Repository()}, otherBuild: map[string]bool{}},
 	}
 	w.language = newLanguage(w, at)
 	return w

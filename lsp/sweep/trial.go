@@ -49,7 +49,7 @@ func (t trial) compare(ctx context.Context, s *server.Server) error {
 		// clangd reads a file's headers when it is opened, which may have been before they were.
 		for _, path := range paths {
 			if s.Route.Dialect == catalog.Clangd && !strings.HasPrefix(catalog.Extension(path), ".h") {
-				s.Release(path)
+				s.Docs.Release(path)
 			}
 		}
 		if after, err = countErrors(ctx, s, paths); err != nil {
@@ -77,7 +77,7 @@ func (t trial) compare(ctx context.Context, s *server.Server) error {
 func (t trial) affected(ctx context.Context, s *server.Server) ([]string, error) {
 	paths := slices.Clone(t.sources)
 	for _, module := range t.modules {
-		importers, err := s.SourcesWith(ctx, module, nil)
+		importers, err := s.Sources.Holding(ctx, module, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +109,7 @@ func (t trial) findInherited(ctx context.Context, s *server.Server) error {
 	if t.origin.reach != member || catalog.Language(t.origin.Path) == "python" { // whose classes have been compared
 		return nil
 	}
-	doc, err := s.Open(ctx, t.origin.Path)
+	doc, err := s.Docs.Open(ctx, t.origin.Path)
 	if err != nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (t trial) findInherited(ctx context.Context, s *server.Server) error {
 	params := doc.At(doc.Text.Position(offset))
 	params["context"] = protocol.Object{"includeDeclaration": true}
 	var found protocol.Locations
-	err = s.Call(ctx, "textDocument/references", params, &found)
+	err = s.Conn.Call(ctx, "textDocument/references", params, &found)
 	for _, l := range found {
 		path, _ := protocol.Path(l.URI)
 		f, line := t.file(path), l.Range.Start.Line

@@ -57,8 +57,8 @@ func (c *call) offers(ctx context.Context) (offers []offer, refused int, err err
 			if json.Unmarshal(raw, &a) != nil || !ofKind(a.Kind, c.Kind) || a.Disabled != nil {
 				continue
 			}
-			if a.Edit == nil && s.Can("codeActionProvider", "resolveProvider") && !strings.HasPrefix(string(a.Command), `"`) {
-				if err := s.Call(ctx, "codeAction/resolve", raw, &a); err != nil && !isRefusal(err) {
+			if a.Edit == nil && s.Conn.Can("codeActionProvider", "resolveProvider") && !strings.HasPrefix(string(a.Command), `"`) {
+				if err := s.Conn.Call(ctx, "codeAction/resolve", raw, &a); err != nil && !isRefusal(err) {
 					return err
 				}
 			}
@@ -66,7 +66,7 @@ func (c *call) offers(ctx context.Context) (offers []offer, refused int, err err
 				refused++
 				continue
 			}
-			plan, err := edit.NewPlan(c.Workspace, *a.Edit, s, "")
+			plan, err := edit.NewPlan(c.Workspace, *a.Edit, s.Docs, "")
 			if err != nil {
 				refused++
 				continue
@@ -101,7 +101,7 @@ func (c *call) candidates(ctx context.Context, s *server.Server, doc *server.Doc
 	}
 	ask := func(r protocol.Range, only string, findings []protocol.Diagnostic) error {
 		var actions []json.RawMessage
-		err := s.Call(ctx, "textDocument/codeAction", protocol.Object{"textDocument": doc.ID(), "range": r, "context": protocol.Object{
+		err := s.Conn.Call(ctx, "textDocument/codeAction", protocol.Object{"textDocument": doc.ID(), "range": r, "context": protocol.Object{
 			"diagnostics": append([]protocol.Diagnostic{}, findings...), "only": []string{only}, "triggerKind": 1,
 		}}, &actions)
 		all = append(all, actions...)

@@ -105,7 +105,7 @@ func (c *call) run(ctx context.Context, checks []*check) {
 				} else if !fault.Is(err, fault.InvalidFile) && !server.Unchecked(err) {
 					return err // the rest would fail too, each after a long wait
 				}
-				s.Trim()
+				s.Docs.Trim()
 			}
 			return nil
 		})

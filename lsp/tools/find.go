@@ -99,10 +99,10 @@ func (c *call) findIn(ctx context.Context, g *group) (matches []match, err error
 		if matches = nil; s.IsTypeScript() { // its index covers one tsconfig.json only
 			return c.findInOutlines(ctx, s, g.paths, &matches)
 		}
-		if !s.Can("workspaceSymbolProvider") {
+		if !s.Conn.Can("workspaceSymbolProvider") {
 			return missing(s)
 		}
-		doc, err := s.Open(ctx, g.paths[0])
+		doc, err := s.Docs.Open(ctx, g.paths[0])
 		if err == nil {
 			matches, err = indexed(ctx, s, doc, lastPart(c.Query))
 		}
@@ -118,7 +118,7 @@ func (c *call) findInOutlines(ctx context.Context, s *server.Server, paths []str
 			return err
 		}
 		*matches = append(*matches, found...)
-		s.Trim()
+		s.Docs.Trim()
 	}
 	return nil
 }

@@ -97,7 +97,7 @@ func (c *call) definition(ctx context.Context) (result any, err error) {
 			return err
 		}
 		var found protocol.Locations
-		err = at.Call(ctx, "textDocument/definition", at.Params(), &found)
+		err = at.Conn.Call(ctx, "textDocument/definition", at.Params(), &found)
 		result = c.list(at.Server, "definitions", c.places(found), other)
 		return err
 	})
@@ -111,7 +111,7 @@ func (c *call) hover(ctx context.Context) (any, error) {
 			return err
 		}
 		var reply struct{ Contents any }
-		err = at.Call(ctx, "textDocument/hover", at.Params(), &reply)
+		err = at.Conn.Call(ctx, "textDocument/hover", at.Params(), &reply)
 		result["hover"] = strings.TrimSpace(c.Scrub.Text(markup(reply.Contents), 4000))
 		return err
 	})

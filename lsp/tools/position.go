@@ -25,10 +25,10 @@ func (c *call) withFile(ctx context.Context, role catalog.Role, capability strin
 		return err
 	}
 	return c.Pool.Use(ctx, target, func(s *server.Server) error {
-		if !s.Can(capability) {
+		if !s.Conn.Can(capability) {
 			return missing(s)
 		}
-		doc, err := s.Open(ctx, path)
+		doc, err := s.Docs.Open(ctx, path)
 		if err != nil {
 			return err
 		}

@@ -22,14 +22,14 @@ type span struct {
 
 // renameable returns the range that a rename at the spot would replace, or nil.
 func (c *call) renameable(ctx context.Context, at spot) (*protocol.Range, error) {
-	if !at.Can("renameProvider", "prepareProvider") {
+	if !at.Conn.Can("renameProvider", "prepareProvider") {
 		return nil, missing(at.Server)
 	}
 	var reply *struct {
 		span
 		Range *protocol.Range
 	}
-	if err := at.Call(ctx, "textDocument/prepareRename", at.Params(), &reply); err != nil || reply == nil {
+	if err := at.Conn.Call(ctx, "textDocument/prepareRename", at.Params(), &reply); err != nil || reply == nil {
 		return nil, c.explained(err)
 	}
 	if reply.Range == nil {
@@ -168,7 +168,7 @@ func (c *call) planRename(ctx context.Context) (p *preview, untouched []string, 
 		if err != nil {
 			return c.explained(err)
 		}
-		plan, err := edit.NewPlan(c.Workspace, proposal, at.Server, at.Word)
+		plan, err := edit.NewPlan(c.Workspace, proposal, at.Docs, at.Word)
 		if err := errors.Join(c.settled(ctx, at.Server), err); err != nil {
 			return err
 		}

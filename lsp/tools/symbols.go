@@ -46,7 +46,7 @@ func resembles(s protocol.Symbol, query string) bool {
 }
 
 func outlineOf(ctx context.Context, s *server.Server, path string) (protocol.Symbols, error) {
-	doc, err := s.Open(ctx, path)
+	doc, err := s.Docs.Open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func indexed(ctx context.Context, s *server.Server, doc *server.Doc, query strin
 		return nil, err
 	}
 	var found protocol.Symbols
-	err = s.Call(ctx, "workspace/symbol", protocol.Object{"query": query}, &found)
+	err = s.Conn.Call(ctx, "workspace/symbol", protocol.Object{"query": query}, &found)
 	for _, symbol := range found {
 		path, _ := protocol.Path(symbol.URI)
 		matches = append(matches, match{symbol, path, s})

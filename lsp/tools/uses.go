@@ -62,7 +62,7 @@ type search struct {
 func references(ctx context.Context, at spot, declarations bool) (found protocol.Locations, err error) {
 	params := at.Params()
 	params["context"] = protocol.Object{"includeDeclaration": declarations}
-	err = at.Call(ctx, "textDocument/references", params, &found)
+	err = at.Conn.Call(ctx, "textDocument/references", params, &found)
 	return found, err
 }
 
@@ -70,7 +70,7 @@ func references(ctx context.Context, at spot, declarations bool) (found protocol
 func (c *call) search(ctx context.Context, capability string, ask func(at spot, all protocol.Locations) ([]place, error)) (s search, err error) {
 	var rest *sweep.Sweep
 	err = c.withSpot(ctx, catalog.Semantic, capability, func(at spot) (err error) {
-		if !at.Can("referencesProvider") {
+		if !at.Conn.Can("referencesProvider") {
 			return missing(at.Server)
 		}
 		if at, err = c.atDeclaration(ctx, at); err != nil {
@@ -126,7 +126,7 @@ func (c *call) references(ctx context.Context) (any, error) {
 func (c *call) implementations(ctx context.Context) (any, error) {
 	s, err := c.search(ctx, "implementationProvider", func(at spot, _ protocol.Locations) ([]place, error) {
 		var found protocol.Locations
-		err := at.Call(ctx, "textDocument/implementation", at.Params(), &found)
+		err := at.Conn.Call(ctx, "textDocument/implementation", at.Params(), &found)
 		return c.places(found), err
 	})
 	if err != nil {
@@ -180,7 +180,7 @@ func (c *call) callerOf(ctx context.Context, call place) string {
 
 func (c *call) incomingCalls(ctx context.Context, at spot) (places []place, err error) {
 	var functions []json.RawMessage
-	if err := at.Call(ctx, "textDocument/prepareCallHierarchy", at.Params(), &functions); err != nil {
+	if err := at.Conn.Call(ctx, "textDocument/prepareCallHierarchy", at.Params(), &functions); err != nil {
 		return nil, err
 	}
 	if len(functions) == 0 {
@@ -191,7 +191,7 @@ func (c *call) incomingCalls(ctx context.Context, at spot) (places []place, err 
 			From       struct{ Name, URI string }
 			FromRanges []protocol.Range
 		}
-		if err := at.Call(ctx, "callHierarchy/incomingCalls", protocol.Object{"item": function}, &calls); err != nil {
+		if err := at.Conn.Call(ctx, "callHierarchy/incomingCalls", protocol.Object{"item": function}, &calls); err != nil {
 			return nil, err
 		}
 		for _, call := range calls {
