@@ -44,10 +44,16 @@ func ofKind(kind, wanted string) bool {
 	return wanted == "" || kind == wanted || strings.HasPrefix(kind, wanted+".")
 }
 
-// offers returns the actions that are plain edits, and counts those that are not: a server's command is never run.
-func (c *call) offers(ctx context.Context) (offers []offer, refused int, err error) {
-	err = c.withFile(ctx, catalog.Mutation, "codeActionProvider", func(s *server.Server, doc *server.Doc) error {
-		offers, refused = nil, 0
+// actions are the code actions that a server has for a call.
+type actions struct {
+	*call
+	offers  []offer
+	refused int // those that are no plain edits: a server's command is never run
+}
+
+func (c *actions) collect(ctx context.Context) error {
+	return c.withFile(ctx, catalog.Mutation, "codeActionProvider", func(s *server.Server, doc *server.Doc) error {
+		c.offers, c.refused = nil, 0
 		candidates, err := c.candidates(ctx, s, doc)
 		if err != nil {
 			return err
@@ -63,16 +69,16 @@ func (c *call) offers(ctx context.Context) (offers []offer, refused int, err err
 				}
 			}
 			if a.Edit == nil {
-				refused++
+				c.refused++
 				continue
 			}
 			plan, err := edit.NewPlan(c.Workspace, *a.Edit, s.Docs, "")
 			if err != nil {
-				refused++
+				c.refused++
 				continue
 			}
 			hash := plan.Hash()
-			if len(plan.Files) == 0 || slices.ContainsFunc(offers, func(o offer) bool { return o.Hash == hash }) {
+			if len(plan.Files) == 0 || slices.ContainsFunc(c.offers, func(o offer) bool { return o.Hash == hash }) {
 				continue
 			}
 			diff, err := plan.Diff()
@@ -80,11 +86,10 @@ func (c *call) offers(ctx context.Context) (offers []offer, refused int, err err
 				return err
 			}
 			p := newPreview(s, doc, c.Scrub.Line(a.Title, 200), plan)
-			offers = append(offers, offer{p.id, p.title, c.Scrub.Line(a.Kind, 128), hash, fault.Cut(diff, maxHintDiff), p})
+			c.offers = append(c.offers, offer{p.id, p.title, c.Scrub.Line(a.Kind, 128), hash, fault.Cut(diff, maxHintDiff), p})
 		}
 		return c.settled(ctx, s)
 	})
-	return offers, refused, err
 }
 
 func isRefusal(err error) bool {
@@ -94,7 +99,7 @@ func isRefusal(err error) bool {
 
 // candidates asks for the actions of the whole file or the line, and for the fixes of each finding at its own range:
 // TypeScript looks only at the start of a range.
-func (c *call) candidates(ctx context.Context, s *server.Server, doc *server.Doc) (all []json.RawMessage, err error) {
+func (c *actions) candidates(ctx context.Context, s *server.Server, doc *server.Doc) (all []json.RawMessage, err error) {
 	_, report, err := s.Diagnose(ctx, doc.Path)
 	if err != nil {
 		return nil, err
@@ -135,51 +140,51 @@ func (c *call) candidates(ctx context.Context, s *server.Server, doc *server.Doc
 	return all, err
 }
 
-func (c *call) show(offers []offer, refused int, instructions string) json.RawMessage {
-	shown := first(offers, min(c.Limit, maxActions))
+func (c *actions) show(instructions string) json.RawMessage {
+	shown := first(c.offers, min(c.Limit, maxActions))
 	for _, o := range shown {
-		c.session.keep(o.preview)
+		c.session.previews.keep(o.preview)
 	}
 	other := protocol.Object{"previewOnly": true}
-	if refused > 0 {
-		other["notPlainEdits"] = refused
+	if c.refused > 0 {
+		other["notPlainEdits"] = c.refused
 	}
 	if instructions != "" {
 		other["instructions"] = instructions
 	}
-	return page("codeActions", shown, len(offers), other)
+	return page("codeActions", shown, len(c.offers), other)
 }
 
-func (c *call) codeActions(ctx context.Context) (any, error) {
-	offers, refused, err := c.offers(ctx)
-	if err != nil {
+func codeActions(ctx context.Context, c *call) (any, error) {
+	found := actions{call: c}
+	if err := found.collect(ctx); err != nil {
 		return nil, err
 	}
-	return c.show(offers, refused, ""), nil
+	return found.show(""), nil
 }
 
-func (c *call) fix(ctx context.Context) (any, error) {
+func fix(ctx context.Context, c *call) (any, error) {
 	c.Kind = cmp.Or(c.Kind, "source.fixAll")
-	offers, refused, err := c.offers(ctx)
-	switch {
+	found := actions{call: c}
+	switch err := found.collect(ctx); {
 	case err != nil:
 		return nil, err
-	case len(offers) == 0:
-		return c.show(nil, refused, "Nothing was written: no action of this kind would change the file. lsp_code_actions lists the others."), nil
-	case !c.Write || len(offers) > 1:
-		return c.show(offers, refused, "Nothing was written. Pass one id to lsp_apply_code_action as its previewId."), nil
+	case len(found.offers) == 0:
+		return found.show("Nothing was written: no action of this kind would change the file. lsp_code_actions lists the others."), nil
+	case !c.Write || len(found.offers) > 1:
+		return found.show("Nothing was written. Pass one id to lsp_apply_code_action as its previewId."), nil
 	}
 	// Someone must have seen the diff: the approver, who is about to, or else this client.
 	if c.session.Approve != nil {
-		c.session.keep(offers[0].preview)
+		c.session.previews.keep(found.offers[0].preview)
 	}
-	if c.PreviewID = c.session.shown(offers[0].preview); c.PreviewID == "" {
-		return c.show(offers, refused, "Nothing was written, because this change had not been previewed. To apply it, make the same call again."), nil
+	if c.PreviewID = c.session.previews.shown(found.offers[0].preview); c.PreviewID == "" {
+		return found.show("Nothing was written, because this change had not been previewed. To apply it, make the same call again."), nil
 	}
-	return c.applyCodeAction(ctx)
+	return applyCodeAction(ctx, c)
 }
 
-func (c *call) applyCodeAction(ctx context.Context) (any, error) {
+func applyCodeAction(ctx context.Context, c *call) (any, error) {
 	p, err := c.redeem(c.PreviewID, false)
 	if err != nil {
 		return nil, err

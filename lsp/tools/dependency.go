@@ -34,9 +34,9 @@ func packagePath(path string) string {
 
 // readable returns the text of a file whose lines a result may show: the workspace's own, or the source of a dependency.
 // A project can point a server at any file of the computer, and of the others it returns nothing.
-func (c *call) readable(s *server.Server, path string) (text protocol.Text, inPackage string) {
+func (v view) readable(s *server.Server, path string) (text protocol.Text, inPackage string) {
 	path = disk.Real(path)
-	if rel, own := disk.Rel(c.Workspace, path); own {
+	if rel, own := disk.Rel(v.project.Workspace, path); own {
 		inPackage = packagePath("/" + rel)
 	} else if inPackage = packagePath(path); inPackage == "" || !s.Route.Reads(path) && !strings.HasPrefix(inPackage, "c++/") {
 		return s.Text(""), ""

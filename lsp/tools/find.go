@@ -11,9 +11,16 @@ import (
 	"linco-tray/lsp/disk"
 	"linco-tray/lsp/fault"
 	"linco-tray/lsp/policy"
+	"linco-tray/lsp/project"
 	"linco-tray/lsp/protocol"
 	"linco-tray/lsp/server"
 )
+
+// A finder looks for declarations by name.
+type finder struct {
+	*project.Project
+	query string
+}
 
 // A group is the files of one server's project that hold a query.
 type group struct {
@@ -28,11 +35,11 @@ func holdsCode(route *policy.Route) bool {
 }
 
 // groups finds the projects to ask by searching their text, so that only a server which may know the name starts.
-func (c *call) groups(ctx context.Context) (groups []*group, err error) {
-	skipper, word := disk.NewSkipper(c.Policy.Exclude), strings.ToLower(lastPart(c.Query))
+func (f finder) groups(ctx context.Context) (groups []*group, err error) {
+	skipper, word := disk.NewSkipper(f.Policy.Exclude), strings.ToLower(lastPart(f.query))
 	known := map[string]*group{} // by folder and extension; nil if no server takes such files
-	err = filepath.WalkDir(c.Workspace, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() && path != c.Workspace && skipper.Folder(path) {
+	err = filepath.WalkDir(f.Workspace, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() && path != f.Workspace && skipper.Folder(path) {
 			return fs.SkipDir
 		}
 		if !entry.Type().IsRegular() {
@@ -41,8 +48,8 @@ func (c *call) groups(ctx context.Context) (groups []*group, err error) {
 		kind := filepath.Join(filepath.Dir(path), "*"+catalog.Extension(path))
 		g, seen := known[kind]
 		if !seen {
-			if routes, err := c.Choose(ctx, path, catalog.Semantic); err == nil && holdsCode(routes[0]) {
-				root := disk.Root(c.Workspace, filepath.Dir(path), routes[0].Markers)
+			if routes, err := f.Choose(ctx, path, catalog.Semantic); err == nil && holdsCode(routes[0]) {
+				root := disk.Root(f.Workspace, filepath.Dir(path), routes[0].Markers)
 				if !slices.ContainsFunc(groups, func(other *group) bool { g = other; return g.route == routes[0] && g.root == root }) {
 					g = &group{route: routes[0], root: root}
 					groups = append(groups, g)
@@ -60,17 +67,17 @@ func (c *call) groups(ctx context.Context) (groups []*group, err error) {
 	return slices.DeleteFunc(groups, func(g *group) bool { return len(g.paths) == 0 }), err
 }
 
-// findEverywhere searches every project of the workspace. It adds to other why it could not search one.
-func (c *call) findEverywhere(ctx context.Context, other protocol.Object) (matches []match, err error) {
-	groups, err := c.groups(ctx)
+// everywhere searches every project of the workspace. It adds to other why it could not search one.
+func (f finder) everywhere(ctx context.Context, other protocol.Object) (matches []match, err error) {
+	groups, err := f.groups(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var failures []string
 	for _, g := range groups {
-		found, err := c.findIn(ctx, g)
+		found, err := f.inGroup(ctx, g)
 		if matches = append(matches, found...); err != nil {
-			failures = append(failures, c.names(g.paths[:1])[0]+" holds the name, but its project was not searched whole: "+fault.Public(err).Hint)
+			failures = append(failures, shortName(f.Project, g.paths[0])+" holds the name, but its project was not searched whole: "+fault.Public(err).Hint)
 		}
 	}
 	if len(failures) > 0 {
@@ -84,36 +91,36 @@ func (c *call) findEverywhere(ctx context.Context, other protocol.Object) (match
 	seen := map[key]bool{}
 	return slices.DeleteFunc(matches, func(m match) (repeated bool) {
 		repeated, seen[key{m.path, m.At}] = seen[key{m.path, m.At}], true
-		return repeated || !resembles(m.Symbol, c.Query)
+		return repeated || !resembles(m.Symbol, f.query)
 	}), ctx.Err()
 }
 
-func (c *call) findIn(ctx context.Context, g *group) (matches []match, err error) {
-	target, err := c.Obtain(ctx, g.route, filepath.Dir(g.paths[0]))
+func (f finder) inGroup(ctx context.Context, g *group) (matches []match, err error) {
+	target, err := f.Obtain(ctx, g.route, filepath.Dir(g.paths[0]))
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, g.route.Timing.Request)
 	defer cancel()
-	err = c.Pool.Use(ctx, target, func(s *server.Server) error {
+	err = f.Pool.Use(ctx, target, func(s *server.Server) error {
 		if matches = nil; s.IsTypeScript() { // its index covers one tsconfig.json only
-			return c.findInOutlines(ctx, s, g.paths, &matches)
+			return f.inOutlines(ctx, s, g.paths, &matches)
 		}
 		if !s.Conn.Can("workspaceSymbolProvider") {
 			return missing(s)
 		}
 		doc, err := s.Docs.Open(ctx, g.paths[0])
 		if err == nil {
-			matches, err = indexed(ctx, s, doc, lastPart(c.Query))
+			matches, err = indexed(ctx, s, doc, lastPart(f.query))
 		}
 		return err
 	})
 	return matches, err
 }
 
-func (c *call) findInOutlines(ctx context.Context, s *server.Server, paths []string, matches *[]match) error {
+func (f finder) inOutlines(ctx context.Context, s *server.Server, paths []string, matches *[]match) error {
 	for _, path := range paths {
-		found, err := c.inFile(ctx, s, path)
+		found, err := f.inFile(ctx, s, path)
 		if err != nil {
 			return err
 		}

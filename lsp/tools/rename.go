@@ -21,7 +21,7 @@ type span struct {
 }
 
 // renameable returns the range that a rename at the spot would replace, or nil.
-func (c *call) renameable(ctx context.Context, at spot) (*protocol.Range, error) {
+func renameable(ctx context.Context, c *call, at spot) (*protocol.Range, error) {
 	if !at.Conn.Can("renameProvider", "prepareProvider") {
 		return nil, missing(at.Server)
 	}
@@ -30,7 +30,7 @@ func (c *call) renameable(ctx context.Context, at spot) (*protocol.Range, error)
 		Range *protocol.Range
 	}
 	if err := at.Conn.Call(ctx, "textDocument/prepareRename", at.Params(), &reply); err != nil || reply == nil {
-		return nil, c.explained(err)
+		return nil, c.view().explained(err)
 	}
 	if reply.Range == nil {
 		reply.Range = (*protocol.Range)(&reply.span)
@@ -39,21 +39,21 @@ func (c *call) renameable(ctx context.Context, at spot) (*protocol.Range, error)
 }
 
 // explained passes on the first line of a server's reason for not renaming, which an agent needs in order to choose another name.
-func (c *call) explained(err error) error {
+func (v view) explained(err error) error {
 	if refusal, ok := errors.AsType[*server.Refusal](err); ok {
 		reason, _, _ := strings.Cut(refusal.Message, "\n")
-		return fault.New(fault.InvalidFile, "The server will not rename this: %s", c.Scrub.Line(reason, 200))
+		return fault.New(fault.InvalidFile, "The server will not rename this: %s", v.project.Scrub.Line(reason, 200))
 	}
 	return err
 }
 
-func (c *call) prepareRename(ctx context.Context) (any, error) {
+func prepareRename(ctx context.Context, c *call) (any, error) {
 	result := protocol.Object{"prepareRename": nil}
 	err := c.withSpot(ctx, catalog.Mutation, "renameProvider", func(at spot) error {
 		if err := loadAll(ctx, at); err != nil {
 			return err
 		}
-		r, err := c.renameable(ctx, at)
+		r, err := renameable(ctx, c, at)
 		if r != nil {
 			shown := span{at.Doc.Text.Plain(r.Start), at.Doc.Text.Plain(r.End)}
 			shown.Start.Line++
@@ -65,24 +65,24 @@ func (c *call) prepareRename(ctx context.Context) (any, error) {
 	return result, err
 }
 
-func (c *call) rename(ctx context.Context) (any, error) {
+func rename(ctx context.Context, c *call) (any, error) {
 	if c.NewName = strings.TrimSpace(c.NewName); c.NewName == "" || strings.ContainsAny(c.NewName, "\r\n") {
 		return nil, fault.New(fault.InvalidInput, "newName must be a name on one line.")
 	}
 	if c.PreviewID == "" {
-		return c.previewRename(ctx)
+		return previewRename(ctx, c)
 	}
 	p, err := c.redeem(c.PreviewID, true)
 	if err != nil {
 		return nil, err
 	}
 	if p.left.any() && !c.AllowIncomplete {
-		c.session.keep(p)
+		c.session.previews.keep(p)
 		return nil, fault.New(fault.Incomplete, "Nothing was written. %s. %s", p.left.summary(), p.left.advice())
 	}
 	// The hashes cover the files that it touches. A new use in any other would make it half a rename.
 	return c.apply(ctx, p, func() error {
-		now, _, err := c.planRename(ctx)
+		now, _, err := planRename(ctx, c)
 		if err != nil {
 			return err
 		}
@@ -94,8 +94,8 @@ func (c *call) rename(ctx context.Context) (any, error) {
 	})
 }
 
-func (c *call) previewRename(ctx context.Context) (any, error) {
-	p, untouched, err := c.planRename(ctx)
+func previewRename(ctx context.Context, c *call) (any, error) {
+	p, untouched, err := planRename(ctx, c)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (c *call) previewRename(ctx context.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.session.keep(p)
+	c.session.previews.keep(p)
 	result := protocol.Object{
 		"previewId": p.id, "previewOnly": true, "fileCount": len(p.plan.Files), "editCount": p.plan.EditCount(),
 		"instructions": "Nothing was written. To apply it, make the same call with this previewId.",
@@ -116,8 +116,8 @@ func (c *call) previewRename(ctx context.Context) (any, error) {
 		result["nameTaken"] = true
 		result["instructions"] = "Nothing was written. The new name is already in use at " + someOf(p.left.taken, 3) + ". " + p.left.advice()
 	}
-	if result["files"] = c.names(first(p.plan.Paths(), maxListed)); len(untouched) > 0 {
-		result["alsoMentionedIn"] = protocol.Object{"files": c.names(first(untouched, maxListed/2)), "total": len(untouched)}
+	if result["files"] = c.view().names(first(p.plan.Paths(), maxListed)); len(untouched) > 0 {
+		result["alsoMentionedIn"] = protocol.Object{"files": c.view().names(first(untouched, maxListed/2)), "total": len(untouched)}
 	}
 	lines := first(strings.SplitAfter(diff, "\n"), maxResult/4)
 	return fit(len(lines), func(n int) any {
@@ -125,15 +125,6 @@ func (c *call) previewRename(ctx context.Context) (any, error) {
 		result["diff"], result["truncated"] = shown, len(shown) < len(diff)
 		return result
 	}), nil
-}
-
-// advice is the next step after a rename that is refused.
-func (d doubts) advice() string {
-	const override = "To write it all the same, and see to those places yourself, make the same call with this previewId and allowIncomplete: true."
-	if len(d.taken) > 0 {
-		return "Choose another name. " + override
-	}
-	return override
 }
 
 const maxLeftBytes = 5000
@@ -148,7 +139,7 @@ func (p *preview) leftOver() protocol.Object {
 }
 
 // planRename also returns the files that hold the old name and stay as they are.
-func (c *call) planRename(ctx context.Context) (p *preview, untouched []string, err error) {
+func planRename(ctx context.Context, c *call) (p *preview, untouched []string, err error) {
 	var rest *sweep.Sweep
 	var asked server.Mention
 	var word string
@@ -157,7 +148,7 @@ func (c *call) planRename(ctx context.Context) (p *preview, untouched []string, 
 		if err != nil {
 			return err
 		}
-		r, err := c.renameable(ctx, origin)
+		r, err := renameable(ctx, c, origin)
 		if err != nil {
 			return err
 		}
@@ -166,7 +157,7 @@ func (c *call) planRename(ctx context.Context) (p *preview, untouched []string, 
 		}
 		proposal, err := at.Rename(ctx, origin.Doc, origin.Doc.Text.Position(origin.Offset), at.Word, c.NewName)
 		if err != nil {
-			return c.explained(err)
+			return c.view().explained(err)
 		}
 		plan, err := edit.NewPlan(c.Workspace, proposal, at.Docs, at.Word)
 		if err := errors.Join(c.settled(ctx, at.Server), err); err != nil {
@@ -192,7 +183,7 @@ func (c *call) planRename(ctx context.Context) (p *preview, untouched []string, 
 	if _, edited := p.plan.EditAt(p.file, asked.Offset-len(word), asked.Offset+len(word)); !edited && len(left) == 0 {
 		left = append(left, sweep.Doubt{Path: p.file, Line: asked.Line, Reason: sweep.NotEdited})
 	}
-	if p.left, p.rebuild = c.describe(left), rest.NeedsRebuild(); p.left.any() {
+	if p.left, p.rebuild = c.view().describe(left), rest.NeedsRebuild(); p.left.any() {
 		p.title += ", in part. " + p.left.summary()
 	}
 	changed := p.plan.Paths()

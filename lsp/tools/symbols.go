@@ -53,38 +53,38 @@ func outlineOf(ctx context.Context, s *server.Server, path string) (protocol.Sym
 	return s.Outline(ctx, doc)
 }
 
-func (c *call) symbols(ctx context.Context) (any, error) {
+func symbols(ctx context.Context, c *call) (any, error) {
 	var matches []match
 	var err error
-	other := protocol.Object{}
+	find, other := finder{c.Project, c.Query}, protocol.Object{}
 	switch {
 	case c.FilePath == "" && (strings.TrimSpace(lastPart(c.Query)) == "" || c.Scope == "document"):
 		return nil, fault.New(fault.InvalidInput, "Give query to find a name, or filePath for a file's outline.")
 	case c.FilePath == "":
-		matches, err = c.findEverywhere(ctx, other)
-		c.rank(matches)
+		matches, err = find.everywhere(ctx, other)
+		find.rank(matches)
 	case c.Scope == "workspace":
 		err = c.withFile(ctx, catalog.Semantic, "workspaceSymbolProvider", func(s *server.Server, doc *server.Doc) (err error) {
 			matches, err = indexed(ctx, s, doc, c.Query)
 			return err
 		})
-		c.rank(matches)
+		find.rank(matches)
 	default:
 		err = c.withFile(ctx, catalog.Semantic, "documentSymbolProvider", func(s *server.Server, doc *server.Doc) (err error) {
-			matches, err = c.inFile(ctx, s, doc.Path)
+			matches, err = find.inFile(ctx, s, doc.Path)
 			return err
 		})
 	}
 	if err != nil {
 		return nil, err
 	}
-	return page("symbols", c.showSymbols(first(matches, c.Limit)), len(matches), other), nil
+	return page("symbols", showSymbols(c, first(matches, c.Limit)), len(matches), other), nil
 }
 
-func (c *call) inFile(ctx context.Context, s *server.Server, path string) (matches []match, err error) {
+func (f finder) inFile(ctx context.Context, s *server.Server, path string) (matches []match, err error) {
 	outline, err := outlineOf(ctx, s, path)
 	for _, symbol := range outline {
-		if resembles(symbol, c.Query) {
+		if resembles(symbol, f.query) {
 			matches = append(matches, match{symbol, path, s})
 		}
 	}
@@ -106,16 +106,16 @@ func indexed(ctx context.Context, s *server.Server, doc *server.Doc, query strin
 }
 
 // rank puts the project's own symbols first, and among them those with the very name. Otherwise it keeps the servers' order.
-func (c *call) rank(matches []match) {
+func (f finder) rank(matches []match) {
 	foreign := map[string]int{}
 	for _, m := range matches {
-		if name := c.Name(m.path); name == "<external>" || packageFolders().MatchString("/"+name) {
+		if name := f.Name(m.path); name == "<external>" || packageFolders().MatchString("/"+name) {
 			foreign[m.path] = 1
 		}
 	}
 	likeness := func(m match) int {
 		switch {
-		case !named(m.Symbol, c.Query):
+		case !named(m.Symbol, f.query):
 			return 2
 		case m.Kind == protocol.Variable: // most are locals or imports
 			return 1
@@ -125,12 +125,12 @@ func (c *call) rank(matches []match) {
 	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Or(foreign[a.path]-foreign[b.path], likeness(a)-likeness(b)) })
 }
 
-func (c *call) showSymbols(matches []match) (shown []symbol) {
+func showSymbols(c *call, matches []match) (shown []symbol) {
 	var text protocol.Text
 	var inPackage string
 	for i, m := range matches {
 		if i == 0 || m.path != matches[i-1].path {
-			text, inPackage = c.readable(m.server, m.path)
+			text, inPackage = c.view().readable(m.server, m.path)
 		}
 		s := symbol{
 			Name: c.Scrub.Line(m.Name, 200), Kind: m.Kind.String(), Detail: c.Scrub.Line(m.Detail, 200), Container: c.Scrub.Line(m.Container, 200),

@@ -26,7 +26,7 @@ type Tool struct {
 	Writes      bool            `json:"writes"` // it can change files
 
 	params []param
-	run    func(*call, context.Context) (any, error)
+	run    func(context.Context, *call) (any, error)
 }
 
 // All returns the tools. The caller must not change them.
@@ -49,34 +49,34 @@ var all = sync.OnceValue(func() []Tool {
 	query := text("query", 256, "A name, part of one, or Class.member.")
 	query.min = 0
 	tools := []Tool{
-		{Name: "lsp_diagnostics", run: (*call).diagnostics,
+		{Name: "lsp_diagnostics", run: diagnostics,
 			Description: "Errors and warnings for files as they are on disk now. Give filePath for one file, paths for several files or folders, " +
 				"or neither for the workspace. Only \"clean\": true means that the check finished and found nothing.",
 			params: []param{file, list("paths", "Files or folders."), list("servers", "Use only these server ids."),
 				number("fileLimit", 1, 100, "Most files to check."), choice("severity", "Only this severity.", severities()...), limit}},
-		{Name: "lsp_definition", run: (*call).definition, params: paged(), Description: "Where a symbol is defined. For a dependency's, also its source."},
-		{Name: "lsp_references", run: (*call).references, params: paged(flag("includeDeclaration", "Also list the declaration.")),
+		{Name: "lsp_definition", run: definition, params: paged(), Description: "Where a symbol is defined. For a dependency's, also its source."},
+		{Name: "lsp_references", run: references, params: paged(flag("includeDeclaration", "Also list the declaration.")),
 			Description: "Every use of a symbol in the project, by meaning and not by text."},
-		{Name: "lsp_implementations", run: (*call).implementations, params: paged(), Description: "What implements an interface or one of its methods."},
-		{Name: "lsp_callers", run: (*call).callers, params: paged(), Description: "The calls of a function, each with the function that makes it."},
-		{Name: "lsp_hover", run: (*call).hover, params: at(), Description: "A symbol's type and documentation."},
-		{Name: "lsp_symbols", run: (*call).symbols,
+		{Name: "lsp_implementations", run: implementations, params: paged(), Description: "What implements an interface or one of its methods."},
+		{Name: "lsp_callers", run: callers, params: paged(), Description: "The calls of a function, each with the function that makes it."},
+		{Name: "lsp_hover", run: hover, params: at(), Description: "A symbol's type and documentation."},
+		{Name: "lsp_symbols", run: symbols,
 			Description: "Finds declarations by name in the whole workspace, the project's own first. With filePath: that file's outline.",
 			params: []param{query, flag("includeBody", "Also return each declaration's source."), file,
 				choice("scope", "With filePath: document, the default, or workspace to search that file's project.", "document", "workspace"), limit}},
 		{Name: statusTool, Description: "Whether this project is trusted, and which language servers are available and running."},
-		{Name: "lsp_prepare_rename", run: (*call).prepareRename, params: at(), Description: "The range that a rename would replace, or null if there is none."},
-		{Name: "lsp_rename", run: (*call).rename, Writes: true,
+		{Name: "lsp_prepare_rename", run: prepareRename, params: at(), Description: "The range that a rename would replace, or null if there is none."},
+		{Name: "lsp_rename", run: rename, Writes: true,
 			Description: "Renames a symbol in the whole project. Without previewId it writes nothing, and returns the diff and a previewId. " +
 				"The same call with that previewId applies it, to all files or none. If the preview lists places under leftOver, it is refused without allowIncomplete.",
 			params: at(text("newName", 256, "The new name.").must(), text("previewId", 128, "From the same call without it."),
 				flag("allowIncomplete", "Apply it although the places under leftOver are in doubt. You must then see to each of them."))},
-		{Name: "lsp_code_actions", run: (*call).codeActions, Description: "Previews of the quick fixes and source actions for a file. Writes nothing.",
+		{Name: "lsp_code_actions", run: codeActions, Description: "Previews of the quick fixes and source actions for a file. Writes nothing.",
 			params: []param{file.must(), kind, number("line", 1, 1<<24, "Only for this line, from 1."), number("limit", 1, maxActions, limit.help)}},
-		{Name: "lsp_fix", run: (*call).fix, Writes: true,
+		{Name: "lsp_fix", run: fix, Writes: true,
 			Description: "Previews a file's actions of one kind, source.fixAll by default. With write, applies the action if there is exactly one and it has been previewed.",
 			params:      []param{file.must(), kind, flag("write", "Apply it."), text("server", 64, "Use this server id.")}},
-		{Name: "lsp_apply_code_action", run: (*call).applyCodeAction, Writes: true, Description: "Applies an action that lsp_code_actions or lsp_fix previewed.",
+		{Name: "lsp_apply_code_action", run: applyCodeAction, Writes: true, Description: "Applies an action that lsp_code_actions or lsp_fix previewed.",
 			params: []param{file.must(), text("previewId", 128, "The action's id.").must()}},
 	}
 	for i := range tools {
@@ -103,17 +103,19 @@ type Session struct {
 	Workspace string
 	Approve   Approver // nil if the client asks its user itself
 
-	mu       sync.Mutex
-	previews []*preview // oldest first
+	previews previews
 }
 
-// A call is one use of a tool, in a trusted project.
+// A call is one use of a tool, in a trusted project. It finds the file and the place that its arguments name.
+// A tool that works in steps keeps their state in a type of its own.
 type call struct {
 	*project.Project
 	args
 	session *Session
 	tool    string
 }
+
+func (c *call) view() view { return view{c.Project, c.Offset, c.Limit} }
 
 // Call runs a tool, and returns its result as JSON. An error is always a *fault.Error.
 func (s *Session) Call(ctx context.Context, name string, arguments json.RawMessage) (json.RawMessage, error) {
@@ -144,7 +146,7 @@ func (s *Session) run(ctx context.Context, name string, arguments json.RawMessag
 	if err != nil {
 		return nil, err
 	}
-	return tool.run(&call{p, a, s, name}, ctx)
+	return tool.run(ctx, &call{p, a, s, name})
 }
 
 func encode(result any) json.RawMessage {

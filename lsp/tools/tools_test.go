@@ -82,7 +82,7 @@ func (c *call) preview(t *testing.T) *preview {
 	need.Must(t, plan.Amend(path, "old\n", []udiff.Edit{{End: 3, New: "new"}}))
 	p := newPreview(&server.Server{}, &server.Doc{Path: path, Text: protocol.NewText("old\n", true)}, "Rename", plan)
 	p.rename = true
-	c.session.keep(p)
+	c.session.previews.keep(p)
 	return p
 }
 
@@ -105,9 +105,9 @@ func TestAPreviewServesOneCallOnUnchangedContent(t *testing.T) {
 func TestARenameInDoubtIsNeverCalledApplied(t *testing.T) {
 	c := newCall(t)
 	p, valid := c.preview(t), func() error { return nil }
-	p.left = c.describe([]sweep.Doubt{{Path: p.file, Line: 1, Reason: sweep.Unknown}, {Path: p.file, Line: 2, Reason: sweep.Taken}})
+	p.left = c.view().describe([]sweep.Doubt{{Path: p.file, Line: 1, Reason: sweep.Unknown}, {Path: p.file, Line: 2, Reason: sweep.Taken}})
 	c.NewName, c.PreviewID = "new", p.id
-	_, err := c.rename(t.Context())
+	_, err := rename(t.Context(), c)
 	need.Fails(t, err, "rename_incomplete: Nothing was written. It may be wrong at a.txt:1, a.txt:2.")
 
 	c.session.Approve = func(context.Context, Change) error { return errors.New("Not now.") }
@@ -130,12 +130,12 @@ func TestOnlyADependencysSourceIsShownFromOutside(t *testing.T) {
 		path := filepath.Join(outside, name)
 		need.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
 		need.Must(t, os.WriteFile(path, []byte("text"), 0o600))
-		text, got := c.readable(s, path)
+		text, got := c.view().readable(s, path)
 		need.Equal(t, got, want, name)
 		need.Equal(t, text.Raw != "", want != "", name)
 	}
 	if link := filepath.Join(outside, "node_modules/a/link.ts"); os.Symlink("../../notes/secret.ts", link) == nil {
-		text, _ := c.readable(s, link)
+		text, _ := c.view().readable(s, link)
 		need.Equal(t, text.Raw, "", "through a link")
 	}
 	for path, want := range map[string]string{
@@ -162,13 +162,12 @@ func TestADeclarationsTextEndsWhereItsIndentationDoes(t *testing.T) {
 
 func TestOwnSymbolsAndExactNamesComeFirst(t *testing.T) {
 	c := newCall(t)
-	c.Query = "run"
 	in := func(path, name string, kind protocol.Kind) match {
 		return match{Symbol: protocol.Symbol{Name: name, Kind: kind}, path: filepath.Join(c.Workspace, path)}
 	}
 	want := []match{in("a.go", "(*T).run", protocol.Method), in("a.ts", "run", protocol.Variable), in("a.go", "runAll", protocol.Function),
 		in("node_modules/a/a.ts", "run", protocol.Function), in("../a.go", "rerun", protocol.Function)}
 	got := []match{want[4], want[3], want[2], want[1], want[0]}
-	c.rank(got)
+	finder{c.Project, "run"}.rank(got)
 	need.Equal(t, got, want)
 }
