@@ -97,3 +97,17 @@ func TestARustRenameReachesDocumentationTestsAndAnInnerWorkspace(t *testing.T) {
 	w.write("src/lib.rs", "/// ```\n/// unknown().tax();\n/// ```\npub struct S;\nimpl S { pub fn tax(&self) {} }\n")
 	w.wantLeftOver("src/lib.rs", "tax", "src/lib.rs:2")
 }
+
+func TestRustsStandardMacrosExpandWithoutADownload(t *testing.T) {
+	need.Slow(t)
+	marked := files{
+		"Cargo.toml": "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+		"src/main.rs": "struct Cart;\nimpl Cart { fn @price(&self) -> i32 { 1 } }\n" +
+			"fn main() {\n    let carts = vec![Cart];\n    assert_eq!(carts[0].@price(), 1);\n    println!(\"{}\", Cart.@price());\n}\n",
+	}
+	w := newWorld(t, unmarked(marked), setup{env: append([]string{"CARGO_HOME=" + t.TempDir()}, debianRust...)})
+	needRust(w)
+	w.wantClean("src/main.rs", "at first")
+	need.Has(t, w.call("lsp_definition", object{"filePath": "src/main.rs", "line": 5, "symbol": "assert_eq"}).raw, `"packagePath":"core/src/macros/mod.rs"`)
+	w.wantRenamed(marked, "src/main.rs", "price", "cost")
+}

@@ -32,7 +32,11 @@ type rust struct {
 
 func (r *rust) launch(s *Server) launch {
 	// A folder of its own keeps the check from waiting for the lock of a build.
-	l := launch{options: protocol.Object{"cargo": protocol.Object{"targetDir": true}}}
+	cargo := protocol.Object{"targetDir": true}
+	if s.scratch != "" {
+		cargo["sysrootSrc"] = s.scratch
+	}
+	l := launch{options: protocol.Object{"cargo": cargo}, env: rustEnv(s.Offline)}
 	// It takes a byte order mark for a syntax error.
 	l.dropsBOM, l.checksDisk, l.includes = true, true, func(path string) bool { return !s.Sources.skipped(path) }
 	// With several workspaces, or with settings for the checks, it is left to run them its own way.
@@ -42,10 +46,14 @@ func (r *rust) launch(s *Server) launch {
 	if r.sole {
 		l.options["checkOnSave"] = false
 	}
-	if s.Offline {
-		l.env = []string{"CARGO_NET_OFFLINE=true", "RUSTUP_AUTO_INSTALL=0"}
-	}
 	return l
+}
+
+func rustEnv(offline bool) []string {
+	if offline {
+		return []string{"CARGO_NET_OFFLINE=true", "RUSTUP_AUTO_INSTALL=0"}
+	}
+	return nil
 }
 
 func configuresRustAnalyzer(path string) bool {
@@ -92,7 +100,7 @@ func (*rust) load(ctx context.Context, s *Server, _ *Doc, word string) error {
 		return err
 	}
 	// It reads a file with a byte order mark rightly only when it is sent the text without.
-	paths, err := s.Sources.Mentions(ctx, word, nil)
+	paths, err := s.Sources.Holding(ctx, word, nil) // also in another workspace, which this one may depend on
 	for _, path := range paths {
 		if raw, _ := s.Docs.raw(path); strings.HasPrefix(raw, protocol.BOM) {
 			_, _ = s.Docs.Open(ctx, path)

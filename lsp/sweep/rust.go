@@ -95,7 +95,15 @@ func (r *rust) isPublic() bool {
 }
 
 func (r *rust) findDefinitions(ctx context.Context) {
-	r.common.findDefinitions(ctx)
+	r.servers.byFile(ctx, r.places, openCode, func(s *server.Server, doc *server.Doc, _ *file) error {
+		// The server of another workspace must first be sent the files that it would misread.
+		if s.Root != r.servers.target.Root {
+			if err := s.Load(ctx, doc, r.word); err != nil {
+				return err
+			}
+		}
+		return r.servers.define(ctx, s, doc, openCode)
+	})
 	for _, path := range r.sources {
 		if f := r.file(path); slices.ContainsFunc(f.places, func(p *place) bool { return p.Prose && p.open() }) && ctx.Err() == nil {
 			_ = r.servers.use(ctx, r.host(f), func(s *server.Server, doc *server.Doc) error {
@@ -141,7 +149,16 @@ func (r *rust) doubtAbout(ctx context.Context, p *place) Reason {
 	if p.Prose && unclear {
 		return Example
 	}
+	if slices.ContainsFunc(p.defs, r.isAstray) {
+		return Unknown
+	}
 	return r.common.doubtAbout(ctx, p)
+}
+
+// isAstray reports whether a definition misses the name in the symbol's own file, as when a server has read another
+// text. A module's is the start of its file.
+func (r *rust) isAstray(d Location) bool {
+	return d.Path == r.origin.Path && !r.holdsWord(d) && (d.Offset < 0 || d.Offset > len(protocol.BOM))
 }
 
 func (r *rust) replacement(p *place) string {

@@ -51,7 +51,9 @@ func newWorkspace(p project) (*workspace, error) {
 	w.manager = lsp.New(lsp.Options{Home: home, Runner: w.runner, Trust: trustAll{}, Files: safefile.Files{}})
 	w.client = w.manager.Client(w.dir, nil)
 	// The longest waits that the settings allow, so that a busy machine gives the same answers as an idle one.
-	const settings = `{"version": 1, "diagnostics": {"requestTimeoutMs": 60000, "pushGraceMs": 30000}}`
+	// The project's dependencies are installed, so Cargo need not download anything.
+	const settings = `{"version": 1, "diagnostics": {"requestTimeoutMs": 60000, "pushGraceMs": 30000},
+		"servers": {"rust-analyzer": {"env": {"CARGO_NET_OFFLINE": "true"}}}}`
 	err = errors.Join(
 		os.CopyFS(w.dir, os.DirFS(p.dir)),
 		os.RemoveAll(filepath.Join(w.dir, ".git")), // a worktree's would lead back to the original
