@@ -111,3 +111,22 @@ func TestRustsStandardMacrosExpandWithoutADownload(t *testing.T) {
 	need.Has(t, w.call("lsp_definition", object{"filePath": "src/main.rs", "line": 5, "symbol": "assert_eq"}).raw, `"packagePath":"core/src/macros/mod.rs"`)
 	w.wantRenamed(marked, "src/main.rs", "price", "cost")
 }
+
+func TestARustRenameStartsAtAnImportAndTellsFieldsFromMethods(t *testing.T) {
+	need.Slow(t)
+	marked := files{
+		"Cargo.toml": "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+		"src/lib.rs": "pub mod @prelude { pub use crate::Cart; }\npub struct Cart { pub price: i32 }\nimpl Cart { pub fn @price(&self) {} }\n" +
+			"#[cfg(windows)]\nfn f(c: Cart) -> Cart { Cart { price: c.price } }\n",
+		"src/main.rs": "use shop::@prelude::*;\nfn main() { Cart { price: 1 }.@price() }\n",
+	}
+	w := newWorld(t, unmarked(marked), setup{env: debianRust})
+	needRust(w)
+	w.wantClean("src/main.rs", "at first")
+	w.wantRenamed(marked, "src/main.rs", "prelude", "all")
+	w.writeAll(unmarked(marked))
+	w.rename(object{"filePath": "src/lib.rs", "line": 3, "symbol": "price", "newName": "cost"})
+	need.Has(t, w.read("src/main.rs"), "Cart { price: 1 }.cost()")
+	w.write("src/main.rs", "#[cfg(windows)]\nfn f(c: shop::Cart) { c.cost() }\nfn main() {}\n")
+	w.wantLeftOver("src/lib.rs", "cost", "src/main.rs:2")
+}

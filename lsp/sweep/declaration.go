@@ -7,12 +7,14 @@ import (
 	"linco-tray/lsp/project"
 )
 
-// Declaration moves a spot in a script or in Python to where the project's source declares its name. At a use of an
+// Declaration moves a spot in a script, in Python or in Rust's use to where the project's source declares its name. At a use of an
 // imported name, the server would only give the import an alias, and it would search or edit a sibling's built files.
 func Declaration(ctx context.Context, p *project.Project, at Spot) (Spot, error) {
 	w := newSweep(p, at)
 	script, isScript := w.language.(*scripts)
-	if _, isPython := w.language.(*python); !isScript && !isPython || at.Word == "" {
+	_, isPython := w.language.(*python)
+	_, isRust := w.language.(*rust)
+	if moves := isScript || isPython || isRust && inUse(at.Doc.Text.Raw[:at.Offset]); !moves || at.Word == "" {
 		return at, nil
 	}
 	// A few steps lead from a use to an export, from there to a built file, and from there to the source.

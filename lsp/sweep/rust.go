@@ -152,7 +152,17 @@ func (r *rust) doubtAbout(ctx context.Context, p *place) Reason {
 	if slices.ContainsFunc(p.defs, r.isAstray) {
 		return Unknown
 	}
+	if len(p.defs) == 0 && r.isOtherKind(p) {
+		return ""
+	}
 	return r.common.doubtAbout(ctx, p)
+}
+
+// isOtherKind reports whether the syntax shows a field where the symbol is a function, or the reverse. That holds
+// also in code that #[cfg] switches off.
+func (r *rust) isOtherKind(p *place) bool {
+	field, method := rustMember(p.file.code(), p.Offset, len(r.word))
+	return field && slices.Contains(functionKinds, r.origin.symbol.Kind) || method && r.origin.symbol.Kind == protocol.Field
 }
 
 // isAstray reports whether a definition misses the name in the symbol's own file, as when a server has read another

@@ -65,6 +65,10 @@ func TestWhatTheTextAroundANameShows(t *testing.T) {
 			"/// ```\n/// ```\n/// name", "/// ```console\n/// name", "/// ```rust,ignore\n/// name", "// ```\n// name", "/// ```\n/// f(\"name\")",
 			"/// ```\nfn f() {}\n/// name", "/// A\n///     name",
 		}},
+		{func(f *file, offset int) bool { return inUse(f.text.Raw[:offset]) }, []string{"use a::name;", "pub(crate) use a::{\n b::{c},\n name};"},
+			[]string{"use a::b;\nname()", "// we use name", "reuse name"}},
+		{func(f *file, offset int) bool { field, _ := rustMember(f.code(), offset, 4); return field }, []string{"a.name + 1", "E::V { b: 1, name: 2 }"},
+			[]string{"a.name()", "a.name::<T>()", "S { a: name }", "S { name::f() }", "m! { name: f }", "0..name", "fn f() -> name"}},
 		{lookup, []string{"spy(o, 'name')", "patch('m.name')", "each('a, name')"}, []string{"describe('name', f)", "f('the name')", "require('name')", "  'name'\n"}},
 	} {
 		for want, texts := range map[bool][]string{true: c.yes, false: c.no} {
@@ -92,6 +96,7 @@ func FuzzNoTextCrashesTheReaders(f *testing.F) {
 				baseNames(code, m.Offset)
 				holder(code, m.Offset)
 				isKey(code, m.Offset, 4)
+				rustMember(code, m.Offset, 4)
 				inImport(code, m.Offset)
 				_ = declaresFunction(code, m.Offset, 4)
 				namesSymbols(text, m.Start, m.End)
