@@ -78,9 +78,6 @@ func excerpt(b Backend, r approval.Request, width, rows int) (lines []string, wh
 	if r.Kind == approval.Trust {
 		return trustExcerpt(r, width, rows)
 	}
-	if len(r.Paths) == 1 && r.Command == "" { // the path stands above the diff already
-		r.Diff = withoutFileNames(r.Diff)
-	}
 	if lines, whole = plain.Fit(r.Body(), width, rows); whole {
 		return lines, true
 	}
@@ -106,14 +103,6 @@ func trustExcerpt(r approval.Request, width, rows int) (lines []string, whole bo
 		lines, _ = plain.Fit(brief, width, rows-1)
 	}
 	return lines, whole
-}
-
-// withoutFileNames drops the two lines with which a unified diff begins.
-func withoutFileNames(diff string) string {
-	if l := strings.SplitN(diff, "\n", 3); len(l) == 3 && strings.HasPrefix(l[0], "--- ") && strings.HasPrefix(l[1], "+++ ") && strings.HasPrefix(l[2], "@@") {
-		return l[2]
-	}
-	return diff
 }
 
 // changedLines keeps the first added and removed lines of a diff, whose headers alone would fill a notification.

@@ -86,3 +86,15 @@ func TestVisible(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestABodyNamesAFileOnce(t *testing.T) {
+	const hunk = "@@ -1 +1 @@\n-a\n+b\n"
+	r := Request{Kind: Permission, Paths: []string{"cart.go"}, Diff: "--- cart.go\n+++ cart.go\n" + hunk}
+	if got := r.Body(); got != "cart.go\n\n"+hunk {
+		t.Errorf("for one file: %q", got)
+	}
+	r.Paths = append(r.Paths, "tax.go")
+	if got := r.Body(); got != "cart.go, tax.go\n\n"+r.Diff {
+		t.Errorf("for two: %q", got)
+	}
+}

@@ -74,9 +74,18 @@ func (r Request) Body() string {
 		parts = append(parts, r.Detail)
 	}
 	if r.Diff != "" {
-		parts = append(parts, r.Diff)
+		parts = append(parts, r.diffBelowSubject())
 	}
 	return strings.Join(parts, "\n\n")
+}
+
+// diffBelowSubject leaves out the two lines with which a diff names its file, if the subject is that file.
+func (r Request) diffBelowSubject() string {
+	l := strings.SplitN(r.Diff, "\n", 3)
+	if len(r.Paths) == 1 && r.Command == "" && len(l) == 3 && strings.HasPrefix(l[0], "--- ") && strings.HasPrefix(l[1], "+++ ") && strings.HasPrefix(l[2], "@@") {
+		return l[2]
+	}
+	return r.Diff
 }
 
 // Warning joins the reasons to think twice. It is empty when there are none.
