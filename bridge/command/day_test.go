@@ -76,7 +76,7 @@ func TestUsageAsksAnAgentThatHasStopped(t *testing.T) {
 	need.Equal(t, len(b.Agent.Sessions()), 0, "agents started for a chat with no conversation")
 	b.Chat.Say("a", "hi").End()
 	b.Restart()
-	need.Has(t, b.Chat.Say("a", "/usage").End().Text, "$1.23", "25% full", "Limit for 5 hours: 82% used, resets on Wed 4 Mar 2099 at 17:00", "Input tokens: 10")
+	need.Has(t, b.Chat.Say("a", "/usage").End().Text, "$1.23", "25% full, 50,000 of 200,000 tokens", "Limit for 5 hours: 82% used, resets on Wed 4 Mar 2099 at 17:00", "Input tokens: 10")
 	fake.Await[event.Text](b.Chat.Say("a", "hold"), 1)
 	says(t, b, "a", "/usage", event.Completed, "25% full")
 }

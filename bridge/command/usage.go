@@ -30,9 +30,9 @@ func describeUsage(told agent.Usage, counted chat.Usage, now time.Time) string {
 		pairs = append(pairs, "Cost", fmt.Sprintf("$%.2f, by the agent's estimate", max(told.CostUSD, 0.01)))
 	}
 	if used, window := told.ContextTokens, told.ContextWindow; window > 0 {
-		pairs = append(pairs, "Context", fmt.Sprintf("%d%% full, %d of %d tokens", 100*used/window, used, window))
+		pairs = append(pairs, "Context", fmt.Sprintf("%d%% full, %s of %s tokens", 100*used/window, grouped(used), grouped(window)))
 	} else if used > 0 {
-		pairs = append(pairs, "Context", fmt.Sprintf("%d tokens", used))
+		pairs = append(pairs, "Context", grouped(used)+" tokens")
 	}
 	for _, limit := range told.Limits {
 		text := fmt.Sprintf("%.0f%% used", limit.Percent)
@@ -46,9 +46,17 @@ func describeUsage(told agent.Usage, counted chat.Usage, now time.Time) string {
 		return facts(append(pairs, "Tokens", "none reported in this chat")...)
 	}
 	return facts(append(pairs,
-		"Input tokens", fmt.Sprint(counted.Input), "Output tokens", fmt.Sprint(counted.Output),
-		"Read from cache", fmt.Sprint(counted.CacheRead), "Written to cache", fmt.Sprint(counted.CacheWrite),
+		"Input tokens", grouped(counted.Input), "Output tokens", grouped(counted.Output),
+		"Read from cache", grouped(counted.CacheRead), "Written to cache", grouped(counted.CacheWrite),
 	)...)
+}
+
+// grouped writes a count with commas between its thousands.
+func grouped(n int64) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%s,%03d", grouped(n/1000), n%1000)
 }
 
 // When words a moment by the computer's clock. It names the zone, because the phone may be in another.

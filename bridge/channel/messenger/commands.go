@@ -48,7 +48,7 @@ func (a *agents) offerCommands(in Place) {
 }
 
 func (a *agents) greeting(to Place) string {
-	return "What you write here goes to " + a.agentOf(to) + " on the computer. /project chooses a folder, /use another agent, and /help lists the rest."
+	return "What you write here goes to " + a.agentOf(to) + " on the computer. /cd NAME chooses a project, /use another agent, and /help lists the rest."
 }
 
 func (a *agents) use(to route, name string) {
