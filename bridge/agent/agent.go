@@ -27,6 +27,8 @@ type Info struct {
 	Label   string // for people: "Claude Code"
 	Program string // what must be on PATH for the agent to count as installed; empty if nothing
 	Images  bool   // Prompt.Images reach the model
+	// NoReasons is set if its protocol has no place for why a request was denied.
+	NoReasons bool
 	// Unasked is what it changes without a request even in manual mode, as in "edits files". It is empty if nothing.
 	Unasked string
 }

@@ -120,7 +120,11 @@ func (s *session) Ask(ctx context.Context, r approval.Request) approval.Answer {
 	ctx, cancel := endingWith(ctx, s.ctx)
 	defer cancel()
 	r.Project = s.dir()
-	return s.chat.requests.ask(ctx, s.chat.runner.working(), r)
+	answer := s.chat.requests.ask(ctx, s.chat.runner.working(), r)
+	if answer.Verdict == approval.Deny && answer.Reason != "" && s.chat.Setup().Agent.Info().NoReasons {
+		passOnReason(ctx, s, answer.Reason)
+	}
+	return answer
 }
 
 func (s *session) usable() bool {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/event"
 )
 
 // steerRetry is how soon a message is offered again to an agent that could not take it, as just after its turn began.
@@ -73,6 +74,17 @@ func steer(during context.Context, t *Turn, s *session) bool {
 	}
 	t.end(text, err)
 	return true
+}
+
+// passOnReason tells an agent why a request is denied, where the refusal itself cannot. It goes first,
+// so that the model reads both together.
+func passOnReason(ctx context.Context, s *session, reason string) {
+	text := "The user denied a request, and said: " + reason
+	if steerer, ok := s.Session.(agent.Steerer); ok && steerer.Steer(ctx, agent.Prompt{Text: text}) == nil {
+		return
+	}
+	s.chat.TellAgent(text)
+	s.Emit(event.Notice{Text: s.chat.Setup().Agent.Info().Label + " cannot be told why just now. It gets your reason with your next message."})
 }
 
 // takeJoining claims the first Joining message that waits, or returns nil. It keeps its place in line, and a stop

@@ -38,6 +38,12 @@ func (a *steerable) Start(ctx context.Context, opts agent.Options, host agent.Ho
 	return steerableSession{s, a}, err
 }
 
+func (a *steerable) Info() agent.Info {
+	info := a.Agent.Info()
+	info.NoReasons = true
+	return info
+}
+
 func (s steerableSession) Steer(_ context.Context, p agent.Prompt) error {
 	defer s.agent.offered.Add(1)
 	if s.agent.closed.Load() {
@@ -92,6 +98,23 @@ func TestASlowVoiceNoteDoesNotHoldUpTheRunningTurnsAnswer(t *testing.T) {
 	b.Agent.Release <- struct{}{}
 	ends(t, running, event.Completed)
 	ends(t, spoken, event.Completed, "echo: and the tests")
+}
+
+func TestADenialsReasonReachesAnAgentWhoseRefusalsHoldNone(t *testing.T) {
+	b, a := withSteering(t, chatApp)
+	deny := func(reason string) *fake.Reply {
+		r := b.Chat.Say("a", "run make")
+		b.Chat.Say("a", "/deny "+asked(r, 1)["make"]+" "+reason)
+		ends(t, r, event.Completed)
+		return r
+	}
+	deny("")
+	deny("use ninja")
+	need.Equal(t, a.Taken(), []string{"The user denied a request, and said: use ninja"})
+
+	a.closed.Store(true)
+	need.Has(t, fmt.Sprint(fake.Await[event.Notice](deny("use meson"), 1)), "with your next message")
+	ends(t, b.Chat.Say("a", "go on"), event.Completed, "said: use meson\n\ngo on")
 }
 
 func TestOnLincoAMessageWaitsAndSteerJoins(t *testing.T) {

@@ -79,6 +79,16 @@ func steering(u *user) {
 	}
 }
 
+func denialWithAReason(u *user) {
+	phone := u.chat.(*telegramChat)
+	marker := u.model.Script(model.Shell("touch wrong.txt"), model.Say("Understood"))
+	u.say(marker)
+	phone.Reply(phone.SeeButton("touch wrong.txt", "Approve"), "yes, but call it right.txt")
+	u.outcome("Understood")
+	need.Has(u.t, u.model.Requests(marker)[1].Body, "call it right.txt")
+	need.Equal(u.t, u.has("wrong.txt"), false, "whether the file exists")
+}
+
 func usage(u *user) {
 	u.say("/usage")
 	u.outcome("% full")
@@ -129,7 +139,7 @@ func TestAWorkingDayWithCodex(t *testing.T) {
 	u.outcome(u.project)
 	u.say("/ship Tuesday")
 	u.outcome("The project's skill ran")
-	for _, journey := range []func(*user){steering, undo, usage, terminalAndBack, scheduleAcrossARestart} {
+	for _, journey := range []func(*user){steering, denialWithAReason, undo, usage, terminalAndBack, scheduleAcrossARestart} {
 		journey(u)
 	}
 }
@@ -151,12 +161,7 @@ func TestADayOnTelegram(t *testing.T) {
 	phone.Press(phone.SeeButton("Hello there", "shop"), "shop")
 	u.outcome(u.project)
 
-	marker := u.model.Script(model.Shell("touch wrong.txt"), model.Say("Understood"))
-	u.say(marker)
-	phone.Reply(phone.SeeButton("touch wrong.txt", "Approve"), "yes, but call it right.txt")
-	u.outcome("Understood")
-	need.Has(t, u.model.Requests(marker)[1].Body, "call it right.txt")
-	need.Equal(t, u.has("wrong.txt"), false, "whether the file exists")
+	denialWithAReason(u)
 
 	u.say("/cd humanize")
 	phone.Press(phone.SeeButton("go-humanize", "Go back"), "Go back")
@@ -178,7 +183,7 @@ func TestADayOnTelegram(t *testing.T) {
 	fresh := u.model.Script(model.Say("From scratch"))
 	u.say(fresh)
 	u.outcome("From scratch")
-	if strings.Contains(u.model.Requests(fresh)[0].Body, marker) {
+	if strings.Contains(u.model.Requests(fresh)[0].Body, "right.txt") {
 		t.Error("/clear cleared nothing")
 	}
 	for _, m := range phone.Messages() {

@@ -46,7 +46,7 @@ func New(cfg agent.Config, sys agent.System) agent.Agent {
 }
 
 func (a *adapter) Info() agent.Info {
-	return agent.Info{Name: a.cfg.Name, Label: a.program.Label, Program: a.program.Bin, Images: true, Unasked: a.preset.unasked}
+	return agent.Info{Name: a.cfg.Name, Label: a.program.Label, Program: a.program.Bin, Images: true, NoReasons: true, Unasked: a.preset.unasked}
 }
 
 // Check opens a conversation, because only then does an agent say that it is logged out.

@@ -34,7 +34,7 @@ func New(cfg agent.Config, sys agent.System) agent.Agent {
 }
 
 func (a *codex) Info() agent.Info {
-	return agent.Info{Name: cmp.Or(a.cfg.Name, "codex"), Label: label, Program: a.program.Bin, Images: true}
+	return agent.Info{Name: cmp.Or(a.cfg.Name, "codex"), Label: label, Program: a.program.Bin, Images: true, NoReasons: true}
 }
 
 func (a *codex) Check(ctx context.Context) (string, error) {

@@ -40,7 +40,7 @@ func New(cfg agent.Config, sys agent.System) agent.Agent {
 }
 
 func (a *hermes) Info() agent.Info {
-	return agent.Info{Name: cmp.Or(a.cfg.Name, "hermes"), Label: label, Program: a.program.Bin, Unasked: "edits files and runs most commands"}
+	return agent.Info{Name: cmp.Or(a.cfg.Name, "hermes"), Label: label, Program: a.program.Bin, NoReasons: true, Unasked: "edits files and runs most commands"}
 }
 
 func (a *hermes) keeper(address string) *gateway.Keeper {

@@ -50,7 +50,7 @@ func New(cfg agent.Config, sys agent.System) agent.Agent {
 
 func (a *openclaw) Info() agent.Info {
 	return agent.Info{
-		Name: cmp.Or(a.cfg.Name, "openclaw"), Label: label, Program: a.program.Bin, Images: true,
+		Name: cmp.Or(a.cfg.Name, "openclaw"), Label: label, Program: a.program.Bin, Images: true, NoReasons: true,
 		// Its only stricter mode also refuses every command, and a gate on edits would be a plugin in the user's own gateway.
 		Unasked: "edits the project and uses every tool but the shell",
 	}

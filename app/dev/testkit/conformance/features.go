@@ -12,6 +12,7 @@ import (
 	"linco-tray/app/dev/testkit/model"
 	"linco-tray/app/dev/testkit/need"
 	"linco-tray/bridge/agent"
+	"linco-tray/bridge/approval"
 	"linco-tray/bridge/event"
 )
 
@@ -86,6 +87,19 @@ func (s suite) steering(t *testing.T) {
 	need.Must(t, wait())
 	if wantText(t, c, "All done.\n\nChanged course."); len(Emitted[event.Idle](c.Host)) > 0 {
 		t.Error("a message that came during the last response was answered outside the turn")
+	}
+
+	if s.Agent.Info().NoReasons { // the chat then sends the reason this way
+		var steered error
+		c.Answer(func(ctx context.Context, _ approval.Request) approval.Answer {
+			steered = c.Session.(agent.Steerer).Steer(ctx, agent.Prompt{Text: s.Model.Script(model.Say("Understood."))})
+			return approval.Answer{Verdict: approval.Deny}
+		})
+		c.Say(s.Model.Script(model.Shell("rm -r "+c.Path("first")), model.Say("Unaware.")))
+		if !errors.Is(steered, agent.ErrNotSteered) {
+			wantText(t, c, "Understood.")
+		}
+		c.Answer(Allow)
 	}
 
 	if err := c.Session.(agent.Steerer).Steer(t.Context(), agent.Prompt{Text: "late"}); !errors.Is(err, agent.ErrNotSteered) {
