@@ -4,17 +4,12 @@ package acp
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
-	sdk "github.com/coder/acp-go-sdk"
-
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/stdio"
-	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/paths"
 )
 
@@ -67,7 +62,7 @@ func (a *adapter) Models(ctx context.Context, _ string) (agent.Models, error) {
 		return agent.Models{}, err
 	}
 	defer s.discard(ctx)
-	model, effort := s.selectors()
+	model, effort := s.choices.selectors()
 	if len(model.choices) == 0 {
 		return agent.Models{}, fmt.Errorf("%s offers no choice of model here. Choose one in its own settings.", a.program.Label)
 	}
@@ -89,116 +84,4 @@ func (a *adapter) Start(ctx context.Context, opts agent.Options, host agent.Host
 		return s, nil
 	}
 	return compactor{s}, nil
-}
-
-// start returns the session with an error too, for what it has learnt.
-func (a *adapter) start(ctx context.Context, opts agent.Options, host agent.Host) (*session, error) {
-	chatDir := opts.RuntimeDir
-	if !a.cfg.AddRuntimeDir {
-		opts.RuntimeDir = "" // it is only ever used to let the agent in
-	}
-	s := &session{adapter: a, opts: opts, host: host, steps: map[string]*step{}, muted: true}
-	s.commands.known, s.commands.reports = make(chan struct{}), a.preset.reports
-	if err := s.launch(ctx, chatDir); err != nil {
-		return s, err
-	}
-	err := s.open(ctx)
-	if err == nil {
-		err = s.applyChoices(ctx, opts.Settings)
-	}
-	if err != nil {
-		s.Close()
-	}
-	return s, err
-}
-
-// discard closes a session that was only a question, and asks the agent not to keep it.
-func (s *session) discard(ctx context.Context) {
-	if s.can("sessionCapabilities.delete") {
-		_, _ = s.call(ctx, sdk.AgentMethodSessionDelete, map[string]any{"sessionId": s.id})
-	}
-	s.Close()
-}
-
-func (s *session) open(ctx context.Context) (err error) {
-	s.hello, err = s.call(ctx, sdk.AgentMethodInitialize, sdk.InitializeRequest{
-		ProtocolVersion: sdk.ProtocolVersionNumber, ClientInfo: &sdk.Implementation{Name: "linco-tray", Version: "1"},
-		ClientCapabilities: sdk.ClientCapabilities{Fs: sdk.FileSystemCapabilities{WriteTextFile: s.preset.handsOverWrites}},
-	})
-	if err != nil {
-		return s.program.OrTooOld(ctx, err)
-	}
-	if err := s.program.Supports(s.hello.Get("agentInfo.version").Str); err != nil {
-		return err
-	}
-	if v := s.hello.Get("protocolVersion").Int(); v != sdk.ProtocolVersionNumber {
-		return fmt.Errorf("%s speaks version %d of ACP, and linco-tray speaks version %d. Update the older one.", s.program.Label, v, sdk.ProtocolVersionNumber)
-	}
-
-	s.id = sdk.SessionId(s.opts.Conversation)
-	method, params := sdk.AgentMethodSessionNew, any(sdk.NewSessionRequest{Cwd: s.opts.Dir, McpServers: s.servers()})
-	if s.id != "" {
-		if !s.resumable() {
-			return s.gone()
-		}
-		// Resuming takes the same fields as loading, and does not replay the history.
-		method, params = sdk.AgentMethodSessionLoad, sdk.LoadSessionRequest{SessionId: s.id, Cwd: s.opts.Dir, McpServers: s.servers()}
-		if s.can("sessionCapabilities.resume") {
-			method = sdk.AgentMethodSessionResume
-		}
-	}
-	opened, err := s.call(ctx, method, params)
-	if r, ok := errors.AsType[refusal](err); ok && s.id != "" && (r.notFound() || s.unlisted(ctx)) {
-		return s.gone()
-	}
-	if err != nil {
-		return err
-	}
-	s.id = cmp.Or(s.id, sdk.SessionId(opened.Get("sessionId").Str))
-	s.mu.Lock()
-	s.options, s.models = opened.Get("configOptions"), opened.Get("models")
-	s.model = s.models.Get("currentModelId").Str
-	s.mu.Unlock()
-	return s.askingMode(ctx, opened.Get("modes"))
-}
-
-// unlisted reports whether the agent can list its conversations, and ours is not among them.
-func (s *session) unlisted(ctx context.Context) bool {
-	for params := (map[string]any{"cwd": s.opts.Dir}); s.can("sessionCapabilities.list"); {
-		page, err := s.call(ctx, sdk.AgentMethodSessionList, params)
-		cursor := page.Get("nextCursor").Str
-		if err != nil || cursor == params["cursor"] || slices.Contains(wire.Strings(page.Get("sessions.#.sessionId")), string(s.id)) {
-			return false
-		}
-		if cursor == "" {
-			return true
-		}
-		params["cursor"] = cursor
-	}
-	return false
-}
-
-func (s *session) gone() error {
-	return fmt.Errorf("%s: %w.", s.program.Label, agent.ErrConversationGone)
-}
-
-func (s *session) can(capability string) bool {
-	c := s.hello.Get("agentCapabilities." + capability)
-	return c.Bool() || c.IsObject()
-}
-
-func (s *session) resumable() bool {
-	return s.can("loadSession") || s.can("sessionCapabilities.resume")
-}
-
-func (s *session) servers() []sdk.McpServer {
-	servers := []sdk.McpServer{}
-	for _, tool := range s.opts.Tools {
-		server := sdk.McpServerStdio{Name: tool.Name, Command: tool.Command, Args: append([]string{}, tool.Args...), Env: []sdk.EnvVariable{}}
-		for name, value := range tool.Env {
-			server.Env = append(server.Env, sdk.EnvVariable{Name: name, Value: value})
-		}
-		servers = append(servers, sdk.McpServer{Stdio: &server})
-	}
-	return servers
 }

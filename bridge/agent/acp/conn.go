@@ -8,16 +8,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"regexp"
+	"slices"
 	"strings"
 
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/stdio"
+	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/agent/wording"
-	"linco-tray/bridge/agent/workspace"
 )
 
 // The protocol's error codes.
@@ -27,55 +28,13 @@ const (
 	internalError    = -32603
 )
 
-// launch starts the agent on the library's plain connection: its typed client lacks session/set_model.
-func (s *session) launch(ctx context.Context, chatDir string) error {
-	cmd, err := s.program.Command(ctx, s.preset.args...)
-	if err != nil {
-		return err
-	}
-	if err := s.openSandbox(cmd, chatDir); err != nil {
-		return err
-	}
-	cmd.Dir, s.instructions, s.cleanUp = s.opts.Dir, s.opts.Instructions, func() {}
-	if s.preset.prepare != nil {
-		if s.instructions, err = s.preset.prepare(ctx, s, cmd); err != nil {
-			err = s.program.OrTooOld(ctx, err)
-		}
-	}
-	// Updates bypass the library, which drops unknown kinds and hangs up when 1024 of them are waiting.
-	toLibrary, fromAgent := io.Pipe()
-	if err == nil {
-		s.Conn, err = s.program.Start(cmd, stdio.Handler{Line: func(line []byte) {
-			if gjson.GetBytes(line, "method").Str == sdk.ClientMethodSessionUpdate {
-				s.update(gjson.GetBytes(line, "params.update"))
-			} else if line[0] == '{' {
-				_, _ = fromAgent.Write(append(bytes.Clone(line), '\n'))
-			}
-		}})
-	}
-	if err != nil {
-		s.cleanUp()
-		s.sandbox.Close()
-		return err
-	}
-	s.rpc = sdk.NewConnection(s.serve, input{s.Conn}, toLibrary)
-	s.rpc.SetLogger(slog.New(slog.DiscardHandler)) // it would log the conversation
-	go func() {
-		select {
-		case <-s.Done():
-		case <-s.rpc.Done():
-		}
-		_ = fromAgent.Close()
-		s.Close()
-	}()
-	return nil
-}
-
-func (s *session) Close() {
-	s.requests.Close()
-	s.Conn.Close()
-	s.cleanUp()
-	s.sandbox.Close()
+// connection is a running agent with one conversation open.
+type connection struct {
+	*adapter
+	*stdio.Conn
+	rpc   *sdk.Connection
+	hello gjson.Result // the reply to initialize
+	id    sdk.SessionId
 }
 
 // input takes the library's writes, which are whole lines.
@@ -87,22 +46,6 @@ func (in input) Write(line []byte) (int, error) {
 		_, err := w.Write(own)
 		return err
 	})
-}
-
-// serve answers the agent's requests. We offer no reading and no terminal, though some agents try them anyway.
-func (s *session) serve(ctx context.Context, method string, raw json.RawMessage) (any, *sdk.RequestError) {
-	switch params := gjson.ParseBytes(raw); {
-	case method == sdk.ClientMethodSessionRequestPermission:
-		return sdk.RequestPermissionResponse{Outcome: s.permit(ctx, params)}, nil
-	case method == sdk.ClientMethodFsWriteTextFile && s.preset.handsOverWrites:
-		ctx, done := s.requests.Open(ctx, "write")
-		defer done()
-		if err := s.approved.write(ctx, s.sandbox.Around(s.host), s.opts.Dir, workspace.Abs(s.opts.Dir, params.Get("path").Str), params.Get("content").Str); err != nil {
-			return nil, &sdk.RequestError{Code: internalError, Message: err.Error()}
-		}
-		return sdk.WriteTextFileResponse{}, nil
-	}
-	return nil, sdk.NewMethodNotFound(method)
 }
 
 // refusal is an error reply.
@@ -124,19 +67,19 @@ func (r refusal) notFound() bool {
 	return r.code == resourceNotFound || unknown && r.code != authRequired
 }
 
-func (s *session) call(ctx context.Context, method string, params any) (gjson.Result, error) {
-	result, err := sdk.SendRequest[json.RawMessage](s.rpc, ctx, method, params)
+func (c *connection) call(ctx context.Context, method string, params any) (gjson.Result, error) {
+	result, err := sdk.SendRequest[json.RawMessage](c.rpc, ctx, method, params)
 	if err == nil {
 		return gjson.ParseBytes(result), nil
 	}
 	select {
 	case <-ctx.Done():
 		return gjson.Result{}, ctx.Err()
-	case <-s.rpc.Done():
-		<-s.Done()
-		return gjson.Result{}, s.Err()
-	case <-s.Done():
-		return gjson.Result{}, s.Err()
+	case <-c.rpc.Done():
+		<-c.Done()
+		return gjson.Result{}, c.Err()
+	case <-c.Done():
+		return gjson.Result{}, c.Err()
 	default:
 	}
 	if failure, ok := errors.AsType[*sdk.RequestError](err); ok {
@@ -145,7 +88,36 @@ func (s *session) call(ctx context.Context, method string, params any) (gjson.Re
 			reason += ": " + details
 		}
 		reason = strings.TrimPrefix(reason, "Internal error: ") // the protocol's name for any other failure
-		err = refusal{s.program.Label, s.preset.signIn, reason, failure.Code}
+		err = refusal{c.program.Label, c.preset.signIn, reason, failure.Code}
 	}
 	return gjson.Result{}, err
+}
+
+// unlisted reports whether the agent can list its conversations, and ours is not among them.
+func (c *connection) unlisted(ctx context.Context, dir string) bool {
+	for params := (map[string]any{"cwd": dir}); c.can("sessionCapabilities.list"); {
+		page, err := c.call(ctx, sdk.AgentMethodSessionList, params)
+		cursor := page.Get("nextCursor").Str
+		if err != nil || cursor == params["cursor"] || slices.Contains(wire.Strings(page.Get("sessions.#.sessionId")), string(c.id)) {
+			return false
+		}
+		if cursor == "" {
+			return true
+		}
+		params["cursor"] = cursor
+	}
+	return false
+}
+
+func (c *connection) gone() error {
+	return fmt.Errorf("%s: %w.", c.program.Label, agent.ErrConversationGone)
+}
+
+func (c *connection) can(capability string) bool {
+	value := c.hello.Get("agentCapabilities." + capability)
+	return value.Bool() || value.IsObject()
+}
+
+func (c *connection) resumable() bool {
+	return c.can("loadSession") || c.can("sessionCapabilities.resume")
 }

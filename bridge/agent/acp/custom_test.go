@@ -153,9 +153,9 @@ func TestAgentDefinedByACommand(t *testing.T) {
 	wait := c.Begin(early, agent.Prompt{Text: "ask vaguely"})
 	s := c.Session.(compactor).session
 	need.Until(t, "the request waits for its arguments", func() bool {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		return s.steps["v"] != nil
+		s.output.mu.Lock()
+		defer s.output.mu.Unlock()
+		return s.output.steps["v"] != nil
 	})
 	stopEarly()
 	_ = wait()

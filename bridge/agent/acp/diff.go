@@ -29,17 +29,17 @@ type proposal struct {
 }
 
 // propose reads the edit in a request, if there is one.
-func (s *session) propose(call, content, arguments gjson.Result) proposal {
-	switch s.cfg.Name {
+func (a *approver) propose(call, content, arguments gjson.Result) proposal {
+	switch a.cfg.Name {
 	case "opencode":
-		return openCodeProposal(s.opts.Dir, call.Get("rawInput"), arguments)
+		return openCodeProposal(a.opts.Dir, call.Get("rawInput"), arguments)
 	case "gemini":
 		if d := content.Get(`#(type=="diff")`); d.Exists() {
 			whole := strings.HasPrefix(call.Get("title").Str, "Writing to ")
-			return proposal{diffOf(s.opts.Dir, content), func() []preview.Write { return geminiWrites(s.opts.Dir, d, whole) }}
+			return proposal{diffOf(a.opts.Dir, content), func() []preview.Write { return geminiWrites(a.opts.Dir, d, whole) }}
 		}
 	}
-	return proposal{diffOf(s.opts.Dir, content), func() []preview.Write { return newFiles(s.opts.Dir, content) }}
+	return proposal{diffOf(a.opts.Dir, content), func() []preview.Write { return newFiles(a.opts.Dir, content) }}
 }
 
 // newFiles reads diffs that have no old text. The protocol means a new file by that, but agents say the same

@@ -1,7 +1,6 @@
 package acp
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -68,24 +67,6 @@ func (s *session) orSandboxed(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w In auto mode it runs in the sandbox. If it keeps its state in a folder of another name, list that in agents.%s.stateDirs in config.json. If it cannot run there at all, set its sandbox to false.", err, s.cfg.Name)
-}
-
-// reach marks a request with how it would leave the sandbox. The caller holds s.mu.
-func (s *session) reach(r *approval.Request, st *step) {
-	switch kind := st.str("kind"); {
-	case r.Command != "": // a switch to auto encloses the agent only from its next turn on
-		r.Unsandboxed = s.enclosedIn(approval.Auto) && !s.sandbox.Encloses()
-	case kind == "fetch":
-		// Gemini CLI gives only a title, which quotes the tool's text and cuts a long one short.
-		title := strings.TrimSuffix(st.str("title"), `"`)
-		if !st.hasInput() && strings.HasSuffix(title, "...") {
-			title, r.Once = "", true
-			r.Detail += "\n" + s.program.Label + " has cut this short. The rest may name any host."
-		}
-		r.Fetches = cmp.Or(st.fields["rawInput"].Get("url").Str, title, kind)
-	case r.Diff == "" && stepKinds[kind] == "" && kind != "think" && len(r.Paths) == 0:
-		r.External = true
-	}
 }
 
 // shellOnPath puts our stand-in for bash first on the PATH, which is where Gemini CLI looks.

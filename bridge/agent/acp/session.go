@@ -6,51 +6,51 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	sdk "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
 	"linco-tray/bridge/agent"
-	"linco-tray/bridge/agent/inflight"
-	"linco-tray/bridge/agent/modelchoice"
-	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/event"
 	"linco-tray/bridge/sandbox"
 )
 
+// session is one agent with one conversation, and joins the parts that deal with it.
 type session struct {
-	*adapter
-	*stdio.Conn
-	rpc      *sdk.Connection
-	opts     agent.Options
-	host     agent.Host
-	sandbox  *sandbox.Sandbox
-	hello    gjson.Result // the reply to initialize
-	id       sdk.SessionId
-	cleanUp  func()
-	requests inflight.Requests
-	checks   inflight.Checks
-	approved approvedWrites
+	connection
+	opts    agent.Options
+	host    agent.Host
+	sandbox *sandbox.Sandbox
+	cleanUp func()
 
 	instructions string // to go before the next prompt, because the protocol has no system prompt that agents take
 
-	applied modelchoice.Applied
-
+	output   output
+	approver approver
+	choices  choices
 	commands commandList
+}
 
-	mu        sync.Mutex
-	muted     bool            // between turns, updates are replays and echoes
-	turn      context.Context // of the running prompt, or nil
-	named     bool            // the conversation's id has been given
-	reporting bool            // the turn is one of the preset's reports, which begins no conversation
-	steps     map[string]*step
-	used      agent.Usage
-	options   gjson.Result // configOptions
-	models    gjson.Result // the older way to offer models
-	model     string       // the current one of those
+// update hands one of the agent's updates to the part that it concerns.
+func (s *session) update(u gjson.Result) {
+	switch kind := u.Get("sessionUpdate").Str; kind {
+	case "available_commands_update":
+		s.commands.note(u.Get("availableCommands"))
+	case "config_option_update":
+		s.choices.setOptions(u.Get("configOptions"))
+	default:
+		s.output.update(kind, u)
+	}
+}
+
+// Configure tells the agent nothing of the mode: it always asks, and the chat answers by its mode.
+func (s *session) Configure(ctx context.Context, settings agent.Settings) error {
+	if err := s.configureSandbox(settings.Mode); err != nil {
+		return err
+	}
+	return s.choices.apply(ctx, settings)
 }
 
 func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
@@ -61,10 +61,6 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 	} else {
 		p.Text = line
 	}
-	_, report := s.preset.reports[p.Command]
-	s.mu.Lock()
-	s.reporting = report
-	s.mu.Unlock()
 	blocks := []sdk.ContentBlock{sdk.TextBlock(p.Text)}
 	for _, image := range p.Images {
 		if !s.can("promptCapabilities.image") {
@@ -77,7 +73,11 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 		}
 		blocks = append(blocks, sdk.ImageBlock(data, image.MIME))
 	}
-	err := s.prompt(ctx, blocks, false)
+	var conversation string
+	if _, report := s.preset.reports[p.Command]; !report && s.resumable() { // a report begins none
+		conversation = string(s.id)
+	}
+	err := s.prompt(ctx, blocks, false, conversation)
 	if err == nil && p.Command == "" {
 		s.instructions = ""
 	}
@@ -96,32 +96,27 @@ func (s *session) plainPrompt(text string) string {
 	return text
 }
 
-func (s *session) Usage(context.Context) (agent.Usage, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.used, nil
-}
+func (s *session) Usage(context.Context) (agent.Usage, error) { return s.output.usage(), nil }
 
-func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock, muted bool) error {
+func (s *session) prompt(ctx context.Context, blocks []sdk.ContentBlock, muted bool, conversation string) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	defer s.sandbox.WatchTurn()()
-	s.mu.Lock()
-	s.muted, s.turn = muted, ctx
-	s.mu.Unlock()
+	s.output.beginTurn(ctx, muted, conversation)
 	// Ending the call's own context would return at once, while the old turn's updates still come.
 	firm := context.WithoutCancel(ctx)
 	interrupted := make(chan bool, 1)
 	keep := context.AfterFunc(ctx, func() {
-		running := s.commandRunning()
+		running := s.output.commandRunning()
 		_ = s.rpc.SendNotification(firm, sdk.AgentMethodSessionCancel, sdk.CancelNotification{SessionId: s.id})
-		s.requests.Withdraw("") // some agents wait for their answers before they stop
+		s.approver.requests.Withdraw("") // some agents wait for their answers before they stop
 		interrupted <- running
 	})
 	reply, err := s.call(firm, sdk.AgentMethodSessionPrompt, sdk.PromptRequest{SessionId: s.id, Prompt: blocks})
 	mayRunOn := !keep() && <-interrupted && !s.preset.endsCommands
-	s.finish(ctx)
+	s.output.endTurn(s.approver.endTurn)
+	s.output.checks.Wait(ctx)
 	if used := reply.Get("usage"); used.IsObject() {
 		s.host.Emit(event.Usage{
 			Input: used.Get("inputTokens").Int(), Output: used.Get("outputTokens").Int(),
@@ -159,17 +154,6 @@ func (s *session) earlyEnd(reason string) error {
 	return nil
 }
 
-// finish withdraws what the turn left open, and waits for the checks of its edits.
-func (s *session) finish(ctx context.Context) {
-	s.mu.Lock()
-	s.muted, s.turn = true, nil
-	clear(s.steps)
-	s.approved.texts.Clear()
-	s.requests.Withdraw("")
-	s.mu.Unlock()
-	s.checks.Wait(ctx)
-}
-
 // compactor is a session whose agent may have a command for compaction.
 type compactor struct{ *session }
 
@@ -179,7 +163,7 @@ func (s compactor) Compact(ctx context.Context) error {
 		return fmt.Errorf("%s has no command for compaction.", s.program.Label)
 	}
 	s.host.Emit(event.Compaction{Phase: event.CompactionStarted, Manual: true})
-	err := s.prompt(ctx, []sdk.ContentBlock{sdk.TextBlock("/" + command)}, true) // the summary streams like an answer
+	err := s.prompt(ctx, []sdk.ContentBlock{sdk.TextBlock("/" + command)}, true, "") // the summary streams like an answer
 	s.host.Emit(wording.Compacted(err))
 	return err
 }

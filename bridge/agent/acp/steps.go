@@ -2,12 +2,16 @@ package acp
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
+	"linco-tray/bridge/agent"
+	"linco-tray/bridge/agent/inflight"
 	"linco-tray/bridge/agent/preview"
 	"linco-tray/bridge/agent/toolstep"
 	"linco-tray/bridge/agent/wire"
@@ -49,13 +53,50 @@ func (st *step) name() string {
 	return cmp.Or(names[st.str("kind")], st.str("name"), st.str("title"), "Tool")
 }
 
-// merge adds what an update says to its step. The caller holds s.mu.
-func (s *session) merge(update gjson.Result) *step {
+// output follows the agent's updates, and passes them on as events.
+type output struct {
+	host   agent.Host
+	place  workspace.Place
+	edits  agent.EditWatcher
+	checks inflight.Checks
+
+	mu           sync.Mutex
+	muted        bool            // between turns, updates are replays and echoes
+	turn         context.Context // of the running prompt, or nil
+	conversation string          // the id to give once the agent has taken this prompt, if any
+	named        bool            // it has been given
+	steps        map[string]*step
+	used         agent.Usage
+}
+
+func (o *output) beginTurn(ctx context.Context, muted bool, conversation string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.turn, o.muted, o.conversation = ctx, muted, conversation
+}
+
+// endTurn calls withdraw before a request can show another step.
+func (o *output) endTurn(withdraw func()) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.muted, o.turn = true, nil
+	clear(o.steps)
+	withdraw()
+}
+
+func (o *output) usage() agent.Usage {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.used
+}
+
+// merge adds what an update says to its step. The caller holds the lock.
+func (o *output) merge(update gjson.Result) *step {
 	id := update.Get("toolCallId").Str
-	st := s.steps[id]
+	st := o.steps[id]
 	if st == nil {
 		st = &step{fields: map[string]gjson.Result{}, described: make(chan struct{})}
-		s.steps[id] = st
+		o.steps[id] = st
 	}
 	update.ForEach(func(key, value gjson.Result) bool {
 		// A request for permission may know less than the updates before it.
@@ -72,54 +113,47 @@ func (s *session) merge(update gjson.Result) *step {
 		st.arguments = input
 	}
 	for _, path := range wire.Strings(update.Get(`[locations.#.path,content.#(type=="diff")#.path]|@flatten`)) {
-		if path = workspace.Abs(s.opts.Dir, path); !slices.Contains(st.paths, path) {
+		if path = workspace.Abs(o.place.Dir, path); !slices.Contains(st.paths, path) {
 			st.paths = append(st.paths, path)
 		}
 	}
 	return st
 }
 
-func (s *session) update(u gjson.Result) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	kind := u.Get("sessionUpdate").Str
-	switch kind {
-	case "available_commands_update":
-		s.commands.note(u.Get("availableCommands"))
-		return
-	case "usage_update":
-		s.used.ContextTokens, s.used.ContextWindow = u.Get("used").Int(), u.Get("size").Int()
+// update passes on what the agent says and does during a turn.
+func (o *output) update(kind string, u gjson.Result) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if kind == "usage_update" {
+		o.used.ContextTokens, o.used.ContextWindow = u.Get("used").Int(), u.Get("size").Int()
 		if u.Get("cost.currency").Str == "USD" {
-			s.used.CostUSD = u.Get("cost.amount").Float()
+			o.used.CostUSD = u.Get("cost.amount").Float()
 		}
 		return
-	case "config_option_update":
-		s.options = u.Get("configOptions")
+	}
+	if o.muted {
 		return
 	}
-	if s.muted {
-		return
-	}
-	if !s.named && !s.reporting && s.resumable() { // the agent has taken a prompt, so it has something to resume
-		s.named = true
-		s.host.Emit(event.Conversation{ID: string(s.id)})
+	if !o.named && o.conversation != "" { // the agent has taken a prompt, so it has something to resume
+		o.named = true
+		o.host.Emit(event.Conversation{ID: o.conversation})
 	}
 	switch text := u.Get("content.text").Str; {
 	case kind == "agent_message_chunk" && text != "":
-		s.host.Emit(event.Text{Delta: text})
+		o.host.Emit(event.Text{Delta: text})
 	case kind == "agent_thought_chunk" && text != "":
-		s.host.Emit(event.Thinking{Delta: strings.TrimPrefix(text, "****\n")}) // Gemini's heading, when it is empty
+		o.host.Emit(event.Thinking{Delta: strings.TrimPrefix(text, "****\n")}) // Gemini's heading, when it is empty
 	case kind == "tool_call" || kind == "tool_call_update":
-		s.progress(s.merge(u))
+		o.progress(o.merge(u))
 	}
 }
 
-// progress reports a step once it has something to show, and again when it ends. The caller holds s.mu.
-func (s *session) progress(st *step) {
+// progress reports a step once it has something to show, and again when it ends. The caller holds the lock.
+func (o *output) progress(st *step) {
 	status := st.str("status")
 	// OpenCode gives a command's folder before the command.
 	if st.hasInput() && (st.str("kind") != "execute" || st.command() != "") || status != "pending" && status != "" {
-		s.announce(st)
+		o.announce(st)
 	}
 	if st.ended || status != "completed" && status != "failed" {
 		return
@@ -127,37 +161,37 @@ func (s *session) progress(st *step) {
 	st.ended = true
 	output := strings.Join(wire.Strings(st.fields["content"].Get("#.content.text")), "\n")
 	// The step may have said more about itself since it was announced.
-	secrets := workspace.PlaceOf(s.cfg, s.sys, s.opts).Secrets()
-	if files := secrets.Input(s.input(st)).Files; len(files) > 0 && output != "" {
+	secrets := o.place.Secrets()
+	if files := secrets.Input(o.input(st)).Files; len(files) > 0 && output != "" {
 		output = danger.Withheld(files[0])
 	}
-	s.host.Emit(event.ToolResult{ID: st.str("toolCallId"), Output: output, Failed: status == "failed"})
+	o.host.Emit(event.ToolResult{ID: st.str("toolCallId"), Output: output, Failed: status == "failed"})
 	if status == "completed" && st.edits() {
-		s.checks.After(s.opts.Edits, slices.Clone(st.paths))
+		o.checks.After(o.edits, slices.Clone(st.paths))
 	}
 }
 
-func (s *session) announce(st *step) {
+func (o *output) announce(st *step) {
 	if st.announced {
 		return
 	}
 	st.announced = true
-	call, input := event.ToolCall{ID: st.str("toolCallId"), Name: st.name(), Input: s.input(st), Kind: stepKinds[st.str("kind")]}, st.fields["rawInput"]
+	call, input := event.ToolCall{ID: st.str("toolCallId"), Name: st.name(), Input: o.input(st), Kind: stepKinds[st.str("kind")]}, st.fields["rawInput"]
 	if call.Kind != "" && call.Kind != event.StepCommand {
-		toolstep.SetPaths(&call, s.opts.Dir, st.paths...)
-		if !slices.ContainsFunc(st.paths, workspace.PlaceOf(s.cfg, s.sys, s.opts).Secret) {
+		toolstep.SetPaths(&call, o.place.Dir, st.paths...)
+		if !slices.ContainsFunc(st.paths, o.place.Secret) {
 			call.Subject = toolstep.Subject(input)
 		}
 	}
-	switch diff := diffOf(s.opts.Dir, st.fields["content"]); {
+	switch diff := diffOf(o.place.Dir, st.fields["content"]); {
 	case diff != "":
 		toolstep.CountLines(&call, diff)
 	case call.Kind == event.StepEdit && input.Get("content").Exists() && len(st.paths) == 1: // OpenCode's diff comes later
-		toolstep.CountLines(&call, preview.WriteDiff(s.opts.Dir, st.paths[0], input.Get("content").Str))
+		toolstep.CountLines(&call, preview.WriteDiff(o.place.Dir, st.paths[0], input.Get("content").Str))
 	case input.Get("newString").Exists():
 		toolstep.CountLines(&call, preview.Diff(call.Path, input.Get("oldString").Str+"\n", input.Get("newString").Str+"\n"))
 	}
-	s.host.Emit(call)
+	o.host.Emit(call)
 }
 
 var stepKinds = map[string]event.StepKind{
@@ -166,15 +200,15 @@ var stepKinds = map[string]event.StepKind{
 }
 
 // input is what a step shows of itself. For a file of credentials that is the path alone: a title may quote it without naming it.
-func (s *session) input(st *step) string {
-	if i := slices.IndexFunc(st.paths, workspace.PlaceOf(s.cfg, s.sys, s.opts).Secret); i >= 0 {
+func (o *output) input(st *step) string {
+	if i := slices.IndexFunc(st.paths, o.place.Secret); i >= 0 {
 		return cmp.Or(st.command(), st.paths[i])
 	}
 	return cmp.Or(st.command(), st.fields["rawInput"].Raw, st.str("title"))
 }
 
-func (s *session) commandRunning() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.ContainsFunc(slices.Collect(maps.Values(s.steps)), func(st *step) bool { return !st.ended && st.str("kind") == "execute" })
+func (o *output) commandRunning() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Values(o.steps)), func(st *step) bool { return !st.ended && st.str("kind") == "execute" })
 }
