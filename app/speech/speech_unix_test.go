@@ -19,6 +19,7 @@ import (
 	"linco-tray/app/config"
 	"linco-tray/app/dev/testkit/need"
 	"linco-tray/app/proc"
+	"linco-tray/bridge/agent"
 	"linco-tray/bridge/channel"
 )
 
@@ -111,6 +112,16 @@ func TestAStopEndsTheCommand(t *testing.T) {
 	need.Fails(t, <-failed, "not transcribed")
 }
 
+// withoutFFmpeg hides it also in the usual folders, which a runner searches whatever the PATH.
+type withoutFFmpeg struct{ agent.Runner }
+
+func (r withoutFFmpeg) Command(ctx context.Context, program string, args ...string) (*exec.Cmd, error) {
+	if program == "ffmpeg" {
+		return nil, exec.ErrNotFound
+	}
+	return r.Runner.Command(ctx, program, args...)
+}
+
 func TestWhisperIsFoundWithItsModel(t *testing.T) {
 	bin := t.TempDir()
 	t.Setenv("PATH", bin)
@@ -128,6 +139,7 @@ func TestWhisperIsFoundWithItsModel(t *testing.T) {
 	text, err := tr.Transcribe(t.Context(), note)
 	need.Must(t, err)
 	need.Equal(t, strings.TrimSpace(text), model+" auto")
+	tr.Runner = withoutFFmpeg{tr.Runner}
 	_, err = tr.Transcribe(t.Context(), recording(t, "clip.m4a", []byte("x")))
 	need.Fails(t, err, "Install ffmpeg")
 }
