@@ -175,7 +175,7 @@ func (r *rust) checkAlone(ctx context.Context, s *Server, doc *Doc) (ran bool, e
 	return ran, ended()
 }
 
-// checkOnSave is checkAlone for a server that starts checks too. There only a quiet spell shows that none was cancelled.
+// checkOnSave is checkAlone for a server that starts checks too. There only a quiet period shows that none was cancelled.
 func (r *rust) checkOnSave(ctx context.Context, s *Server, doc *Doc) (ran bool, err error) {
 	n := s.inbox
 	s.Conn.roundTrip(ctx) // so that a reload that the changes call for has been announced

@@ -141,9 +141,9 @@ type cursor struct {
 		// Since is the time up to which every message is dealt with, and Taken has the later ones that are.
 		Since time.Time `json:"since"`
 		Taken times     `json:"taken,omitempty"`
-		// Strangers has the last message of each who was not paired then. Pairing must not run what they wrote before.
-		Strangers times `json:"strangers,omitempty"`
-		Threads   times `json:"threads,omitempty"`
+		// Unpaired has the last message of each who was not paired then. Pairing must not run what they wrote before.
+		Unpaired times `json:"strangers,omitempty"`
+		Threads  times `json:"threads,omitempty"`
 	}
 }
 
@@ -151,7 +151,7 @@ type cursor struct {
 func openCursor(path string, now time.Time) *cursor {
 	c := &cursor{path: path, pending: times{}, changed: true}
 	s := &c.saved
-	s.Since, s.Taken, s.Strangers, s.Threads = now, times{}, times{}, times{}
+	s.Since, s.Taken, s.Unpaired, s.Threads = now, times{}, times{}, times{}
 	data, _ := safefile.ReadFile(path)
 	_ = json.Unmarshal(data, s)
 	return c
@@ -168,12 +168,12 @@ func (c *cursor) begin(m Incoming, written time.Time, paired bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s, id := &c.saved, m.turnID()
-	afterPairing := written.After(s.Strangers[m.User])
+	afterPairing := written.After(s.Unpaired[m.User])
 	if !c.pending[id].IsZero() || !s.Taken[id].IsZero() || !written.After(s.Since) || paired && !afterPairing {
 		return false
 	}
 	if c.pending[id] = written; !paired && afterPairing {
-		s.Strangers[m.User] = written
+		s.Unpaired[m.User] = written
 	} else if paired && m.Thread != "" {
 		s.Threads[m.Chat+"/"+m.Thread] = written
 	}
@@ -203,7 +203,7 @@ func (c *cursor) reach(t time.Time) {
 	}
 	passed := func(_ string, written time.Time) bool { return !written.After(s.Since) }
 	maps.DeleteFunc(s.Taken, passed)
-	maps.DeleteFunc(s.Strangers, passed)
+	maps.DeleteFunc(s.Unpaired, passed)
 	if extra := len(s.Threads) - maxThreads; extra > 0 {
 		oldest := slices.SortedFunc(maps.Values(s.Threads), time.Time.Compare)[extra]
 		maps.DeleteFunc(s.Threads, func(_ string, written time.Time) bool { return written.Before(oldest) })
