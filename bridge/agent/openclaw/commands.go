@@ -19,15 +19,10 @@ var reports = wire.Reports{
 	"context": {"list", "detail"}, "status": nil, "subagents": {"list"}, "tasks": nil, "tools": {"compact", "verbose"}, "whoami": nil,
 }
 
-// usable lists the reports, and the skills that the model knows. Only the conversation's list has the project's skills.
+// usable lists the reports, and the skills that the model knows. OpenClaw lists none from a conversation's own folder.
 func (s *session) usable(ctx context.Context) ([]gjson.Result, error) {
-	key := s.conversation()
-	id, _, _ := strings.Cut(strings.TrimPrefix(key, "agent:"), ":")
-	params := object{"agentId": id, "scope": "text", "includeArgs": false}
-	if s.opts.Trusted {
-		params["sessionKey"] = key
-	}
-	list, err := s.call(ctx, "commands.list", params)
+	id, _, _ := strings.Cut(strings.TrimPrefix(s.conversation(), "agent:"), ":")
+	list, err := s.call(ctx, "commands.list", object{"agentId": id, "scope": "text", "includeArgs": false})
 	return slices.DeleteFunc(list.Get("commands").Array(), func(c gjson.Result) bool {
 		_, report := reports[c.Get("name").Str]
 		return !c.Get("skillModelVisible").Bool() && (!report || c.Get("source").Str != "native")
@@ -52,7 +47,7 @@ func (s *session) useCommand(ctx context.Context, send object, p agent.Prompt) e
 	case i < 0:
 		return cmp.Or(err, wording.NoCommand(label, p.Command))
 	case list[i].Get("source").Str == "skill":
-		send["message"] = strings.TrimSpace(fmt.Sprintf("Use the skill %q. Read its SKILL.md first.\n\n%s", list[i].Get("skillDisplayName").Str, p.Text))
+		send["message"] = strings.TrimSpace(fmt.Sprintf("Use the skill %q. Read its SKILL.md first.\n\n%s", p.Command, p.Text))
 	default:
 		delete(send, "suppressCommandInterpretation")
 		delete(send, "systemProvenanceReceipt")

@@ -127,9 +127,6 @@ func TestGateway(t *testing.T) {
 		if sent := r.LastRequest(t, marker); !strings.Contains(sent.Body, `skill \"hunt\"`) || sent.Model != "m1" || len(c.Asked()) != 1 || c.Has("unasked") {
 			t.Errorf("a skill ran with %s after %+v", sent.Model, c.Asked())
 		}
-		c.Options.Trusted = true
-		c.Reopen()
-		need.Must(t, run("dig", r.Model.Script(model.Say("Dug."))))
 	})
 	t.Run("questions", func(t *testing.T) {
 		other.Answer(func(context.Context, approval.Request) approval.Answer {
