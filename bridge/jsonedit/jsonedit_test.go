@@ -3,6 +3,7 @@ package jsonedit
 import (
 	"encoding/json"
 	"reflect"
+	"strings"
 	"testing"
 )
 
@@ -21,6 +22,14 @@ func TestMergeKeepsOtherKeysAndTheirOrder(t *testing.T) {
 }
 
 // all lists the values below v, each with its parent.
+func TestMakeAddsOnlyWhatIsMissing(t *testing.T) {
+	root, _ := Parse(`{"a":{"kept":1,"b":null}}`)
+	root.Make("a", "b", "c").Set("d", json.RawMessage(`"\u007b"`))
+	if got, want := root.Tidy(), `{"a":{"kept":1,"b":{"c":{"d":"\u007b"}}}}`; strings.Join(strings.Fields(string(got)), "") != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func all(v *Value) (pairs [][2]*Value) {
 	for _, child := range v.Children() {
 		pairs = append(append(pairs, [2]*Value{v, child}), all(child)...)

@@ -74,6 +74,17 @@ func (v *Value) Set(key string, value any) {
 	v.add(&Value{Key: key, label: v.layout.encode(key, "") + ": "}, value)
 }
 
+// Make returns the object at the end of a path of keys. It puts an empty one wherever there is none.
+func (v *Value) Make(path ...string) *Value {
+	for _, key := range path {
+		if !v.Member(key).IsObject() {
+			v.Set(key, struct{}{})
+		}
+		v = v.Member(key)
+	}
+	return v
+}
+
 // Append adds an element to a list.
 func (v *Value) Append(value any) { v.add(&Value{}, value) }
 

@@ -14,12 +14,12 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 	"github.com/titanous/json5"
 
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/agent/wire"
 	"linco-tray/bridge/agent/workspace"
+	"linco-tray/bridge/jsonedit"
 	"linco-tray/bridge/paths"
 )
 
@@ -55,34 +55,34 @@ func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, er
 		}
 	}
 
-	config := cmp.Or(stdio.Getenv(cmd.Env, "OPENCODE_CONFIG_CONTENT"), "{}")
-	set := func(path string, value any) {
-		if err == nil {
-			config, err = sjson.Set(config, path, value)
-		}
+	config, err := jsonedit.ParseLoose(cmp.Or(stdio.Getenv(cmd.Env, "OPENCODE_CONFIG_CONTENT"), "{}"))
+	if err != nil {
+		return "", fmt.Errorf("OPENCODE_CONFIG_CONTENT cannot be read (%w). Correct that variable, or unset it.", err)
 	}
 	if s.sandbox != nil {
-		var shell string
-		shell, err = s.sandbox.Shell(current.Get("shell").Str, stdio.Getenv(cmd.Env, "SHELL"))
-		set("shell", shell)
+		shell, err := s.sandbox.Shell(current.Get("shell").Str, stdio.Getenv(cmd.Env, "SHELL"))
+		if err != nil {
+			return "", err
+		}
+		config.Set("shell", shell)
 	}
-	ours := "agent." + openCodeAgent
-	set(ours+".mode", "primary")
+	ours := config.Make("agent", openCodeAgent)
+	ours.Set("mode", "primary")
 	for _, key := range []string{"model", "variant", "prompt", "temperature", "top_p", "steps", "options"} {
 		if value := usual.Get(key); value.Exists() {
-			set(ours+"."+key, json.RawMessage(value.Raw))
+			ours.Set(key, json.RawMessage(value.Raw))
 		}
 	}
 	rules := openCodeRules(servers, s.opts.RuntimeDir, current.Get("permission"), usual.Get("permission"))
 	if !s.opts.Trusted {
 		rules.keepDenials(s.opts.Dir, s.sys.Home, usualName)
 	}
-	set(ours+".permission", json.RawMessage(rules.json()))
-	set("default_agent", openCodeAgent)
-	set("experimental.continue_loop_on_deny", true) // or a refusal ends the turn without a word
-	set("formatter", false)                         // it would rewrite a file after its diff was approved
-	if !s.opts.Trusted {                            // it would run programs from the project's node_modules
-		set("lsp", false)
+	ours.Set("permission", json.RawMessage(rules.json()))
+	config.Set("default_agent", openCodeAgent)
+	config.Make("experimental").Set("continue_loop_on_deny", true) // or a refusal ends the turn without a word
+	config.Set("formatter", false)                                 // it would rewrite a file after its diff was approved
+	if !s.opts.Trusted {                                           // it would run programs from the project's node_modules
+		config.Set("lsp", false)
 	}
 	if instructions != "" {
 		path := filepath.Join(s.sys.Dir, "instructions-"+rand.Text()+".md")
@@ -90,10 +90,10 @@ func prepareOpenCode(ctx context.Context, s *session, cmd *exec.Cmd) (string, er
 			return "", err
 		}
 		s.cleanUp = func() { _ = os.Remove(path) }
-		set("instructions.-1", path)
+		config.Set("instructions", append(wire.Strings(config.Member("instructions").JSON()), path))
 	}
-	cmd.Env = append(cmd.Env, "OPENCODE_CONFIG_CONTENT="+config)
-	return "", err
+	cmd.Env = append(cmd.Env, "OPENCODE_CONFIG_CONTENT="+config.String())
+	return "", nil
 }
 
 // openCodePlugins returns a file or folder, in dir or above it, from which OpenCode would load plugins.

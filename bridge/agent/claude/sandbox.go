@@ -13,12 +13,12 @@ import (
 	"sync/atomic"
 
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/sjson"
 
 	"linco-tray/bridge/agent"
 	"linco-tray/bridge/agent/stdio"
 	"linco-tray/bridge/agent/wording"
 	"linco-tray/bridge/approval"
+	"linco-tray/bridge/jsonedit"
 	"linco-tray/bridge/sandbox"
 )
 
@@ -128,24 +128,25 @@ func (c *confinement) decideCommand(ctx context.Context, r approval.Request, inp
 		box, r.Unsandboxed = nil, r.Unsandboxed || c.required()
 	}
 	answer := box.Around(c.host).Ask(ctx, r)
-	changed := ""
+	var changes object
 	switch {
 	case !answer.Allowed():
 	case answer.Confined && !c.own:
-		changed, _ = sjson.Set(input.Raw, "command", sandbox.Guarded(r.Command)) // it fails only for a malformed key
+		changes = object{"command": sandbox.Guarded(r.Command)}
 	case answer.Confined:
 		if err := c.setOwn(ctx, true); err != nil {
 			answer = approval.Answer{Verdict: approval.Deny, Reason: "The sandbox could not be turned on. " + err.Error()}
 		}
 	case c.own && c.required():
-		changed, _ = sjson.Set(input.Raw, "dangerouslyDisableSandbox", true)
+		changes = object{"dangerouslyDisableSandbox": true}
 	}
 	if !answer.Allowed() {
 		return object{"behavior": "deny", "message": wording.Refusal(answer)}
 	}
-	if changed == "" {
+	if changes == nil {
 		return object{"behavior": "allow"}
 	}
+	changed, _ := jsonedit.Merge([]byte(input.Raw), changes) // it fails only for what cannot be encoded
 	return object{"behavior": "allow", "updatedInput": json.RawMessage(changed)}
 }
 
