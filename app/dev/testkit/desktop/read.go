@@ -21,14 +21,24 @@ type word struct {
 	box  image.Rectangle
 }
 
-// read returns the lines of text on the screen, which it enlarges first.
-func (r *Rig) read(zoom int) (lines [][]word, err error) {
+// capture returns the screen as a PGM file, which ends with one byte for each pixel.
+func (r *Rig) capture() ([]byte, error) {
+	return r.command("import", "-silent", "-window", "root", "-depth", "8", "pgm:-").Output()
+}
+
+// pixels returns those of a part of a capture.
+func pixels(shot []byte, part image.Rectangle) (found []byte) {
+	screen := shot[len(shot)-width*height:]
+	for y := part.Min.Y; y < part.Max.Y; y++ {
+		found = append(found, screen[y*width:][part.Min.X:part.Max.X]...)
+	}
+	return found
+}
+
+// read returns the lines of text in a capture, which it enlarges first.
+func (r *Rig) read(shot []byte, zoom int) (lines [][]word, err error) {
 	if _, err := exec.LookPath("tesseract"); err != nil {
 		return nil, Missing{"tesseract", "tesseract-ocr"}
-	}
-	shot, err := r.command("import", "-silent", "-window", "root", "-depth", "8", "pgm:-").Output()
-	if err != nil {
-		return nil, err
 	}
 	args := []string{"pgm:-", "-resize", fmt.Sprint(zoom*100, "%"), "-depth", "8"}
 	if r.dark {
@@ -68,7 +78,7 @@ func places(lines [][]word, text string) (found []image.Rectangle) {
 	return found
 }
 
-// find reads the screen until pick returns a place on it.
+// find reads the screen until pick returns a place on it that stays as it is.
 func (r *Rig) find(text string, pick func(lines [][]word) []image.Rectangle) (at image.Point, err error) {
 	zoom := 3
 	err = r.untilSeen(func() error {
@@ -77,13 +87,22 @@ func (r *Rig) find(text string, pick func(lines [][]word) []image.Rectangle) (at
 			return err
 		}
 		zoom = 5 - zoom // a word that is misread at one size is read at the other
-		lines, err := r.read(zoom)
+		shot, err := r.capture()
+		if err != nil {
+			return err
+		}
+		lines, err := r.read(shot, zoom)
 		if err != nil {
 			return err
 		}
 		found := pick(lines)
 		if len(found) == 0 {
 			return fmt.Errorf("the screen does not show %q, but %v", text, lines)
+		}
+		// Reading takes seconds, and GNOME brings a menu up to date only after it has opened it.
+		time.Sleep(reaction)
+		if later, err := r.capture(); err != nil || !bytes.Equal(pixels(shot, found[0]), pixels(later, found[0])) {
+			return errors.Join(fmt.Errorf("%q does not stay in its place", text), err)
 		}
 		at = found[0].Min.Add(found[0].Max).Div(2)
 		return nil
@@ -125,7 +144,6 @@ func (r *Rig) clickText(text string, pick func(lines [][]word) []image.Rectangle
 	if err != nil {
 		return err
 	}
-	time.Sleep(reaction)
 	return r.clickAt(at)
 }
 
