@@ -48,6 +48,7 @@ func TestTenThreadsSpendAGroupsCallsOnRequestsAndAnswers(t *testing.T) {
 		for i := range 10 {
 			r.say(thread(i), fmt.Sprint("run touch ", i))
 		}
+		synctest.Wait() // until all ten have asked, since the pace cannot keep room for requests that are yet to come
 		for i := range 10 {
 			card := r.see(fmt.Sprint("touch ", i))
 			<-r.in.Press(Press{Place: thread(i), ID: r.id(), Message: card.id, Data: card.Buttons[0][0].Data})
