@@ -9,7 +9,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
+
+// unfinished starts the name of a file that is still being written.
+const unfinished = ".tmp-"
 
 // WriteFile replaces a file whole or not at all, and makes the folders that it lacks.
 func WriteFile(path string, data []byte) error {
@@ -34,7 +38,7 @@ func Stream(path string, mode fs.FileMode, write func(io.Writer) error) error {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return &fs.PathError{Op: "replace", Path: path, Err: errors.New("it is a folder, a link or a device, not an ordinary file")}
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".tmp-"+filepath.Base(path))
+	file, err := os.CreateTemp(filepath.Dir(path), unfinished+filepath.Base(path))
 	if err != nil {
 		return err
 	}
@@ -45,6 +49,18 @@ func Stream(path string, mode fs.FileMode, write func(io.Writer) error) error {
 		_ = RetryWhileHeld(func() error { return os.Remove(file.Name()) })
 	}
 	return err
+}
+
+// RemoveUnfinished removes what a killed program has left of its writes to the paths that start with prefix.
+// No such write may be under way.
+func RemoveUnfinished(prefix string) {
+	dir, name := filepath.Split(prefix)
+	entries, _ := os.ReadDir(dir)
+	for _, e := range entries {
+		if strings.HasPrefix(e.Name(), unfinished+name) {
+			_ = os.Remove(filepath.Join(dir, e.Name())) // or else the next time
+		}
+	}
 }
 
 // Rename is os.Rename, through RetryWhileHeld.

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 
 	"linco-tray/bridge/channel"
+	"linco-tray/bridge/safefile"
 )
 
 // Channel implements channel.Channel.
@@ -46,6 +47,7 @@ func (c *Channel) Info() channel.Info {
 
 // Run implements channel.Channel. It may be called once. A Service with a Close method is closed at the end.
 func (c *Channel) Run(ctx context.Context, host channel.Host) error {
+	safefile.RemoveUnfinished(c.file(".")) // which may hold old keys
 	c.host = host
 	close(c.started)
 	c.prompts.backlog.askAgain()

@@ -3,6 +3,7 @@ package messenger
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -48,6 +49,20 @@ func TestAnAnswerInPlaceOfItsProgressStaysThereAfterAKill(t *testing.T) {
 		need.Equal(t, len(answers), 1, "answers")
 		need.Equal(t, answers[0].id, "0")
 		need.Has(t, answers[0].Text.Plain, "A rule was ignored.", "✓ make test")
+	})
+}
+
+func TestWhatAKillLeftOfTheBotsWritesIsRemoved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, narrow, nil)
+		r.Restart()
+		var paths []string
+		for _, name := range []string{".tmp-bot.keys.json123", ".tmp-bot2.keys.json123", "bot.keys.json"} {
+			paths = append(paths, r.Write(".linco/memory/"+name, "{}"))
+		}
+		r.connect()
+		left, _ := filepath.Glob(filepath.Join(r.Home, "memory", "*"))
+		need.Equal(t, left, paths[1:])
 	})
 }
 
