@@ -35,17 +35,11 @@ type session struct {
 	timeout  int // of a turn, in milliseconds; 0 leaves it to OpenClaw
 	turns    inflight.Turns
 	requests inflight.Requests
-	checks   inflight.Checks
+	output   output
 	closing  sync.Once
 
 	configuring sync.Mutex
 	applied     *agent.Settings // nil when the gateway's are not known
-
-	// These belong to the reading goroutine.
-	runs   map[string]*run
-	ended  []string // the last few runs, whose end may come twice
-	queued string   // the id of a message that waits behind another run
-	quiet  int      // ticks since it last had one to wait for
 
 	mu   sync.Mutex
 	key  string // the conversation; empty until it is known
@@ -53,7 +47,8 @@ type session struct {
 }
 
 func (a *openclaw) Start(ctx context.Context, opts agent.Options, host agent.Host) (agent.Session, error) {
-	s := &session{opts: opts, host: host, timeout: a.cfg.Gateway.TurnTimeoutMs, runs: map[string]*run{}}
+	s := &session{opts: opts, host: host, timeout: a.cfg.Gateway.TurnTimeoutMs}
+	s.output = output{opts: opts, host: host, turns: &s.turns, runs: map[string]*run{}}
 	c, err := a.connect(ctx, host, s.handle)
 	if err != nil {
 		return nil, err
@@ -75,6 +70,28 @@ func permissionMode(mode approval.Mode) string {
 		return "full"
 	}
 	return "guarded"
+}
+
+func (s *session) conversation() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.key
+}
+
+// handle takes the gateway's events. An admin connection gets those of every conversation.
+func (s *session) handle(name string, payload gjson.Result) {
+	key := s.conversation()
+	switch {
+	case key == "":
+	case name == "tick":
+		s.output.tick()
+	case strings.HasSuffix(name, ".requested"):
+		s.requested(name, payload)
+	case strings.HasSuffix(name, ".resolved") && payload.Get("id").Str != "":
+		s.requests.Withdraw(payload.Get("id").Str)
+	case (name == "chat" || name == "agent") && payload.Get("sessionKey").Str == key:
+		s.output.handle(name, payload)
+	}
 }
 
 func (s *session) open(ctx context.Context) error {
@@ -217,7 +234,7 @@ func (s *session) Turn(ctx context.Context, p agent.Prompt) error {
 			s.turns.End(id, nil) // a message that was still queued has no run to end
 		}
 	})
-	s.checks.Wait(ctx)
+	s.output.checks.Wait(ctx)
 	// No event has the input tokens, but the session notes its last run's.
 	if found, _ := s.call(ctx, "sessions.describe", object{"key": s.key}); err == nil && found.Get("session.lastRunId").Str == id {
 		s.host.Emit(event.Usage{Input: found.Get("session.inputTokens").Int(), Output: found.Get("session.outputTokens").Int()})
