@@ -35,6 +35,9 @@ func Simple(script string) (commands [][]string, err error) {
 	return commands, nil
 }
 
+// shellFolders are where a system, Homebrew, MacPorts and NixOS install a login shell.
+const shellFolders = "/bin/ /usr/bin/ /usr/local/bin/ /opt/homebrew/bin/ /opt/local/bin/ /run/current-system/sw/bin/"
+
 // Unwrap returns the script of `/bin/bash -lc '…'`, and any other command as it is. A shell that is not the system's
 // is itself a program to approve, so it stays.
 func Unwrap(command string) string {
@@ -46,7 +49,7 @@ func Unwrap(command string) string {
 	if len(words) != 3 || strings.Contains(words[2], unknown) || !oneOf(words[1], "-lc -c") {
 		return command
 	}
-	if dir, shell := path.Split(words[0]); !oneOf(dir, "/bin/ /usr/bin/") || !oneOf(shell, "sh bash zsh") {
+	if dir, shell := path.Split(words[0]); !oneOf(dir, shellFolders) || !oneOf(shell, "sh bash zsh") {
 		return command
 	}
 	return words[2]

@@ -9,6 +9,7 @@ import (
 
 func TestScript(t *testing.T) {
 	for command, want := range map[string]string{
+		`/opt/homebrew/bin/zsh -lc ls`:            "ls",
 		`/bin/bash -lc ls`:                        "ls",
 		`/bin/zsh -c 'echo $HOME *; rm x'`:        "echo $HOME *; rm x",
 		`/bin/bash -lc "echo 'a' \"b\" "'$c'`:     `echo 'a' "b" $c`,
