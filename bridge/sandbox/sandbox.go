@@ -215,13 +215,16 @@ func (s *Sandbox) finished() string {
 	return s.watch.Check(s.system.idle())
 }
 
-// Busy reports whether anything is known to run in the sandbox. An enclosed agent's commands cannot be told from the agent.
+// Busy reports whether anything is known to run in the sandbox. An enclosed agent and its servers do not count.
 func (s *Sandbox) Busy() bool {
-	if s == nil || s.Encloses() {
+	if s == nil {
 		return false
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.Encloses() {
+		return s.system.hasJobs()
+	}
 	return !s.system.idle()
 }
 

@@ -33,6 +33,7 @@ func (sys *system) prepare(s *Sandbox, rules Rules, _ string) (prefix []string, 
 
 func (*system) temp(*Sandbox) string { return "/private/tmp" }
 func (*system) idle() bool           { return true }
+func (*system) hasJobs() bool        { return false }
 func (*system) close()               {}
 
 // HasBubblewrap is false: that is a Linux program.

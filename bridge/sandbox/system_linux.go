@@ -206,8 +206,34 @@ func mounts(p *Place, rules Rules, empty string) (options []string) {
 func (*system) temp(*Sandbox) string { return "/tmp" }
 
 // idle reports whether nothing runs in the sandbox but its first process and the holder.
-func (sys *system) idle() bool {
-	return !sys.running() || len(matches(fmt.Sprintf("/proc/%d/root/proc", sys.pid), "[0-9]*")) == 2
+func (sys *system) idle() bool { return !sys.running() || len(sys.processes()) == 2 }
+
+func (sys *system) processes() []string {
+	return matches(fmt.Sprintf("/proc/%d/root/proc", sys.pid), "[0-9]*")
+}
+
+// hasJobs tells an enclosed agent's commands from the agent and its servers, which stay in the process group that we
+// started. That group's leader is outside the sandbox, so it reads as 0. A job has a group of its own, or has lost its parent.
+func (sys *system) hasJobs() bool {
+	if !sys.running() {
+		return false
+	}
+	orphans := 0
+	for _, dir := range sys.processes() {
+		stat := smallFile(filepath.Join(dir, "stat"))
+		var state string
+		var parent, group int
+		if _, err := fmt.Sscan(stat[strings.LastIndexByte(stat, ')')+1:], &state, &parent, &group); err != nil || state == "Z" {
+			continue // it has ended
+		}
+		if group != 0 {
+			return true
+		}
+		if parent == 1 {
+			orphans++
+		}
+	}
+	return orphans > 1 // one is the holder
 }
 
 func (sys *system) close() {

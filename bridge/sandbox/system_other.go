@@ -13,6 +13,7 @@ type system struct{}
 func (*system) prepare(*Sandbox, Rules, string) ([]string, string, error) { return nil, "", errNone }
 func (*system) temp(*Sandbox) string                                      { return "" }
 func (*system) idle() bool                                                { return true }
+func (*system) hasJobs() bool                                             { return false }
 func (*system) close()                                                    {}
 
 // HasBubblewrap is false: that is a Linux program.

@@ -143,6 +143,7 @@ func TestAnAgentThatWeDoNotKnowRunsInTheSandbox(t *testing.T) {
 		if sent := s.Play(s.peek(), model.Say("Done.")); !strings.Contains(sent.Body, "saw echidna") {
 			t.Errorf("our tools do not reach it: %+v", s.Events())
 		}
+		need.Until(t, "neither it nor its server counts as background work", func() bool { return len(s.Session.(agent.Backgrounder).Background(t.Context())) == 0 })
 		need.Equal(t, s.modelAsked.Load(), 1, "requests for the model's host")
 		need.Equal(t, s.Configure(s.Options.Settings), false, "a restart without a cause")
 
