@@ -121,6 +121,9 @@ func eachAgent(t *testing.T, quick string, test func(*testing.T, *stage)) {
 			if subject.is(withoutBubblewrap) {
 				system = scratch(t)
 				need.Must(t, pinned.LinkSystemPrograms(system, "bwrap"))
+				if subject.name == "codex" { // it would run bash by this path, which is not the system's and so needs approval
+					need.Must(t, os.Remove(filepath.Join(system, "bash")))
+				}
 			}
 			t.Setenv("PATH", system)
 			err := sandbox.Unavailable()
