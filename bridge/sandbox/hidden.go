@@ -38,7 +38,7 @@ func findCredentials(home, project string) (found []string) {
 			switch path := filepath.Join(queue[i].path, entry.Name()); {
 			case path == project:
 			case danger.Path(entry.Name()) != "" && !exists(filepath.Join(path, "pyvenv.cfg")):
-				if len(found) < known+maxFound {
+				if len(found) < known+maxFound && !missingOrEmpty(path) {
 					found = append(found, paths.Real(path))
 				}
 			case entry.IsDir() && searchable(entry.Name()) && queue[i].depth < searchDepth:

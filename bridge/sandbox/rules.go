@@ -103,7 +103,9 @@ func (p *Place) Rules() (r Rules) {
 func (r *Rules) Outdates(older Rules) bool {
 	return !slices.Equal(r.Writable, older.Writable) ||
 		slices.ContainsFunc(r.ReadOnly, func(path string) bool { return !slices.Contains(older.ReadOnly, path) && !missingOrEmpty(path) }) ||
-		slices.ContainsFunc(r.Hidden, func(path string) bool { return !slices.Contains(older.Hidden, path) && exists(path) && !isSocket(path) })
+		slices.ContainsFunc(r.Hidden, func(path string) bool {
+			return !slices.Contains(older.Hidden, path) && !missingOrEmpty(path) && !isSocket(path)
+		})
 }
 
 // chatFolders are those in the chat's own, which also holds the file with its mode.
