@@ -158,6 +158,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	a.Tasks.Go(func() { a.watchConfig(home) })
 	a.Tasks.Go(func() { a.trust.OfferKnownProjects(a.agents.Installed) })
 	a.Tasks.Go(func() { upkeep.PruneAttachments(a.App, stored) })
+	a.Tasks.Go(func() { upkeep.RemoveUnfinished(cfg.DataDir) })
 	a.Tasks.Go(func() { upkeep.ReturnMemory(a.App) })
 
 	if a.HasTray() {

@@ -63,6 +63,11 @@ func RemoveUnfinished(prefix string) {
 	}
 }
 
+// IsUnfinished reports whether a name is one that Stream gives a file while it writes it.
+func IsUnfinished(name string) bool {
+	return strings.HasPrefix(name, unfinished) && strings.TrimRight(name, "0123456789") != name
+}
+
 // Rename is os.Rename, through RetryWhileHeld.
 func Rename(from, to string) error {
 	return RetryWhileHeld(func() error { return os.Rename(from, to) })
