@@ -130,3 +130,18 @@ func TestARustRenameStartsAtAnImportAndTellsFieldsFromMethods(t *testing.T) {
 	w.write("src/main.rs", "#[cfg(windows)]\nfn f(c: shop::Cart) { c.cost() }\nfn main() {}\n")
 	w.wantLeftOver("src/lib.rs", "cost", "src/main.rs:2")
 }
+
+func TestRustShorthandsInMacrosAndTraitMethods(t *testing.T) {
+	need.Slow(t)
+	w := newWorld(t, files{
+		"Cargo.toml": "[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+		"src/main.rs": "struct Book { pages: i32 }\ntrait Priced { fn price(&self); }\nimpl Priced for Book { fn price(&self) {} }\n" +
+			"fn sell(item: &dyn Priced) { item.price() }\nfn main() {\n    let pages = 5;\n    let _ = vec![Book { pages }];\n}\n",
+	}, setup{env: debianRust})
+	needRust(w)
+	w.wantClean("src/main.rs", "at first")
+	need.Has(t, w.call("lsp_references", object{"filePath": "src/main.rs", "line": 3, "symbol": "price"}).raw, "item.price()")
+	need.Has(t, w.call("lsp_rename", object{"filePath": "src/main.rs", "line": 6, "symbol": "pages", "newName": "n"}).raw, "src/main.rs:7: The rename would cause an error")
+	w.rename(object{"filePath": "src/main.rs", "line": 1, "symbol": "pages", "newName": "length"})
+	need.Has(t, w.read("src/main.rs"), "Book { length: pages }")
+}

@@ -141,7 +141,21 @@ func (r *rust) defineExamples(ctx context.Context, s *server.Server, doc *server
 	return nil
 }
 
-func (r *rust) findSame(context.Context) { r.markSame(r.leadsToOurs) }
+func (r *rust) findSame(ctx context.Context) {
+	if r.plan == nil { // the server's rename takes a trait's method along, but its references do not
+		r.joinOverrides(ctx)
+	}
+	r.markSame(r.leadsToOurs)
+	for _, p := range r.places {
+		p.same = p.same || r.origin.symbol.Kind == protocol.Field && r.losesShorthand(p)
+	}
+}
+
+// losesShorthand reports whether the server's edit turns S { old } into S { new }, as it does in a macro's arguments.
+// That renames both a field and a variable.
+func (r *rust) losesShorthand(p *place) bool {
+	return r.plan != nil && p.found && !p.keepsName && looksShorthand(p.file.code(), p.Offset, len(r.word))
+}
 
 func (r *rust) doubtAbout(ctx context.Context, p *place) Reason {
 	// A definition of another name stands behind an alias, which may be the symbol.
@@ -191,6 +205,11 @@ func (r *rust) replacement(p *place) string {
 func (r *rust) findHazards(_ context.Context, origin *place) {
 	r.findClashes(func(path string) bool { return !isMarkdown(path) })
 	r.doubtMain(origin)
+	for _, p := range r.places {
+		if code := p.file.code(); r.origin.reach == local && r.losesShorthand(p) && inBracesAfter(structName(), code, p.Offset) && inMacro(code, p.Offset) {
+			r.doubt(p, Breaks)
+		}
+	}
 	for f, e := range r.examples {
 		i := slices.IndexFunc(f.places, func(p *place) bool { return p.Prose && p.same && !dotted(p.before()) })
 		if i >= 0 && slices.ContainsFunc(server.Mentioned("example.rs", e.code, r.newName), func(m server.Mention) bool { return !m.Prose && !dotted(e.code[:m.Offset]) }) {

@@ -19,3 +19,13 @@ func rustMember(code string, offset, length int) (field, method bool) {
 	}
 	return strings.HasPrefix(after, ":") && !strings.HasPrefix(after, "::") && startsEntry(code, offset) && inBracesAfter(structName(), code, offset), false
 }
+
+// inMacro reports whether an offset lies in the arguments of a macro.
+func inMacro(code string, offset int) bool {
+	for lead, bracket := enclosing(code, offset); bracket != 0; lead, bracket = enclosing(code, len(lead)) {
+		if strings.HasSuffix(lead, "!") {
+			return true
+		}
+	}
+	return false
+}
