@@ -23,7 +23,7 @@ type Doc struct {
 
 	info    fs.FileInfo // of the file before it was read
 	used    int
-	parsed  int    // the version that Intelephense is known to have parsed
+	parsed  int    // the version that Intelephense or jdtls is known to have parsed
 	scanned int    // the version whose imports are followed
 	stale   bool   // it must be closed and opened again before the server sees a change
 	project string // the TypeScript project that holds it, once known

@@ -117,16 +117,17 @@ func (j *java) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, erro
 	if err := j.load(ctx, s, doc, ""); err != nil {
 		return nil, err
 	}
-	s.inbox.update(func() { delete(s.inbox.published, doc.Path) })
-	check := protocol.Object{"command": "java.project.refreshDiagnostics", "arguments": []any{protocol.URI(doc.Path), "thisFile", false}}
-	err := s.Conn.Call(ctx, "workspace/executeCommand", check, nil)
-	if _, late := errors.AsType[*timeout](err); late && !j.indexed {
-		return nil, s.Conn.stillLoading() // to take it for hung would only start the indexing again
+	// Until an edited document has been checked, which it does after a pause, the others see its old declarations.
+	for _, other := range s.Docs.open {
+		if other != doc && other.parsed != other.Version {
+			if err := j.check(ctx, s, other); err != nil {
+				return nil, err
+			}
+		}
 	}
-	if err != nil {
+	if err := j.check(ctx, s, doc); err != nil {
 		return nil, err
 	}
-	j.indexed = true
 	s.inbox.mu.Lock()
 	defer s.inbox.mu.Unlock()
 	report := s.inbox.published[doc.Path]
@@ -139,4 +140,19 @@ func (j *java) diagnose(ctx context.Context, s *Server, doc *Doc) (*Report, erro
 		return report.doubted("jdtls could not import the whole build, so errors may be missing or false. Run the build to see why."), nil
 	}
 	return report, nil
+}
+
+// check returns when the server has published a document's findings.
+func (j *java) check(ctx context.Context, s *Server, doc *Doc) error {
+	s.inbox.update(func() { delete(s.inbox.published, doc.Path) })
+	check := protocol.Object{"command": "java.project.refreshDiagnostics", "arguments": []any{protocol.URI(doc.Path), "thisFile", false}}
+	err := s.Conn.Call(ctx, "workspace/executeCommand", check, nil)
+	if _, late := errors.AsType[*timeout](err); late && !j.indexed {
+		return s.Conn.stillLoading() // to take it for hung would only start the indexing again
+	}
+	if err != nil {
+		return err
+	}
+	j.indexed, doc.parsed = true, doc.Version
+	return nil
 }

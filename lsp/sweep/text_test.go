@@ -97,7 +97,7 @@ func FuzzNoTextCrashesTheReaders(f *testing.F) {
 				holder(code, m.Offset)
 				isKey(code, m.Offset, 4)
 				rustMember(code, m.Offset, 4)
-				inMacro(code, m.Offset)
+				_ = inMacro(code, m.Offset)
 				inImport(code, m.Offset)
 				_ = declaresFunction(code, m.Offset, 4)
 				namesSymbols(text, m.Start, m.End)
