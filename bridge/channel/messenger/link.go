@@ -3,9 +3,7 @@ package messenger
 import (
 	"context"
 	"errors"
-	"maps"
 	"math"
-	"slices"
 	"sync"
 	"time"
 
@@ -23,7 +21,13 @@ type link struct {
 	logged   string // the latest failure, so that one that repeats is logged once
 	wasUp    bool
 	up       bool
-	troubles map[*chat]string // why chats get nothing although the link is up
+	troubles map[*chat]*trouble
+}
+
+// trouble is why a chat gets nothing although the link is up.
+type trouble struct {
+	text  string
+	lapse *time.Timer
 }
 
 // listen keeps the service listening until ctx ends.
@@ -81,17 +85,32 @@ func (l *link) tryAgain() {
 	}
 }
 
-// setTrouble notes why a chat gets nothing, or with an empty text that it does again.
-func (l *link) setTrouble(of *chat, trouble string) {
+// setTrouble notes why a chat gets nothing, or with an empty text that it does again. Unless it is noted anew, that
+// lapses after a time: the call that failed may be one that is never repeated.
+func (l *link) setTrouble(of *chat, text string, lasts time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.troubles[of] == trouble {
-		return
-	}
-	if l.troubles[of] = trouble; trouble == "" {
+	before := ""
+	if old := l.troubles[of]; old != nil {
+		before = old.text
+		old.lapse.Stop()
 		delete(l.troubles, of)
 	}
-	l.report()
+	if text != "" {
+		t := &trouble{text: text}
+		t.lapse = time.AfterFunc(lasts, func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			if l.troubles[of] == t && l.ctx.Err() == nil {
+				delete(l.troubles, of)
+				l.report()
+			}
+		})
+		l.troubles[of] = t
+	}
+	if text != before {
+		l.report()
+	}
 }
 
 // report tells the host of a link that is up. One over which answers cannot leave does not count as connected. The caller holds mu.
@@ -101,7 +120,10 @@ func (l *link) report() {
 	case len(l.troubles) == 0:
 		l.host.SetLink(channel.Connected, "")
 	default:
-		trouble := slices.Max(slices.Collect(maps.Values(l.troubles)))
-		l.host.SetLink(channel.Offline, trouble+" Prompts still run, and their answers follow later. Check for open requests at this computer meanwhile.")
+		text := ""
+		for _, t := range l.troubles {
+			text = max(text, t.text)
+		}
+		l.host.SetLink(channel.Offline, text+" Prompts still run, and their answers follow later. Check for open requests at this computer meanwhile.")
 	}
 }

@@ -29,7 +29,7 @@ type Channel struct {
 // New returns a channel that is not yet connected, for a login that Read accepts.
 func (k Kind) New(cfg Config, log *slog.Logger) *Channel {
 	b := newBot(k, cfg, log)
-	c := &Channel{bot: b, link: &link{bot: b, again: make(chan struct{}, 1), troubles: map[*chat]string{}}, invites: &invites{bot: b}}
+	c := &Channel{bot: b, link: &link{bot: b, again: make(chan struct{}, 1), troubles: map[*chat]*trouble{}}, invites: &invites{bot: b}}
 	c.sender = &sender{bot: b, link: c.link, chats: map[string]*chat{}}
 	c.replies = newReplies(c.sender)
 	c.prompts = newPrompts(c.replies)

@@ -13,6 +13,8 @@ import (
 const (
 	troubleFailures = 3
 	troublePause    = 10
+	// troubleLasts is more seconds than lie between two failures of a call that is being repeated.
+	troubleLasts = 50
 )
 
 // sender makes the calls that show something in a chat: at the chat's pace, and only where nobody else reads.
@@ -106,7 +108,7 @@ func (s *sender) record(to Place, err error) {
 		trouble = fmt.Sprintf("%s does not take the bot's messages: %s.", s.kind.Label, s.describe(err))
 	}
 	if trouble != "" || failures == 0 {
-		s.link.setTrouble(chat, trouble)
+		s.link.setTrouble(chat, trouble, max(time.Until(paused), 0)+troubleLasts*s.cfg.Second)
 	}
 }
 
