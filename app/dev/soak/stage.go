@@ -146,9 +146,14 @@ func (s *stage) until(what string, met func() bool) {
 }
 
 func (s *stage) awaitLinks() {
-	s.until("all accounts are connected", func() bool {
-		return len(slices.DeleteFunc(s.status().Links, func(l status.Link) bool { return l.Local || l.State != channel.Connected })) == 1+len(s.apps)
-	})
+	for deadline := time.Now().Add(need.Patience); ; time.Sleep(20 * time.Millisecond) {
+		links := slices.DeleteFunc(s.status().Links, func(l status.Link) bool { return l.Local })
+		if len(links) == 1+len(s.apps) && !slices.ContainsFunc(links, func(l status.Link) bool { return l.State != channel.Connected }) {
+			return
+		} else if time.Now().After(deadline) {
+			s.Fatalf("not all accounts came back: %+v", links)
+		}
+	}
 }
 
 // agents lists the processes of this run's own copy of the stand-in, orphans included.
