@@ -12,7 +12,6 @@ require (
 	github.com/alecthomas/chroma/v3 v3.1.1
 	github.com/aymanbagabas/go-udiff v0.4.2
 	github.com/bmatcuk/doublestar/v4 v4.10.7
-	github.com/bwmarrin/discordgo v0.28.1
 	github.com/coder/acp-go-sdk v0.20.0
 	github.com/ebitengine/purego v0.10.2
 	github.com/fsnotify/fsnotify v1.10.1
