@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -72,7 +73,8 @@ func (b *bot) replay(ctx context.Context, feed *messenger.Feed, chat messenger.P
 	found = slices.DeleteFunc(found, func(m gjson.Result) bool { return m.Get("ts").Str <= since || !feed.Paired(m.Get("user").Str) })
 	slices.SortFunc(found, func(m, other gjson.Result) int { return cmp.Compare(m.Get("ts").Str, other.Get("ts").Str) })
 	for _, m := range found {
-		b.take(ctx, feed, channel, m, func() {})
+		// A chat keeps some of a message's strings, which would otherwise keep the whole page in memory.
+		b.take(ctx, feed, channel, gjson.Parse(strings.Clone(m.Raw)), func() {})
 	}
 	return nil
 }
