@@ -81,7 +81,7 @@ func (j *job) run(ctx context.Context, env []string, argv ...string) (string, er
 	cmd, err := host.Command(ctx, j.runner, argv, "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy",
 		"NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE", "SSL_CERT_DIR", "NPM_CONFIG_REGISTRY", "GOPROXY")
 	if err != nil {
-		return "", fault.New(fault.InstallFailed, "Installing the language server needs `%s` on your PATH. Install that, then try again.", filepath.Base(argv[0]))
+		return "", fault.New(fault.InstallFailed, "Installing the language server needs %s on your PATH. Install that, then try again.", filepath.Base(argv[0]))
 	}
 	var stdout, stderr host.Tail
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = j.out, append(cmd.Env, env...), &stdout, &stderr
