@@ -106,7 +106,7 @@ func (r *rig) stop() {
 
 // awaySince makes the stopped bot look as if it had been off for a while.
 func (r *rig) awaySince(age time.Duration) {
-	saved := fmt.Appendf(nil, `{"since":%q}`, time.Now().Add(-age).Format(time.RFC3339))
+	saved := fmt.Appendf(nil, `{"since":%d}`, time.Now().Add(-age).UnixMicro())
 	need.Must(r.t, safefile.WriteFile(filepath.Join(r.Home, name, dc.BotID+".cursor.json"), saved))
 }
 

@@ -2,27 +2,16 @@ package messenger
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"linco-tray/bridge/nudge"
-	"linco-tray/bridge/safefile"
 )
 
-const (
-	// lateness is how long after a later message an earlier one may still arrive. Slack's last repeat comes after five minutes.
-	lateness = 10 * time.Minute
-	// maxQueued is how many live messages may wait while the missed ones are fetched.
-	maxQueued = 1000
-	// maxThreads is how many are remembered as chats.
-	maxThreads = 1000
-)
+// maxQueued is how many live messages may wait while the missed ones are fetched.
+const maxQueued = 1000
 
 // Feed serves one connection to a service that keeps nothing for a bot that is away. Once new messages are sure to
 // arrive, the missed ones are read from the chats' history, and go before them. Each is handed over once.
@@ -124,105 +113,4 @@ func (f *Feed) Threads(chat string) map[string]bool {
 		}
 	}
 	return threads
-}
-
-// times are by the service's clock.
-type times = map[string]time.Time
-
-// cursor is how far the bot has read. It outlasts a restart.
-type cursor struct {
-	path   string
-	saving sync.Mutex // taken before mu
-
-	mu      sync.Mutex
-	pending times // as Taken, but not yet on disk
-	changed bool  // since the last save
-	saved   struct {
-		// Since is the time up to which every message is dealt with, and Taken has the later ones that are.
-		Since time.Time `json:"since"`
-		Taken times     `json:"taken,omitempty"`
-		// Unpaired has the last message of each who was not paired then. Pairing must not run what they wrote before.
-		Unpaired times `json:"strangers,omitempty"`
-		Threads  times `json:"threads,omitempty"`
-	}
-}
-
-// openCursor starts from now if there is no file, since another computer may have run what came before.
-func openCursor(path string, now time.Time) *cursor {
-	c := &cursor{path: path, pending: times{}, changed: true}
-	s := &c.saved
-	s.Since, s.Taken, s.Unpaired, s.Threads = now, times{}, times{}, times{}
-	data, _ := safefile.ReadFile(path)
-	_ = json.Unmarshal(data, s)
-	return c
-}
-
-func (c *cursor) since() time.Time {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.saved.Since
-}
-
-// begin reports whether a message is new.
-func (c *cursor) begin(m Incoming, written time.Time, paired bool) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	s, id := &c.saved, m.turnID()
-	afterPairing := written.After(s.Unpaired[m.User])
-	if !c.pending[id].IsZero() || !s.Taken[id].IsZero() || !written.After(s.Since) || paired && !afterPairing {
-		return false
-	}
-	if c.pending[id] = written; !paired && afterPairing {
-		s.Unpaired[m.User] = written
-	} else if paired && m.Thread != "" {
-		s.Threads[m.Chat+"/"+m.Thread] = written
-	}
-	return true
-}
-
-// finish notes that a message is on disk.
-func (c *cursor) finish(m Incoming, written time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.pending, m.turnID())
-	c.saved.Taken[m.turnID()], c.changed = written, true
-}
-
-// reach notes that all messages up to a time have come, but for late ones.
-func (c *cursor) reach(t time.Time) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	s, since := &c.saved, t.Add(-lateness)
-	for _, written := range c.pending {
-		if !written.After(since) {
-			since = written.Add(-time.Microsecond)
-		}
-	}
-	if since.After(s.Since) {
-		s.Since, c.changed = since, true
-	}
-	passed := func(_ string, written time.Time) bool { return !written.After(s.Since) }
-	maps.DeleteFunc(s.Taken, passed)
-	maps.DeleteFunc(s.Unpaired, passed)
-	if extra := len(s.Threads) - maxThreads; extra > 0 {
-		oldest := slices.SortedFunc(maps.Values(s.Threads), time.Time.Compare)[extra]
-		maps.DeleteFunc(s.Threads, func(_ string, written time.Time) bool { return written.Before(oldest) })
-	}
-}
-
-// save writes once for all the changes that waited for it, since hundreds may come together.
-func (c *cursor) save() (err error) {
-	c.saving.Lock()
-	defer c.saving.Unlock()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.changed {
-		data, _ := json.Marshal(c.saved)
-		c.changed = false
-		c.mu.Unlock()
-		err = safefile.WriteFile(c.path, data)
-		c.mu.Lock()
-		c.changed = c.changed || err != nil
-	}
-	return err
 }

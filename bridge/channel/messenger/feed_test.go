@@ -8,7 +8,7 @@ import (
 )
 
 func TestTheCursorPassesNoMessageThatIsPending(t *testing.T) {
-	c, now, m := openCursor(t.TempDir()+"/cursor", time.Unix(1, 0)), time.Now(), Incoming{Place: ann, ID: "1"}
+	c, now, m := openCursor(t.TempDir()+"/cursor", time.Unix(1, 0)), time.UnixMicro(time.Now().UnixMicro()), Incoming{Place: ann, ID: "1"}
 	need.Equal(t, c.begin(m, now, true), true)
 	need.Equal(t, c.begin(m, now, true), false)
 	c.reach(now.Add(time.Hour))

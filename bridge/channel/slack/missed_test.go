@@ -77,7 +77,7 @@ func TestANewInstallRunsNoHistoryAndALongAbsenceAsksOnce(t *testing.T) {
 	other := r.server.Chat(kit.Ben)
 	r.away(func() {
 		r.paired.Store(&[]string{kit.Ben})
-		saved := fmt.Sprintf(`{"since":%q}`, time.Now().Add(-24*time.Hour).Format(time.RFC3339))
+		saved := fmt.Sprintf(`{"since":%d}`, time.Now().Add(-24*time.Hour).UnixMicro())
 		need.Must(t, os.WriteFile(filepath.Join(r.Home, "slack", kit.AppID+".cursor.json"), []byte(saved), 0o600))
 		for i := range 10 {
 			other.Ago(23 * time.Hour).Say(fmt.Sprint("old ", i))
