@@ -18,8 +18,7 @@ type search struct {
 	*call
 	server *server.Server // only for its way of counting positions, since its turn is over
 	places []place
-	more   []sweep.Use
-	calls  []sweep.Use
+	sweep  *sweep.Sweep
 	doubts []sweep.Doubt
 }
 
@@ -32,7 +31,6 @@ func askReferences(ctx context.Context, at spot, declarations bool) (found proto
 
 // run runs ask, and checks the symbol's references against the text. ask is given those references.
 func (s *search) run(ctx context.Context, capability string, ask func(at spot, all protocol.Locations) ([]place, error)) error {
-	var rest *sweep.Sweep
 	err := s.withSpot(ctx, catalog.Semantic, capability, func(at spot) (err error) {
 		if !at.Conn.Can("referencesProvider") {
 			return missing(at.Server)
@@ -48,14 +46,14 @@ func (s *search) run(ctx context.Context, capability string, ask func(at spot, a
 			return err
 		}
 		s.server = at.Server
-		rest, err = sweep.ForReferences(ctx, s.Project, at, all, s.IncludeDeclaration)
+		s.sweep, err = sweep.ForReferences(ctx, s.Project, at, all, s.IncludeDeclaration)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	err = rest.Run(ctx)
-	s.more, s.calls, s.doubts = rest.Uses(), rest.Calls(), rest.Doubts()
+	err = s.sweep.Run(ctx)
+	s.doubts = s.sweep.Doubts()
 	return err
 }
 
@@ -74,7 +72,7 @@ func references(ctx context.Context, c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, use := range s.more {
+	for _, use := range s.sweep.Uses() {
 		if c.IncludeDeclaration || !use.Declares {
 			s.places = append(s.places, c.view().placeOf(use))
 		}
@@ -93,7 +91,7 @@ func implementations(ctx context.Context, c *call) (any, error) {
 		return nil, err
 	}
 	// Where the server missed a use of the name, it may have missed an implementation.
-	for _, use := range s.more {
+	for _, use := range s.sweep.Uses() {
 		if !slices.ContainsFunc(s.places, func(p place) bool { return p.file == use.Path }) {
 			s.doubts = append(s.doubts, sweep.Doubt{Path: use.Path, Line: use.At.Line + 1})
 		}
@@ -108,7 +106,7 @@ func callers(ctx context.Context, c *call) (any, error) {
 		return nil, err
 	}
 	var added []place
-	for _, use := range s.calls {
+	for _, use := range s.sweep.Calls() {
 		if p := c.view().placeOf(use); !slices.ContainsFunc(s.places, func(known place) bool { return known.file == p.file && known.at.Line == p.at.Line }) {
 			added = append(added, p)
 		}
