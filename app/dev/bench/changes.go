@@ -16,7 +16,7 @@ import (
 )
 
 func init() {
-	registerSizes(scenario{name: "diff", title: "a turn that makes five edits in each of %d files of Go's own source", order: 270, metrics: []metric{
+	registerSizes(scenario{name: "diff", title: "a turn that makes five edits in each of %d files of Go's own source", order: 270, runs: 5, metrics: []metric{
 		inAll("approval to turn's end", "ms"), inAll("/diff", "ms"), inAll("the page's view", "ms"), inAll("/undo", "ms"), inAll("peak memory", "MiB"),
 	}}, 20, diffs)
 

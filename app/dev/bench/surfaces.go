@@ -27,6 +27,7 @@ func approvals(r *run, n int) []float64 {
 	if r.subject.desktop == nil {
 		r.Fatalf("this needs the tray")
 	}
+	r.variables = []string{"LINCO_IM_EARLY_REPLY_MS=110000"} // each reply must stay open until its click
 	r.start()
 	var turns []*platform.Turn
 	for i := range n {
@@ -106,9 +107,10 @@ func page(r *run, kb int) []float64 {
 
 	tab.Eval(`() => {
 		window.freeze = 0;
-		new PerformanceObserver(list => list.getEntries().forEach(e => (freeze = Math.max(freeze, e.duration)))).observe({ type: "longtask" });
+		let last = performance.now(); // the browser's own list of long tasks leaves out those under 50 ms
+		setInterval(() => { const now = performance.now(); freeze = Math.max(freeze, now - last); last = now; }, 4);
 	}`)
-	const whole = `words => [...document.querySelectorAll("[data-state=completed] .markdown > :last-child")].at(-1)?.textContent.endsWith(words)`
+	const whole = `words => [...document.querySelectorAll("[data-state=completed] .markdown > :last-child")].some(e => e.textContent.endsWith(words))`
 	before := r.cpu()
 	tab.Say(script.Task{Act: script.Quote}.Prompt())
 	tab.Until("the answer is whole", whole, lastWords)
