@@ -41,6 +41,21 @@ func TestGoReferencesReachOtherModulesAndPlatforms(t *testing.T) {
 	w.wantPlaces("lsp_references", "a/a.go", "Price", uses)
 }
 
+func TestGoReferencesWithDeclarationsListTheMethodsThatImplementOne(t *testing.T) {
+	w := newWorld(t, files{
+		"go.mod": "module ex\n\ngo 1.24\n",
+		"a/a.go": "package a\n\ntype Item interface {\n\tPrice() int\n}\n",
+		"b/b.go": "package b\n\ntype Item struct{}\n\nfunc (Item) Price() int { return 1 }\n",
+	}, setup{})
+	w.install("gopls")
+	for symbol, want := range map[string]int{"Price": 2, "Item": 1} {
+		if r := w.call("lsp_references", object{"filePath": "a/a.go", "symbol": symbol, "includeDeclaration": true}); r.Total != want {
+			t.Errorf("%s: want %d places, got %s", symbol, want, r.raw)
+		}
+	}
+	w.wantPlaces("lsp_references", "a/a.go", "Price", "")
+}
+
 func TestPythonBeyondItsConfiguration(t *testing.T) {
 	use := "from lib import cost\ncost()\n"
 	w := newWorld(t, files{

@@ -25,6 +25,22 @@ func (g *golang) otherSources(ctx context.Context, at Spot, answered []string) (
 	return others, err
 }
 
+// findMethods finds the project's methods that implement this one, or that it implements.
+// Among the references, gopls lists their uses but not their declarations.
+func (g *golang) findMethods(ctx context.Context, at Spot) error {
+	found, err := g.servers.lookUp(ctx, at.Server, at.Doc, "implementation", at.Offset)
+	for _, l := range found {
+		if g.isInstalled(l.Path) || !g.holdsWord(l) {
+			continue
+		}
+		// A type can share the name of an interface that it implements.
+		if text := g.file(l.Path).text; isCall(text.Raw[l.Offset+len(g.word):]) {
+			g.methods = append(g.methods, Use{l.Path, text.Plain(text.Position(l.Offset)), true})
+		}
+	}
+	return err
+}
+
 func (g *golang) couldMean(p *place) bool { return !p.Prose && g.servers.unsearched(p.file.path) }
 
 func (g *golang) findDefinitions(ctx context.Context) {

@@ -53,6 +53,7 @@ type Sweep struct {
 	plan    *edit.Plan // nil unless the answer is a rename
 	newName string
 	doubts  []Doubt
+	methods []Use // declarations that the server's references leave out
 }
 
 func newSweep(p *project.Project, at Spot) *Sweep {
@@ -70,6 +71,11 @@ func newSweep(p *project.Project, at Spot) *Sweep {
 // ForReferences begins the check of a server's references. withDeclarations says whether they include those.
 func ForReferences(ctx context.Context, p *project.Project, at Spot, found []protocol.Location, withDeclarations bool) (*Sweep, error) {
 	w := newSweep(p, at)
+	if g, isGo := w.language.(*golang); isGo && withDeclarations {
+		if err := g.findMethods(ctx, at); err != nil {
+			return w, err
+		}
+	}
 	var answered []string
 	for i, l := range found {
 		if i == 0 || l.URI != found[i-1].URI {
@@ -180,7 +186,7 @@ func (w *Sweep) Uses() (uses []Use) {
 			uses = append(uses, p.use())
 		}
 	}
-	return uses
+	return append(uses, w.methods...)
 }
 
 // Calls returns the calls that a server's own list of callers can lack: those that the sweep added, and in
