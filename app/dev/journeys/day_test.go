@@ -55,7 +55,12 @@ func ownCommand(u *user) {
 	u.outcome("The project's command ran")
 	need.Has(u.t, u.model.Requests(marker)[0].Body, marker+" for Tuesday")
 	u.say("/help")
-	u.outcome("/ship")
+	switch u.chat.(type) {
+	case *slackChat, *discordChat, *matrixChat: // these keep "/" for themselves
+		u.outcome("!ship")
+	default:
+		u.outcome("/ship")
+	}
 	u.say("//absent")
 	u.outcome("has no command")
 }

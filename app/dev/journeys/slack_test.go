@@ -37,10 +37,8 @@ func (c *slackChat) open() {
 }
 
 func (c *slackChat) say(text string) {
-	if command, ok := strings.CutPrefix(text, "/"); ok {
-		text = "!" + command
-	}
-	c.Say(c.mention + text)
+	command := strings.TrimLeft(text, "/")
+	c.Say(c.mention + strings.Repeat("!", len(text)-len(command)) + command)
 	c.mention = ""
 }
 
