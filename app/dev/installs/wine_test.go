@@ -99,7 +99,7 @@ func TestWindowsRelease(t *testing.T) {
 	p := newPublisher(t, "windows")
 	rig, server := desktop.New(t, desktop.Options{}), platform.New(t)
 	home := `LINCO_HOME=C:\linco`
-	w := newWindows(t, append(rig.Env(), home)...)
+	w := newWindows(t, append(rig.Env(), home, "LINCO_IM_EARLY_REPLY_MS=110000")...)
 	folder := filepath.Join(w.drive, "Linco Tray")
 	run(t, exec.Command(need.Program(t, "unzip", "unzip"), p.release("1.0.0")+".zip", "-d", folder))
 	p.release("1.1.0")
@@ -126,9 +126,10 @@ func TestWindowsRelease(t *testing.T) {
 		need.Until(t, "the icon shows that a request waits", func() bool { return showsWaiting(t, rig) })
 		xdotool("mousemove 16 16 click 1")
 		menus(1)
-		xdotool("mousemove 80 45")
+		xdotool("mousemove 80 28")
 		menus(2)
-		xdotool("mousemove 270 46 mousemove 270 130 click 1")
+		need.Must(t, rig.Shoot("wine-request"))
+		xdotool("mousemove 270 29 mousemove 270 113 click 1")
 		answer := turn.End().Str("text")
 		says(t, answer, "was approved")
 		return answer
