@@ -40,11 +40,18 @@ func TestMenuShowsStopsAndRevokes(t *testing.T) {
 		t.Error("an interrupted installation succeeded")
 	}
 
+	// A redraw can replace rows, and a click on a replaced row is dropped. So each click waits for the last change to show.
+	need.Until(t, "the installation has left the menu", func() bool {
+		top, err := rig.Menu()
+		_, listed := top.Find(menu, "Installing pyright")
+		return err == nil && !listed
+	})
 	need.Must(t, rig.Click(menu, "gopls in "+name, "Stop"))
 	u.waitServers("Stop has ended the server")
 	shows("None running")
 
 	u.lsp("", 0, "warmup", "gopls")
+	shows("gopls in " + name)
 	need.Must(t, rig.Click(menu, "Trusted projects", name, "Revoke trust"))
 	u.waitServers("revoking has ended the server")
 	shows("Trusted projects", "None")
