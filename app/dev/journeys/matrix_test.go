@@ -80,10 +80,7 @@ func (c *matrixChat) open()               { c.app.Start("--headless") }
 func (c *matrixChat) running(text string) { c.See(text, stopLegend) }
 func (c *matrixChat) stop()               { c.Reply(c.See(stopLegend), "🛑") }
 
-func (c *matrixChat) say(text string) {
-	command := strings.TrimLeft(text, "/")
-	c.Say(strings.Repeat("!", len(text)-len(command)) + command)
-}
+func (c *matrixChat) say(text string) { c.Say(withExclamationMarks(text)) }
 
 func (c *matrixChat) outcome(text string) {
 	c.Wait(text, func(m matrix.Message) bool {

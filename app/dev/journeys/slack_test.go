@@ -37,9 +37,14 @@ func (c *slackChat) open() {
 }
 
 func (c *slackChat) say(text string) {
-	command := strings.TrimLeft(text, "/")
-	c.Say(c.mention + strings.Repeat("!", len(text)-len(command)) + command)
+	c.Say(c.mention + withExclamationMarks(text))
 	c.mention = ""
+}
+
+// withExclamationMarks writes a command as it is typed where the service keeps "/" for itself.
+func withExclamationMarks(text string) string {
+	command := strings.TrimLeft(text, "/")
+	return strings.Repeat("!", len(text)-len(command)) + command
 }
 
 func (c *slackChat) running(text string) { c.SeeButton(text, "Stop") }
